@@ -1,0 +1,33 @@
+"""python -m interop [--quick] [SUITE...] [-- PYTEST ARGUMENTS]
+
+Installs what the suites run, then runs their tests in isolation.
+"""
+
+import argparse
+import pkgutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+import interop
+from interop.isolation import run_isolated
+from interop.toolbox import ROOT
+
+SUITES = [module.name for module in pkgutil.iter_modules(interop.__path__) if module.ispkg]
+
+words = sys.argv[1:]
+split = words.index("--") if "--" in words else len(words)
+parser = argparse.ArgumentParser(usage=__doc__)
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+parser.add_argument("--quick", action="store_true", help="leave out the tests marked slow")
+arguments = parser.parse_args(words[:split])
+suites = arguments.suites or SUITES
+
+with ThreadPoolExecutor() as pool:
+    list(pool.map(lambda suite: import_module(f"interop.{suite}").install(), suites))
+
+folders = [ROOT / "interop" / suite for suite in suites]
+selection = ["-m", "not slow"] if arguments.quick else []
+sys.exit(
+    run_isolated([sys.executable, "-m", "pytest", "-q", *folders, *selection, *words[split + 1 :]])
+)

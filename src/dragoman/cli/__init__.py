@@ -1,0 +1,1 @@
+"""The `dragoman` command. Each subcommand is one module, imported only when it runs."""

@@ -1,0 +1,70 @@
+"""Choosing a subcommand, and turning its errors into a message and an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Final
+
+import dragoman
+from dragoman.cli.terminal import say
+from dragoman.errors import DragomanError, RefusedError
+
+COMMANDS: Final = {
+    "convert": "convert a transcript, an API request or an MCP message to another format",
+    "handoff": "carry a conversation on in another coding agent",
+    "bridge": "put any MCP client in front of any MCP server",
+    "probe": "show what an MCP server speaks, and what each client would lose",
+}
+"""Each names a module here with `add_arguments(parser)` and `run(arguments) -> int`."""
+
+
+def build_parser(commands: Sequence[str]) -> ArgumentParser:
+    """The parser, with the arguments of `commands` filled in."""
+    parser = ArgumentParser(
+        prog="dragoman", description="Translates what AI agents say, and reports what is lost."
+    )
+    parser.add_argument("--version", action="version", version=f"dragoman {dragoman.__version__}")
+    subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+    for name in commands or COMMANDS:
+        subparser = subparsers.add_parser(
+            name, help=COMMANDS[name], formatter_class=RawDescriptionHelpFormatter
+        )
+        if commands:
+            module = import_module(f"dragoman.cli.{name}")
+            subparser.description = module.__doc__
+            subparser.set_defaults(run=module.run)
+            module.add_arguments(subparser)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done; 1 refused, nothing found or faults remain; 2 bad usage or input."""
+    words = sys.argv[1:] if words is None else words
+    arguments = build_parser([word for word in words[:1] if word in COMMANDS]).parse_args(words)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except DragomanError as error:
+        say(f"dragoman: {error}")
+        return 1 if isinstance(error, RefusedError) else 2
+    except BrokenPipeError:
+        # Python flushes standard output again at exit, and would complain there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"dragoman: {place}{error.strerror or error}")
+        return 2
+    except RecursionError:
+        say("dragoman: the input is nested too deeply")
+        return 2
+    except MemoryError:
+        say("dragoman: out of memory")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,42 @@
+"""Writing files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from dragoman.errors import RefusedError
+
+PRIVATE = 0o600
+
+
+def mode_of(path: str | None) -> int:
+    """The mode for a copy of the file at `path`: no more readable than it, nor than a pipe."""
+    return PRIVATE if path is None else os.stat(path).st_mode & 0o666 | PRIVATE
+
+
+def write_whole(
+    path: str | os.PathLike[str],
+    chunks: Iterable[bytes],
+    mode: int = PRIVATE,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write beside `path` under a name that no tool lists, then move the file into place."""
+    path = os.fspath(path)
+    if not overwrite and os.path.lexists(path):
+        raise RefusedError(f"{path} exists already")
+    partial = os.path.join(os.path.dirname(path), f".dragoman-{os.urandom(8).hex()}.partial")
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(partial)
+        if isinstance(error, OSError) and error.filename in (partial, None):
+            error.filename = path
+        raise

@@ -1,0 +1,92 @@
+"""Every format by name. A codec's module is imported only when its format is used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import Final
+
+from dragoman.errors import InputError, UsageError
+from dragoman.ir import json
+from dragoman.lowering.rules import DegradeRule
+from dragoman.wire.codec import Codec
+from dragoman.wire.source import Source
+
+ENTRY_POINT_GROUP: Final = "dragoman.formats"
+
+_BUILT_IN: Final = {
+    "claude-code": "dragoman.transcripts.claude_code.codec:CODEC",
+    "codex": "dragoman.transcripts.codex.codec:CODEC",
+    "ir": "dragoman.stored:CODEC",
+    "mcp@2024-11-05": "dragoman.mcp.codec:CODECS",
+    "mcp@2025-03-26": "dragoman.mcp.codec:CODECS",
+    "mcp@2025-06-18": "dragoman.mcp.codec:CODECS",
+    "mcp@2025-11-25": "dragoman.mcp.codec:CODECS",
+    "mcp@2026-07-28": "dragoman.mcp.codec:CODECS",
+}
+"""Names to `module:attribute`, as an entry point gives them, in the order of detection."""
+
+_LINES_SAMPLED: Final = 50
+
+
+@cache
+def _plugins() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    found = entry_points(group=ENTRY_POINT_GROUP)
+    return {entry.name: entry.value for entry in found if entry.name not in _BUILT_IN}
+
+
+def format_names() -> Iterator[str]:
+    """The built-in formats, then those of other packages, which are slow to look for."""
+    yield from _BUILT_IN
+    yield from _plugins()
+
+
+@cache
+def codec_for(name: str) -> Codec:
+    """The codec of a format. An entry names a codec, or a mapping from names to codecs."""
+    entry = _BUILT_IN.get(name) or _plugins().get(name)
+    if entry is None:
+        raise UsageError(f"unknown format {name!r}; choose from {', '.join(format_names())}")
+    module, _, attribute = entry.partition(":")
+    found = getattr(import_module(module), attribute)
+    codec: Codec = found if isinstance(found, Codec) else found[name]
+    return codec
+
+
+def rules() -> tuple[DegradeRule, ...]:
+    """Every rule of every format."""
+    for name in format_names():
+        codec_for(name)
+    return DegradeRule.declared()
+
+
+def detect(source: Source) -> Codec:
+    """The codec that recognises the input."""
+    is_json = False
+    for sample in _samples(source):
+        is_json = True
+        for name in format_names():
+            if codec_for(name).recognises(sample):
+                return codec_for(name)
+    if next(source.lines(), None) is None:
+        raise InputError(f"{source.name} is empty")
+    if not is_json:
+        raise InputError(f"{source.name} is neither JSON nor JSON Lines")
+    raise InputError(f"{source.name} is JSON, but of no known format; name one with --from")
+
+
+def _samples(source: Source) -> Iterator[json.Json]:
+    """The whole input if it is one document spread over lines; else its first sound lines."""
+    for count, (_, _, line) in zip(range(_LINES_SAMPLED), source.lines(), strict=False):
+        try:
+            yield json.decode(line)
+        except json.JsonError:
+            if count == 0 and line.lstrip()[:1] in b"{[":
+                try:
+                    yield source.document()
+                except InputError:
+                    continue
+                return

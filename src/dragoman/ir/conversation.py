@@ -1,0 +1,211 @@
+"""Messages, and the conversation that they make up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import ClassVar, Literal, TypeAlias, TypeVar
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.ir import json
+from dragoman.ir.content import Content, Role, ToolFailure, ToolResult, UnknownRole, needs_of
+from dragoman.ir.extensions import Raw, Value
+from dragoman.ir.place import NOWHERE, Place
+from dragoman.ir.settings import Settings
+from dragoman.ir.tool import HostedTool, ToolDefinition
+
+MessageRole: TypeAlias = Role
+
+
+class StopReason(StrEnum):
+    """Why a reply ended. The set is open: a message keeps any other code as it came."""
+
+    COMPLETED = "completed"
+    STOP_SEQUENCE = "stop_sequence"
+    TOOL_USE = "tool_use"
+    LENGTH = "length"
+    CONTEXT_FULL = "context_full"
+    REFUSAL = "refusal"
+    PAUSE_TURN = "pause_turn"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+
+class Usage(Value, frozen=True):
+    """Token counts. `input_tokens` leaves out the cache; `output_tokens` includes reasoning."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class CanonicalMessage(Value, frozen=True, kw_only=True):
+    """One message, from any source.
+
+    The constructors here validate. Lifting uses the subclasses directly, since it never refuses
+    a message. A lifted message names its format in `extensions.origin`.
+    """
+
+    id: str | None = None
+    timestamp: str | None = None
+    place: Place = NOWHERE
+
+    @staticmethod
+    def user(id: str, content: Iterable[Content], timestamp: str) -> UserMessage:
+        return _validated(UserMessage(tuple(content), id=id, timestamp=timestamp))
+
+    @staticmethod
+    def assistant(
+        id: str, content: Iterable[Content], stop_reason: str, timestamp: str
+    ) -> AssistantMessage:
+        return _validated(AssistantMessage(tuple(content), stop_reason, id=id, timestamp=timestamp))
+
+    @staticmethod
+    def tool_result_success(
+        id: str, tool_call_id: str, tool_name: str, content: Iterable[Content], timestamp: str
+    ) -> ToolResultMessage:
+        result = ToolResult(tuple(content), is_error=False)
+        return _validated(
+            ToolResultMessage(tool_call_id, result, tool_name, id=id, timestamp=timestamp)
+        )
+
+    @staticmethod
+    def tool_result_failure(
+        id: str,
+        tool_call_id: str,
+        tool_name: str,
+        content: Iterable[Content],
+        error: ToolFailure,
+        timestamp: str,
+    ) -> ToolResultMessage:
+        result = ToolResult(tuple(content), is_error=True, failure=error)
+        return _validated(
+            ToolResultMessage(tool_call_id, result, tool_name, id=id, timestamp=timestamp)
+        )
+
+    def to_json(self) -> bytes:
+        return json.encode(replace(self, place=NOWHERE))
+
+    @staticmethod
+    def from_json(data: bytes | str) -> Message:
+        """Read what `to_json` wrote, and validate it."""
+        from dragoman.ir.validation import MessageValidationError
+
+        try:
+            message: Message = json.from_builtins(json.decode(data), Message)
+        except json.JsonError as error:
+            raise MessageValidationError("invalid-json", "", str(error)) from None
+        return _validated(message)
+
+
+class UserMessage(CanonicalMessage, frozen=True, tag="user"):
+    """The user's side. `injected` marks what a tool said there in the person's stead."""
+
+    role: ClassVar[Role] = Role.USER
+
+    content: tuple[Content, ...] = ()
+    injected: Literal["summary", "notice"] | None = None
+
+    def needs(self) -> int:
+        return needs_of(self.content) | Value.needs(self)
+
+
+class AssistantMessage(CanonicalMessage, frozen=True, tag="assistant"):
+    role: ClassVar[Role] = Role.ASSISTANT
+
+    content: tuple[Content, ...] = ()
+    stop_reason: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+
+    def needs(self) -> int:
+        return needs_of(self.content) | Value.needs(self)
+
+
+class ToolResultMessage(CanonicalMessage, frozen=True, tag="tool_result"):
+    """Ties a result to its call."""
+
+    role: ClassVar[Role] = Role.TOOL_RESULT
+
+    tool_call_id: str | None
+    result: ToolResult
+    tool_name: str | None = None
+
+    @property
+    def content(self) -> tuple[Content, ...]:
+        return self.result.content
+
+    @property
+    def is_error(self) -> bool:
+        return bool(self.result.is_error)
+
+    @property
+    def error(self) -> ToolFailure | None:
+        return self.result.failure
+
+    def needs(self) -> int:
+        return f.TOOL_USE | self.result.needs() | Value.needs(self)
+
+
+class SystemMessage(CanonicalMessage, frozen=True, tag="system"):
+    role: ClassVar[Role] = Role.SYSTEM
+
+    content: tuple[Content, ...] = ()
+
+    def needs(self) -> int:
+        return needs_of(self.content) | Value.needs(self)
+
+
+class UnknownMessage(CanonicalMessage, frozen=True, tag="unknown_message"):
+    """A message whose role or shape this version does not know, kept whole."""
+
+    raw: Raw
+
+    @property
+    def role(self) -> UnknownRole:
+        value = self.raw.value
+        return UnknownRole(value.get("role", "") if isinstance(value, dict) else "")
+
+    @property
+    def content(self) -> tuple[Content, ...]:
+        return (self.raw,)
+
+    def needs(self) -> int:
+        return f.BOUND
+
+
+Message: TypeAlias = (
+    UserMessage | AssistantMessage | ToolResultMessage | SystemMessage | UnknownMessage
+)
+M = TypeVar("M", bound=Message)
+
+
+def _validated(message: M) -> M:
+    from dragoman.ir.validation import validated
+
+    return validated(message)
+
+
+class Conversation(Value, frozen=True, tag="conversation"):
+    """A history, with what an API request or a transcript says about it.
+
+    `origin` names the format that it was lifted from.
+    """
+
+    messages: tuple[Message, ...] = ()
+    origin: str | None = None
+    model: str | None = None
+    tools: tuple[ToolDefinition | HostedTool | Raw, ...] | None = None
+    settings: Settings | None = None
+    id: str | None = None
+    title: str | None = None
+    cwd: str | None = None
+    started: str | None = None
+
+    def needs(self) -> int:
+        settings = 0 if self.settings is None else self.settings.needs()
+        return needs_of(self.messages) | needs_of(self.tools or ()) | settings | Value.needs(self)

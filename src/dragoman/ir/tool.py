@@ -1,0 +1,71 @@
+"""Tool definitions, as MCP servers list them and provider APIs take them."""
+
+from __future__ import annotations
+
+from dragoman.ir import features as f
+from dragoman.ir.content import ResourceIcon
+from dragoman.ir.extensions import Raw, Value
+from dragoman.ir.features import BOUND, Feature
+from dragoman.ir.json import JsonDict
+
+TITLE = Feature("title", "A title for people, beside a name")
+TOOL_ANNOTATIONS = Feature("tool-annotations", "Hints on a tool's effects")
+OUTPUT_SCHEMA = Feature("output-schema", "A schema for a tool's structured content")
+ANY_OUTPUT_SCHEMA = Feature("any-output-schema", "An output schema whose root is no object")
+TASK_SUPPORT = Feature("task-support", "Whether a tool runs as a task")
+STRICT_TOOL = Feature("strict-tool", "A promise that arguments fit the schema")
+
+
+class ToolAnnotations(Value, frozen=True):
+    title: str | None = None
+    read_only: bool | None = None
+    destructive: bool | None = None
+    idempotent: bool | None = None
+    open_world: bool | None = None
+
+
+class ToolDefinition(Value, frozen=True, tag="tool"):
+    """A tool that the caller runs. A `freeform` one takes free text instead of arguments."""
+
+    name: str
+    description: str | None = None
+    input_schema: JsonDict | None = None
+    output_schema: JsonDict | None = None
+    strict: bool | None = None
+    freeform: bool = False
+    title: str | None = None
+    annotations: ToolAnnotations | None = None
+    icons: tuple[ResourceIcon | Raw, ...] | None = None
+    task_support: str | None = None
+    meta: JsonDict | None = None
+
+    def needs(self) -> int:
+        mask = BOUND if self.extensions.fields else 0
+        if self.output_schema is not None:
+            mask |= OUTPUT_SCHEMA
+            if self.output_schema.get("type") != "object":
+                mask |= ANY_OUTPUT_SCHEMA
+        if self.strict:
+            mask |= STRICT_TOOL
+        if self.freeform:
+            mask |= f.FREEFORM_CALL
+        if self.title is not None:
+            mask |= TITLE
+        if self.annotations is not None:
+            mask |= TOOL_ANNOTATIONS | self.annotations.needs()
+        if self.icons is not None:
+            mask |= f.ICONS
+        if self.task_support is not None:
+            mask |= TASK_SUPPORT
+        return mask if self.meta is None else mask | f.NESTED_META
+
+
+class HostedTool(Value, frozen=True, tag="hosted_tool_definition"):
+    """A tool that one provider defines or runs, such as its web search."""
+
+    origin: str
+    kind: str
+    name: str | None = None
+
+    def needs(self) -> int:
+        return BOUND

@@ -1,0 +1,36 @@
+"""What a coding agent stores: records in file order, of which the conversation is only a part."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dragoman.ir.content import needs_of
+from dragoman.ir.conversation import Message
+from dragoman.ir.extensions import Raw, Value
+
+
+class Record(Value, frozen=True, tag="record"):
+    """One entry of a transcript: messages, a screen event, a rewind or mere bookkeeping.
+
+    An `inherited` record lies in the file that a fork points into, and is not written with it.
+    """
+
+    kind: str | None = None
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: str | None = None
+    messages: tuple[Message, ...] | None = None
+    inherited: bool = False
+
+    def needs(self) -> int:
+        return needs_of(self.messages or ()) | Value.needs(self)
+
+
+class Transcript(Value, frozen=True, tag="transcript"):
+    """`records` can be iterated more than once; one opened from a file reads it each time."""
+
+    format: str
+    records: Iterable[Record | Raw] = ()
+
+    def needs(self) -> int:
+        return needs_of(self.records)

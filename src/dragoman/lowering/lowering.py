@@ -1,0 +1,221 @@
+"""One run of lowering: a target, a policy, and the report that grows."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import content as c
+from dragoman.ir import features as f
+from dragoman.ir import json
+from dragoman.ir.content import Content, TextContent, ToolResult
+from dragoman.ir.extensions import Extensions, Opaque, Raw
+from dragoman.ir.features import BOUND, FeatureSet
+from dragoman.lowering import rules as r
+from dragoman.lowering.names import Renames
+from dragoman.lowering.policy import DegradePolicy, FeatureUnavailable, NoRuleForFeature
+from dragoman.lowering.report import TranslationReport
+from dragoman.lowering.rewrites import REWRITES, Blocks
+from dragoman.lowering.rules import DegradeRule
+from dragoman.lowering.target import Rewrite, Target
+
+DEFAULT_POLICY: Final = DegradePolicy()
+
+FAILURE_MARK: Final = "[Tool call failed]\n"
+"""Opens the text of a failed result where the target has no flag for one."""
+
+_EMPTY: Final[tuple[object, ...]] = (None, [], {})
+_AS_TEXT: Final[dict[type, DegradeRule]] = {
+    c.HostedToolContent: r.HOSTED_TOOL_TO_TEXT,
+    c.CompactionContent: r.COMPACTION_TO_TEXT,
+    c.UnknownContent: r.UNKNOWN_TO_TEXT,
+    Raw: r.UNKNOWN_TO_TEXT,
+}
+
+
+class Lowering:
+    """Makes values expressible at `target`, recording each change or refusing it.
+
+    Foreign extensions are reported here but stay on their values: no codec writes them.
+    """
+
+    __slots__ = ("_rewrites", "model", "policy", "renames", "report", "target")
+
+    def __init__(
+        self,
+        target: Target,
+        policy: DegradePolicy = DEFAULT_POLICY,
+        report: TranslationReport | None = None,
+        model: str | None = None,
+    ) -> None:
+        self.target = target
+        self.policy = policy
+        self.report = TranslationReport() if report is None else report
+        self.model = model
+        self.renames = Renames({}, {})
+        self._rewrites: dict[tuple[type, int, int], list[Rewrite]] = {}
+
+    def step(self, rule: DegradeRule, path: str = "", detail: str = "", count: int = 1) -> None:
+        """Record a change that is about to be made. Raises if the policy forbids it."""
+        if not self.policy.allows(rule):
+            reason = rule.summary[0].lower() + rule.summary[1:]
+            reason = f"{detail} ({reason})" if detail else reason
+            raise FeatureUnavailable(reason, self.target.name, path, rule)
+        self.report.add(rule, path, detail, self.target.name, count)
+
+    def withhold(self, extensions: Extensions, path: str) -> None:
+        """Report the fields, of a value at or below `path`, that the target may not read."""
+        fields = extensions.fields
+        if fields and extensions.origin != self.target.origin:
+            said = [key for key, value in fields.items() if value not in _EMPTY]
+            rule = r.WITHHOLD_EXTENSION if said else r.OMIT_EMPTY_FIELD
+            self.step(rule, path, ", ".join(said or fields))
+
+    def withhold_each(self, extensions: Extensions, path: str) -> None:
+        """Like `withhold`, with a step a field, for the object that lies exactly at `path`."""
+        if extensions.origin != self.target.origin:
+            for key, value in extensions.fields.items():
+                rule = r.OMIT_EMPTY_FIELD if value in _EMPTY else r.WITHHOLD_EXTENSION
+                self.step(rule, json.pointer(path, key))
+
+    def blocks(self, blocks: Blocks, offered: int, path: str, *, indexed: bool = True) -> Blocks:
+        """Lower the array of blocks at `path`. If not `indexed`, steps point at `path` itself."""
+        if not c.needs_of(blocks) & ~offered:
+            return blocks
+        lowered: list[Content] = []
+        for index, block in enumerate(blocks):
+            lowered += self.block(block, offered, f"{path}/{index}" if indexed else path)
+        return tuple(lowered)
+
+    def block(self, block: Content, offered: int, path: str) -> Blocks:
+        """The blocks that stand for `block` where only the features in `offered` exist."""
+        if type(block) is c.ToolResultContent and offered & f.TOOL_USE:
+            block = self._result_block(block, offered, path)
+            missing = c.Block.needs(block) & ~offered
+        else:
+            missing = block.needs() & ~offered
+        if missing & BOUND:
+            released = self._release(block, path)
+            if released is None:
+                return ()
+            if released is not block:
+                block, missing = released, released.needs() & ~offered
+        return self._rewritten(block, missing & ~BOUND, offered, path)
+
+    def result(
+        self, result: ToolResult, offered: int, path: str, blocks_path: str = ""
+    ) -> ToolResult:
+        """Lower the result at `path`. `blocks_path` points at its array of blocks, if known."""
+        content = self.blocks(
+            result.content, offered, blocks_path or path, indexed=bool(blocks_path)
+        )
+        if content is not result.content:
+            result = replace(result, content=content)
+        missing = result.own_needs() & ~offered
+        if missing & BOUND:
+            self.withhold(result.extensions, path)
+        if missing & (f.STRUCTURED_CONTENT | f.ANY_STRUCTURED_CONTENT):
+            self.step(r.STRUCTURED_CONTENT_TO_TEXT, path)
+            result, _ = result.text_fallback()
+        if missing & f.FAILURE_DETAILS and (failure := result.failure):
+            self.step(r.FAILURE_DETAILS_TO_TEXT, path)
+            details = TextContent(f"{failure.code}: {failure.message}")
+            result = replace(result, content=(*result.content, details), failure=None)
+        if missing & f.FAILURE_FLAG:
+            self.step(r.FAILURE_TO_TEXT, path)
+            result = replace(result, content=prefixed(FAILURE_MARK, result.content))
+        return result
+
+    def apply(self, rule: DegradeRule, result: ToolResult) -> ToolResult:
+        """Run one block rule on a result because the caller names it, needed or not."""
+        content: list[Content] = []
+        rewrites = [rewrite for rewrite in REWRITES if rewrite.rule is rule]
+        for index, block in enumerate(result.content):
+            fits = (w for w in rewrites if isinstance(block, w.kind) and block.needs() & w.lacking)
+            changed = next((rewrite.change(block) for rewrite in fits), None)
+            if changed is not None:
+                self.report.add(rule, f"/content/{index}", "", self.target.name)
+            content += (block,) if changed is None else changed
+        return replace(result, content=tuple(content))
+
+    def _result_block(
+        self, block: c.ToolResultContent, offered: int, path: str
+    ) -> c.ToolResultContent:
+        history = self.target.history
+        inner = self.target.features if history is None else history.result
+        return replace(block, result=self.result(block.result, inner, path))
+
+    def _release(self, block: Content, path: str) -> Content | None:
+        """The block without what only another origin may read, or None if nothing is left."""
+        if isinstance(block, Raw | c.UnknownContent | c.HostedToolContent | c.CompactionContent):
+            if block.origin == self.target.origin:
+                return block
+            self.withhold(block.extensions, path)
+            text = block.as_text()
+            if text is None:
+                self.step(r.DROP_PROVIDER_STATE, path, f"only {block.origin} can read this summary")
+                return None
+            self.step(_AS_TEXT[type(block)], path)
+            return TextContent(text)
+        self.withhold(block.extensions, path)
+        if block.annotations is not None:
+            self.withhold(block.annotations.extensions, path)
+        if isinstance(block, c.EmbeddedResource):
+            self.withhold(block.resource.extensions, path)
+        elif isinstance(block, c.Media) and block.file and self._is_foreign(block.file):
+            reason = f"the {block.tag} is a file id held by the provider {block.file.issuer}"
+            self.step(r.DROP_PROVIDER_STATE, path, reason)
+            return None
+        elif isinstance(block, c.RedactedThinkingContent) and self._is_foreign(block.data):
+            self.step(r.WITHHOLD_THINKING, path)
+            return None
+        if block.signature is not None and self._is_foreign(block.signature):
+            self.step(r.WITHHOLD_SIGNATURE, path)
+            return replace(block, signature=None)
+        return block
+
+    def _is_foreign(self, opaque: Opaque | None) -> bool:
+        return opaque is None or opaque.issuer not in self.target.issuers
+
+    def _rewritten(self, block: Content, missing: int, offered: int, path: str) -> Blocks:
+        if not missing:
+            return (block,)
+        forbidden = None
+        for rewrite in self._candidates(type(block), missing, offered):
+            changed = rewrite.change(block)
+            if changed is None:
+                continue
+            if not self.policy.allows(rewrite.rule):
+                forbidden = forbidden or rewrite.rule
+                continue
+            self.report.add(rewrite.rule, path, "", self.target.name)
+            lowered: Blocks = ()
+            for each in changed:
+                lowered += self._rewritten(each, each.needs() & ~offered & ~BOUND, offered, path)
+            return lowered
+        lacking = ", ".join(feature.name for feature in FeatureSet((missing,)))
+        media = f" ({block.mime_type})" if isinstance(block, c.Media) and block.mime_type else ""
+        reason = f"it has no form here for this {block.tag} block{media}, which needs {lacking}"
+        error = NoRuleForFeature if forbidden is None else FeatureUnavailable
+        raise error(reason, self.target.name, path, forbidden)
+
+    def _candidates(self, kind: type, missing: int, offered: int) -> list[Rewrite]:
+        key = (kind, missing, offered)
+        found = self._rewrites.get(key)
+        if found is None:
+            found = self._rewrites[key] = [
+                rewrite
+                for rewrite in (*self.target.rewrites, *REWRITES)
+                if missing & rewrite.lacking
+                and issubclass(kind, rewrite.kind)
+                and not rewrite.using & ~offered
+            ]
+        return found
+
+
+def prefixed(prefix: str, blocks: Blocks) -> Blocks:
+    """The blocks with `prefix` opening their text."""
+    if blocks and type(first := blocks[0]) is TextContent:
+        return (replace(first, text=prefix + first.text), *blocks[1:])
+    return (TextContent(prefix.rstrip()), *blocks)

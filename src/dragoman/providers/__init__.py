@@ -1,0 +1,1 @@
+"""The provider APIs. Transcript codecs reuse their block mappings."""

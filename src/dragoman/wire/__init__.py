@@ -1,0 +1,1 @@
+"""What every codec is made of: field tables, input sources and the `Codec` base."""

@@ -1,0 +1,174 @@
+"""The spellings that tables are built from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from dragoman.ir.content import Content, Media, TextContent, UnknownContent
+from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen, Opaque, Raw
+from dragoman.ir.json import Json
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.wire.shape import Shape, Spelling
+
+
+class Via(Frozen, frozen=True):
+    """A spelling made of two functions."""
+
+    lift: Callable[[Json], Any]
+    lower: Callable[[Any], Json]
+
+
+STRINGS = Via(
+    lambda wire: tuple(wire) if type(wire) is list and set(map(type, wire)) <= {str} else None, list
+)
+
+
+def issued_by(issuer: str) -> Via:
+    """A string that only `issuer` can read. An empty one is no such thing."""
+    return Via(
+        lambda wire: Opaque(issuer, wire) if type(wire) is str and wire else None,
+        lambda opaque: opaque.value,
+    )
+
+
+def codes(meanings: Mapping[str, str]) -> Via:
+    """An open set of codes. A wire code outside `meanings` is kept as it came."""
+    lifted = {wire: str(meaning) for wire, meaning in meanings.items()}
+    lowered = {meaning: wire for wire, meaning in lifted.items()}
+
+    def lift(wire: Json) -> str | None:
+        if type(wire) is not str:
+            return None
+        return lifted.get(wire) or (None if wire in lowered else wire)
+
+    return Via(lift, lambda code: lowered.get(code, code))
+
+
+class ListOf:
+    """An array, as a tuple. An item that `item` cannot lift stays `Raw`."""
+
+    def __init__(self, origin: str, item: Spelling) -> None:
+        self._origin, self._item = origin, item
+
+    def lift(self, wire: Json) -> tuple[Any, ...] | None:
+        if type(wire) is not list:
+            return None
+        lift = self._item.lift
+        return tuple([lift(item) or Raw(self._origin, item) for item in wire])
+
+    def lower(self, values: Iterable[Any]) -> list[Json]:
+        lower = self._item.lower
+        return [value.value if type(value) is Raw else lower(value) for value in values]
+
+
+class Irregular(Frozen, frozen=True):
+    """A block that one table cannot spell, as two functions that behave like a shape's."""
+
+    kind: type
+    tag: str
+    lift: Callable[[Json], Any]
+    lower: Callable[[Any], Json]
+
+
+class Blocks:
+    """Content blocks told apart by their `type`.
+
+    Shapes with the same tag or the same type are tried in order. Lifting never fails: an
+    unknown tag gives `UnknownContent`, and a malformed block gives `Raw`.
+    """
+
+    def __init__(self, origin: str, shapes: Iterable[Shape[Any] | Irregular] = ()) -> None:
+        self.origin = origin
+        self._by_tag: dict[object, list[Shape[Any] | Irregular]] = {}
+        self._by_type: dict[type, list[Shape[Any] | Irregular]] = {}
+        self.add(shapes)
+
+    def add(self, shapes: Iterable[Shape[Any] | Irregular]) -> None:
+        for shape in shapes:
+            self._by_tag.setdefault(shape.tag, []).append(shape)
+            self._by_type.setdefault(shape.kind, []).append(shape)
+
+    def tags(self) -> Iterable[object]:
+        return self._by_tag.keys()
+
+    def lift(self, wire: Json) -> Content:
+        tag = wire.get("type") if type(wire) is dict else None
+        if type(tag) is not str:
+            return Raw(self.origin, wire)
+        shapes = self._by_tag.get(tag)
+        if shapes is None:
+            return UnknownContent(self.origin, tag, wire)
+        for shape in shapes:
+            block: Content | None = shape.lift(wire)
+            if block is not None:
+                return block
+        return Raw(self.origin, wire)
+
+    def lower(self, block: Content) -> Json:
+        for shape in self._by_type.get(type(block), ()):
+            wire = shape.lower(block)
+            if wire is not None:
+                return wire
+        if isinstance(block, Raw | UnknownContent):
+            return block.value
+        raise FieldNotRepresentable(f"it cannot spell this {block.tag} block", self.origin)
+
+
+class TextOrBlocks:
+    """Content that is a bare string or an array of blocks.
+
+    Both can spell one plain text. The `usual` way is how such a text is written by default; a
+    block that came the other way carries a layout hint.
+    """
+
+    def __init__(self, blocks: Blocks, *, usual: type[str | list[Any]]) -> None:
+        self._blocks, self._origin = blocks, blocks.origin
+        self._bare_is_usual = usual is str
+        self._hint = "listed" if self._bare_is_usual else "bare"
+        self._unusual = Extensions(self._origin, {}, (self._hint,))
+        self._bare = NO_EXTENSIONS if self._bare_is_usual else self._unusual
+
+    def lift(self, wire: Json) -> tuple[Content, ...] | None:
+        if type(wire) is str:
+            return (TextContent(wire, extensions=self._bare),)
+        if type(wire) is not list:
+            return None
+        blocks = tuple(map(self._blocks.lift, wire))
+        if self._bare_is_usual and len(blocks) == 1 and blocks[0].extensions is NO_EXTENSIONS:
+            only = blocks[0]
+            return (
+                (replace(only, extensions=self._unusual),) if type(only) is TextContent else blocks
+            )
+        return blocks
+
+    def lower(self, blocks: tuple[Content, ...]) -> Json:
+        if len(blocks) == 1 and type(only := blocks[0]) is TextContent:
+            extensions = only.extensions
+            if extensions.origin != self._origin:
+                if self._bare_is_usual:
+                    return only.text
+            elif not self._bare_is_usual and self._hint in extensions.layout:
+                return only.text
+        return list(map(self._blocks.lower, blocks))
+
+
+def with_data_urls(shape: Shape[Any]) -> Irregular:
+    """A media shape whose `url` may be a `data:` URL, which lifts to `data` and `mime_type`."""
+
+    def lift(wire: Json) -> Media | None:
+        media: Media | None = shape.lift(wire)
+        if media is None or media.url is None or not media.url.startswith("data:"):
+            return media
+        mime_type, found, data = media.url[5:].partition(";base64,")
+        return replace(media, url=None, data=data, mime_type=mime_type) if found else media
+
+    def lower(media: Media) -> Json:
+        if media.data is not None:
+            mime_type = "application/octet-stream" if media.mime_type is None else media.mime_type
+            media = replace(media, url=f"data:{mime_type};base64,{media.data}")
+        return shape.lower(media)
+
+    return Irregular(shape.kind, str(shape.tag), lift, lower)
