@@ -26,6 +26,12 @@ class Record(Value, frozen=True, tag="record"):
         return needs_of(self.messages or ()) | Value.needs(self)
 
 
+class DamagedLine(Raw, frozen=True, tag="damaged_line"):
+    """A line that is not JSON. `data` holds its bytes, without the line's end."""
+
+    line: int = 0
+
+
 class Transcript(Value, frozen=True, tag="transcript"):
     """`records` can be iterated more than once; one opened from a file reads it each time."""
 

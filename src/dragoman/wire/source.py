@@ -77,6 +77,10 @@ class Source:
         self._file.seek(offset)
         return self._file.read(size)
 
+    def chunks(self) -> Iterator[bytes]:
+        for offset in range(self._start, self._end, _BUFFER_BYTES):
+            yield self.read_at(offset, min(_BUFFER_BYTES, self._end - offset))
+
     def document(self) -> json.Json:
         """The whole input as one JSON value."""
         data = self.read()
@@ -109,6 +113,10 @@ class Source:
 
     def close(self) -> None:
         self._file.close()
+
+    def __del__(self) -> None:
+        # A lazy transcript may be a spooled source's only owner.
+        self.close()
 
     def __enter__(self) -> Self:
         return self

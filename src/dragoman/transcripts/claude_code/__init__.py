@@ -1,0 +1,1 @@
+"""Claude Code: a tree of records that wrap Anthropic messages."""

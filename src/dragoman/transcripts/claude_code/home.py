@@ -1,0 +1,96 @@
+"""Claude Code's folder: `projects/<working folder>/<id>.jsonl`, with no index."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.transcripts.claude_code.records import NAME
+from dragoman.transcripts.claude_code.writer import agent_id
+from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.home import Home, Stored, objects_in, write_private
+from dragoman.transcripts.replay import text_or_none
+
+_MAX_FOLDER_NAME: Final = 200
+_CONVERSATION: Final = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\.jsonl")
+
+
+def folder_name(cwd: str) -> str:
+    """Claude Code works on UTF-16 code units, and ends a long name with Java's string hash."""
+    data = os.path.realpath(cwd).encode("utf-16-le", "surrogatepass")
+    units = [unit for (unit,) in struct.iter_unpack("<H", data)]
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= _MAX_FOLDER_NAME:
+        return name
+    hashed = 0
+    for unit in units:
+        hashed = (hashed * 31 + unit) % 2**32
+    return f"{name[:_MAX_FOLDER_NAME]}-{_base36(min(hashed, 2**32 - hashed))}"
+
+
+def _base36(number: int) -> str:
+    higher, digit = divmod(number, 36)
+    return (_base36(higher) if higher else "") + "0123456789abcdefghijklmnopqrstuvwxyz"[digit]
+
+
+class ClaudeHome(Home):
+    tool = NAME
+    token_budget = 130_000
+
+    @property
+    def projects(self) -> Path:
+        return (
+            Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+            / "projects"
+        )
+
+    def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
+        folders = self.projects.glob("*") if cwd is None else [self.projects / folder_name(cwd)]
+        for folder in filter(Path.is_dir, folders):
+            for entry in os.scandir(folder):
+                if _CONVERSATION.fullmatch(entry.name) and entry.is_file():
+                    yield Stored(
+                        NAME, entry.name.removesuffix(".jsonl"), entry.path, entry.stat().st_mtime
+                    )
+
+    def side_folder(self, stored: Stored) -> Path | None:
+        path = Path(stored.path)
+        return path.with_suffix("") if path.suffix == ".jsonl" else None
+
+    def subagents(self, stored: Stored) -> list[Stored]:
+        folder, found = self.side_folder(stored), []
+        for path in sorted(folder.glob("subagents/agent-*.jsonl")) if folder else ():
+            meta = path.with_suffix(".meta.json")
+            facts = next(objects_in([meta.read_bytes()] if meta.is_file() else []), {})
+            call_id = text_or_none(facts.get("toolUseId"))
+            found.append(Stored(NAME, path.stem, str(path), path.stat().st_mtime, call_id))
+        return found
+
+    def locate(self, destination: Destination) -> Stored:
+        if destination.parent is None:
+            path = self.projects / folder_name(destination.cwd or ".") / f"{destination.id}.jsonl"
+        else:
+            folder = Path(self.locate(destination.parent).path).with_suffix("")
+            path = folder / "subagents" / f"agent-{agent_id(destination)}.jsonl"
+        return Stored(NAME, path.stem, str(path), 0, destination.call_id)
+
+    def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        remarks = super().install(destination, chunks)
+        if destination.parent is not None:
+            meta = {
+                "agentType": "general-purpose",
+                "description": destination.title or "",
+                "toolUseId": destination.call_id,
+            }
+            write_private(
+                Path(self.locate(destination).path).with_suffix(".meta.json"), [json.encode(meta)]
+            )
+        return remarks
+
+    def resume_command(self, stored: Stored) -> list[str]:
+        return ["claude", "--resume", stored.id]

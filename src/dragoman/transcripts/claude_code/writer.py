@@ -1,0 +1,161 @@
+"""Writing a conversation as Claude Code's records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResultContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.lowering import Lowering
+from dragoman.transcripts import rules as r
+from dragoman.transcripts.claude_code.records import MESSAGES
+from dragoman.transcripts.claude_code.screen import shown_result
+from dragoman.transcripts.destination import Destination, canonical_time
+
+_NO_MODEL: Final = "<imported>"
+_NO_USAGE: Final = {"input_tokens": 0, "output_tokens": 0}
+"""Real counts would be another model's, and a large one makes Claude Code compact at once."""
+
+_lower_block: Final = MESSAGES.blocks.lower
+
+
+def agent_id(destination: Destination) -> str:
+    return "a" + destination.id.replace("-", "")[-16:]
+
+
+class Writer:
+    def __init__(self, destination: Destination, lowering: Lowering) -> None:
+        self._destination, self._lowering = destination, lowering
+        self._prefix = destination.id_prefix("record")
+        self._count = 0
+        self._time = destination.time
+        self._calls: dict[str, JsonDict] = {}
+        self._reply_id: str | None = None
+        self.parent: Json = None
+        main = destination
+        while main.parent is not None:
+            main = main.parent
+        self._session = main.id
+        self._common: JsonDict = {
+            "isSidechain": main is not destination,
+            "userType": "external",
+            "entrypoint": "cli",
+            "sessionId": main.id,
+        }
+        if destination.cwd is not None:
+            self._common["cwd"] = destination.cwd
+        if main is not destination:
+            self._common["agentId"] = agent_id(destination)
+
+    def adopted(self, wire: Json, old_cwd: str | None) -> Json:
+        """One of an earlier conversation's records, as a record of this one."""
+        if type(wire) is not dict:
+            return wire
+        changed = {"sessionId": self._session} if "sessionId" in wire else {}
+        if "cwd" in wire and wire["cwd"] == old_cwd and self._destination.cwd is not None:
+            changed["cwd"] = self._destination.cwd
+        if wire.get("entrypoint") in ("sdk-cli", "sdk-ts", "sdk-py"):
+            changed["entrypoint"] = "cli"  # the picker hides the others
+        return wire | changed
+
+    def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
+        for message in messages:
+            if message.timestamp is not None:
+                self._time = canonical_time(message.timestamp, self._time)
+            if type(message) is AssistantMessage:
+                yield from self._reply(message)
+                continue
+            self._reply_id = None
+            if type(message) is ToolResultMessage:
+                yield self._result(message)
+            elif type(message) is SystemMessage:
+                yield self._reminder(message)
+            elif type(message) is UserMessage:
+                yield self._prompt(message)
+        if self._destination.parent is None:
+            yield from self._closing()
+
+    def _closing(self) -> Iterator[JsonDict]:
+        if title := self._destination.title:
+            yield {"type": "custom-title", "customTitle": title, "sessionId": self._session}
+        if self.parent is not None:
+            yield {"type": "last-prompt", "leafUuid": self.parent, "sessionId": self._session}
+
+    def _node(self, kind: str, key: str, body: Json) -> JsonDict:
+        self._count += 1
+        parent, self.parent = self.parent, f"{self._prefix}{self._count:012x}"
+        return {
+            "parentUuid": parent,
+            "type": kind,
+            key: body,
+            "uuid": self.parent,
+            "timestamp": self._time,
+            **self._common,
+        }
+
+    def _user(self, content: Json) -> JsonDict:
+        return self._node("user", "message", {"role": "user", "content": content})
+
+    def _prompt(self, message: UserMessage) -> JsonDict:
+        only = message.content[0] if len(message.content) == 1 else None
+        record = self._user(
+            only.text if type(only) is TextContent else list(map(_lower_block, message.content))
+        )
+        if message.injected == "summary":
+            record["isCompactSummary"] = True
+        elif message.injected is not None:
+            record["isMeta"] = True
+        return record
+
+    def _reminder(self, message: SystemMessage) -> JsonDict:
+        text = "\n".join(block.as_text() or "" for block in message.content)
+        text = text.replace("</system-reminder>", "<\\/system-reminder>")
+        return self._user(f"<system-reminder>\n{text}\n</system-reminder>") | {"isMeta": True}
+
+    def _result(self, message: ToolResultMessage) -> JsonDict:
+        record = self._user([_lower_block(ToolResultContent(message.tool_call_id, message.result))])
+        shown = shown_result(self._calls.pop(message.tool_call_id or "", {}), message.result)
+        if shown is not None:
+            record["toolUseResult"] = shown
+        return record
+
+    def _reply(self, message: AssistantMessage) -> Iterator[JsonDict]:
+        """One record a block, as Claude Code writes them. Those of one reply share an id."""
+        for index, block in enumerate(message.content):
+            if type(block) is ThinkingContent and block.signature is None:
+                # Unsigned thinking in a reply would be sent, and refused.
+                self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
+                shown = {"subtype": "informational", "level": "notice", "isMeta": False}
+                yield self._node("system", "content", f"Thinking: {block.text}") | shown
+            else:
+                yield self._reply_block(block, message)
+
+    def _reply_block(self, block: Content, message: AssistantMessage) -> JsonDict:
+        wire = _lower_block(block)
+        is_call = wire["type"] == "tool_use"
+        if is_call:
+            wire.setdefault("input", {})
+            self._calls[wire["id"]] = wire
+        if self._reply_id is None:
+            self._reply_id = f"msg_{self._prefix[:8]}{self._count:016x}"
+        # Signed thinking is replayed only under the name of the model that wrote it.
+        signed = wire["type"] in ("thinking", "redacted_thinking")
+        body = {
+            "id": self._reply_id,
+            "type": "message",
+            "role": "assistant",
+            "model": (signed and message.model) or self._destination.model or _NO_MODEL,
+            "content": [wire],
+            "stop_reason": "tool_use" if is_call else "end_turn",
+            "stop_sequence": None,
+            "usage": _NO_USAGE,
+        }
+        return self._node("assistant", "message", body)

@@ -1,0 +1,220 @@
+"""Which items Codex would replay, found in one cheap pass, with what its events say of them."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Final
+
+from msgspec import Struct, field
+
+from dragoman.ir import json
+from dragoman.lowering.lowering import Lowering
+from dragoman.transcripts import rules as r
+from dragoman.transcripts.codex.voices import is_prompt
+from dragoman.transcripts.replay import Other, report_withheld, skip_damaged
+from dragoman.wire.source import Source
+
+
+class _Outcome(Struct, gc=False):
+    type: Any = None
+    id: Any = None
+    call_id: Any = None
+    status: Any = None
+    exit_code: Any = None
+    success: Any = None
+    source: Any = None
+
+
+class _Verdict(Struct, gc=False):
+    is_error: Any = field(default=None, name="isError")
+
+
+class _McpResult(Struct, gc=False, rename="pascal"):
+    ok: _Verdict | list[Any] | Other = None
+    err: Any = None
+
+
+class _Payload(_Outcome, gc=False):
+    role: Any = None
+    item: _Outcome | list[Any] | Other = None
+    result: _McpResult | list[Any] | Other = None
+    num_turns: Any = None
+    thread_name: Any = None
+
+
+class _Line(Struct, gc=False):
+    type: Any = None
+    payload: _Payload | list[Any] | Other = None
+
+
+_LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
+
+ITEM: Final = -1
+SUMMARY: Final = -2
+"""An entry is a line's item, a `compacted` line's message, or that index of its replacement."""
+
+_NOT_CONVERSATION: Final = ("additional_tools", "ghost_snapshot", "compaction_trigger")
+_ENCRYPTED_SUMMARIES: Final = ("compaction", "compaction_summary", "context_compaction")
+_RUN_ENDS: Final = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
+_RUN_ITEMS: Final = ("CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall")
+
+
+class Log:
+    """`inherited` is the number of opening lines that came from another file."""
+
+    def __init__(
+        self, source: Source, inherited: int, lowering: Lowering, compactions: int | None
+    ) -> None:
+        self._source, self._inherited, self._lowering = source, inherited, lowering
+        self._applied = compactions
+        self._entries = array("q")
+        """Four numbers an entry: line number, offset, size, and which part of the line."""
+        self._withheld: Counter[object] = Counter()
+        self._last_run_failed = False
+        self.failed_calls: set[str] = set()
+        self.compactions = 0
+        self.meta: json.JsonDict = {}
+        self.title: object = None
+        self._scan()
+        report_withheld(self._withheld, len(self._entries) // 4, lowering)
+
+    def live_lines(self) -> Iterator[tuple[int, bytes, int]]:
+        """Each entry's line number (below one if inherited), its line, and its part."""
+        read_at, numbers = self._source.read_at, iter(self._entries)
+        last, line = -1, b""
+        for number, offset, size, part in zip(numbers, numbers, numbers, numbers, strict=True):
+            if offset != last:
+                last, line = offset, read_at(offset, size)
+            yield number, line, part
+
+    def _scan(self) -> None:
+        decode, withheld, inherited = _LINE.decode, self._withheld, self._inherited
+        for number, offset, line in self._source.lines():
+            try:
+                record = decode(line)
+            except json.JsonError as error:
+                skip_damaged(number - inherited, self._lowering, error)
+                continue
+            kind = record.type if type(record) is _Line and type(record.type) is str else None
+            payload = record.payload if type(record) is _Line else None
+            if type(payload) is not _Payload:
+                withheld[kind] += 1
+            elif kind == "response_item":
+                if self._crosses(payload, number - inherited):
+                    self._entries.extend((number - inherited, offset, len(line), ITEM))
+            elif kind == "event_msg":
+                withheld[kind] += 1
+                self._event(payload)
+            elif kind == "compacted":
+                self._compact(number - inherited, offset, line)
+            else:
+                withheld[kind] += 1
+                if kind == "session_meta":
+                    self._meet(_payload_of(line))
+
+    def _meet(self, meta: json.JsonDict) -> None:
+        # A fork that points at a base comes after it; one that copied its base comes before it.
+        if not self.meta or "history_base" in meta:
+            self.meta = meta
+
+    def _crosses(self, item: _Payload, number: int) -> bool:
+        if item.type == "custom_tool_call_output":
+            # In code mode, a command's event has its own id, and precedes the script's output.
+            if self._last_run_failed and type(item.call_id) is str:
+                self.failed_calls.add(item.call_id)
+            self._last_run_failed = False
+        elif item.role in ("developer", "system") or item.type in _NOT_CONVERSATION:
+            self._withheld["instructions and tool definitions"] += 1
+            return False
+        elif item.type in _ENCRYPTED_SUMMARIES:
+            self._lowering.step(r.UNDO_COMPACTION, pointer(number))
+            return False
+        return True
+
+    def _event(self, event: _Payload) -> None:
+        kind = event.type
+        if kind in _RUN_ENDS:
+            result = event.result
+            refused = type(result) is _McpResult and (
+                result.err is not None
+                or (type(result.ok) is _Verdict and result.ok.is_error is True)
+            )
+            self._ran(event.call_id, refused or _failed(event))
+        elif kind == "item_completed":
+            item = event.item
+            if type(item) is _Outcome and item.type in _RUN_ITEMS and item.source != "user_shell":
+                self._ran(item.id, _failed(item))
+        elif kind == "thread_rolled_back" and type(event.num_turns) is int:
+            self._roll_back(event.num_turns)
+        elif kind == "thread_name_updated":
+            self.title = event.thread_name
+
+    def _ran(self, run_id: object, failed: bool) -> None:
+        if type(run_id) is str:
+            if run_id.startswith("exec-"):
+                self._last_run_failed = failed
+            elif failed:
+                self.failed_calls.add(run_id)
+
+    def _is_prompt(self, start: int) -> bool:
+        _, offset, size, part = self._entries[start : start + 4]
+        payload = _payload_of(self._source.read_at(offset, size))
+        return part != SUMMARY and is_prompt(
+            payload if part == ITEM else payload["replacement_history"][part]
+        )
+
+    def _roll_back(self, turns: int) -> None:
+        cut = start = len(self._entries)
+        while turns > 0 and start:
+            start -= 4
+            if self._is_prompt(start):
+                cut, turns = start, turns - 1
+        self._withheld["rolled back"] += (len(self._entries) - cut) // 4
+        del self._entries[cut:]
+
+    def _compact(self, number: int, offset: int, line: bytes) -> None:
+        self.compactions += 1
+        history = _payload_of(line).get("replacement_history")
+        items = history if type(history) is list else None
+        summary = (number, offset, len(line), SUMMARY)
+        if any(
+            type(item) is dict and item.get("type") in _ENCRYPTED_SUMMARIES for item in items or ()
+        ):
+            self._lowering.step(r.UNDO_COMPACTION, pointer(number))
+            return
+        if self._applied is not None and self.compactions > self._applied:
+            self._entries.extend(summary)
+            return
+        kept = array("q")
+        if items is None:
+            for start in filter(self._is_prompt, range(0, len(self._entries), 4)):
+                kept += self._entries[start : start + 4]
+        self._withheld["compacted"] += (len(self._entries) - len(kept)) // 4
+        self._entries = kept
+        if items is None:
+            kept.extend(summary)
+        for part, item in enumerate(items or ()):
+            if type(item) is dict and self._crosses(
+                _Payload(item.get("type"), role=item.get("role")), number
+            ):
+                kept.extend((number, offset, len(line), part))
+
+
+def pointer(number: int) -> str:
+    """The pointer to a line. An inherited one has none in this file."""
+    return f"/{number - 1}" if number > 0 else ""
+
+
+def _payload_of(line: bytes) -> json.JsonDict:
+    try:
+        payload: json.JsonDict = json.decode(line)["payload"]
+    except json.JsonError:
+        return {}
+    return payload
+
+
+def _failed(run: _Outcome) -> bool:
+    exited_badly = type(run.exit_code) is int and run.exit_code != 0
+    return exited_badly or run.success is False or run.status in ("failed", "declined")

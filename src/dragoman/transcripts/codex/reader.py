@@ -1,0 +1,183 @@
+"""The conversation in a Codex file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, Final
+
+from msgspec import Struct
+
+from dragoman.ir import json
+from dragoman.ir.content import Content, TextContent, ToolResult
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Conversation,
+    Message,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.extensions import NO_EXTENSIONS, Raw
+from dragoman.ir.place import Place
+from dragoman.lowering.lowering import Lowering
+from dragoman.transcripts.codex import forks
+from dragoman.transcripts.codex.log import ITEM, SUMMARY, Log
+from dragoman.transcripts.codex.records import ITEMS, NAME
+from dragoman.transcripts.codex.tools import TOOLSET
+from dragoman.transcripts.codex.voices import IDE_CONTEXT, IDE_REQUEST, declared_voice, voice_of
+from dragoman.transcripts.replay import (
+    Replay,
+    by_voice,
+    decode_for_crossing,
+    text_or_none,
+    without_failure_mark,
+)
+from dragoman.wire.source import Source
+
+
+class Spoken(Struct, gc=False):
+    timestamp: Any = None
+    payload: Any = None
+
+
+SPOKEN: Final = json.TypedDecoder[Spoken](Spoken)
+
+_BOOKKEEPING: Final = (
+    "id",
+    "status",
+    "phase",
+    "metadata",
+    "internal_chat_message_metadata_passthrough",
+)
+
+# An output has no error flag; these are the ways in which Codex words a failure.
+_FAILED: Final = re.compile(
+    r"(?:(?:Command|Chunk ID|Wall time)[: ].*\n){0,3}"
+    r"(?:Process exited with code|Exit code:) -?[1-9]"
+    r"|Script (?:failed|terminated)|aborted(?: by user|$)|apply_patch verification failed"
+    r"|failed in sandbox|failed to parse function arguments|execution error:|unsupported call:"
+    r"|(?:exec_command|write_stdin) failed|(?:exec command|patch) rejected|tool call error:"
+).match
+_SCRIPT_EXIT: Final = re.compile(
+    r'\{"chunk_id":"\w*","wall_time_seconds":[^,]*,"exit_code":(-?\d+)'
+).match
+_WRAPPED_EXIT: Final = re.compile(r'"metadata":\{"exit_code":-?[1-9][^{]*\}\}$').search
+
+
+def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
+    log = Log(*forks.with_inherited(source), lowering, compactions)
+    thread = text_or_none(log.meta.get("id"))
+    home = source.path and forks.home_of(source.path)
+    head = Conversation(
+        origin=NAME,
+        id=thread,
+        title=text_or_none((home and thread_names(home).get(thread)) or log.title),
+        cwd=text_or_none(log.meta.get("cwd")),
+        started=text_or_none(log.meta.get("timestamp")),
+    )
+    return Replay(head, _messages(log, lowering), TOOLSET, log.compactions)
+
+
+def thread_names(home: str) -> dict[object, object]:
+    """The names that people gave their threads, by id."""
+    names: dict[object, object] = {}
+    index = os.path.join(home, "session_index.jsonl")
+    if os.path.isfile(index):
+        with Source.open(index) as source:
+            for _, _, line in source.lines():
+                try:
+                    entry = json.decode(line)
+                    names[entry["id"]] = entry["thread_name"]
+                except (json.JsonError, TypeError, KeyError):
+                    continue
+    return names
+
+
+def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
+    last, record = b"", None
+    for number, line, part in log.live_lines():
+        if line is not last:
+            last, record = line, decode_for_crossing(SPOKEN, line, number, lowering)
+        if record is None:
+            continue
+        time = record.timestamp if type(record.timestamp) is str else None
+        index = number - 1 if number > 0 else None
+        if part == ITEM:
+            yield from messages_of(
+                record.payload, time, Place("", index, "/payload"), log.failed_calls, lowering
+            )
+        elif part != SUMMARY:
+            place = Place("", index, f"/payload/replacement_history/{part}")
+            yield from messages_of(
+                record.payload["replacement_history"][part], time, place, log.failed_calls, lowering
+            )
+        elif summary := text_or_none(record.payload.get("message")):
+            place = Place("", index, "/payload/message")
+            yield UserMessage((TextContent(summary),), "summary", timestamp=time, place=place)
+
+
+def messages_of(
+    item: json.JsonDict, time: str | None, place: Place, failed_calls: set[str], lowering: Lowering
+) -> list[Message]:
+    voice = declared_voice(item) if item.get("role") == "user" else "notice"
+    for key in _BOOKKEEPING:
+        item.pop(key, None)
+    message = ITEMS.lift(item, place)
+    place = message.place
+    if message.extensions.fields:
+        lowering.withhold(message.extensions, place.pointer)
+    if type(message) is AssistantMessage:
+        return [AssistantMessage(message.content, timestamp=time, place=place)]
+    if type(message) is ToolResultMessage:
+        result = _judged(_with_odd_output(message.result), message.tool_call_id in failed_calls)
+        return [ToolResultMessage(message.tool_call_id, result, timestamp=time, place=place)]
+    return list(by_voice(_ide_context_apart(message, time), voice_of, lowering, voice))
+
+
+def _with_odd_output(result: ToolResult) -> ToolResult:
+    """An output that is neither text nor a list of parts still crosses, as text."""
+    odd = result.extensions.get("output")
+    if odd is None:
+        return result
+    return ToolResult((Raw(NAME, odd),), extensions=NO_EXTENSIONS)
+
+
+def _judged(result: ToolResult, event_failed: bool) -> ToolResult:
+    first = result.content[0] if result.content else None
+    text = first.text if type(first) is TextContent else ""
+    if text.startswith("[") and (marked := without_failure_mark(result)):
+        return marked
+    failed = event_failed
+    if text.startswith("Script completed"):
+        exits = [
+            found[1]
+            for block in result.content[1:]
+            if (found := _SCRIPT_EXIT(block.as_text() or ""))
+        ]
+        failed = exits[-1] != "0" if exits else failed
+    elif text.startswith('{"output":'):
+        failed = failed or bool(_WRAPPED_EXIT(text[-120:]))
+    else:
+        failed = failed or bool(_FAILED(text))
+    if not failed:
+        return result
+    return ToolResult(result.content, True, result.structured_content, extensions=result.extensions)
+
+
+def _ide_context_apart(message: Message, time: str | None) -> UserMessage:
+    """The IDE extension puts its context and the person's words into one text."""
+    blocks: list[Content] = []
+    for block in message.content:
+        if (
+            type(block) is TextContent
+            and block.text.startswith(IDE_CONTEXT)
+            and IDE_REQUEST in block.text
+        ):
+            context, request, words = block.text.partition(IDE_REQUEST)
+            blocks += (TextContent(context + request), TextContent(words))
+        else:
+            blocks.append(block)
+    at = message.place
+    place = at if len(blocks) == len(message.content) else Place("", at.index, at.inner)
+    return UserMessage(tuple(blocks), timestamp=time, place=place)

@@ -1,0 +1,58 @@
+"""A Codex record as a typed value."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir.conversation import Message
+from dragoman.ir.json import Json
+from dragoman.ir.transcript import Record
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.providers.openai_responses.items import Items
+from dragoman.wire.shape import Field, Shape, Table
+from dragoman.wire.spellings import Via
+
+NAME: Final = "codex"
+
+ITEMS: Final = Items(NAME)
+
+
+def _lift_items(wire: Json) -> tuple[Message, ...] | None:
+    return tuple(map(ITEMS.lift, wire)) if type(wire) is list else None
+
+
+def _lower_items(messages: tuple[Message, ...]) -> list[Json]:
+    return [item for message in messages for item in ITEMS.lower(message, set())]
+
+
+def _lower_item(messages: tuple[Message, ...]) -> Json:
+    items = _lower_items(messages)
+    if len(items) != 1:
+        raise FieldNotRepresentable(f"a record holds one item, not {len(items)}", NAME)
+    return items[0]
+
+
+def _shape(table: Table) -> Shape[Record]:
+    return Shape(
+        Record, NAME, {"timestamp": Field("timestamp", str), "type": Field("kind", str), **table}
+    )
+
+
+_ANY: Final = _shape({})
+_BY_KIND: Final = {
+    "response_item": _shape(
+        {"payload": Field("messages", Via(lambda wire: (ITEMS.lift(wire),), _lower_item))}
+    ),
+    "compacted": _shape(
+        {"payload": {"replacement_history": Field("messages", Via(_lift_items, _lower_items))}}
+    ),
+}
+
+
+def lift_record(wire: Json) -> Record | None:
+    kind = wire.get("type") if type(wire) is dict else None
+    return (_BY_KIND.get(kind, _ANY) if type(kind) is str else _ANY).lift(wire)
+
+
+def lower_record(record: Record) -> Json:
+    return _BY_KIND.get(record.kind or "", _ANY).lower(record)

@@ -1,0 +1,70 @@
+"""Telling the person's words from what Codex says on the user's side."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir.json import Json
+from dragoman.lowering.history import INJECTED_LABEL
+from dragoman.transcripts.replay import Voice
+
+_CONTEXT: Final = (
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<permissions instructions>",
+    "<skills_instructions>",
+    "<recommended_plugins>",
+    "<codex_internal_context",
+)
+_NOTICES: Final = (
+    "<user_shell_command>",
+    "<turn_aborted>",
+    "<subagent_notification>",
+    "<user_action>",
+    "<skill>",
+    "<hook_prompt",
+    "<goal_context>",
+)
+_SUMMARIES: Final = (
+    "Another language model started to solve this problem",
+    "You were originally given instructions from a user over one or more turns",
+)
+IDE_CONTEXT: Final = "# Context from my IDE setup:"
+IDE_REQUEST: Final = "## My request for Codex:\n"
+
+
+def voice_of(text: str) -> Voice:
+    if text.startswith(_CONTEXT):
+        return "context"
+    if text.startswith(_NOTICES) or (text.startswith(IDE_CONTEXT) and text.endswith(IDE_REQUEST)):
+        return "notice"
+    return "summary" if text.startswith(_SUMMARIES) else "person"
+
+
+def declared_voice(item: Json) -> Voice:
+    """Newer versions note who wrote each part of a message."""
+    metadata = item.get("internal_chat_message_metadata_passthrough")
+    kinds = metadata.get("content_item_kinds") if type(metadata) is dict else None
+    if type(kinds) is not list or not kinds:
+        return "person"
+    by_person = any(
+        type(kind) is not str or kind.startswith(("user.", "unknown")) for kind in kinds
+    )
+    return "person" if by_person else "notice"
+
+
+def is_prompt(item: Json) -> bool:
+    """Whether an item opens a turn, as a rollback counts them."""
+    if (
+        type(item) is not dict
+        or item.get("role") != "user"
+        or type(item.get("content")) is not list
+    ):
+        return False
+    texts = [part.get("text") for part in item["content"] if type(part) is dict]
+    return declared_voice(item) == "person" and all(
+        voice_of(text) == "person" and not text.startswith(INJECTED_LABEL)
+        for text in texts
+        if type(text) is str
+    )

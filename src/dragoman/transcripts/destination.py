@@ -1,0 +1,69 @@
+"""The identity that a written conversation takes."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.ir.conversation import Conversation, Message
+from dragoman.ir.extensions import Frozen
+
+EPOCH: Final = "1970-01-01T00:00:00.000Z"
+
+_CANONICAL_TIME: Final = re.compile(
+    r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z"
+).fullmatch
+
+
+class Destination(Frozen, frozen=True):
+    """`handoff` passes in the time and a new id. A conversion derives both from its input.
+
+    `id` is a UUID, from which a tool with another style of id makes its own. `provider` and
+    `model` are the target's. A sub-agent's conversation names its `parent` and the `call_id` that
+    started it.
+    """
+
+    id: str
+    time: str
+    cwd: str | None = None
+    title: str | None = None
+    provider: str | None = None
+    model: str | None = None
+    parent: Destination | None = None
+    call_id: str | None = None
+
+    @classmethod
+    def derived(
+        cls, head: Conversation, first: Message | None, target: str, model: str | None
+    ) -> Destination:
+        opening = None if first is None else first.content
+        seed = json.encode([target, head.id, head.started, opening])
+        time = canonical_time(head.started, canonical_time(first and first.timestamp, EPOCH))
+        return cls(uuid_from(seed), time, head.cwd, head.title, model=model)
+
+    def id_prefix(self, purpose: str) -> str:
+        """The first 24 characters of a UUID, to be completed by 12 digits of a counter."""
+        return uuid_from(f"{self.id} {purpose}".encode())[:24]
+
+
+def uuid_from(seed: bytes) -> str:
+    """A version 4 UUID that depends only on `seed`."""
+    from hashlib import blake2b
+
+    x = blake2b(seed, digest_size=16).hexdigest()
+    return f"{x[:8]}-{x[8:12]}-4{x[13:16]}-8{x[17:20]}-{x[20:]}"
+
+
+def canonical_time(time: object, otherwise: str) -> str:
+    """A source's time as UTC with milliseconds, which is all that some tools read."""
+    if type(time) is not str:
+        return otherwise
+    if _CANONICAL_TIME(time):
+        return time
+    from dragoman.ir.validation import MessageValidationError, ProtocolTimestamp
+
+    try:
+        return str(ProtocolTimestamp(time))
+    except MessageValidationError:
+        return otherwise

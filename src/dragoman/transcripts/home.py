@@ -1,0 +1,92 @@
+"""Where a tool keeps its conversations on this machine."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dragoman.files import write_whole
+from dragoman.ir import json
+from dragoman.ir.extensions import Frozen
+from dragoman.transcripts.destination import Destination
+from dragoman.wire.source import Source
+
+
+class Stored(Frozen, frozen=True):
+    """One conversation in a tool's folder. A sub-agent's names the call that started it."""
+
+    tool: str
+    id: str
+    path: str
+    modified: float
+    call_id: str | None = None
+
+
+class Home(ABC):
+    """One tool's folder, found through the environment at each call. Only `install` writes."""
+
+    tool: str
+    token_budget: int
+    """The most history that leaves the tool's default model room for its prompt and to work."""
+    item_budget: int = 8000
+    has_subagents = True
+
+    @abstractmethod
+    def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
+        """The main conversations, of one folder or of all, without reading any of them whole."""
+
+    def open(self, stored: Stored) -> Source:
+        return Source.open(stored.path)
+
+    def exists(self, stored: Stored) -> bool:
+        return Path(stored.path).is_file()
+
+    def subagents(self, stored: Stored) -> list[Stored]:
+        return []
+
+    def side_files(self, stored: Stored) -> dict[str, Path]:
+        """What else the tool keeps for a conversation, by its name below `side_folder`."""
+        folder = self.side_folder(stored)
+        if folder is None:
+            return {}
+        files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+        return {path.relative_to(folder).as_posix(): path for path in sorted(files)}
+
+    def side_folder(self, stored: Stored) -> Path | None:
+        return None
+
+    def configured(self, destination: Destination) -> Destination:
+        """The destination with the provider and model that the user's settings demand."""
+        return destination
+
+    @abstractmethod
+    def locate(self, destination: Destination) -> Stored:
+        """The id and path that `install` will give a conversation. Nothing is written."""
+
+    def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        """Store a conversation whole or not at all. Gives remarks for the person, if any."""
+        write_private(Path(self.locate(destination).path), chunks)
+        return []
+
+    @abstractmethod
+    def resume_command(self, stored: Stored) -> list[str]:
+        """What to run in the conversation's folder."""
+
+
+def objects_in(lines: Iterable[bytes]) -> Iterator[json.JsonDict]:
+    """The lines that are JSON objects."""
+    for line in lines:
+        try:
+            value = json.decode(line)
+        except json.JsonError:
+            continue
+        if type(value) is dict:
+            yield value
+
+
+def write_private(path: Path, chunks: Iterable[bytes]) -> None:
+    for folder in reversed(path.parents):
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
+    write_whole(path, chunks)

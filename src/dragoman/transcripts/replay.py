@@ -1,0 +1,134 @@
+"""The conversation that a tool would replay from its file, and what every reader needs for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import groupby
+from typing import Any, Final, Literal, TypeAlias, TypeVar
+
+from msgspec.structs import replace
+
+from dragoman.ir import json
+from dragoman.ir.content import Content, TextContent, ToolResult
+from dragoman.ir.conversation import Conversation, Message, UserMessage
+from dragoman.ir.extensions import Value
+from dragoman.ir.place import Place
+from dragoman.lowering.history import INJECTED_LABEL, SYSTEM_LABEL
+from dragoman.lowering.lowering import FAILURE_MARK, Lowering
+from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+from dragoman.transcripts import rules as r
+from dragoman.transcripts.toolset import Toolset
+
+T = TypeVar("T")
+
+NOTE_MARK: Final = "[dragoman] This conversation was carried over"
+"""Opens the note that a conversion adds. A reader withholds it, so notes never pile up."""
+
+Voice: TypeAlias = Literal["person", "summary", "notice", "context"]
+"""Who says a text on the user's side. The tool injects `context` afresh, so it never crosses."""
+
+Other: TypeAlias = str | int | float | bool | None
+"""In a partial struct, the types that a member may have by mistake without spoiling its line."""
+
+
+class Replay(Value, frozen=True):
+    """`head` says what is known of the conversation. `messages` reads its messages as it goes.
+
+    A replayed message has no origin, and its place's index is that of its record. `compactions`
+    counts those in the file, applied or not.
+    """
+
+    head: Conversation
+    messages: Iterator[Message]
+    toolset: Toolset | None = None
+    compactions: int = 0
+
+    def collected(self) -> Conversation:
+        return replace(self.head, messages=tuple(self.messages))
+
+
+def skip_damaged(number: int, lowering: Lowering, reason: object) -> None:
+    lowering.step(r.SKIP_DAMAGED_LINE, f"/{number - 1}", f"line {number} is {reason}")
+
+
+def decode_for_crossing(
+    decoder: json.TypedDecoder[T], line: bytes, number: int, lowering: Lowering
+) -> T | None:
+    """A line's value with well-formed text, or None if it is damaged. Either is reported."""
+    try:
+        return decoder.decode_usual(line)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        value = decoder.decode(line)
+    except json.JsonError as error:
+        skip_damaged(number, lowering, error)
+        return None
+    if json.holds_half_surrogate(value):
+        lowering.step(REPLACE_HALF_SURROGATE, f"/{number - 1}", f"line {number}")
+        return json.replace_half_surrogates(value)
+    return value
+
+
+def report_withheld(withheld: Mapping[Any, int], live: int, lowering: Lowering) -> None:
+    """Report the records that do not cross, by kind, and what stays behind of the `live` ones."""
+    for kind, count in withheld.items():
+        if count:
+            lowering.step(r.WITHHOLD_RECORD, "", text_or_none(kind) or "untyped", count)
+    if live:
+        lowering.step(r.WITHHOLD_BOOKKEEPING, "", "", live)
+
+
+def text_or_none(value: object) -> str | None:
+    """A member that should be text, well-formed, or None if it is anything else or empty."""
+    if type(value) is not str or not value:
+        return None
+    return value if value.isascii() else json.replace_half_surrogates(value)
+
+
+def by_voice(
+    message: UserMessage,
+    voice_of: Callable[[str], Voice],
+    lowering: Lowering,
+    usual: Voice = "person",
+) -> Iterator[UserMessage]:
+    """A user-side message as one message a run of blocks in the same voice, without context.
+
+    `voice_of` judges a text by its markup; all that it takes for the person's is `usual`.
+    """
+    opening = message.content[0].as_text() if message.content else None
+    if opening and opening.startswith((INJECTED_LABEL, SYSTEM_LABEL)) and usual == "person":
+        usual = "notice"
+
+    def voice(block: Content) -> Voice:
+        if type(block) is not TextContent:
+            return usual
+        judged = "context" if block.text.startswith(NOTE_MARK) else voice_of(block.text)
+        return usual if judged == "person" else judged
+
+    at, position = message.place, 0
+    for speaker, run in groupby(message.content, voice):
+        blocks = tuple(run)
+        if speaker == "context":
+            for index in range(position, position + len(blocks)):
+                lowering.step(r.WITHHOLD_INJECTED, at.block(index))
+        else:
+            first = None if at.first is None else at.first + position
+            place = Place(at.container, at.index, at.inner, first)
+            injected = None if speaker == "person" else speaker
+            yield UserMessage(
+                blocks, injected, id=message.id, timestamp=message.timestamp, place=place
+            )
+        position += len(blocks)
+
+
+def without_failure_mark(result: ToolResult) -> ToolResult | None:
+    """The failed result that lowering marked in its text, or None if this is no such result."""
+    first = result.content[0] if result.content else None
+    if type(first) is not TextContent or not f"{first.text[:32]}\n".startswith(FAILURE_MARK):
+        return None
+    text = first.text[len(FAILURE_MARK) :]
+    rest = result.content[1:]
+    return replace(
+        result, content=(replace(first, text=text), *rest) if text else rest, is_error=True
+    )

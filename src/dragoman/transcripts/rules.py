@@ -1,0 +1,21 @@
+"""The changes made in reading a conversation out of one tool's file and into another's."""
+
+from dragoman.lowering.rules import flagged, lossless
+
+SKIP_DAMAGED_LINE = flagged("skip-damaged-line", "A line that is not JSON is skipped")
+BRIDGE_PARENT_CHAIN = flagged("bridge-parent-chain", "A broken link is bridged by file order")
+REPEATED_RECORD_ID = flagged("repeated-record-id", "A record's id names its latest bearer so far")
+WITHHOLD_RECORD = flagged("withhold-record", "Records that the tool would not replay are withheld")
+WITHHOLD_BOOKKEEPING = flagged(
+    "withhold-bookkeeping", "Usage, model names and the tool's own fields on records are withheld"
+)
+WITHHOLD_INJECTED = flagged("withhold-injected", "Context that the tool injected is withheld")
+UNDO_COMPACTION = flagged(
+    "undo-compaction", "The history that an encrypted summary replaced crosses in its stead"
+)
+WITHHOLD_SETTINGS = flagged("withhold-settings", "A request's tools and settings are withheld")
+USE_NATIVE_TOOL = flagged(
+    "use-native-tool", "A call takes the target's own tool, without advice such as a timeout"
+)
+THINKING_TO_SCREEN = flagged("thinking-to-screen", "Reasoning is shown, but not sent to the model")
+ADD_NOTE = lossless("add-note", "A note tells the model where the conversation came from")

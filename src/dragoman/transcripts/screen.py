@@ -1,0 +1,14 @@
+"""Tools keep a second copy of a result for their screen, which shows only its first lines."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir.content import ToolResult
+
+_SHOWN_CHARACTERS: Final = 1000
+
+
+def excerpt(result: ToolResult) -> str:
+    text = result.as_text()
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
