@@ -15,9 +15,12 @@ from dragoman.wire.source import Source
 
 ENTRY_POINT_GROUP: Final = "dragoman.formats"
 
-_BUILT_IN: Final = {
+_TOOLS: Final = {
     "claude-code": "dragoman.transcripts.claude_code.codec:CODEC",
     "codex": "dragoman.transcripts.codex.codec:CODEC",
+}
+_BUILT_IN: Final = {
+    **_TOOLS,
     "ir": "dragoman.stored:CODEC",
     "anthropic": "dragoman.providers.anthropic.codec:CODEC",
     "openai-chat": "dragoman.providers.openai_chat.codec:CODEC",
@@ -46,6 +49,14 @@ def format_names() -> Iterator[str]:
     """The built-in formats, then those of other packages, which are slow to look for."""
     yield from _BUILT_IN
     yield from _plugins()
+
+
+def tool_names() -> Iterator[str]:
+    """The formats that are coding agents."""
+    yield from _TOOLS
+    for name in _plugins():
+        if hasattr(codec_for(name), "home"):
+            yield name
 
 
 @cache

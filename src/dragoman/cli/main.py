@@ -16,8 +16,15 @@ from dragoman.errors import DragomanError, RefusedError
 COMMANDS: Final = {
     "convert": "convert a transcript, an API request or an MCP message to another format",
     "handoff": "carry a conversation on in another coding agent",
+    "list": "list the conversations of every coding agent",
+    "search": "find text in the conversations of every coding agent",
+    "show": "print a conversation",
+    "check": "name what would make a transcript or a request fail, and repair it",
+    "audit": "count what is modelled, unmodelled and damaged in a set of files",
+    "archive": "see, read and prune what handoff has stored",
     "bridge": "put any MCP client in front of any MCP server",
     "probe": "show what an MCP server speaks, and what each client would lose",
+    "completion": "print a shell completion script",
 }
 """Each names a module here with `add_arguments(parser)` and `run(arguments) -> int`."""
 

@@ -20,7 +20,6 @@ from dragoman.transcripts.claude_code.records import MESSAGES
 from dragoman.transcripts.claude_code.screen import shown_result
 from dragoman.transcripts.destination import Destination, canonical_time
 
-_NO_MODEL: Final = "<imported>"
 _NO_USAGE: Final = {"input_tokens": 0, "output_tokens": 0}
 """Real counts would be another model's, and a large one makes Claude Code compact at once."""
 
@@ -152,10 +151,11 @@ class Writer:
             "id": self._reply_id,
             "type": "message",
             "role": "assistant",
-            "model": (signed and message.model) or self._destination.model or _NO_MODEL,
             "content": [wire],
             "stop_reason": "tool_use" if is_call else "end_turn",
             "stop_sequence": None,
             "usage": _NO_USAGE,
         }
+        if model := (signed and message.model) or self._destination.model:
+            body["model"] = model
         return self._node("assistant", "message", body)

@@ -1,0 +1,69 @@
+"""Finding a conversation among those of every tool on this machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from dragoman.errors import InputError, RefusedError, UsageError
+from dragoman.formats import codec_for, detect, tool_names
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.home import Stored
+from dragoman.wire.source import Source
+
+_CANDIDATES_SHOWN = 5
+
+
+def tool(name: str) -> TranscriptCodec:
+    codec = codec_for(name) if name in tool_names() else None
+    if not isinstance(codec, TranscriptCodec):
+        raise UsageError(f"unknown tool {name!r}; choose from {', '.join(tool_names())}")
+    return codec
+
+
+def conversations(cwd: str | None = None, *, without: str | None = None) -> Iterator[Stored]:
+    """The main conversations of one folder or of all, in every tool but `without`."""
+    for name in tool_names():
+        if name != without:
+            yield from tool(name).home().conversations(cwd)
+
+
+def newest(cwd: str, *, without: str | None = None) -> Stored:
+    found = max(conversations(cwd, without=without), key=lambda each: each.modified, default=None)
+    if found is None:
+        raise RefusedError(f"no other tool has a conversation in {cwd}; name an id or a file")
+    return found
+
+
+def by_id(prefix: str) -> Stored:
+    """The conversation with this id, or the only one whose id starts so."""
+    matches = [each for each in conversations() if prefix and each.id.startswith(prefix)]
+    matches = [each for each in matches if each.id == prefix] or matches
+    matches.sort(key=lambda each: -each.modified)
+    if not matches:
+        raise RefusedError(f"no conversation has an id that starts with {prefix!r}")
+    if len({(each.tool, each.id) for each in matches}) > 1:
+        shown = ", ".join(f"{each.id} ({each.tool})" for each in matches[:_CANDIDATES_SHOWN])
+        raise UsageError(f"{len(matches)} ids start with {prefix!r}: {shown}")
+    return matches[0]
+
+
+def is_file_name(reference: str) -> bool:
+    """Whether ID|FILE means a file. No tool has a dot or a slash in its ids."""
+    return os.path.lexists(reference) or any(mark in reference for mark in (".", "/", os.sep))
+
+
+def resolve(reference: str) -> Stored:
+    """The conversation that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
+    if not is_file_name(reference):
+        return by_id(reference)
+    with Source.open(reference) as source:
+        if source.path is None:
+            raise InputError(f"{reference} is not a regular file")
+        return Stored(
+            detect(source).name, "", os.path.abspath(reference), os.path.getmtime(reference)
+        )
+
+
+def open_stored(stored: Stored) -> Source:
+    return tool(stored.tool).home().open(stored) if stored.id else Source.open(stored.path)
