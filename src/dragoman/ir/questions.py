@@ -1,0 +1,157 @@
+"""What a server asks of a client: a model's reply, the user's input, or the roots."""
+
+from __future__ import annotations
+
+from typing import Final, TypeAlias
+
+from dragoman.ir import features as f
+from dragoman.ir.conversation import AssistantMessage, UserMessage
+from dragoman.ir.extensions import Raw
+from dragoman.ir.features import Feature
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.payload import Empty, IrParams, Part, Payload
+from dragoman.ir.settings import Settings
+from dragoman.ir.tasks import TASKS
+from dragoman.ir.tool import ToolDefinition
+
+SERVER_REQUESTS = Feature("server-requests", "Requests from a server to its client")
+INPUT_ROUNDS = Feature("input-rounds", "Results that ask for input, and retries that bring it")
+SAMPLING_TOOLS = Feature("sampling-tools", "Tools for the model in a sampling request")
+SAMPLING_CONTEXT = Feature("sampling-context", "A way to say that a client adds context")
+SAMPLING_ARRAYS = Feature("sampling-arrays", "Several blocks in one sampling message")
+SAMPLING_META = Feature("sampling-meta", "Metadata on a sampling message")
+ELICITATION = Feature("elicitation", "A server's question to the user")
+ELICITATION_MODES = Feature("elicitation-modes", "A choice between a form and a web page")
+ELICITATION_ID = Feature("elicitation-id", "An id by which a web page's completion is announced")
+RICH_FORMS = Feature("rich-forms", "Defaults, titled choices and multiple choice in a form")
+
+SamplingMessage: TypeAlias = UserMessage | AssistantMessage
+
+_RICH_KEYWORDS: Final = frozenset({"oneOf", "items", "default"})
+
+
+def _arrays_needed(*messages: SamplingMessage | Raw) -> int:
+    several = any(not isinstance(each, Raw) and len(each.content) != 1 for each in messages)
+    return SAMPLING_ARRAYS if several else 0
+
+
+class ModelPreferences(Part, frozen=True):
+    hints: tuple[JsonDict, ...] | None = None
+    cost: int | float | None = None
+    speed: int | float | None = None
+    intelligence: int | float | None = None
+
+
+class SamplingRequest(Payload, frozen=True, tag="sampling_request"):
+    gates = {
+        "tools": SAMPLING_TOOLS,
+        "tool_choice": SAMPLING_TOOLS,
+        "task": TASKS,
+        "meta": SERVER_REQUESTS,
+    }
+
+    messages: tuple[UserMessage | AssistantMessage | Raw, ...]
+    settings: Settings = Settings()
+    system_prompt: str | None = None
+    tools: tuple[ToolDefinition | Raw, ...] | None = None
+    tool_choice: JsonDict | None = None
+    preferences: ModelPreferences | None = None
+    include_context: str | None = None
+    metadata: JsonDict | None = None
+    task: JsonDict | None = None
+
+    def needs(self) -> int:
+        return Payload.needs(self) | _arrays_needed(*self.messages)
+
+
+class SamplingResult(Payload, frozen=True, tag="sampling_result"):
+    message: UserMessage | AssistantMessage
+
+    def needs(self) -> int:
+        return Payload.needs(self) | _arrays_needed(self.message)
+
+
+def is_rich_field(field: Json) -> bool:
+    """Whether a form's field needs `RICH_FORMS`."""
+    if not isinstance(field, dict) or field.get("type") == "boolean":
+        return False
+    return not _RICH_KEYWORDS.isdisjoint(field)
+
+
+class ElicitRequest(Payload, frozen=True, tag="elicit_request"):
+    """A form to fill in, given by its `schema`, or a `url` to visit."""
+
+    always = ELICITATION
+    gates = {
+        "mode": ELICITATION_MODES,
+        "elicitation_id": ELICITATION_ID,
+        "task": TASKS,
+        "meta": SERVER_REQUESTS,
+    }
+
+    message: str
+    schema: JsonDict | None = None
+    mode: str | None = None
+    url: str | None = None
+    elicitation_id: str | None = None
+    task: JsonDict | None = None
+
+    @property
+    def fields(self) -> JsonDict:
+        fields = (self.schema or {}).get("properties")
+        return fields if isinstance(fields, dict) else {}
+
+    def needs(self) -> int:
+        rich = "$schema" in (self.schema or ()) or any(map(is_rich_field, self.fields.values()))
+        return Payload.needs(self) | (RICH_FORMS if rich else 0)
+
+
+class ElicitResult(Payload, frozen=True, tag="elicit_result"):
+    always = ELICITATION
+    gates = {"meta": SERVER_REQUESTS}
+
+    action: str
+    content: JsonDict | None = None
+
+
+class ElicitationComplete(Payload, frozen=True, tag="elicitation_complete"):
+    always = ELICITATION_ID
+
+    elicitation_id: str
+
+
+class Root(Part, frozen=True, tag="root"):
+    gates = {"meta": f.NESTED_META}
+
+    uri: str
+    name: str | None = None
+    meta: JsonDict | None = None
+
+
+class RootList(Payload, frozen=True, tag="root_list"):
+    gates = {"meta": SERVER_REQUESTS}
+
+    roots: tuple[Root | Raw, ...]
+
+
+class InputRequest(Part, frozen=True, tag="input_request"):
+    method: str
+    params: SamplingRequest | ElicitRequest | Empty | IrParams | None = None
+
+
+class InputRequired(Payload, frozen=True, tag="input_required"):
+    """Ends a request for now. Its retry brings the answers, and `state` unchanged."""
+
+    always = INPUT_ROUNDS
+
+    requests: dict[str, InputRequest | Raw] | None = None
+    state: str | None = None
+
+
+class Retriable(Payload, frozen=True, kw_only=True):
+    """A request that may be the retry of one that ended in `InputRequired`."""
+
+    gates = {"responses": INPUT_ROUNDS, "state": INPUT_ROUNDS, "task": TASKS}
+
+    responses: dict[str, SamplingResult | ElicitResult | RootList | Raw] | None = None
+    state: str | None = None

@@ -1,0 +1,1 @@
+"""The Model Context Protocol: its revisions as data, their codec, and the bridge between them."""

@@ -1,0 +1,371 @@
+"""Every method of every revision, with the shapes of its params and its result."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from dragoman.ir import lifecycle as life
+from dragoman.ir import offerings as o
+from dragoman.ir import payload as p
+from dragoman.ir import questions as q
+from dragoman.ir import tasks as t
+from dragoman.ir.content import ToolResult
+from dragoman.ir.extensions import Frozen, Value
+from dragoman.ir.json import Json
+from dragoman.ir.payload import IrParams
+from dragoman.ir.rpc import ORIGIN, Body
+from dragoman.ir.settings import Settings
+from dragoman.ir.tool import ToolDefinition
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.mcp import blocks as b
+from dragoman.mcp.blocks import META, flattened, list_of, shape
+from dragoman.wire.shape import ANY, NUMBER, Field, Spelling, Table, required
+from dragoman.wire.spellings import STRINGS, Via
+
+_BODIES: Final[dict[type, Spelling]] = {ToolResult: b.TOOL_RESULT, ToolDefinition: b.TOOL}
+
+
+def _body(kind: type[p.Payload], table: Table) -> Spelling:
+    spelling = _BODIES[kind] = shape(kind, {**table, **META})
+    return spelling
+
+
+def _flat_body(kind: type[p.Payload], table: Table, name: str, inner: Spelling) -> Spelling:
+    spelling = _BODIES[kind] = flattened(shape(kind, {**table, **META}), name, inner)
+    return spelling
+
+
+def spell(body: Value) -> Json:
+    """The JSON of params or a result, exactly as the value stands."""
+    if isinstance(body, IrParams):
+        return body.members
+    spelling = _BODIES.get(type(body))
+    wire = spelling and spelling.lower(body)
+    if wire is None:
+        raise FieldNotRepresentable(f"it has no form for this {type(body).__name__}", ORIGIN)
+    return wire
+
+
+def _first_of(*spellings: Spelling) -> Via:
+    def lift(wire: Json) -> Any:
+        for spelling in spellings:
+            if (value := spelling.lift(wire)) is not None:
+                return value
+        return None
+
+    return Via(lift, spell)
+
+
+def _map_of(item: Spelling) -> Via:
+    items = list_of(item)
+
+    def lift(wire: Json) -> Any:
+        if type(wire) is not dict:
+            return None
+        return dict(zip(wire, items.lift([*wire.values()]) or (), strict=True))
+
+    return Via(lift, lambda values: dict(zip(values, items.lower(values.values()), strict=True)))
+
+
+_ID: Final = (str, int)
+_TASK_OPTIONS: Final[Table] = {"task": Field("task", dict)}
+_CACHED: Final[Table] = {"ttlMs": Field("ttl_ms", int), "cacheScope": Field("cache_scope", str)}
+_NEXT: Final[Table] = {"nextCursor": Field("next_cursor", str)}
+
+_EMPTY = _body(p.Empty, {})
+_PAGE_REQUEST = _body(p.PageRequest, {"cursor": Field("cursor", str)})
+_PROGRESS = _body(
+    p.Progress,
+    {
+        "progressToken": required("token", _ID),
+        "progress": required("progress", NUMBER),
+        "total": Field("total", NUMBER),
+        "message": Field("message", str),
+    },
+)
+_CANCELLATION = _body(
+    p.Cancellation, {"requestId": Field("request_id", _ID), "reason": Field("reason", str)}
+)
+_LEVEL = required(
+    "level", Via(lambda wire: next((level for level in p.LogLevel if level == wire), None), str)
+)
+_SET_LEVEL = _body(p.SetLevel, {"level": _LEVEL})
+_LOG_RECORD = _body(
+    p.LogRecord, {"level": _LEVEL, "logger": Field("logger", str), "data": required("data", ANY)}
+)
+
+# Lifecycle.
+CAPABILITIES: Final = Via(
+    lambda wire: life.Capabilities(wire) if type(wire) is dict else None, lambda value: value.offers
+)
+IMPLEMENTATION: Final = shape(
+    life.Implementation,
+    {
+        **b.NAMED,
+        "version": required("version", str),
+        "websiteUrl": Field("website_url", str),
+        **b.ICONS,
+    },
+)
+_OFFERS: Final[Table] = {"capabilities": Field("capabilities", CAPABILITIES)}
+_HELLO: Final[Table] = {"protocolVersion": required("revision", str), **_OFFERS}
+_INSTRUCTIONS: Final[Table] = {"instructions": Field("instructions", str)}
+_INITIALIZE = _body(
+    life.InitializeRequest, {**_HELLO, "clientInfo": Field("client", IMPLEMENTATION)}
+)
+_INITIALIZED = _body(
+    life.InitializeResult,
+    {**_HELLO, "serverInfo": Field("server", IMPLEMENTATION), **_INSTRUCTIONS},
+)
+_DISCOVERED = _body(
+    life.DiscoverResult,
+    {"supportedVersions": required("revisions", STRINGS), **_OFFERS, **_INSTRUCTIONS, **_CACHED},
+)
+_FILTER = shape(
+    life.Subscription,
+    {
+        "notifications": {
+            "toolsListChanged": Field("tools", bool),
+            "promptsListChanged": Field("prompts", bool),
+            "resourcesListChanged": Field("resources", bool),
+            "resourceSubscriptions": Field("uris", STRINGS),
+        },
+        **META,
+    },
+)
+_SUBSCRIPTION = _BODIES[life.Subscription] = Via(
+    lambda wire: _FILTER.lift(wire) if type(wire) is dict and "notifications" in wire else None,
+    lambda value: {"notifications": {}} | _FILTER.lower(value),
+)
+
+# Tasks.
+_TASK = _body(
+    t.Task,
+    {
+        "taskId": required("id", str),
+        "status": required("status", str),
+        "statusMessage": Field("status_message", str),
+        "createdAt": Field("created_at", str),
+        "lastUpdatedAt": Field("updated_at", str),
+        "ttl": Field("ttl", ANY),
+        "pollInterval": Field("poll_interval", int),
+    },
+)
+_TASK_REFERENCE = _body(t.TaskReference, {"taskId": required("id", str)})
+_TASK_CREATED = _body(t.TaskCreated, {"task": required("task", _TASK)})
+_TASK_LIST = _body(t.TaskList, {"tasks": required("tasks", list_of(_TASK)), **_NEXT})
+
+# A server's questions.
+_OBJECTS = Via(
+    lambda wire: tuple(wire) if type(wire) is list and set(map(type, wire)) <= {dict} else None,
+    list,
+)
+_PREFERENCES = shape(
+    q.ModelPreferences,
+    {
+        "hints": Field("hints", _OBJECTS),
+        "costPriority": Field("cost", NUMBER),
+        "speedPriority": Field("speed", NUMBER),
+        "intelligencePriority": Field("intelligence", NUMBER),
+    },
+)
+_SETTINGS = shape(
+    Settings,
+    {
+        "maxTokens": Field("max_tokens", int),
+        "temperature": Field("temperature", NUMBER),
+        "stopSequences": Field("stop_sequences", STRINGS),
+    },
+)
+_SAMPLE = _flat_body(
+    q.SamplingRequest,
+    {
+        "messages": required("messages", list_of(b.SAMPLING_MESSAGE)),
+        "systemPrompt": Field("system_prompt", str),
+        "tools": Field("tools", list_of(b.TOOL)),
+        "toolChoice": Field("tool_choice", dict),
+        "modelPreferences": Field("preferences", _PREFERENCES),
+        "includeContext": Field("include_context", str),
+        "metadata": Field("metadata", dict),
+        **_TASK_OPTIONS,
+    },
+    "settings",
+    _SETTINGS,
+)
+_SAMPLED = _flat_body(q.SamplingResult, {}, "message", b.SAMPLING_MESSAGE)
+_ELICIT = _body(
+    q.ElicitRequest,
+    {
+        "mode": Field("mode", str),
+        "message": required("message", str),
+        "requestedSchema": Field("schema", dict),
+        "url": Field("url", str),
+        "elicitationId": Field("elicitation_id", str),
+        **_TASK_OPTIONS,
+    },
+)
+_ELICITED = _body(
+    q.ElicitResult, {"action": required("action", str), "content": Field("content", dict)}
+)
+_PAGE_DONE = _body(q.ElicitationComplete, {"elicitationId": required("elicitation_id", str)})
+_ROOT = shape(q.Root, {"uri": required("uri", str), "name": Field("name", str), **META})
+_ROOTS = _body(q.RootList, {"roots": required("roots", list_of(_ROOT))})
+
+_QUESTION = _first_of(_SAMPLE, _ELICIT, _EMPTY)
+_INPUT_REQUEST = shape(
+    q.InputRequest, {"method": required("method", str), "params": Field("params", _QUESTION)}
+)
+_STATE: Final[Table] = {"requestState": Field("state", str)}
+_INPUT_REQUIRED = _body(
+    q.InputRequired,
+    {
+        "resultType": "input_required",
+        "inputRequests": Field("requests", _map_of(_INPUT_REQUEST)),
+        **_STATE,
+    },
+)
+_RETRY: Final[Table] = {
+    "inputResponses": Field("responses", _map_of(_first_of(_SAMPLED, _ELICITED, _ROOTS))),
+    **_STATE,
+}
+
+# Tools, prompts and resources.
+_INVOKED: Final[Table] = {
+    "name": required("name", str),
+    "arguments": Field("arguments", dict),
+    **_RETRY,
+}
+_CALL_TOOL = _body(o.CallToolRequest, {**_INVOKED, **_TASK_OPTIONS})
+_GET_PROMPT = _body(o.GetPromptRequest, _INVOKED)
+_URI = _body(o.ResourceReference, {"uri": required("uri", str), **_RETRY})
+_ARGUMENT = shape(o.PromptArgument, {**b.NAMED, "required": Field("required", bool)})
+_PROMPT = shape(
+    o.Prompt, {**b.NAMED, "arguments": Field("arguments", list_of(_ARGUMENT)), **b.ICONS, **META}
+)
+_PROMPT_MESSAGE = shape(
+    o.PromptMessage, {"role": required("role", str), "content": required("content", b.BLOCKS)}
+)
+_PROMPTED = _body(
+    o.GetPromptResult,
+    {
+        "description": Field("description", str),
+        "messages": required("messages", list_of(_PROMPT_MESSAGE)),
+    },
+)
+_TEMPLATE = shape(
+    o.ResourceTemplate,
+    {
+        "uriTemplate": required("uri_template", str),
+        **b.NAMED,
+        **b.MIME_TYPE,
+        **b.ICONS,
+        **b.ANNOTATED,
+    },
+)
+_READ = _body(
+    o.ReadResourceResult,
+    {"contents": required("contents", list_of(b.RESOURCE_CONTENTS)), **_CACHED},
+)
+_COMPLETION_TARGET = shape(
+    o.CompletionTarget,
+    {
+        "type": required("kind", str),
+        "name": Field("name", str),
+        "title": Field("title", str),
+        "uri": Field("uri", str),
+    },
+)
+_COMPLETE = _body(
+    o.CompleteRequest,
+    {
+        "ref": required("target", _COMPLETION_TARGET),
+        "argument": {"name": required("argument", str), "value": required("value", str)},
+        "context": Field("context", dict),
+    },
+)
+_COMPLETED = _body(
+    o.CompleteResult,
+    {
+        "completion": {
+            "values": required("values", STRINGS),
+            "total": Field("total", int),
+            "hasMore": Field("has_more", bool),
+        }
+    },
+)
+
+
+class Method(Frozen, frozen=True):
+    """A notification has no `result`. A `retriable` request may end in `InputRequired`."""
+
+    params: Spelling
+    result: Spelling | None = None
+    cacheable: bool = False
+    retriable: bool = False
+
+
+def _listing(kind: type[p.Page], key: str, name: str, item: Spelling) -> Method:
+    page = _body(kind, {key: required(name, list_of(item)), **_NEXT, **_CACHED})
+    return Method(_PAGE_REQUEST, page, cacheable=True)
+
+
+METHODS: Final = {
+    "initialize": Method(_INITIALIZE, _INITIALIZED),
+    "server/discover": Method(_EMPTY, _DISCOVERED, cacheable=True),
+    "ping": Method(_EMPTY, _EMPTY),
+    "tools/list": _listing(o.ToolList, "tools", "tools", b.TOOL),
+    "tools/call": Method(_CALL_TOOL, b.TOOL_RESULT, retriable=True),
+    "prompts/list": _listing(o.PromptList, "prompts", "prompts", _PROMPT),
+    "prompts/get": Method(_GET_PROMPT, _PROMPTED, retriable=True),
+    "resources/list": _listing(
+        o.ResourceList, "resources", "resources", shape(o.Resource, b.RESOURCE)
+    ),
+    "resources/templates/list": _listing(
+        o.ResourceTemplateList, "resourceTemplates", "templates", _TEMPLATE
+    ),
+    "resources/read": Method(_URI, _READ, cacheable=True, retriable=True),
+    "resources/subscribe": Method(_URI, _EMPTY),
+    "resources/unsubscribe": Method(_URI, _EMPTY),
+    "subscriptions/listen": Method(_SUBSCRIPTION, _EMPTY),
+    "completion/complete": Method(_COMPLETE, _COMPLETED),
+    "logging/setLevel": Method(_SET_LEVEL, _EMPTY),
+    "sampling/createMessage": Method(_SAMPLE, _SAMPLED),
+    "elicitation/create": Method(_ELICIT, _ELICITED),
+    "roots/list": Method(_EMPTY, _ROOTS),
+    "tasks/get": Method(_TASK_REFERENCE, _TASK),
+    "tasks/cancel": Method(_TASK_REFERENCE, _TASK),
+    "tasks/list": Method(_PAGE_REQUEST, _TASK_LIST),
+    "tasks/result": Method(_TASK_REFERENCE, _first_of(_SAMPLED, _ELICITED, b.TOOL_RESULT)),
+    "notifications/initialized": Method(_EMPTY),
+    "notifications/cancelled": Method(_CANCELLATION),
+    "notifications/progress": Method(_PROGRESS),
+    "notifications/message": Method(_LOG_RECORD),
+    "notifications/tools/list_changed": Method(_EMPTY),
+    "notifications/prompts/list_changed": Method(_EMPTY),
+    "notifications/resources/list_changed": Method(_EMPTY),
+    "notifications/resources/updated": Method(_URI),
+    "notifications/roots/list_changed": Method(_EMPTY),
+    "notifications/subscriptions/acknowledged": Method(_SUBSCRIPTION),
+    "notifications/elicitation/complete": Method(_PAGE_DONE),
+    "notifications/tasks/status": Method(_TASK),
+}
+
+
+def lift_params(method: str, wire: Json) -> Body:
+    """Typed params. Those of an unknown method, or of the wrong shape, stay `IrParams`."""
+    known = METHODS.get(method)
+    body: Body | None = None if known is None else known.params.lift(wire)
+    return IrParams(wire) if body is None else body
+
+
+def lift_result(method: str | None, wire: Json) -> Body:
+    """A typed result. That of an unknown method, or of the wrong shape, stays `IrParams`."""
+    known = METHODS.get(method or "")
+    if known is None or known.result is None or type(wire) is not dict:
+        return IrParams(wire)
+    body: Body | None
+    if wire.get("resultType", "complete") != "complete":
+        body = _INPUT_REQUIRED.lift(wire)
+    else:
+        body = ("task" in wire and _TASK_CREATED.lift(wire)) or known.result.lift(wire)
+    return IrParams(wire) if body is None else body

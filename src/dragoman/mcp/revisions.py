@@ -1,0 +1,108 @@
+"""Each revision is a row: the features that it added, and those that it removed."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir import features as f
+from dragoman.ir import lifecycle, offerings, payload, questions, rpc, tasks, tool
+from dragoman.ir.extensions import Frozen
+from dragoman.lowering.target import Target
+
+
+class Revision(Frozen, frozen=True):
+    """`name` is a label and never a date to compare. `features` is a mask."""
+
+    name: str
+    features: int
+    stateless: bool = False
+
+    def then(self, name: str, *, adds: int = 0, removes: int = 0) -> Revision:
+        """The revision that follows this one."""
+        features = (self.features | adds) & ~removes
+        return Revision(name, features, bool(features & lifecycle.STATELESS))
+
+    def has(self, features: int) -> bool:
+        return not features & ~self.features
+
+    def has_method(self, method: str) -> bool:
+        """False only for a method that another revision has."""
+        return not rpc.METHOD_NEEDS.get(method, 0) & ~self.features
+
+    @property
+    def target(self) -> Target:
+        return Target(f"mcp@{self.name}", self.features, rpc.ORIGIN)
+
+
+V2024_11: Final = Revision(
+    "2024-11-05",
+    lifecycle.SESSIONS
+    | questions.SERVER_REQUESTS
+    | f.IMAGE
+    | f.UNCOMMON_IMAGE
+    | f.EMBEDDED_RESOURCE
+    | f.ANNOTATIONS
+    | f.FAILURE_FLAG,
+)
+V2025_03: Final = V2024_11.then(
+    "2025-03-26",
+    adds=f.AUDIO
+    | tool.TOOL_ANNOTATIONS
+    | payload.PROGRESS_MESSAGE
+    | lifecycle.COMPLETIONS_CAPABILITY
+    | rpc.BATCHES,
+)
+V2025_06: Final = V2025_03.then(
+    "2025-06-18",
+    adds=f.RESOURCE_LINK
+    | f.STRUCTURED_CONTENT
+    | f.LAST_MODIFIED
+    | f.NESTED_META
+    | tool.TITLE
+    | tool.OUTPUT_SCHEMA
+    | offerings.COMPLETION_CONTEXT
+    | questions.ELICITATION,
+    removes=rpc.BATCHES,
+)
+V2025_11: Final = V2025_06.then(
+    "2025-11-25",
+    adds=f.ICONS
+    | f.TOOL_USE
+    | f.OBJECT_ARGUMENTS
+    | tool.TASK_SUPPORT
+    | tasks.TASKS
+    | lifecycle.PEER_DETAILS
+    | questions.SAMPLING_TOOLS
+    | questions.SAMPLING_CONTEXT
+    | questions.SAMPLING_ARRAYS
+    | questions.SAMPLING_META
+    | questions.ELICITATION_MODES
+    | questions.ELICITATION_ID
+    | questions.RICH_FORMS
+    | rpc.ANONYMOUS_ERRORS,
+)
+V2026_07: Final = V2025_11.then(
+    "2026-07-28",
+    adds=lifecycle.STATELESS
+    | lifecycle.EXTENSIONS_CAPABILITY
+    | questions.INPUT_ROUNDS
+    | payload.CACHE_HINTS
+    | f.ANY_STRUCTURED_CONTENT
+    | tool.ANY_OUTPUT_SCHEMA,
+    removes=lifecycle.SESSIONS
+    | questions.SERVER_REQUESTS
+    | questions.ELICITATION_ID
+    | tasks.TASKS
+    | tool.TASK_SUPPORT,
+)
+
+REVISIONS: Final = (V2024_11, V2025_03, V2025_06, V2025_11, V2026_07)
+"""Oldest first."""
+
+
+def find(name: object, among: tuple[Revision, ...] = REVISIONS) -> Revision | None:
+    return next((revision for revision in among if revision.name == name), None)
+
+
+def newest(among: tuple[Revision, ...], *, stateless: bool) -> Revision | None:
+    return next((each for each in reversed(among) if each.stateless == stateless), None)
