@@ -1,0 +1,1 @@
+"""pi: a header, then a tree of entries, one a line."""

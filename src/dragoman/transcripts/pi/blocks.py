@@ -1,0 +1,106 @@
+"""pi's content blocks. They have one spelling for all APIs, but signatures are each API's own."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import content as c
+from dragoman.ir.extensions import Extensions, Opaque
+from dragoman.ir.json import Json
+from dragoman.wire.shape import ANY, Field, Shape, Table, required
+from dragoman.wire.spellings import Blocks, Irregular, TextOrBlocks, issued_by
+
+NAME: Final = "pi"
+
+_RESPONSES: Final = "openai-responses"
+_ISSUERS: Final = {
+    ("anthropic", "anthropic-messages"): "anthropic",
+    ("openai", "openai-responses"): _RESPONSES,
+    ("openai-codex", "openai-codex-responses"): _RESPONSES,
+    ("google", "google-generative-ai"): "gemini",
+    ("google-vertex", "google-vertex"): "gemini",
+}
+_PAYLOAD: Final = '"encrypted_content":"'
+
+
+def issuer_of(provider: object, api: object) -> str:
+    """Who signed a reply. What another vendor signs in a borrowed API goes back only to pi."""
+    return _ISSUERS.get((provider, api), NAME) if type(provider) is type(api) is str else NAME
+
+
+@cache
+def blocks_from(issuer: str) -> Blocks:
+    def shape(kind: type[Any], table: Table) -> Shape[Any]:
+        return Shape(kind, NAME, table)
+
+    issued = issued_by(issuer)
+    signature = Field("signature", issued)
+    # Elsewhere `textSignature` holds an item's id.
+    signed_text: Table = {"textSignature": signature} if issuer == "gemini" else {}
+    thinking = shape(
+        c.ThinkingContent,
+        {"type": "thinking", "thinking": required("text", str), "thinkingSignature": signature},
+    )
+    return Blocks(
+        NAME,
+        [
+            shape(c.TextContent, {"type": "text", "text": required("text", str), **signed_text}),
+            shape(
+                c.ImageContent,
+                {
+                    "type": "image",
+                    "data": required("data", str),
+                    "mimeType": Field("mime_type", str),
+                },
+            ),
+            shape(
+                c.RedactedThinkingContent,
+                {"type": "thinking", "redacted": True, "thinkingSignature": Field("data", issued)},
+            ),
+            _reasoning_item(thinking) if issuer == _RESPONSES else thinking,
+            shape(
+                c.ToolUseContent,
+                {
+                    "type": "toolCall",
+                    "id": Field("id", str),
+                    "name": required("name", str),
+                    "arguments": Field("input", ANY),
+                    "namespace": Field("namespace", str),
+                    "thoughtSignature": signature,
+                },
+            ),
+        ],
+    )
+
+
+@cache
+def content_from(issuer: str) -> TextOrBlocks:
+    return TextOrBlocks(blocks_from(issuer), usual=list)
+
+
+def _reasoning_item(shape: Shape[c.ThinkingContent]) -> Irregular:
+    """pi keeps a whole reasoning item as JSON text. The signature is only the payload in it."""
+
+    def lift(wire: Json) -> c.ThinkingContent | None:
+        block = shape.lift(wire)
+        if block is None or block.signature is None:
+            return block
+        before, key, rest = block.signature.value.partition(_PAYLOAD)
+        payload, quote, after = rest.partition('"')
+        fields = {**block.extensions.fields, "thinkingSignature": before + key + quote + after}
+        return replace(
+            block,
+            signature=Opaque(_RESPONSES, payload) if payload else None,
+            extensions=Extensions(NAME, fields, block.extensions.layout),
+        )
+
+    def lower(block: c.ThinkingContent) -> Json:
+        wire, item = shape.lower(block), block.extensions.get("thinkingSignature")
+        if block.signature is not None and type(item) is str:
+            wire["thinkingSignature"] = item.replace(_PAYLOAD, _PAYLOAD + block.signature.value, 1)
+        return wire
+
+    return Irregular(c.ThinkingContent, "thinking", lift, lower)
