@@ -18,6 +18,7 @@ ENTRY_POINT_GROUP: Final = "dragoman.formats"
 _TOOLS: Final = {
     "claude-code": "dragoman.transcripts.claude_code.codec:CODEC",
     "codex": "dragoman.transcripts.codex.codec:CODEC",
+    "pi": "dragoman.transcripts.pi.codec:CODEC",
 }
 _BUILT_IN: Final = {
     **_TOOLS,
