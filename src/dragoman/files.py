@@ -5,10 +5,32 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from dragoman.errors import RefusedError
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
 PRIVATE = 0o600
+
+
+def data_folder() -> Path:
+    """Where dragoman keeps its own data."""
+    from pathlib import Path
+
+    from platformdirs import user_data_dir
+
+    return Path(
+        os.environ.get("DRAGOMAN_HOME") or user_data_dir("dragoman", appauthor=False)
+    ).absolute()
+
+
+def make_private_folder(path: Path) -> None:
+    """Make the folder and its missing parents, each for its owner alone."""
+    for folder in (*reversed(path.parents), path):
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def mode_of(path: str | None) -> int:

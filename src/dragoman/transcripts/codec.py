@@ -11,20 +11,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from dragoman.errors import InputError
 from dragoman.ir import json
-from dragoman.ir.conversation import Conversation, Message
+from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.policy import FieldNotRepresentable
-from dragoman.transcripts import rules as r
 from dragoman.transcripts.crossing import Crossing
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.replay import Replay
+from dragoman.transcripts.replay import Replay, as_replay
 from dragoman.transcripts.toolset import Toolset
 from dragoman.wire.codec import Codec
 from dragoman.wire.records import FileRecords, damaged, encode_lines, report_damage
@@ -130,8 +126,11 @@ class TranscriptCodec(Codec):
         records = transcript.records
         if isinstance(records, FileRecords):
             return self.replay_source(records.source, lowering, compactions)
-        spooled = Source.spool(self.encode(map(self._wire_of, records)), "the transcript")
-        return self.replay_source(spooled, lowering, compactions)
+        return self.replay_source(self.spool(transcript), lowering, compactions)
+
+    def spool(self, transcript: Transcript) -> Source:
+        """Typed records as a self-contained file of their own format."""
+        return Source.spool(self.encode(map(self._wire_of, transcript.records)), "the transcript")
 
     def lower(self, value: Value, lowering: Lowering) -> Json:
         wires = self.records_for(value, lowering)
@@ -143,7 +142,7 @@ class TranscriptCodec(Codec):
     def records_for(self, value: Value, lowering: Lowering) -> Iterator[Json]:
         if isinstance(value, Transcript):
             return self._own_records(value, lowering)
-        replay = self._as_replay(value, lowering)
+        replay = as_replay(value, lowering)
         crossing = Crossing(self.toolset, lowering)
         messages = crossing.lowered(crossing.with_native_tools(replay))
         opening = list(islice(messages, 1))
@@ -163,16 +162,3 @@ class TranscriptCodec(Codec):
         if isinstance(record, Record):
             return self.lower_record(record)
         return record if type(record) is DamagedLine else record.value
-
-    def _as_replay(self, value: Value, lowering: Lowering) -> Replay:
-        if isinstance(value, Replay):
-            return value
-        if isinstance(value, Message):
-            value = Conversation((value,))
-        if not isinstance(value, Conversation):
-            reason = f"a transcript holds a conversation, not a {type(value).__name__}"
-            raise FieldNotRepresentable(reason, self.name)
-        lowering.withhold_each(value.extensions, "")
-        if value.tools or value.settings is not None or value.model is not None:
-            lowering.step(r.WITHHOLD_SETTINGS)
-        return Replay(replace(value, messages=()), iter(value.messages))

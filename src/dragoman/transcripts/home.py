@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dragoman.files import write_whole
+from dragoman.files import make_private_folder, write_whole
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
 from dragoman.transcripts.destination import Destination
@@ -86,7 +86,5 @@ def objects_in(lines: Iterable[bytes]) -> Iterator[json.JsonDict]:
 
 
 def write_private(path: Path, chunks: Iterable[bytes]) -> None:
-    for folder in reversed(path.parents):
-        if not folder.is_dir():
-            folder.mkdir(mode=0o700, exist_ok=True)
+    make_private_folder(path.parent)
     write_whole(path, chunks)

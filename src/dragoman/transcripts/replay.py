@@ -15,7 +15,9 @@ from dragoman.ir.extensions import Value
 from dragoman.ir.place import Place
 from dragoman.lowering.history import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
+from dragoman.lowering.policy import DegradePolicy, FieldNotRepresentable
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+from dragoman.lowering.target import Target
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.toolset import Toolset
 
@@ -45,6 +47,26 @@ class Replay(Value, frozen=True):
 
     def collected(self) -> Conversation:
         return replace(self.head, messages=tuple(self.messages))
+
+
+def as_replay(value: Value, lowering: Lowering) -> Replay:
+    """A conversation or a message from anywhere, in the form that a transcript is written from."""
+    if isinstance(value, Replay):
+        return value
+    if isinstance(value, Message):
+        value = Conversation((value,))
+    if not isinstance(value, Conversation):
+        reason = f"a transcript holds a conversation, not a {type(value).__name__}"
+        raise FieldNotRepresentable(reason, lowering.target.name)
+    lowering.withhold_each(value.extensions, "")
+    if value.tools or value.settings is not None or value.model is not None:
+        lowering.step(r.WITHHOLD_SETTINGS)
+    return Replay(replace(value, messages=()), iter(value.messages))
+
+
+def unheeded() -> Lowering:
+    """For a replay that is only looked at, and whose report nobody reads."""
+    return Lowering(Target("", -1, ""), DegradePolicy.permissive())
 
 
 def skip_damaged(number: int, lowering: Lowering, reason: object) -> None:

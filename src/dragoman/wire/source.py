@@ -15,7 +15,6 @@ from dragoman.ir import json
 
 MAX_LINE_BYTES: Final = 256 << 20
 MAX_DOCUMENT_BYTES: Final = 1 << 30
-MAX_UNPACKED_BYTES: Final = 16 << 30
 
 _BUFFER_BYTES: Final = 1 << 18
 _ZSTD_MAGIC: Final = b"\x28\xb5\x2f\xfd"
@@ -139,22 +138,7 @@ def _spooled(chunks: Iterator[bytes]) -> IO[bytes]:
 
 
 def _unpacked(file: IO[bytes], name: str) -> IO[bytes]:
-    import sys
+    from dragoman.wire.zstd import unpacked
 
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
-    def chunks() -> Iterator[bytes]:
-        file.seek(0)
-        with zstd.ZstdFile(file) as packed:
-            while chunk := packed.read(_BUFFER_BYTES):
-                if packed.tell() > MAX_UNPACKED_BYTES:
-                    raise InputError(f"{name} unpacks to over the limit of 16 GiB")
-                yield chunk
-
-    try:
-        return _spooled(chunks())
-    except (zstd.ZstdError, EOFError) as error:
-        raise InputError(f"{name} is a damaged zstd file: {error}") from None
+    file.seek(0)
+    return _spooled(unpacked(file, name))

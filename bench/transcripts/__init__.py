@@ -1,0 +1,159 @@
+"""`dragoman convert` on transcripts, beside harness-convert and the decode-and-encode floor."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.measure import DRAGOMAN, Row, interleaved, process_cost
+from bench.transcripts.grow import grow
+from interop.toolbox import venv
+from tests.support.recordings import recording
+from tests.support.samples import SHARED
+
+_PUBLIC = SHARED / "transcripts/public"
+_SEEDS = {
+    "claude-code": "claude-code/claude-code-log/coderabbit-review-helper/cb2e607c-*.jsonl",
+    "codex": "codex/toolpath/sample-codex-python.jsonl",
+}
+_OTHER = {"claude-code": "codex", "codex": "claude-code"}
+_CALL = {
+    "claude-code": rb'"type": ?"tool_use"',
+    "codex": rb'"type": ?"(?:function|custom_tool)_call"',
+    "gemini-cli": rb'"functionResponse"',
+    "opencode": rb'"type":"tool"',
+    "pi": rb'"type":"toolCall"',
+}
+_FLOOR = Path(__file__).with_name("floor.py")
+
+
+def install():
+    return venv("harness-convert", "harness-convert==0.6.0")
+
+
+def seed(tool):
+    """A long public conversation where the samples are at hand, or else a recording."""
+    return next(_PUBLIC.glob(_SEEDS[tool]), recording(tool, "tools").path)
+
+
+def _calls(tool, path):
+    with open(path, "rb") as lines:
+        return sum(len(re.findall(_CALL[tool], line)) for line in lines)
+
+
+def _ours(source, target, out):
+    return lambda: process_cost([DRAGOMAN, "convert", source, "--to", target, "-o", out, "--force"])
+
+
+def _peer(tool, source, home):
+    """The peer reads and writes the tools' own folders. Gives its run, and where it writes."""
+    with open(source, "rb") as lines:
+        records = (json.loads(line) for line in lines)
+        first = next(r.get("payload", r) for r in records if "cwd" in r.get("payload", r))
+    name, cwd = first.get("sessionId") or first["id"], first["cwd"]
+    claude = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", cwd) / f"{name}.jsonl"
+    codex = home / f".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-{name}.jsonl"
+    place, output = (
+        (claude, home / ".codex") if tool == "claude-code" else (codex, home / ".claude")
+    )
+    place.parent.mkdir(parents=True)
+    os.link(source, place)
+    ends = [each.removesuffix("-code") for each in (tool, _OTHER[tool])]
+    command = [
+        install() / "hc",
+        "convert",
+        "--from",
+        ends[0],
+        "--to",
+        ends[1],
+        "-y",
+        "--no-interactive",
+        name,
+    ]
+
+    def run():
+        shutil.rmtree(output, ignore_errors=True)
+        return process_cost(command, env={"HOME": str(home)})
+
+    return run, output
+
+
+def _beside_peer(folder, tool, megabytes, rounds, limit):
+    source, out = grow(seed(tool), folder / "in.jsonl", megabytes), folder / "out.jsonl"
+    peer, peer_output = _peer(tool, source, folder / "home")
+    costs = interleaved({"ours": _ours(source, _OTHER[tool], out), "peer": peer}, rounds)
+    case, ours = f"{tool} to {_OTHER[tool]}, {megabytes} MB", costs["ours"]
+    calls = _calls(_OTHER[tool], out)
+    assert calls == _calls(tool, source), "a call was lost"
+    peer_calls = _calls(_OTHER[tool], next(peer_output.rglob("*-*-*-*.jsonl")))
+    yield Row(f"{case}: CPU", "s", ours.cpu, "harness-convert", costs["peer"].cpu, limit)
+    if megabytes == 100:
+        yield Row(f"{case}: calls written", "calls", calls, "harness-convert", peer_calls)
+        yield Row(f"{case}: memory", "MB", ours.megabytes, "the limit", 100, 1)
+
+
+def _at_a_gigabyte(folder, tool, name, origin):
+    costs = []
+    for megabytes in (100, 1000):
+        source = grow(origin, folder / "in.jsonl", megabytes)
+        costs.append(_ours(source, _OTHER[tool], folder / "out.jsonl")())
+    case = f"{tool} to {_OTHER[tool]}, 1 GB of {name}"
+    yield Row(f"{case}: CPU", "s", costs[1].cpu, "10 times 100 MB", 10 * costs[0].cpu, 1.25)
+    yield Row(f"{case}: memory", "MB", costs[1].megabytes, "the limit", 250, 1)
+
+
+def _beside_floor(folder, tool):
+    """The floor of a conversion is half that of its input and half that of its output."""
+    other = _OTHER.get(tool, "claude-code")
+    grown, own, back = grow(seed(other), folder / "in.jsonl", 100), folder / "own", folder / "back"
+    _ours(grown, tool, own)()
+    _ours(own, other, back)()
+    assert _calls(other, back) == _calls(other, grown), "a call was lost"
+
+    def floor(path):
+        return lambda: process_cost([sys.executable, _FLOOR, path, folder / "floor"])
+
+    runs = {
+        "write": _ours(grown, tool, folder / "out"),
+        "read": _ours(own, other, folder / "out"),
+        "same": _ours(own, tool, folder / "out"),
+        **{path: floor(path) for path in (grown, own, back)},
+    }
+    costs = interleaved(runs, 3)
+    for job, case, ends in (
+        ("write", f"{other} to {tool}", (grown, own)),
+        ("read", f"{tool} to {other}", (own, back)),
+        ("same", f"{tool} to itself", (own, own)),
+    ):
+        size = ends[0].stat().st_size / 1e6
+        least = sum(costs[end].cpu for end in ends) / 2
+        yield Row(
+            f"{case}, {size:.0f} MB, {costs[job].megabytes:.0f} MB resident",
+            "s",
+            costs[job].cpu,
+            "floor",
+            least,
+            3,
+        )
+
+
+def run():
+    cases = [
+        *(
+            (_beside_peer, tool, *size)
+            for size in ((1, 21, 1.25), (100, 5, 0.5))
+            for tool in _OTHER
+        ),
+        *((_beside_floor, tool) for tool in _CALL),
+        *((_at_a_gigabyte, tool, "usual records", seed(tool)) for tool in _OTHER),
+        *(
+            (_at_a_gigabyte, tool, "small records", recording(tool, "tools").path)
+            for tool in _OTHER
+        ),
+    ]
+    for measure, *arguments in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            yield from measure(Path(folder), *arguments)

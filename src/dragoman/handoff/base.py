@@ -1,0 +1,126 @@
+"""The original records that a conversation gets back when it returns to a tool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from dragoman.handoff.entry import Boundary
+from dragoman.handoff.history import History, Stay, replay
+from dragoman.handoff.recognition import Trace
+from dragoman.ir.content import Content, ToolUseContent
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
+from dragoman.ir.extensions import Frozen
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.names import respell
+from dragoman.lowering.rules import REWRITE_REPEATED_ID
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.replay import NOTE_MARK
+from dragoman.wire.source import Source
+
+
+class Base(Frozen, frozen=True):
+    """The records of an earlier stay in the target tool, as far as they still apply."""
+
+    stay: Stay
+    source: Source
+    end: Boundary
+    call_ids: frozenset[str]
+
+    def has_note(self) -> bool:
+        mark = NOTE_MARK.encode()
+        return any(mark in line for _, _, line in self.source.lines())
+
+    def without_repeated_ids(
+        self, messages: Iterable[Message], lowering: Lowering
+    ) -> Iterator[Message]:
+        """Later messages, with a new id for each call whose id the base has used."""
+
+        def fresh(old: str) -> str:
+            return respell(old, None, self.call_ids)
+
+        def renamed(block: Content, path: str) -> Content:
+            if (
+                type(block) is not ToolUseContent
+                or block.id is None
+                or block.id not in self.call_ids
+            ):
+                return block
+            lowering.step(REWRITE_REPEATED_ID, path, block.id)
+            return replace(block, id=fresh(block.id))
+
+        for message in messages:
+            if type(message) is AssistantMessage:
+                blocks = [renamed(block, message.place.pointer) for block in message.content]
+                yield replace(message, content=tuple(blocks))
+            elif type(message) is ToolResultMessage and message.tool_call_id in self.call_ids:
+                yield replace(message, tool_call_id=fresh(message.tool_call_id))
+            else:
+                yield message
+
+
+def base_for(history: History, codec: TranscriptCodec) -> Base | None:
+    """The most of the history that some copy in the codec's own format holds."""
+    reaches = [
+        (end.position, number, stay, end)
+        for number, stay in enumerate(history.stays)
+        if stay.original.stored.tool == codec.name
+        for end in [_last_boundary(stay)]
+        if end.messages
+    ]
+    if not reaches:
+        return None
+    _, _, stay, end = max(reaches, key=lambda reach: reach[:2])
+    source, original = history.source_of(stay), stay.original
+
+    def messages() -> Iterator[Message]:
+        return islice(replay(codec.name, source, original.compactions).messages, end.messages)
+
+    call_ids, unanswered_from = _calls_in(messages())
+    # No turn may follow a call without a result, so such a last reply is translated.
+    if (
+        end.position < history.length
+        and unanswered_from is not None
+        and unanswered_from > original.inherited.messages
+    ):
+        end = Boundary(unanswered_from, end.position - end.messages + unanswered_from)
+        call_ids, _ = _calls_in(messages())
+    if end == original.end:
+        return Base(stay, source, end, call_ids)
+    last_record = max(message.place.index or 0 for message in messages())
+    cut = Source.spool(codec.up_to(source, last_record), source.name)
+    # A record can hold messages from both sides of the cut; then only translation is exact.
+    if (
+        Trace(replay(codec.name, cut, original.compactions).messages).digest
+        != Trace(messages()).digest
+    ):
+        return None
+    return Base(stay, cut, end, call_ids)
+
+
+def _last_boundary(stay: Stay) -> Boundary:
+    within = [each for each in stay.original.boundaries if each.position <= stay.until]
+    return within[-1] if within else Boundary(0, 0)
+
+
+def _calls_in(messages: Iterable[Message]) -> tuple[frozenset[str], int | None]:
+    """The ids of all calls, and where the last reply starts if a call in it has no result."""
+    ids: set[str] = set()
+    waiting: set[str | None] = set()
+    reply_start, replying = 0, False
+    for index, message in enumerate(messages):
+        if type(message) is AssistantMessage:
+            if not replying:
+                reply_start = index
+                waiting.clear()
+            calls = [
+                block.id for block in message.content if type(block) is ToolUseContent and block.id
+            ]
+            ids.update(calls)
+            waiting.update(calls)
+        elif type(message) is ToolResultMessage:
+            waiting.discard(message.tool_call_id)
+        replying = type(message) is AssistantMessage
+    return frozenset(ids), reply_start if waiting else None

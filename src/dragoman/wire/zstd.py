@@ -1,0 +1,33 @@
+"""Zstandard, in which Codex may keep a rollout and the handoff archive keeps its copies."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import IO, Final
+
+from dragoman.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_UNPACKED_BYTES: Final = 16 << 30
+
+
+def packed(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.checksum_flag: 1})
+    yield from map(compressor.compress, chunks)
+    yield compressor.flush()
+
+
+def unpacked(file: IO[bytes], name: str) -> Iterator[bytes]:
+    try:
+        with zstd.ZstdFile(file) as reader:
+            while chunk := reader.read(1 << 18):
+                if reader.tell() > MAX_UNPACKED_BYTES:
+                    raise InputError(f"{name} unpacks to over the limit of 16 GiB")
+                yield chunk
+    except (zstd.ZstdError, EOFError) as error:
+        raise InputError(f"{name} is a damaged zstd file: {error}") from None
