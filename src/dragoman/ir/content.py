@@ -15,6 +15,7 @@ from dragoman.ir.features import BOUND
 from dragoman.ir.json import Json, JsonDict, JsonError, decode, encode_text, equal
 
 _COMMON_IMAGE_TYPES: Final = frozenset({None, "image/jpeg", "image/png", "image/gif", "image/webp"})
+_SEALED: Final = ("encrypted_", "thoughtSignature", "thought_signature")
 
 
 class UnknownRole(str):
@@ -244,7 +245,7 @@ class ToolUseContent(Block, frozen=True, tag="tool_use"):
             mask = _TEXT_CALL if type(self.input) is str else _OBJECT_CALL
         if self.namespace is not None:
             mask |= f.TOOL_NAMESPACE
-        return mask | Block.needs(self)
+        return mask | more if (more := Block.needs(self)) else mask
 
     def arguments(self) -> JsonDict | None:
         """The arguments as an object, or None if they do not spell one."""
@@ -334,6 +335,7 @@ class ToolResultContent(Block, frozen=True, tag="tool_result"):
 
     tool_use_id: str | None
     result: ToolResult
+    tool_name: str | None = None
 
     def needs(self) -> int:
         return f.TOOL_USE | self.result.needs() | Block.needs(self)
@@ -372,13 +374,13 @@ class HostedToolContent(Block, frozen=True, tag="hosted_tool"):
         return BOUND
 
     def as_text(self) -> str:
-        parts = [part for part in (self.input, self.output) if part is not UNSET]
+        parts = [readable(part) for part in (self.input, self.output) if part not in (UNSET, None)]
         lines = [part if isinstance(part, str) else encode_text(part) for part in parts]
         return "\n".join([f"[{self.name or self.kind}]", *lines])
 
 
 class CompactionContent(Block, frozen=True, tag="compaction"):
-    """A provider's summary of the history before it: readable, encrypted, or both."""
+    """What a provider has in place of earlier history. Only a summary in `text` is readable."""
 
     tag = "compaction"
 
@@ -443,6 +445,16 @@ Content: TypeAlias = (
     | Raw
 )
 ContentBlock: TypeAlias = Content
+
+
+def readable(value: Json) -> Json:
+    """Parsed JSON without the members that only a provider can read, and without Base64 files."""
+    if type(value) is list:
+        return list(map(readable, value))
+    if type(value) is not dict:
+        return value
+    unread = (*_SEALED, "data") if value.get("type") == "base64" else _SEALED
+    return {key: readable(member) for key, member in value.items() if not key.startswith(unread)}
 
 
 def needs_of(values: Iterable[Value]) -> int:

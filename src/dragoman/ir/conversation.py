@@ -14,7 +14,7 @@ from dragoman.ir.content import Content, Role, ToolFailure, ToolResult, UnknownR
 from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.place import NOWHERE, Place
 from dragoman.ir.settings import Settings
-from dragoman.ir.tool import HostedTool, ToolDefinition
+from dragoman.ir.tool import Tool
 
 MessageRole: TypeAlias = Role
 
@@ -34,13 +34,18 @@ class StopReason(StrEnum):
 
 
 class Usage(Value, frozen=True):
-    """Token counts. `input_tokens` leaves out the cache; `output_tokens` includes reasoning."""
+    """Token counts.
+
+    `input_tokens` leaves out the cache, and includes what the provider's own tools fed the model.
+    `output_tokens` includes reasoning.
+    """
 
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
+    hosted_tool_tokens: int | None = None
 
 
 class CanonicalMessage(Value, frozen=True, kw_only=True):
@@ -152,12 +157,15 @@ class ToolResultMessage(CanonicalMessage, frozen=True, tag="tool_result"):
 
 
 class SystemMessage(CanonicalMessage, frozen=True, tag="system"):
+    """Instructions, and any `tools` that the model may call from here on."""
+
     role: ClassVar[Role] = Role.SYSTEM
 
     content: tuple[Content, ...] = ()
+    tools: tuple[Tool, ...] | None = None
 
     def needs(self) -> int:
-        return needs_of(self.content) | Value.needs(self)
+        return needs_of(self.content) | needs_of(self.tools or ()) | Value.needs(self)
 
 
 class UnknownMessage(CanonicalMessage, frozen=True, tag="unknown_message"):
@@ -199,7 +207,7 @@ class Conversation(Value, frozen=True, tag="conversation"):
     messages: tuple[Message, ...] = ()
     origin: str | None = None
     model: str | None = None
-    tools: tuple[ToolDefinition | HostedTool | Raw, ...] | None = None
+    tools: tuple[Tool, ...] | None = None
     settings: Settings | None = None
     id: str | None = None
     title: str | None = None

@@ -53,6 +53,14 @@ def decode(data: bytes | bytearray | memoryview | str) -> Json:
         return _decode_unusual(data)
 
 
+def decode_well_formed(data: bytes | str) -> Json:
+    """The first try of `decode` alone, or None. What it gives holds no half of a surrogate pair."""
+    try:
+        return _decode(data)
+    except (ValueError, RecursionError):
+        return None
+
+
 def _decode_unusual(data: bytes | bytearray | memoryview | str) -> Json:
     import json
 

@@ -1,4 +1,4 @@
-"""Where a message lay in its source."""
+"""Where a value lay in its source."""
 
 from __future__ import annotations
 
@@ -7,13 +7,24 @@ from typing import Final
 from msgspec import Struct
 
 
-class Place(Struct, frozen=True, gc=False, eq=False, array_like=True):
+class _Whereabouts(Struct, frozen=True, gc=False, eq=False, array_like=True):
+    """Where a value was stored is no part of it, so all whereabouts are equal."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self)
+
+    def __ne__(self, other: object) -> bool:
+        return type(other) is not type(self)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+class Place(_Whereabouts, frozen=True):
     """Item `index` of the array at `container`; its blocks lie at `inner`, from `first` on.
 
     A transcript is the array of its records, so there `container` is empty. `first` is None
     where the blocks are no array in the source.
-
-    Where a value was stored is no part of it, so all places are equal.
     """
 
     container: str = ""
@@ -27,14 +38,19 @@ class Place(Struct, frozen=True, gc=False, eq=False, array_like=True):
 
     def block(self, position: int) -> str:
         """The pointer to a block, or to the smallest known value that holds it."""
-        blocks = self.pointer + self.inner
-        return blocks if self.first is None else f"{blocks}/{self.first + position}"
+        if self.first is None:
+            return self.pointer + self.inner
+        return f"{self.pointer}{self.inner}/{self.first + position}"
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Place)
 
-    def __hash__(self) -> int:
-        return 0
+class Places(_Whereabouts, frozen=True):
+    """The pointer to each attribute of a value whose source spreads them about."""
+
+    pointers: dict[str, str] = {}
+
+    def of(self, attribute: str) -> str:
+        return self.pointers.get(attribute, "")
 
 
 NOWHERE: Final = Place()
+NO_PLACES: Final = Places()

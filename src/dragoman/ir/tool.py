@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 from dragoman.ir import features as f
-from dragoman.ir.content import ResourceIcon
+from dragoman.ir.content import ResourceIcon, needs_of
 from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.features import BOUND, Feature
 from dragoman.ir.json import JsonDict
+from dragoman.ir.place import NOWHERE, Place
 
 TITLE = Feature("title", "A title for people, beside a name")
 TOOL_ANNOTATIONS = Feature("tool-annotations", "Hints on a tool's effects")
@@ -38,6 +41,7 @@ class ToolDefinition(Value, frozen=True, tag="tool"):
     icons: tuple[ResourceIcon | Raw, ...] | None = None
     task_support: str | None = None
     meta: JsonDict | None = None
+    place: Place = NOWHERE
 
     def needs(self) -> int:
         mask = BOUND if self.extensions.fields else 0
@@ -66,6 +70,22 @@ class HostedTool(Value, frozen=True, tag="hosted_tool_definition"):
     origin: str
     kind: str
     name: str | None = None
+    place: Place = NOWHERE
 
     def needs(self) -> int:
         return BOUND
+
+
+class ToolNamespace(Value, frozen=True, tag="tool_namespace"):
+    """Tools whose calls name this group beside the tool."""
+
+    name: str
+    tools: tuple[ToolDefinition | HostedTool | Raw, ...]
+    description: str | None = None
+    place: Place = NOWHERE
+
+    def needs(self) -> int:
+        return f.TOOL_NAMESPACE | needs_of(self.tools) | Value.needs(self)
+
+
+Tool: TypeAlias = ToolDefinition | HostedTool | ToolNamespace | Raw

@@ -7,19 +7,12 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Final, TypeVar
+from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.ir import json
-from dragoman.ir.content import (
-    Content,
-    Media,
-    TextContent,
-    ThinkingContent,
-    ToolResult,
-    ToolUseContent,
-)
+from dragoman.ir.content import Content, TextContent, ToolResult, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -28,11 +21,11 @@ from dragoman.ir.conversation import (
     UnknownMessage,
     UserMessage,
 )
-from dragoman.ir.features import BOUND
 from dragoman.lowering import rules as r
+from dragoman.lowering.contents import Contents
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering, prefixed
 from dragoman.lowering.names import matcher, respell
-from dragoman.lowering.rewrites import Blocks
+from dragoman.lowering.target import HistoryRules
 
 LOOKAHEAD: Final = 64
 """How many other messages may come between a call and its result."""
@@ -40,25 +33,27 @@ LOOKAHEAD: Final = 64
 INJECTED_LABEL: Final = "[Added by the agent's harness, not typed by the user]\n"
 SYSTEM_LABEL: Final = "[System]\n"
 NO_RESULT: Final = "The call was interrupted; no result was recorded."
+OPENING: Final = "[The conversation starts here]"
 
-_Spoken = TypeVar("_Spoken", UserMessage, AssistantMessage, SystemMessage)
-_OpenCall = tuple[ToolUseContent, str, AssistantMessage]
-"""The call as it came, its tool's name at the target, and the message that made it."""
+_OpenCall = tuple[ToolUseContent, ToolUseContent, AssistantMessage]
+"""The call as it came, the call at the target, and the message that made it."""
 
 
 def lower_history(messages: Iterable[Message], lowering: Lowering) -> Iterator[Message]:
     """The history as the target accepts it.
 
     Each call is followed, after the rest of its reply, by exactly one result that bears its id
-    and its tool's name. Messages lifted from the target's own format keep their content.
+    and its tool's name. Messages lifted from the target's own format keep their content, unless
+    `lowering` is to `repair` them.
     """
-    return _Pass(lowering).run(iter(messages))
+    assert lowering.target.history is not None, "the target holds no histories"
+    return HistoryPass(lowering, lowering.target.history).run(messages)
 
 
 def without_half_surrogates(messages: Iterable[Message], lowering: Lowering) -> Iterator[Message]:
     """The messages, with U+FFFD for each half of a surrogate pair in those of another format."""
     for message in messages:
-        foreign = message.extensions.origin != lowering.target.origin
+        foreign = lowering.repair or message.extensions.origin != lowering.target.origin
         if foreign and json.holds_half_surrogate(message):
             lowering.step(r.REPLACE_HALF_SURROGATE, message.place.pointer)
             yield json.replace_half_surrogates(message)
@@ -66,108 +61,113 @@ def without_half_surrogates(messages: Iterable[Message], lowering: Lowering) -> 
             yield message
 
 
-class _Pass:
-    def __init__(self, lowering: Lowering) -> None:
-        rules = lowering.target.history
-        assert rules is not None, "the target holds no histories"
-        self.lowering = lowering
-        self.rules = rules
+class HistoryPass(Contents):
+    """One history's way to a target.
+
+    A history that `continues` one held elsewhere may answer calls that it does not hold. One that
+    is `unfinished` may end with calls still open.
+    """
+
+    __slots__ = ("continues", "has_spoken", "is_valid_id", "open", "unfinished", "used_ids")
+
+    def __init__(
+        self,
+        lowering: Lowering,
+        rules: HistoryRules,
+        continues: bool = False,
+        unfinished: bool = False,
+    ) -> None:
+        Contents.__init__(self, lowering, rules)
+        self.continues, self.unfinished = continues, unfinished
         self.is_valid_id = matcher(rules.call_id)
         self.used_ids: set[str] = set()
-        self.names: dict[str, str] = {}
         self.open: dict[str, _OpenCall] = {}
-        self.moved: list[Content] = []
         self.has_spoken = False
 
-    def run(self, source: Iterator[Message]) -> Iterator[Message]:
-        open_calls = self.open
+    def run(self, messages: Iterable[Message]) -> Iterator[Message]:
+        source, open_calls, moved = iter(messages), self.open, self.moved
         again: deque[Message] = deque()
         held: list[Message] = []
         answering = False
         while (message := again.popleft() if again else next(source, None)) or open_calls:
-            if not open_calls or (type(message) is AssistantMessage and not answering):
+            if type(message) is AssistantMessage and not answering:
+                if (reply := self.spoken(message, self.rules.assistant)) is not None:
+                    if not self.has_spoken:
+                        yield from self._opening(reply)
+                    yield reply
+                continue
+            if not open_calls:
                 assert message is not None
-                if self.moved and type(message) is not AssistantMessage:
+                if moved:
                     yield self._moved_media()
                 if (lowered := self._message(message)) is not None:
                     yield lowered
                 continue
+            if message is None and self.unfinished and not held:
+                break
             answering = True
             if type(message) is ToolResultMessage and (key := self._call_for(message, held)):
                 if held:
                     self.lowering.step(r.MOVE_RESULT, message.place.block(0))
-                yield self._result(message, key)
+                yield self._answer(message, key)
             elif message is not None:
                 held.append(message)
             if message is None or (held and self._waited_enough(held)):
                 yield from self._answer_open_calls()
             if not open_calls:
                 answering = False
-                if self.moved:
+                if moved:
                     yield self._moved_media()
                 if held:
                     again.extendleft(reversed(held))
                     held.clear()
-        if self.moved:
+        if moved:
             yield self._moved_media()
+        if not self.has_spoken:
+            yield from self._opening(None)
+
+    def _opening(self, reply: AssistantMessage | None) -> Iterator[UserMessage]:
+        """A first turn for the user, where the target needs one and the history has none."""
+        self.has_spoken = True
+        rules = self.rules
+        needed = rules.needs_a_turn if reply is None else rules.user_speaks_first
+        if needed and not self.continues:
+            self.lowering.step(r.ADD_OPENING, "" if reply is None else reply.place.pointer)
+            yield UserMessage((TextContent(OPENING),), "notice")
 
     def _message(self, message: Message) -> Message | None:
-        if type(message) is AssistantMessage:
-            self.has_spoken = True
-            return self._spoken(message, self.rules.assistant)
-        if type(message) is SystemMessage:
-            return self._system(message)
-        self.has_spoken = True
+        lowered: Message | None
         if type(message) is UserMessage:
-            if message.injected is not None:
-                message = self._labelled(message)
-            return self._spoken(message, self.rules.user)
-        if type(message) is ToolResultMessage:
-            return self._orphan(message)
-        assert type(message) is UnknownMessage
-        if message.raw.origin == self.lowering.target.origin:
+            labelled = message if message.injected is None else self._labelled(message)
+            lowered = self.spoken(labelled, self.rules.user)
+        elif type(message) is SystemMessage:
+            lowered = self._system(message)
+            if type(lowered) is SystemMessage:
+                return lowered
+        elif type(message) is ToolResultMessage:
+            lowered = self._orphan(message)
+        else:
+            assert type(message) is UnknownMessage
+            lowered = self._unknown(message)
+        if lowered is not None:
+            self.has_spoken = True
+        return lowered
+
+    def _unknown(self, message: UnknownMessage) -> Message | None:
+        if message.raw.origin == self.origin:
             return message
         place = replace(message.place, inner="", first=None)
-        return self._spoken(UserMessage(message.content, place=place), self.rules.user)
-
-    def _spoken(self, message: _Spoken, offered: int) -> _Spoken | None:
-        """The message with its blocks lowered and its calls opened, or None if it is empty."""
-        lowering = self.lowering
-        own = message.extensions.origin == lowering.target.origin
-        if own:
-            offered = lowering.target.features
-        elif message.extensions.fields:
-            lowering.withhold(message.extensions, message.place.pointer)
-        content = message.content
-        lowered: list[Content] = []
-        for index, block in enumerate(content):
-            missing = block.needs() & ~offered
-            if not missing:
-                blocks: Blocks = (block,)
-            elif isinstance(block, Media) and self._fits_user(block, missing):
-                self._move(block, message.place.block(index))
-                continue
-            else:
-                blocks = lowering.block(block, offered, message.place.block(index))
-            for each in blocks:
-                if type(each) is ToolUseContent and type(message) is AssistantMessage:
-                    lowered.append(self._open_call(each, message, index))
-                elif own or not _is_blank(each):
-                    lowered.append(each)
-                else:
-                    lowering.step(r.OMIT_EMPTY_CONTENT, message.place.block(index))
-        if lowered or own:
-            return replace(message, content=tuple(lowered))
-        if not content:
-            lowering.step(r.OMIT_EMPTY_CONTENT, message.place.pointer)
-        return None
+        return self.spoken(UserMessage(message.content, place=place), self.rules.user)
 
     def _system(self, message: SystemMessage) -> Message | None:
         rules = self.rules
-        own = message.extensions.origin == self.lowering.target.origin
+        own = message.extensions.origin == self.origin
+        if message.tools is not None and not own:
+            self.lowering.step(r.WITHHOLD_TOOL, message.place.pointer)
+            message = replace(message, tools=None)
         if own or (rules.has_system_role and (rules.has_late_system or not self.has_spoken)):
-            return self._spoken(message, rules.system)
-        lowered = self._spoken(message, rules.user)
+            return self.spoken(message, rules.system)
+        lowered = self.spoken(message, rules.user)
         if lowered is None:
             return None
         self.lowering.step(r.SYSTEM_TO_USER, message.place.pointer)
@@ -178,33 +178,52 @@ class _Pass:
         first = message.content[0].as_text() if message.content else None
         if first is None or first.startswith((INJECTED_LABEL, SYSTEM_LABEL)):
             return message
+        if message.extensions.origin == self.origin and message.extensions.layout:
+            return message  # Its format has a spelling of its own for such a message.
         self.lowering.step(r.LABEL_INJECTED, message.place.pointer)
         return replace(message, content=prefixed(INJECTED_LABEL, message.content))
 
-    def _open_call(self, call: ToolUseContent, message: AssistantMessage, index: int) -> Content:
-        key = call.id
-        if key is None or key in self.used_ids or not self.is_valid_id(key):
-            key = self._new_id(call, message.place.block(index))
-        self.used_ids.add(key)
-        name = self.names.get(call.name) or self._new_name(call.name, message.place.block(index))
-        self.open[key] = (call, name, message)
-        return call if key == call.id and name == call.name else replace(call, id=key, name=name)
+    def call(self, call: ToolUseContent, message: AssistantMessage, index: int) -> Content:
+        """Opens the call, under an id and a name that the target accepts."""
+        lowered, key, used = call, call.id, self.used_ids
+        own = message.extensions.origin == self.origin
+        if key is None or key in used or not self.is_valid_id(key):
+            if own and self._may_keep_id(key):
+                key = key or f"\0{len(used)}"
+            else:
+                key = self._new_id(call, message.place.block(index))
+                lowered = replace(call, id=key)
+        used.add(key)
+        name = self.lowering.tool_names.get(call.name)
+        if name != call.name:
+            name = name or self.lowering.tool_name(call.name, message.place.block(index))
+            lowered = replace(lowered, name=name)
+        stand_in = self.rules.unsigned_call
+        if stand_in is not None and not self.open and call.signature is None and not own:
+            self.lowering.step(r.MARK_UNSIGNED_CALL, message.place.block(index))
+            lowered = replace(lowered, signature=stand_in)
+        self.open[key] = (call, lowered, message)
+        return lowered
+
+    def _may_keep_id(self, key: str | None) -> bool:
+        """Whether one of the target's own calls may do without what others are held to."""
+        rules = self.rules
+        if not key:
+            return not rules.needs_ids
+        if key in self.open or (key in self.used_ids and rules.unique_ids):
+            return False
+        return not self.lowering.repair or bool(matcher(rules.call_id, accepted=True)(key))
 
     def _new_id(self, call: ToolUseContent, path: str) -> str:
         old, used = call.id, self.used_ids
         key = respell(old or "call", self.rules.call_id, used, salt=len(used))
         if old:
-            self.lowering.step(
-                r.REWRITE_REPEATED_ID if old in used else r.REWRITE_CALL_ID, path, old
-            )
+            rule = r.REWRITE_REPEATED_ID if old in used else r.REWRITE_CALL_ID
+            self.lowering.step(rule, path, old)
             self.lowering.renames.call_ids[key] = old
         else:
             self.lowering.step(r.MINT_CALL_ID, path)
         return key
-
-    def _new_name(self, old: str, path: str) -> str:
-        name = self.names[old] = lower_tool_name(old, self.lowering, path)
-        return name
 
     def _call_for(self, result: ToolResultMessage, held: list[Message]) -> str | None:
         """The open call that a result answers: by id, or else by name and order."""
@@ -229,43 +248,19 @@ class _Pass:
         ids = {block.id for block in held[-1].content if type(block) is ToolUseContent}
         return bool(ids) and any(call.id in ids for call, _, _ in self.open.values())
 
-    def _result(self, message: ToolResultMessage, key: str) -> ToolResultMessage:
-        lowering = self.lowering
-        _, name, _ = self.open.pop(key)
-        own = message.extensions.origin == lowering.target.origin
-        offered = lowering.target.features if own else self.rules.result
-        result = message.result
-        if message.extensions.fields:
-            lowering.withhold(message.extensions, message.place.pointer)
-        if result.needs() & ~offered:
-            path = message.place.block(0)
-            result = lowering.result(self._without_misplaced(result, offered, path), offered, path)
-        if len(result.content) > 1 and not own and any(map(_is_blank, result.content)):
-            lowering.step(r.OMIT_EMPTY_CONTENT, message.place.block(0))
-            result = replace(result, content=tuple(b for b in result.content if not _is_blank(b)))
-        return replace(message, tool_call_id=key, result=result, tool_name=name)
-
-    def _without_misplaced(self, result: ToolResult, offered: int, path: str) -> ToolResult:
-        kept: list[Content] = []
-        for block in result.content:
-            if isinstance(block, Media) and self._fits_user(block, block.needs() & ~offered):
-                self._move(block, path)
-                kept.append(TextContent(f"[The {block.tag} follows in the next message]"))
-            else:
-                kept.append(block)
-        return replace(result, content=tuple(kept))
-
-    def _fits_user(self, block: Media, missing: int) -> bool:
-        return bool(missing & ~BOUND & self.rules.user)
-
-    def _move(self, block: Content, path: str) -> None:
-        self.lowering.step(r.MOVE_MEDIA, path)
-        self.moved += self.lowering.block(block, self.rules.user, path)
+    def _answer(self, message: ToolResultMessage, key: str) -> ToolResultMessage:
+        _, call, _ = self.open.pop(key)
+        call_id = call.id
+        if message.tool_call_id is None and message.extensions.origin == self.origin:
+            call_id = call_id if self.rules.needs_ids else None
+        result = self.result(message)
+        return replace(message, tool_call_id=call_id, result=result, tool_name=call.name)
 
     def _moved_media(self) -> UserMessage:
         label = TextContent(f"{INJECTED_LABEL}Media from the turn above:")
         message = UserMessage((label, *self.moved), "notice")
         self.moved.clear()
+        self.has_spoken = True
         return message
 
     def _answer_open_calls(self) -> Iterator[ToolResultMessage]:
@@ -274,9 +269,11 @@ class _Pass:
             result = ToolResult((TextContent(NO_RESULT),), is_error=True)
             place = replace(message.place, inner="", first=None)
             answer = ToolResultMessage(key, result, timestamp=message.timestamp, place=place)
-            yield self._result(answer, key)
+            yield self._answer(answer, key)
 
-    def _orphan(self, message: ToolResultMessage) -> UserMessage | None:
+    def _orphan(self, message: ToolResultMessage) -> Message | None:
+        if self.continues:
+            return replace(message, result=self.result(message))
         path = message.place.block(0)
         self.lowering.step(r.ORPHAN_RESULT_TO_TEXT, path, message.tool_call_id or "")
         call = message.tool_name or message.tool_call_id or "a tool"
@@ -285,24 +282,4 @@ class _Pass:
         content = prefixed(label, message.result.with_text_copy().content)
         place = replace(message.place, inner=path[len(message.place.pointer) :], first=None)
         text = UserMessage(content, "notice", timestamp=message.timestamp, place=place)
-        return self._spoken(text, self.rules.user)
-
-
-def lower_tool_name(name: str, lowering: Lowering, path: str) -> str:
-    """The tool's name at the target: the same for its definition and for every call."""
-    history = lowering.target.history
-    syntax = None if history is None else history.tool_name
-    renamed = lowering.renames.tools
-    if matcher(syntax)(name) and renamed.get(name, name) == name:
-        return name
-    spelling = respell(name, syntax, {new for new, old in renamed.items() if old != name})
-    if spelling not in renamed:
-        lowering.step(r.REWRITE_TOOL_NAME, path, name)
-        renamed[spelling] = name
-    return spelling
-
-
-def _is_blank(block: Content) -> bool:
-    if type(block) is TextContent or (type(block) is ThinkingContent and block.signature is None):
-        return not block.text or block.text.isspace()
-    return False
+        return self.spoken(text, self.rules.user)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Final
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.extensions import Extensions, Opaque, Raw
 from dragoman.ir.features import BOUND, FeatureSet
 from dragoman.lowering import rules as r
-from dragoman.lowering.names import Renames
+from dragoman.lowering.names import Renames, matcher, respell
 from dragoman.lowering.policy import DegradePolicy, FeatureUnavailable, NoRuleForFeature
 from dragoman.lowering.report import TranslationReport
 from dragoman.lowering.rewrites import REWRITES, Blocks
@@ -38,9 +39,20 @@ class Lowering:
     """Makes values expressible at `target`, recording each change or refusing it.
 
     Foreign extensions are reported here but stay on their values: no codec writes them.
+    `model` is the model to name. With `repair`, even the target's own history is made valid.
+    `restore` holds what was renamed in the request that a response answers.
     """
 
-    __slots__ = ("_rewrites", "model", "policy", "renames", "report", "target")
+    __slots__ = (
+        "model",
+        "policy",
+        "renames",
+        "repair",
+        "report",
+        "restore",
+        "target",
+        "tool_names",
+    )
 
     def __init__(
         self,
@@ -48,13 +60,17 @@ class Lowering:
         policy: DegradePolicy = DEFAULT_POLICY,
         report: TranslationReport | None = None,
         model: str | None = None,
+        repair: bool = False,
+        restore: Renames | None = None,
     ) -> None:
         self.target = target
         self.policy = policy
         self.report = TranslationReport() if report is None else report
         self.model = model
-        self.renames = Renames({}, {})
-        self._rewrites: dict[tuple[type, int, int], list[Rewrite]] = {}
+        self.repair = repair
+        self.restore = restore
+        self.renames = Renames()
+        self.tool_names: dict[str, str] = {}
 
     def step(self, rule: DegradeRule, path: str = "", detail: str = "", count: int = 1) -> None:
         """Record a change that is about to be made. Raises if the policy forbids it."""
@@ -77,7 +93,23 @@ class Lowering:
         if extensions.origin != self.target.origin:
             for key, value in extensions.fields.items():
                 rule = r.OMIT_EMPTY_FIELD if value in _EMPTY else r.WITHHOLD_EXTENSION
-                self.step(rule, json.pointer(path, key))
+                self.step(
+                    rule, json.pointer(path, key), ", ".join(value) if type(value) is dict else ""
+                )
+
+    def tool_name(self, name: str, path: str) -> str:
+        """The tool's name at the target: the same for its definition and for every call."""
+        spelling = self.tool_names.get(name)
+        if spelling is None:
+            history, renamed = self.target.history, self.renames.tools
+            syntax = None if history is None else history.tool_name
+            spelling = name
+            if name in renamed or not matcher(syntax)(name):
+                spelling = respell(name, syntax, {*self.tool_names.values()})
+                self.step(r.REWRITE_TOOL_NAME, path, name)
+                renamed[spelling] = name
+            self.tool_names[name] = spelling
+        return spelling
 
     def blocks(self, blocks: Blocks, offered: int, path: str, *, indexed: bool = True) -> Blocks:
         """Lower the array of blocks at `path`. If not `indexed`, steps point at `path` itself."""
@@ -92,16 +124,20 @@ class Lowering:
         """The blocks that stand for `block` where only the features in `offered` exist."""
         if type(block) is c.ToolResultContent and offered & f.TOOL_USE:
             block = self._result_block(block, offered, path)
-            missing = c.Block.needs(block) & ~offered
-        else:
-            missing = block.needs() & ~offered
+            return self.lacking(block, c.Block.needs(block), offered, path)
+        return self.lacking(block, block.needs(), offered, path)
+
+    def lacking(self, block: Content, needs: int, offered: int, path: str) -> Blocks:
+        """Like `block`, for a caller that has asked what the block `needs`."""
+        missing = needs & ~offered
         if missing & BOUND:
             released = self._release(block, path)
             if released is None:
                 return ()
             if released is not block:
                 block, missing = released, released.needs() & ~offered
-        return self._rewritten(block, missing & ~BOUND, offered, path)
+            missing &= ~BOUND
+        return self._rewritten(block, missing, offered, path) if missing else (block,)
 
     def result(
         self, result: ToolResult, offered: int, path: str, blocks_path: str = ""
@@ -112,6 +148,10 @@ class Lowering:
         )
         if content is not result.content:
             result = replace(result, content=content)
+        return self.outcome(result, offered, path)
+
+    def outcome(self, result: ToolResult, offered: int, path: str) -> ToolResult:
+        """Lower all of the result at `path` but its blocks."""
         missing = result.own_needs() & ~offered
         if missing & BOUND:
             self.withhold(result.extensions, path)
@@ -152,9 +192,12 @@ class Lowering:
             if block.origin == self.target.origin:
                 return block
             self.withhold(block.extensions, path)
+            if isinstance(block, c.UnknownContent):
+                block = replace(block, value=c.readable(block.value))
             text = block.as_text()
             if text is None:
-                self.step(r.DROP_PROVIDER_STATE, path, f"only {block.origin} can read this summary")
+                reason = f"it stands for history held by the provider {block.origin}"
+                self.step(r.DROP_PROVIDER_STATE, path, reason)
                 return None
             self.step(_AS_TEXT[type(block)], path)
             return TextContent(text)
@@ -179,10 +222,11 @@ class Lowering:
         return opaque is None or opaque.issuer not in self.target.issuers
 
     def _rewritten(self, block: Content, missing: int, offered: int, path: str) -> Blocks:
-        if not missing:
-            return (block,)
         forbidden = None
-        for rewrite in self._candidates(type(block), missing, offered):
+        candidates = _candidates(type(block), missing, offered)
+        if self.target.rewrites:
+            candidates = _fitting(self.target.rewrites, type(block), missing, offered) + candidates
+        for rewrite in candidates:
             changed = rewrite.change(block)
             if changed is None:
                 continue
@@ -190,28 +234,37 @@ class Lowering:
                 forbidden = forbidden or rewrite.rule
                 continue
             self.report.add(rewrite.rule, path, "", self.target.name)
-            lowered: Blocks = ()
+            # Only the blocks that come out of a result have yet to be released.
+            settled = offered if type(block) is c.ToolResultContent else offered | BOUND
+            lowered: list[Content] = []
             for each in changed:
-                lowered += self._rewritten(each, each.needs() & ~offered & ~BOUND, offered, path)
-            return lowered
+                lowered += self.lacking(each, each.needs(), settled, path)
+            return tuple(lowered)
         lacking = ", ".join(feature.name for feature in FeatureSet((missing,)))
         media = f" ({block.mime_type})" if isinstance(block, c.Media) and block.mime_type else ""
-        reason = f"it has no form here for this {block.tag} block{media}, which needs {lacking}"
+        what = (
+            f"media, the {block.tag}{media}" if isinstance(block, c.Media) else f"{block.tag} block"
+        )
+        reason = f"it has no form here for this {what}, which needs {lacking}"
         error = NoRuleForFeature if forbidden is None else FeatureUnavailable
         raise error(reason, self.target.name, path, forbidden)
 
-    def _candidates(self, kind: type, missing: int, offered: int) -> list[Rewrite]:
-        key = (kind, missing, offered)
-        found = self._rewrites.get(key)
-        if found is None:
-            found = self._rewrites[key] = [
-                rewrite
-                for rewrite in (*self.target.rewrites, *REWRITES)
-                if missing & rewrite.lacking
-                and issubclass(kind, rewrite.kind)
-                and not rewrite.using & ~offered
-            ]
-        return found
+
+def _fitting(
+    rewrites: tuple[Rewrite, ...], kind: type, missing: int, offered: int
+) -> list[Rewrite]:
+    return [
+        rewrite
+        for rewrite in rewrites
+        if missing & rewrite.lacking
+        and issubclass(kind, rewrite.kind)
+        and not rewrite.using & ~offered
+    ]
+
+
+@cache
+def _candidates(kind: type, missing: int, offered: int) -> list[Rewrite]:
+    return _fitting(REWRITES, kind, missing, offered)
 
 
 def prefixed(prefix: str, blocks: Blocks) -> Blocks:

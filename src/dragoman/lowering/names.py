@@ -12,17 +12,30 @@ from dragoman.lowering.target import Syntax
 
 
 class Renames(Frozen, frozen=True):
-    """What lowering renamed: each map goes from the new spelling back to the source's."""
+    """What lowering renamed: each map goes from the new spelling back to the source's.
 
-    tools: dict[str, str]
-    call_ids: dict[str, str]
+    `namespaces` holds the namespace that was joined to a tool's name, and `freeform` the tools
+    whose free text became the argument `input`. Both go by the new name.
+    """
+
+    tools: dict[str, str] = {}
+    call_ids: dict[str, str] = {}
+    namespaces: dict[str, str] = {}
+    freeform: list[str] = []
+
+
+def joined_name(namespace: str | None, name: str) -> str:
+    """A tool that was loaded by itself is its own namespace, and was declared without one."""
+    return name if namespace in (None, name) else f"{namespace}__{name}"
 
 
 @cache
-def matcher(syntax: Syntax | None) -> Callable[[str], object]:
+def matcher(syntax: Syntax | None, accepted: bool = False) -> Callable[[str], object]:
     """A function that is truthy for the texts that obey `syntax`."""
     if syntax is None:
         return bool
+    if accepted and syntax.accepted is not None:
+        return matcher(syntax.accepted)
     first = syntax.first_characters or syntax.characters
     return re.compile(f"[{first}][{syntax.characters}]{{0,{syntax.max_length - 1}}}").fullmatch
 

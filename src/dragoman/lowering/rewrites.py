@@ -12,6 +12,7 @@ from dragoman.ir import features as f
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent
 from dragoman.lowering import rules as r
+from dragoman.lowering.names import joined_name
 from dragoman.lowering.target import Rewrite
 
 Blocks = tuple[Content, ...]
@@ -21,6 +22,7 @@ _MEDIA_BY_TYPE: Final[dict[str, type[c.ImageContent | c.AudioContent | c.VideoCo
     "audio": c.AudioContent,
     "video": c.VideoContent,
 }
+_TEXTUAL: Final = ("json", "/xml", "+xml", "yaml", "toml", "javascript", "/x-python", "/x-sh")
 
 
 def media_of_type(mime_type: str | None) -> type[c.Media]:
@@ -87,6 +89,19 @@ def _document_to_text(block: c.DocumentContent) -> Blocks:
     return _text_like(block, f"{label}{block.text}")
 
 
+def _decode_document(block: c.DocumentContent) -> Blocks | None:
+    mime_type = (block.mime_type or "").partition(";")[0]
+    if block.data is None or not (mime_type.startswith("text/") or mime_type.endswith(_TEXTUAL)):
+        return None
+    from binascii import a2b_base64
+
+    try:
+        text = a2b_base64(block.data).decode()
+    except ValueError:
+        return None
+    return (replace(block, data=None, mime_type=None, text=text),)
+
+
 def _audio_placeholder(block: c.AudioContent) -> Blocks:
     return _text_like(block, f"[Audio left out: {block.mime_type or 'unknown type'}]")
 
@@ -108,7 +123,8 @@ def _input_text(call: c.ToolUseContent) -> str:
 
 
 def _arguments_to_text(call: c.ToolUseContent) -> Blocks:
-    return (replace(call, input=_input_text(call)),)
+    text = "{}" if call.input is UNSET else json.encode(call.input).decode()
+    return (replace(call, input=text),)
 
 
 def _arguments_to_object(call: c.ToolUseContent) -> Blocks | None:
@@ -124,7 +140,7 @@ def _wrap_input(call: c.ToolUseContent) -> Blocks:
 
 
 def _join_namespace(call: c.ToolUseContent) -> Blocks:
-    return (replace(call, name=f"{call.namespace}__{call.name}", namespace=None),)
+    return (replace(call, name=joined_name(call.namespace, call.name), namespace=None),)
 
 
 _ANY_MEDIA: Final = f.UNCOMMON_IMAGE | f.IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.MEDIA_URL
@@ -155,6 +171,7 @@ REWRITES: Final = (
     Rewrite(r.DOCUMENT_TO_TEXT, c.DocumentContent, f.TEXT_DOCUMENT, _document_to_text),
     Rewrite(r.AUDIO_TO_RESOURCE, c.AudioContent, f.AUDIO, _to_resource, f.EMBEDDED_RESOURCE),
     Rewrite(r.MEDIA_TO_RESOURCE, c.Media, _ANY_MEDIA, _to_resource, f.EMBEDDED_RESOURCE),
+    Rewrite(r.DECODE_DOCUMENT, c.DocumentContent, f.DOCUMENT, _decode_document),
     Rewrite(r.MEDIA_TO_LINK, c.Media, f.MEDIA_URL, _to_link),
     Rewrite(r.DROP_ICONS, c.ResourceLinkContent, f.ICONS, lambda link: _changed(link, icons=None)),
     Rewrite(r.RESOURCE_LINK_TO_TEXT, c.ResourceLinkContent, f.RESOURCE_LINK, _to_text),

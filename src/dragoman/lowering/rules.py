@@ -120,6 +120,10 @@ FALLBACK_TO_TEXT = flagged("fallback-to-text", "A model swap becomes a marker", 
 TOOL_BLOCK_TO_TEXT = flagged(
     "tool-block-to-text", "A call or result that has no place here becomes text", f.TOOL_USE
 )
+DECODE_DOCUMENT = lossless("decode-document", "A text file's Base64 is decoded")
+RESPELL_BASE64 = lossless("respell-base64", "Base64 is respelled in its standard form")
+SET_MEDIA_TYPE = lossless("set-media-type", "Media gets the type that its bytes or address show")
+DROP_DOCUMENT_NAME = flagged("drop-document-name", "A document's name is removed")
 DROP_IMAGE = destructive("drop-image", "An image is removed", f.IMAGE)
 DROP_AUDIO = destructive("drop-audio", "Audio is removed", f.AUDIO)
 DROP_VIDEO = destructive("drop-video", "Video is removed", f.VIDEO)
@@ -151,4 +155,7 @@ REWRITE_REPEATED_ID = lossless("rewrite-repeated-id", "A call id that is used ag
 REWRITE_TOOL_NAME = lossless("rewrite-tool-name", "A name that the target refuses is rewritten")
 OMIT_EMPTY_CONTENT = lossless("omit-empty-content", "A blank block or message is left out")
 SYSTEM_TO_USER = flagged("system-to-user", "System text becomes a marked user message")
+ADD_OPENING = flagged("add-opening", "A history that needs a first turn by the user gets one")
+MARK_UNSIGNED_CALL = lossless("mark-unsigned-call", "Another model's call is marked as unsigned")
+WITHHOLD_TOOL = flagged("withhold-tool", "A tool that the target cannot offer is withheld")
 LABEL_INJECTED = lossless("label-injected", "What a tool said on the user's side is labelled")

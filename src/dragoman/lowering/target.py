@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dragoman.ir.content import Content
-from dragoman.ir.extensions import Frozen
+from dragoman.ir.extensions import Frozen, Opaque
 from dragoman.lowering.rules import DegradeRule
 
 
@@ -25,11 +25,23 @@ class Rewrite(Frozen, frozen=True):
 
 
 class Syntax(Frozen, frozen=True):
-    """What an id or a name may look like. `characters` is the inside of a regex class."""
+    """What an id or a name may look like. `characters` is the inside of a regex class.
+
+    `accepted` is looser, where the target is known to take more than is safe to send it.
+    """
 
     characters: str
     max_length: int
     first_characters: str | None = None
+    accepted: Syntax | None = None
+
+
+class MediaLimit(Frozen, frozen=True):
+    """Narrows one feature of media to some MIME `types`, or to blocks that bring their bytes."""
+
+    feature: int
+    types: frozenset[str] | None = None
+    by_address: bool = True
 
 
 class HistoryRules(Frozen, frozen=True):
@@ -44,6 +56,30 @@ class HistoryRules(Frozen, frozen=True):
     has_system_role: bool = True
     has_late_system: bool = True
     """Whether system text may follow the first turn."""
+    system_follows_user: bool = False
+    """Whether a late system message must stand between a user's turn and a reply."""
+    needs_a_turn: bool = False
+    """Whether a history of only system text is refused."""
+    user_speaks_first: bool = False
+    needs_ids: bool = True
+    unique_ids: bool = True
+    """Whether an id may not be used again even in a later turn."""
+    results_follow_at_once: bool = True
+    joins_replies: bool = True
+    """Whether assistant messages in a row count as one, so that their results may come together."""
+    results_share_a_message: bool = False
+    failures_are_text: bool = False
+    """Whether a failed result must hold some text, and nothing else."""
+    refuses_empty_text: bool = False
+    refuses_empty_messages: bool = False
+    refuses_unknown_blocks: bool = False
+    unsigned_call: Opaque | None = None
+    """Stands in for the signature on the first call of another model's reply."""
+    needs_signed_calls: bool = False
+    media: tuple[MediaLimit, ...] = ()
+    names_documents: bool = True
+    types_addresses: bool = False
+    """Whether media given by address needs a MIME type."""
 
 
 class Target(Frozen, frozen=True):

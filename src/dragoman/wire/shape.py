@@ -9,14 +9,15 @@ A table is compiled to two plain functions on first use, since walking it is slo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from msgspec import NODEFAULT, UNSET
 
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen, Value
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import Json, JsonDict, pointer
+from dragoman.ir.place import Places
 
 V = TypeVar("V", bound=Value)
 
@@ -35,19 +36,29 @@ class Spelling(Protocol):
 
 
 class Field(Frozen, frozen=True):
-    """A member that goes to the attribute `name`. `kind` is its JSON type or its spelling."""
+    """A member that goes to the attribute `name`. `kind` is its JSON type or its spelling.
+
+    With `synonyms`, several strings lift to one value, and the layout says which one came.
+    """
 
     name: str
     kind: type | tuple[type, ...] | Spelling
     required: bool = False
+    synonyms: bool = False
+
+
+class Usual(Frozen, frozen=True):
+    """A member that says nothing when it has this value. It is written unless it came otherwise."""
+
+    value: str | int | list[Any] | None
 
 
 def required(name: str, kind: type | tuple[type, ...] | Spelling) -> Field:
     return Field(name, kind, required=True)
 
 
-Table: TypeAlias = Mapping[str, "Field | Table | str"]
-"""Wire keys to fields, to nested tables that fill the same value, or to constant strings."""
+Table: TypeAlias = Mapping[str, "Field | Usual | Table | str | bool"]
+"""Wire keys to fields, to nested tables that fill the same value, or to constants."""
 
 
 class Shape(Generic[V]):
@@ -74,12 +85,12 @@ class Shape(Generic[V]):
 
     @cached_property
     def lift(self) -> Callable[..., V | None]:
-        """Takes the wire object and, for a message, optionally its place."""
-        return _Compiler(self).lift()
+        """Takes the wire object and, for a value that has one, optionally its place."""
+        return _LiftCompiler(self).compile()
 
     @cached_property
     def lower(self) -> Callable[[V], Json]:
-        return _Compiler(self).lower()
+        return _LowerCompiler(self).compile()
 
 
 def with_extensions(wire: JsonDict, fields: JsonDict) -> JsonDict:
@@ -92,6 +103,24 @@ def with_extensions(wire: JsonDict, fields: JsonDict) -> JsonDict:
     return merged
 
 
+def _pointers(table: Table, base: str = "") -> Iterator[tuple[str, str]]:
+    for key, entry in table.items():
+        if isinstance(entry, Field):
+            yield entry.name, pointer(base, key)
+        elif isinstance(entry, Mapping):
+            yield from _pointers(entry, pointer(base, key))
+
+
+def _synonym(shape: Shape[Any], key: str, kind: Spelling, owner: Value, member: object) -> Json:
+    """The string that `member` came as, if it still means that, or else its usual spelling."""
+    if owner.extensions.origin == shape.origin:
+        for hint in owner.extensions.layout:
+            name, found, word = hint.partition("=")
+            if found and name == key and kind.lift(word) == member:
+                return word
+    return kind.lower(member)
+
+
 class _Compiler:
     """Writes the source of one function. Only a table's own keys and names go into it."""
 
@@ -100,12 +129,7 @@ class _Compiler:
         names, defaults = shape.kind.__struct_fields__, shape.kind.__struct_defaults__
         self.defaults = dict(zip(reversed(names), reversed(defaults), strict=False))
         self.lines: list[str] = []
-        self.arguments: list[str] = []
-        self.scope: dict[str, Any] = {
-            "Extensions": Extensions,
-            "UNSET": UNSET,
-            "with_extensions": with_extensions,
-        }
+        self.scope: dict[str, Any] = {"UNSET": UNSET}
 
     def bind(self, value: object) -> str:
         name = f"_{len(self.scope)}"
@@ -126,59 +150,89 @@ class _Compiler:
         function: Callable[..., Any] = self.scope["convert"]
         return function
 
-    def lift(self) -> Callable[..., Any]:
+
+class _LiftCompiler(_Compiler):
+    """Members are counted as they are taken, so that only an object with more is copied."""
+
+    def compile(self) -> Callable[..., Any]:
         shape = self.shape
         layout = () if shape.hint is None else (shape.hint,)
         plain = Extensions(shape.origin, {}, layout) if layout or shape.marked else NO_EXTENSIONS
-        self.lines += ["if type(wire) is not dict: return None", "rest = wire.copy()"]
-        self.lines.append(f"layout = usual = {self.bind(layout)}")
-        self.take(shape.table, "rest")
-        self.arguments += [f"{name}={self.bind(value)}" for name, value in shape.fixed.items()]
-        placed = "place" in self.defaults
-        self.arguments += ["place=place"] if placed else []
-        self.arguments.append(
-            f"extensions=Extensions({shape.origin!r}, rest, layout)"
-            f" if rest or layout is not usual else {self.bind(plain)}"
+        self.arguments = {name: self.bind(value) for name, value in shape.fixed.items()}
+        self.lines += ["if type(wire) is not dict: return None", f"layout = usual = {layout!r}"]
+        self.take(shape.table, "wire")
+        if "places" in self.defaults:
+            self.arguments["places"] = self.bind(Places(dict(_pointers(shape.table))))
+        if placed := "place" in self.defaults:
+            self.arguments["place"] = "place"
+        self.arguments["extensions"] = (
+            f"{self.bind(plain)} if wire_rest is None and layout is usual"
+            f" else {self.bind(Extensions)}({shape.origin!r}, wire_rest or {{}}, layout)"
         )
-        self.lines.append(f"return {self.bind(shape.kind)}({', '.join(self.arguments)})")
+        arguments = ", ".join(f"{name}={value}" for name, value in self.arguments.items())
+        self.lines.append(f"return {self.bind(shape.kind)}({arguments})")
         return self.function(f"wire, place={self.absent('place')[0]}" if placed else "wire")
 
-    def take(self, table: Table, rest: str) -> None:
+    def take(self, table: Table, wire: str) -> None:
+        """Leaves in `<wire>_rest` the members that were not taken, or None if there are none."""
+        start, certain = len(self.lines), 0
+        removals: list[str] = []
         for key, entry in table.items():
-            if isinstance(entry, str):
-                self.lines.append(f"if {rest}.pop({key!r}, None) != {entry!r}: return None")
-            elif isinstance(entry, Field):
-                self.take_field(key, entry, rest)
+            name = f"v{len(self.lines)}"
+            remove = f"del {wire}_rest[{key!r}]"
+            if isinstance(entry, Mapping):
+                self.take_table(entry, wire, key, name)
+                removals.append(f"if {name}_rest: {wire}_rest[{key!r}] = {name}_rest")
+                removals.append(f"elif {name}: {remove}")
+            elif isinstance(entry, Usual) or (isinstance(entry, Field) and not entry.required):
+                self.take_optional(entry, wire, key, name)
+                removals.append(f"if {name}_taken: {remove}")
             else:
-                inner = f"inner{len(self.lines)}"
-                self.lines += [
-                    f"{inner} = {rest}.get({key!r})",
-                    f"{inner} = {inner}.copy() if type({inner}) is dict else {{}}",
-                    f"{inner}_size = len({inner})",
-                ]
-                self.take(entry, inner)
-                self.lines += [
-                    f"if {inner}: {rest}[{key!r}] = {inner}",
-                    f"elif {inner}_size: del {rest}[{key!r}]",
-                ]
+                self.lines.append(f"if not ({self.fits(entry, wire, key, name)}): return None")
+                removals.append(remove)
+                certain += 1
+        self.lines.insert(start, f"{wire}_count = {certain}")
+        self.lines.append(f"if len({wire}) == {wire}_count: {wire}_rest = None")
+        self.lines += ["else:", f"    {wire}_rest = {wire}.copy()"]
+        self.lines += [f"    {line}" for line in removals]
 
-    def take_field(self, key: str, field: Field, rest: str) -> None:
-        value, kind = f"v_{field.name}", field.kind
-        self.arguments.append(f"{field.name}={value}")
-        read = f"({value} := {rest}.get({key!r}, UNSET))"
+    def take_table(self, table: Table, wire: str, key: str, name: str) -> None:
+        self.lines.append(f"if type({name} := {wire}.get({key!r})) is not dict: {name} = {{}}")
+        self.take(table, name)
+        self.lines.append(f"if {name} and not {name}_rest: {wire}_count += 1")
+
+    def take_optional(self, entry: Field | Usual, wire: str, key: str, name: str) -> None:
+        absent, is_real = self.absent(entry.name) if isinstance(entry, Field) else ("None", True)
+        noted = f"; layout += ({f'no {key}'!r},)" if is_real else ""
+        self.lines += [
+            f"if {self.fits(entry, wire, key, name)}: {name}_taken = True; {wire}_count += 1",
+            f"else: {name}_taken = False; {name} = {absent}{noted}",
+        ]
+        if isinstance(entry, Field) and entry.synonyms:
+            word = f"{wire}[{key!r}]"
+            self.lines += [
+                f"if {name}_taken and {self.bind(entry.kind)}.lower({name}) != {word}:",
+                f"    layout += ({f'{key}='!r} + {word},)",
+            ]
+
+    def fits(self, entry: Field | Usual | str | bool, wire: str, key: str, name: str) -> str:
+        """The test of a member, which leaves its lifted value in `name`."""
+        read = f"({name} := {wire}.get({key!r}, UNSET))"
+        if isinstance(entry, str | bool):
+            return f"{wire}.get({key!r}) {'==' if isinstance(entry, str) else 'is'} {entry!r}"
+        if isinstance(entry, Usual):
+            return f"type{read} is {self.bind(type(entry.value))} and {name} == {entry.value!r}"
+        kind = entry.kind
+        self.arguments[entry.name] = name
         if kind is ANY:
-            fits = f"{read} is not UNSET"
-        elif isinstance(kind, type | tuple):
-            fits = f"type{read} {'is' if isinstance(kind, type) else 'in'} {self.bind(kind)}"
-        else:
-            lifted = f"({value} := {self.bind(kind)}.lift({value}))"
-            fits = f"{read} is not UNSET and {lifted} is not None"
-        absent, is_real = self.absent(field.name)
-        otherwise = f"{value} = {absent}" + (f"; layout += ('no {key}',)" if is_real else "")
-        self.lines.append(f"if {fits}: del {rest}[{key!r}]")
-        self.lines.append(f"else: {'return None' if field.required else otherwise}")
+            return f"{read} is not UNSET"
+        if isinstance(kind, type | tuple):
+            return f"type{read} {'is' if isinstance(kind, type) else 'in'} {self.bind(kind)}"
+        return f"{read} is not UNSET and ({name} := {self.bind(kind)}.lift({name})) is not None"
 
-    def lower(self) -> Callable[[Any], Json]:
+
+class _LowerCompiler(_Compiler):
+    def compile(self) -> Callable[[Any], Json]:
         shape = self.shape
         self.lines.append("extensions = value.extensions")
         if shape.hint is not None:
@@ -188,7 +242,7 @@ class _Compiler:
         self.give(shape.table, "wire")
         self.lines += [
             f"if extensions.fields and extensions.origin == {shape.origin!r}:",
-            "    return with_extensions(wire, extensions.fields)",
+            f"    return {self.bind(with_extensions)}(wire, extensions.fields)",
             "return wire",
         ]
         return self.function("value")
@@ -197,26 +251,39 @@ class _Compiler:
         return f"({hint!r} in extensions.layout and extensions.origin == {self.shape.origin!r})"
 
     def give(self, table: Table, wire: str) -> None:
-        self.lines.append(f"{wire} = {{}}")
-        for key, entry in table.items():
-            if isinstance(entry, str):
-                self.lines.append(f"{wire}[{key!r}] = {entry!r}")
-            elif isinstance(entry, Field):
-                self.give_field(key, entry, wire)
+        """The members that are always there, up to the first that is not, make one literal."""
+        literal: list[str] = []
+        later: list[str] = []
+        for position, (key, entry) in enumerate(table.items()):
+            value, condition = self.member(key, entry, f"{wire}_{position}")
+            if condition or later:
+                later.append(f"{f'if {condition}: ' if condition else ''}{wire}[{key!r}] = {value}")
             else:
-                inner = f"inner{len(self.lines)}"
-                self.give(entry, inner)
-                self.lines.append(f"if {inner}: {wire}[{key!r}] = {inner}")
+                literal.append(f"{key!r}: {value}")
+        self.lines += [f"{wire} = {{{', '.join(literal)}}}", *later]
 
-    def give_field(self, key: str, field: Field, wire: str) -> None:
-        absent, is_real = self.absent(field.name)
-        self.lines.append(f"member = value.{field.name}")
-        plain = isinstance(field.kind, type | tuple)
-        write = f"{wire}[{key!r}] = " + (
-            "member" if plain else f"{self.bind(field.kind)}.lower(member)"
-        )
+    def member(
+        self, key: str, entry: Field | Usual | Table | str | bool, name: str
+    ) -> tuple[str, str]:
+        """A member's expression, and the condition for writing it, if there is one."""
+        was_there = f"not {self.laid_out(f'no {key}')}"
+        if isinstance(entry, str | bool):
+            return repr(entry), ""
+        if isinstance(entry, Usual):
+            return repr(entry.value), was_there
+        if not isinstance(entry, Field):
+            self.give(entry, name)
+            return name, name
+        member = written = f"value.{entry.name}"
+        if entry.synonyms:
+            synonym, shape, kind = map(self.bind, (_synonym, self.shape, entry.kind))
+            written = f"{synonym}({shape}, {key!r}, {kind}, value, {member})"
+        elif not isinstance(entry.kind, type | tuple):
+            written = f"{self.bind(entry.kind)}.lower({member})"
+        absent, is_real = self.absent(entry.name)
         if is_real:
-            self.lines.append(f"if member != {absent} or not {self.laid_out(f'no {key}')}: {write}")
-        else:
-            self.lines.append(f"if member is not {absent}: {write}")
-            self.lines += ["else: return None"] if field.required else []
+            return written, "" if entry.required else f"{was_there} or {member} != {absent}"
+        if not entry.required:
+            return written, f"{member} is not {absent}"
+        self.lines.append(f"if {member} is {absent}: return None")
+        return written, ""

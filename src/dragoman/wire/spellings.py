@@ -35,7 +35,10 @@ def issued_by(issuer: str) -> Via:
 
 
 def codes(meanings: Mapping[str, str]) -> Via:
-    """An open set of codes. A wire code outside `meanings` is kept as it came."""
+    """An open set of codes. A wire code outside `meanings` is kept as it came.
+
+    Of several codes with one meaning, the last is written; their field must allow `synonyms`.
+    """
     lifted = {wire: str(meaning) for wire, meaning in meanings.items()}
     lowered = {meaning: wire for wire, meaning in lifted.items()}
 
@@ -45,6 +48,35 @@ def codes(meanings: Mapping[str, str]) -> Via:
         return lifted.get(wire) or (None if wire in lowered else wire)
 
     return Via(lift, lambda code: lowered.get(code, code))
+
+
+def words(meanings: Mapping[Any, object]) -> Via:
+    """A closed set of strings or booleans. Of several with one meaning, the last is written."""
+    lowered = {meaning: wire for wire, meaning in meanings.items()}
+    kinds = set(map(type, meanings))
+    return Via(
+        lambda wire: meanings.get(wire) if type(wire) in kinds else None,
+        lambda meaning: lowered.get(meaning, meaning),
+    )
+
+
+class Either:
+    """Spellings of one value, tried in order both ways. Each gives None for what is not its own."""
+
+    def __init__(self, *spellings: Spelling) -> None:
+        self._spellings = spellings
+
+    def lift(self, wire: Json) -> Any:
+        for spelling in self._spellings:
+            if (value := spelling.lift(wire)) is not None:
+                return value
+        return None
+
+    def lower(self, value: Any) -> Json:
+        for spelling in self._spellings:
+            if (wire := spelling.lower(value)) is not None:
+                return wire
+        raise FieldNotRepresentable(f"it cannot spell this {type(value).__name__}", "the target")
 
 
 class ListOf:
@@ -95,12 +127,15 @@ class Blocks:
         return self._by_tag.keys()
 
     def lift(self, wire: Json) -> Content:
-        tag = wire.get("type") if type(wire) is dict else None
-        if type(tag) is not str:
-            return Raw(self.origin, wire)
-        shapes = self._by_tag.get(tag)
-        if shapes is None:
-            return UnknownContent(self.origin, tag, wire)
+        try:
+            shapes = self._by_tag[wire["type"]]
+        except (KeyError, TypeError):
+            tag = wire.get("type") if type(wire) is dict else None
+            return (
+                UnknownContent(self.origin, tag, wire)
+                if type(tag) is str
+                else Raw(self.origin, wire)
+            )
         for shape in shapes:
             block: Content | None = shape.lift(wire)
             if block is not None:
@@ -136,13 +171,12 @@ class TextOrBlocks:
             return (TextContent(wire, extensions=self._bare),)
         if type(wire) is not list:
             return None
-        blocks = tuple(map(self._blocks.lift, wire))
-        if self._bare_is_usual and len(blocks) == 1 and blocks[0].extensions is NO_EXTENSIONS:
-            only = blocks[0]
-            return (
-                (replace(only, extensions=self._unusual),) if type(only) is TextContent else blocks
-            )
-        return blocks
+        if len(wire) != 1:
+            return tuple(map(self._blocks.lift, wire))
+        only = self._blocks.lift(wire[0])
+        if self._bare_is_usual and type(only) is TextContent and only.extensions is NO_EXTENSIONS:
+            return (replace(only, extensions=self._unusual),)
+        return (only,)
 
     def lower(self, blocks: tuple[Content, ...]) -> Json:
         if len(blocks) == 1 and type(only := blocks[0]) is TextContent:
@@ -160,15 +194,22 @@ def with_data_urls(shape: Shape[Any]) -> Irregular:
 
     def lift(wire: Json) -> Media | None:
         media: Media | None = shape.lift(wire)
-        if media is None or media.url is None or not media.url.startswith("data:"):
+        if media is None or media.url is None or (inline := split_data_url(media.url)) is None:
             return media
-        mime_type, found, data = media.url[5:].partition(";base64,")
-        return replace(media, url=None, data=data, mime_type=mime_type) if found else media
+        return replace(media, url=None, mime_type=inline[0], data=inline[1])
 
     def lower(media: Media) -> Json:
-        if media.data is not None:
-            mime_type = "application/octet-stream" if media.mime_type is None else media.mime_type
-            media = replace(media, url=f"data:{mime_type};base64,{media.data}")
-        return shape.lower(media)
+        return shape.lower(media if media.data is None else replace(media, url=data_url(media)))
 
     return Irregular(shape.kind, str(shape.tag), lift, lower)
+
+
+def split_data_url(url: str) -> tuple[str, str] | None:
+    """The MIME type and the Base64 of a `data:` URL."""
+    head, found, data = url.partition(";base64,") if url.startswith("data:") else ("", "", "")
+    return (head[5:], data) if found else None
+
+
+def data_url(media: Media) -> str:
+    mime_type = "application/octet-stream" if media.mime_type is None else media.mime_type
+    return f"data:{mime_type};base64,{media.data}"

@@ -47,11 +47,14 @@ def blocks_for(origin: str) -> Blocks:
     call: Table = {"name": required("name", str), "input": Field("input", ANY)}
     outcome: Table = {"tool_use_id": Field("call_id", str), "content": Field("output", ANY)}
     blocks = Blocks(origin)
+    results = ToolResults(blocks)
+    addition: Table = {"tool": {"type": "tool_reference", "name": required("name", str)}}
+    upload: Table = {"file_id": required("file", _ISSUED)}
     blocks.add(
         [
             shape(c.TextContent, {"type": "text", "text": required("text", str)}),
             shape(c.ToolUseContent, {"type": "tool_use", "id": Field("id", str), **call}),
-            _tool_result(blocks),
+            Irregular(c.ToolResultContent, "tool_result", results.lift, results.lower),
             shape(
                 c.ThinkingContent,
                 {
@@ -63,6 +66,13 @@ def blocks_for(origin: str) -> Blocks:
             shape(
                 c.RedactedThinkingContent,
                 {"type": "redacted_thinking", "data": Field("data", _ISSUED)},
+            ),
+            Shape(c.DocumentContent, origin, {"type": "container_upload", **upload}, hint="upload"),
+            Shape(
+                c.ToolReferenceContent,
+                origin,
+                {"type": "tool_addition", **addition},
+                hint="addition",
             ),
             *[shape(c.ImageContent, {"type": "image", "source": source}) for source in _SOURCES],
             *[
@@ -96,29 +106,28 @@ def blocks_for(origin: str) -> Blocks:
     return blocks
 
 
-def _tool_result(blocks: Blocks) -> Irregular:
-    result = Shape(
-        c.ToolResult,
-        blocks.origin,
-        {
+class ToolResults:
+    """The `tool_result` block: a result's own table, with the id of its call beside it."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        table: Table = {
             "type": "tool_result",
             "content": Field("content", TextOrBlocks(blocks, usual=str)),
             "is_error": Field("is_error", bool),
-        },
-    )
+        }
+        self._result = Shape(c.ToolResult, blocks.origin, table)
 
-    def lift(wire: Json) -> c.ToolResultContent | None:
-        call_id = None
-        if type(wire.get("tool_use_id")) is str:
-            wire = wire.copy()
-            call_id = wire.pop("tool_use_id")
-        lifted = result.lift(wire)
-        return None if lifted is None else c.ToolResultContent(call_id, lifted)
+    def lift(self, wire: Json) -> c.ToolResultContent | None:
+        rest = wire.copy()
+        call_id = rest.pop("tool_use_id") if type(wire.get("tool_use_id")) is str else None
+        result = self._result.lift(rest)
+        return None if result is None else c.ToolResultContent(call_id, result)
 
-    def lower(block: c.ToolResultContent) -> Json:
-        wire = result.lower(block.result)
-        if block.tool_use_id is not None:
-            wire["tool_use_id"] = block.tool_use_id
+    def lower(self, block: c.ToolResultContent) -> Json:
+        return self.lower_result(block.tool_use_id, block.result)
+
+    def lower_result(self, call_id: str | None, result: c.ToolResult) -> Json:
+        wire = self._result.lower(result)
+        if call_id is not None:
+            wire["tool_use_id"] = call_id
         return wire
-
-    return Irregular(c.ToolResultContent, "tool_result", lift, lower)

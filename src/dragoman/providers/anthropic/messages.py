@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Final
 
-from dragoman.ir.content import Content, ToolResultContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -19,9 +18,12 @@ from dragoman.ir.conversation import (
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json
 from dragoman.ir.place import NOWHERE, Place
-from dragoman.providers.anthropic.blocks import blocks_for
+from dragoman.providers.anthropic.blocks import ToolResults, blocks_for
+from dragoman.providers.splitting import JOINED, split_results, user_messages
 from dragoman.wire.shape import Field, Shape, Table, required, with_extensions
 from dragoman.wire.spellings import TextOrBlocks, codes
+
+__all__ = ["STOP_REASONS", "Messages", "split_results"]
 
 STOP_REASONS: Final = codes(
     {
@@ -41,8 +43,6 @@ _USAGE: Final[Table] = {
     "cache_creation_input_tokens": Field("cache_write_tokens", int),
     "output_tokens_details": {"thinking_tokens": Field("reasoning_tokens", int)},
 }
-_JOINED: Final = "joined"
-"""The layout of a message that shared one wire message with the one before it."""
 
 
 class Messages:
@@ -53,18 +53,20 @@ class Messages:
         self.blocks = blocks_for(origin)
         self.content = TextOrBlocks(self.blocks, usual=list)
         self.usage = Shape(Usage, origin, _USAGE)
+        self._results = ToolResults(self.blocks)
         reply: Table = {
             "id": Field("id", str),
             "model": Field("model", str),
             "stop_reason": Field("stop_reason", STOP_REASONS),
             "usage": Field("usage", self.usage),
         }
-        self._by_role = {
-            "user": self._shape(UserMessage, "user", {}),
-            "assistant": self._shape(AssistantMessage, "assistant", reply if replies else {}),
-            "system": self._shape(SystemMessage, "system", {}),
+        self._by_type = {
+            UserMessage: self._shape(UserMessage, "user", {}),
+            AssistantMessage: self._shape(AssistantMessage, "assistant", reply if replies else {}),
+            SystemMessage: self._shape(SystemMessage, "system", {}),
         }
-        self._joined = Extensions(origin, {}, (_JOINED,))
+        self._by_role = {shape.table["role"]: shape for shape in self._by_type.values()}
+        self._joined = Extensions(origin, {}, (JOINED,))
 
     def _shape(self, kind: type[Any], role: str, more: Table) -> Shape[Any]:
         table = {"role": role, "content": required("content", self.content), **more}
@@ -72,42 +74,44 @@ class Messages:
 
     def lift(self, wire: Json, place: Place = NOWHERE) -> tuple[Message, ...]:
         """`place` is that of the wire message, with `first` set if its content is an array."""
-        role = wire.get("role") if type(wire) is dict else None
-        shape = self._by_role.get(role) if type(role) is str else None
-        message = shape.lift(wire, place) if shape else None
+        try:
+            message = self._by_role[wire["role"]].lift(wire, place)
+        except (KeyError, TypeError):
+            message = None
         if message is None:
-            return (
-                UnknownMessage(
-                    Raw(self.origin, wire), place=place, extensions=Extensions(self.origin)
-                ),
-            )
-        if role == "user" and ToolResultContent in map(type, message.content):
-            return tuple(split_results(message, self._joined))
+            mark = Extensions(self.origin)
+            return (UnknownMessage(Raw(self.origin, wire), place=place, extensions=mark),)
+        if type(message) is UserMessage and type(wire["content"]) is list:
+            return tuple(user_messages(message.content, place, message.extensions, self._joined))
         return (message,)
 
     def lower(self, messages: Iterable[Message]) -> list[Json]:
-        """Wire messages. Neighbours of one role are joined, unless they came apart from here."""
+        """Wire messages. Neighbours of one role are joined, unless one came whole from here."""
         wires: list[Json] = []
         last: Json = None
+        last_is_own = False
         for message in messages:
             if type(message) is UnknownMessage:
                 wires.append(message.raw.value)
                 last = None
                 continue
-            wire = self._lower_one(message)
             extensions = message.extensions
-            joins = extensions.origin != self.origin or _JOINED in extensions.layout
+            own = extensions.origin == self.origin
+            if is_result := type(message) is ToolResultMessage:
+                wire = self._lower_result(message)  # type: ignore[arg-type]
+            else:
+                wire = self._by_type[type(message)].lower(message)
+            joins = JOINED in extensions.layout if own else is_result or not last_is_own
             if joins and last is not None and last["role"] == wire["role"]:
                 last["content"] = _listed(last["content"])
                 last["content"] += _listed(wire["content"])
             else:
                 wires.append(last := wire)
+                last_is_own = own
         return wires
 
-    def _lower_one(self, message: Message) -> Json:
-        if type(message) is not ToolResultMessage:
-            return self._by_role[message.role].lower(message)
-        block = self.blocks.lower(ToolResultContent(message.tool_call_id, message.result))
+    def _lower_result(self, message: ToolResultMessage) -> Json:
+        block = self._results.lower_result(message.tool_call_id, message.result)
         wire = {"role": "user", "content": [block]}
         extensions = message.extensions
         if extensions.fields and extensions.origin == self.origin:
@@ -117,23 +121,3 @@ class Messages:
 
 def _listed(content: Json) -> Json:
     return [{"type": "text", "text": content}] if type(content) is str else content
-
-
-def split_results(message: UserMessage, joined: Extensions) -> Iterator[Message]:
-    """One message a tool result and a run of other blocks. All but the first get `joined`."""
-    at, extensions, time = message.place, message.extensions, message.timestamp
-    run: list[Content] = []
-    for index, block in enumerate((*message.content, None)):
-        if block is not None and type(block) is not ToolResultContent:
-            run.append(block)
-            continue
-        if run:
-            place = Place(at.container, at.index, at.inner, index - len(run))
-            yield UserMessage(tuple(run), timestamp=time, place=place, extensions=extensions)
-            run, extensions = [], joined
-        if block is not None:
-            place = Place(at.container, at.index, at.inner, index)
-            yield ToolResultMessage(
-                block.tool_use_id, block.result, timestamp=time, place=place, extensions=extensions
-            )
-            extensions = joined

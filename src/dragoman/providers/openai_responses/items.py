@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import groupby
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -20,47 +19,68 @@ from dragoman.ir.conversation import (
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json
 from dragoman.ir.place import NOWHERE, Place
+from dragoman.providers.openai_responses.calls import (
+    GENERATED,
+    call_shapes,
+    hosted_searches,
+    output_shapes,
+)
 from dragoman.providers.openai_responses.parts import ISSUED, parts_for
-from dragoman.wire.shape import ANY, Field, Shape, Table, required, with_extensions
-from dragoman.wire.spellings import Blocks, TextOrBlocks
+from dragoman.providers.openai_responses.tools import Tools
+from dragoman.wire.shape import Field, Shape, Table, required, with_extensions
+from dragoman.wire.spellings import Blocks, TextOrBlocks, Via
 
 _Lift = Callable[[Json, Place], Message | None]
 
-_HOSTED_CALLS: Final = {"web_search_call": "action"}
-"""The items of tools that the provider runs, each with the member that holds its input."""
-
-_OWN_ITEM: Final = (c.ToolUseContent, c.HostedToolContent, c.CompactionContent)
-_GENERATED: Final = "generated"
+_OWN_ITEM: Final = frozenset({c.ToolUseContent, c.HostedToolContent, c.CompactionContent})
+_SUMMARISED: Final = "summarised"
 
 
 class Items:
-    """Items as `origin` stores them: the API itself, or a tool that keeps its items."""
+    """Items as `origin` stores them: the API itself, or a tool that keeps its items.
 
-    def __init__(self, origin: str) -> None:
+    With `bare_replies`, another format's reply text is a bare string. The API wants an id and a
+    status beside any other spelling.
+    """
+
+    def __init__(self, origin: str, *, bare_replies: bool = False) -> None:
         self.origin = origin
+        self.tools = Tools(origin)
+        self._bare_replies = bare_replies
         self._mark = Extensions(origin)
-        self._input_parts = parts_for(origin, "input_text")
-        self._messages = self._message_shapes()
-        self._whole_items = Blocks(origin, self._item_shapes())
-        self._outputs = self._output_shapes()
-        self._thought = Shape(
-            c.ThinkingContent, origin, {"type": "summary_text", "text": required("text", str)}
+        given = parts_for(origin, "input_text")
+        self._given = TextOrBlocks(given, usual=list)
+        self._said = TextOrBlocks(parts_for(origin, "output_text"), usual=list)
+        self._roles = self._role_shapes()
+        self._notices = self._notice_shapes()
+        hinted = [*self._notices.values(), *sum(self._roles.values(), [])]
+        self._by_hint = {shape.hint: shape for shape in hinted}
+        self._usual = {
+            shapes[0].kind: shapes[0] for shapes in self._roles.values() if shapes[0].hint is None
+        }
+        self._whole_items = Blocks(
+            origin, [*call_shapes(origin), *hosted_searches(origin).values()]
         )
+        self._searches = hosted_searches(origin)
+        self._outputs = output_shapes(origin, given)
+        self._output_marks = {tag: Extensions(origin, {}, (tag,)) for tag in self._outputs}
+        thought: Table = {"type": "summary_text", "text": required("text", str)}
+        self._thought = Shape(c.ThinkingContent, origin, thought)
         self._lifts: dict[object, _Lift] = {
             "message": self._lift_message,
             None: self._lift_message,
             "reasoning": self._lift_reasoning,
             **dict.fromkeys(self._whole_items.tags(), self._lift_whole_item),
             **dict.fromkeys(self._outputs, self._lift_output),
+            **dict.fromkeys(self._notices, self._lift_notice),
+            **dict.fromkeys(self._searches, self._lift_search),
         }
 
-    def _message_shapes(self) -> dict[str, list[Shape[Any]]]:
-        """For each role, its shapes; those with a layout hint come first."""
-        given = TextOrBlocks(self._input_parts, usual=list)
-        said = TextOrBlocks(parts_for(self.origin, "output_text"), usual=list)
+    def _role_shapes(self) -> dict[str, list[Shape[Any]]]:
+        """For each role, its shape with a `type` and its shape without."""
 
         def shapes(kind: type[Any], role: str, hint: str | None = None) -> list[Shape[Any]]:
-            content = required("content", said if kind is AssistantMessage else given)
+            content = required("content", self._said if kind is AssistantMessage else self._given)
             table: Table = {"role": role, "content": content}
             return [
                 Shape(kind, self.origin, {"type": "message", **table}, hint=hint, marked=True),
@@ -74,77 +94,42 @@ class Items:
             "system": shapes(SystemMessage, "system", hint="system"),
         }
 
-    def _item_shapes(self) -> list[Shape[Any]]:
-        """The blocks of a reply that are items of their own."""
-        origin, call_id = self.origin, Field("id", str)
-        named: Table = {
-            "call_id": call_id,
-            "name": required("name", str),
-            "namespace": Field("namespace", str),
-        }
+    def _notice_shapes(self) -> dict[str, Shape[Any]]:
+        """The items that a harness adds: another agent's words, more tools, a saved work tree."""
 
-        def built_in(name: str, key: str) -> Shape[Any]:
-            table: Table = {"type": f"{name}_call", "call_id": call_id, key: Field("input", ANY)}
-            return Shape(c.ToolUseContent, origin, table, fixed={"name": name}, hint=name)
+        def shape(kind: type[Any], tag: str, table: Table, **fixed: object) -> Shape[Any]:
+            return Shape(kind, self.origin, {"type": tag, **table}, fixed=fixed, hint=tag)
 
-        return [
-            built_in("local_shell", "action"),
-            built_in("tool_search", "arguments"),
-            Shape(
-                c.ToolUseContent,
-                origin,
-                {"type": "function_call", **named, "arguments": Field("input", ANY)},
-                fixed={"freeform": False},
-            ),
-            Shape(
-                c.ToolUseContent,
-                origin,
-                {"type": "custom_tool_call", **named, "input": required("input", str)},
-                fixed={"freeform": True},
-            ),
-            Shape(
-                c.ImageContent,
-                origin,
-                {"type": "image_generation_call", "result": required("data", str)},
-                fixed={"mime_type": "image/png"},
-                hint=_GENERATED,
-            ),
-            Shape(c.CompactionContent, origin, {"type": "compaction"}, fixed={"origin": origin}),
-            *[
-                Shape(
-                    c.HostedToolContent,
-                    origin,
-                    {"type": tag, key: Field("input", ANY)},
-                    fixed={"origin": origin, "kind": tag},
-                )
-                for tag, key in _HOSTED_CALLS.items()
-            ],
+        words: Table = {"content": required("content", self._given)}
+        tools: Table = {"tools": Field("tools", Via(self.tools.lift_all, self.tools.lower_all))}
+        shapes = [
+            shape(UserMessage, "agent_message", words, injected="notice"),
+            shape(SystemMessage, "additional_tools", tools, content=()),
+            shape(SystemMessage, "ghost_snapshot", {}, content=()),
         ]
-
-    def _output_shapes(self) -> dict[str, Shape[c.ToolResult]]:
-        output: Table = {"output": Field("content", TextOrBlocks(self._input_parts, usual=str))}
-        tables: dict[str, Table] = {
-            "function_call_output": output,
-            "custom_tool_call_output": output,
-            "tool_search_output": {"tools": Field("structured_content", ANY)},
-        }
-        return {tag: Shape(c.ToolResult, self.origin, table) for tag, table in tables.items()}
+        return {str(each.tag): each for each in shapes}
 
     def lift(self, wire: Json, place: Place = NOWHERE) -> Message:
         """`place` is that of the item; the way from there to its blocks is added here."""
-        tag = wire.get("type") if type(wire) is dict else ""
-        lift = self._lifts.get(tag) if tag is None or type(tag) is str else None
-        message = lift and lift(wire, place)
+        try:
+            lift = self._lifts[wire.get("type")]
+        except (AttributeError, KeyError, TypeError):
+            message = None
+        else:
+            message = lift(wire, place)
         return message or UnknownMessage(Raw(self.origin, wire), place=place, extensions=self._mark)
 
     def _lift_message(self, wire: Json, at: Place) -> Message | None:
         role = wire.get("role")
-        shapes = self._messages.get(role) if type(role) is str else None
-        first = 0 if type(wire.get("content")) is list else None
-        place = Place(at.container, at.index, f"{at.inner}/content", first)
-        message: Message | None = (
-            shapes and shapes[wire.get("type") is None].lift(wire, place)
-        ) or None
+        shapes = self._roles.get(role) if type(role) is str else None
+        if shapes is None:
+            return None
+        message: Message | None = shapes[wire.get("type") is None].lift(wire, _within(at, wire))
+        return message
+
+    def _lift_notice(self, wire: Json, at: Place) -> Message | None:
+        place = _within(at, wire) if "content" in wire else at
+        message: Message | None = self._notices[wire["type"]].lift(wire, place)
         return message
 
     def _lift_whole_item(self, wire: Json, place: Place) -> Message | None:
@@ -153,15 +138,21 @@ class Items:
             return None
         return AssistantMessage((block,), place=place, extensions=self._mark)
 
+    def _lift_search(self, wire: Json, place: Place) -> Message | None:
+        """A search for tools is run by the provider, or else by the caller like any call."""
+        if wire.get("execution") == "server" and (block := self._searches[wire["type"]].lift(wire)):
+            return AssistantMessage((block,), place=place, extensions=self._mark)
+        lift = self._lift_output if wire["type"] in self._outputs else self._lift_whole_item
+        return lift(wire, place)
+
     def _lift_output(self, wire: Json, place: Place) -> Message | None:
         rest = wire.copy()
         tag = rest.pop("type")
-        call_id = rest.pop("call_id") if type(rest.get("call_id")) is str else None
+        call_id = rest.pop("call_id") if type(wire.get("call_id")) is str else None
         result = self._outputs[tag].lift(rest)
-        layout = Extensions(self.origin, {}, (tag,))
         if result is None:
             return None
-        return ToolResultMessage(call_id, result, place=place, extensions=layout)
+        return ToolResultMessage(call_id, result, place=place, extensions=self._output_marks[tag])
 
     def _lift_reasoning(self, wire: Json, place: Place) -> Message | None:
         """One block a summary part, the first of them signed. No summary gives one empty block."""
@@ -176,12 +167,8 @@ class Items:
         signature = ISSUED.lift(rest.get("encrypted_content"))
         if signature is not None:
             del rest["encrypted_content"]
-        first = (
-            replace(thoughts[0], signature=signature)
-            if thoughts
-            else c.ThinkingContent(signature=signature)
-        )
-        extensions = Extensions(self.origin, rest, ("summarised",) if thoughts else ())
+        first = replace(thoughts[0] if thoughts else c.ThinkingContent(), signature=signature)
+        extensions = Extensions(self.origin, rest, (_SUMMARISED,) if thoughts else ())
         return AssistantMessage((first, *thoughts[1:]), place=place, extensions=extensions)
 
     def lower(self, message: Message, freeform_calls: set[str | None]) -> list[Json]:
@@ -189,58 +176,78 @@ class Items:
 
         `freeform_calls` is kept across a history: the output of such a call has its own type.
         """
+        if type(message) is AssistantMessage and message.content:
+            return self._lower_reply(message, freeform_calls)
         if type(message) is ToolResultMessage:
             return [self._lower_output(message, freeform_calls)]
         if type(message) is UnknownMessage:
             return [message.raw.value]
-        if type(message) is not AssistantMessage or not message.content:
-            return [self._lower_message(message)]
-        items: list[Json] = []
-        for spell, run in groupby(message.content, self._spelling_of):
-            blocks = tuple(run)
-            items += spell(
-                message if len(blocks) == len(message.content) else replace(message, content=blocks)
-            )
-        freeform_calls.update(
-            b.id for b in message.content if type(b) is c.ToolUseContent and b.freeform
-        )
-        return items
-
-    def _spelling_of(self, block: c.Content) -> Callable[[AssistantMessage], list[Json]]:
-        if type(block) is c.ThinkingContent:
-            return self._lower_reasoning
-        if type(block) in _OWN_ITEM or block.extensions.laid_out(self.origin, _GENERATED):
-            return self._lower_whole_items
-        return self._lower_parts
-
-    def _lower_parts(self, message: AssistantMessage) -> list[Json]:
         return [self._lower_message(message)]
 
-    def _lower_whole_items(self, message: AssistantMessage) -> list[Json]:
-        return list(map(self._whole_items.lower, message.content))
+    def _lower_reply(
+        self, message: AssistantMessage, freeform_calls: set[str | None]
+    ) -> list[Json]:
+        bare = self._bare_replies and message.extensions.origin != self.origin
+        items: list[Json] = []
+        run: list[c.Content] = []
+        for block in message.content:
+            if bare and type(block) is c.TextContent:
+                item = {"type": "message", "role": "assistant", "content": block.text}
+            elif type(block) in _OWN_ITEM or block.extensions.laid_out(self.origin, GENERATED):
+                item = self._whole_items.lower(block)
+                if type(block) is c.ToolUseContent and block.freeform:
+                    freeform_calls.add(block.id)
+            else:
+                item = None
+            if run and (item or _is_thought(block) != _is_thought(run[0])):
+                items += self._lower_run(message, run)
+                run = []
+            if item:
+                items.append(item)
+            else:
+                run.append(block)
+        return items + self._lower_run(message, run) if run else items
+
+    def _lower_run(self, message: AssistantMessage, run: list[c.Content]) -> list[Json]:
+        """Blocks that share an item: reasoning, or the parts of a message."""
+        if len(run) < len(message.content):
+            message = replace(message, content=tuple(run))
+        return (
+            self._lower_reasoning(message)
+            if _is_thought(run[0])
+            else [self._lower_message(message)]
+        )
 
     def _lower_message(self, message: Message) -> Json:
-        role = "developer" if type(message) is SystemMessage else str(message.role)
-        layout = message.extensions.layout if message.extensions.origin == self.origin else ()
-        if "system" in layout or "untyped system" in layout:
-            role = "system"
-        return self._messages[role][f"untyped {role}" in layout].lower(message)
+        extensions = message.extensions
+        if extensions.layout and extensions.origin == self.origin:
+            shape = self._by_hint.get(extensions.layout[0])
+            if shape and shape.kind is type(message) and (wire := shape.lower(message)):
+                return wire
+        return self._usual[type(message)].lower(message)
 
     def _lower_output(self, message: ToolResultMessage, freeform_calls: set[str | None]) -> Json:
         call_id, extensions = message.tool_call_id, message.extensions
-        tag = "custom_tool_call_output" if call_id in freeform_calls else "function_call_output"
-        freeform_calls.discard(call_id)
-        if extensions.origin == self.origin and extensions.layout:
+        own = extensions.origin == self.origin
+        tag = "function_call_output"
+        if call_id in freeform_calls:
+            tag = "custom_tool_call_output"
+            freeform_calls.remove(call_id)
+        if own and extensions.layout:
             tag = extensions.layout[0]
-        head = {"type": tag} if call_id is None else {"type": tag, "call_id": call_id}
-        wire: Json = with_extensions(head, self._outputs[tag].lower(message.result))
-        if extensions.origin != self.origin and wire.get("output") == []:
+        body = self._outputs[tag].lower(message.result)
+        wire = {"type": tag, "call_id": call_id, **body}
+        if call_id is not None:
+            wire["call_id"] = call_id
+        elif "call_id" not in body:
+            del wire["call_id"]
+        if not own and not message.result.content:
             wire["output"] = ""
         return wire
 
     def _lower_reasoning(self, message: AssistantMessage) -> list[Json]:
         extensions = message.extensions
-        summarised = extensions.laid_out(self.origin, "summarised")
+        summarised = extensions.laid_out(self.origin, _SUMMARISED)
         items: list[Json] = []
         for block in message.content:
             assert type(block) is c.ThinkingContent
@@ -253,3 +260,12 @@ class Items:
         if extensions.origin == self.origin:
             items[0] = with_extensions(items[0], extensions.fields)
         return items
+
+
+def _is_thought(block: c.Content) -> bool:
+    return type(block) is c.ThinkingContent
+
+
+def _within(item: Place, wire: Json) -> Place:
+    first = 0 if type(wire.get("content")) is list else None
+    return Place(item.container, item.index, item.inner + "/content", first)

@@ -4,9 +4,19 @@ from __future__ import annotations
 
 from typing import Final
 
+from msgspec.structs import replace
+
 from dragoman.ir import content as c
-from dragoman.wire.shape import Field, Shape, required
-from dragoman.wire.spellings import Blocks, issued_by, with_data_urls
+from dragoman.ir.json import Json
+from dragoman.wire.shape import Field, Shape, Table, Usual, required
+from dragoman.wire.spellings import (
+    Blocks,
+    Irregular,
+    data_url,
+    issued_by,
+    split_data_url,
+    with_data_urls,
+)
 
 ISSUER: Final = "openai-responses"
 ISSUED: Final = issued_by(ISSUER)
@@ -17,6 +27,20 @@ _TEXT_TAGS: Final = ("input_text", "output_text", "text")
 def parts_for(origin: str, text_tag: str) -> Blocks:
     """The parts as `origin` stores them. Text is spelled `text_tag` unless it came otherwise."""
     text = required("text", str)
+    image: Table = {
+        "type": "input_image",
+        "image_url": Field("url", str),
+        "file_id": Field("file", ISSUED),
+        "detail": Usual("auto"),
+    }
+    file: Table = {
+        "type": "input_file",
+        "filename": Field("name", str),
+        "file_data": Field("data", str),
+        "file_url": Field("url", str),
+        "file_id": Field("file", ISSUED),
+    }
+    sealed: Table = {"type": "encrypted_content", "encrypted_content": Field("data", ISSUED)}
     return Blocks(
         origin,
         [
@@ -27,21 +51,32 @@ def parts_for(origin: str, text_tag: str) -> Blocks:
             ],
             Shape(c.TextContent, origin, {"type": "refusal", "refusal": text}, hint="refusal"),
             Shape(c.TextContent, origin, {"type": text_tag, "text": text}),
-            with_data_urls(
-                Shape(
-                    c.ImageContent,
-                    origin,
-                    {
-                        "type": "input_image",
-                        "image_url": Field("url", str),
-                        "file_id": Field("file", ISSUED),
-                    },
-                )
-            ),
-            Shape(
-                c.RedactedThinkingContent,
-                origin,
-                {"type": "encrypted_content", "encrypted_content": Field("data", ISSUED)},
-            ),
+            with_data_urls(Shape(c.ImageContent, origin, image)),
+            files(Shape(c.DocumentContent, origin, file, marked=True)),
+            Shape(c.RedactedThinkingContent, origin, sealed),
         ],
     )
+
+
+def files(shape: Shape[c.DocumentContent]) -> Irregular:
+    """A file as OpenAI takes it: its `data` is a `data:` URL, and needs a name beside it."""
+
+    def lift(wire: Json) -> c.DocumentContent | None:
+        file = shape.lift(wire)
+        if file is None or file.data is None or (inline := split_data_url(file.data)) is None:
+            return file
+        return replace(file, mime_type=inline[0], data=inline[1])
+
+    def lower(file: c.DocumentContent) -> Json:
+        own = file.extensions.origin == shape.origin
+        if file.data is not None and (file.mime_type is not None or not own):
+            file = replace(file, data=data_url(file))
+        return shape.lower(file if own else replace(file, name=_file_name(file)))
+
+    return Irregular(c.DocumentContent, str(shape.tag), lift, lower)
+
+
+def _file_name(file: c.DocumentContent) -> str | None:
+    if file.data is None:
+        return None
+    return file.name or ("document.pdf" if file.mime_type == "application/pdf" else "document")

@@ -1,0 +1,96 @@
+"""What an API answers: a reply, or an error."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from dragoman.ir.content import Content, TextContent, ToolUseContent, needs_of
+from dragoman.ir.conversation import AssistantMessage, Message, Usage
+from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
+from dragoman.ir.place import NO_PLACES, NOWHERE, Place, Places
+
+
+class ErrorKind(StrEnum):
+    """What went wrong. The set is open: an error keeps any other code as it came."""
+
+    INVALID_REQUEST = "invalid_request"
+    AUTHENTICATION = "authentication"
+    PERMISSION = "permission"
+    NOT_FOUND = "not_found"
+    RATE_LIMIT = "rate_limit"
+    TIMEOUT = "timeout"
+    OVERLOADED = "overloaded"
+    SERVER = "server"
+
+
+class ApiError(Value, frozen=True):
+    """`status` is the HTTP status, where the body tells it."""
+
+    message: str
+    kind: str | None = None
+    status: int | None = None
+
+
+class Choice(Value, frozen=True, tag="choice"):
+    """One reply. It is several messages where the API gives it as several items."""
+
+    messages: tuple[Message, ...] = ()
+    stop_reason: str | None = None
+    stop_sequence: str | None = None
+    place: Place = NOWHERE
+
+    def needs(self) -> int:
+        return needs_of(self.messages) | Value.needs(self)
+
+
+class Response(Value, frozen=True, tag="response"):
+    """The answer to a request. The properties speak of its first choice.
+
+    `created` is in seconds since 1970. A response is `cut` if its stream broke off.
+    """
+
+    choices: tuple[Choice | Raw, ...] = ()
+    origin: str | None = None
+    id: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    created: int | float | None = None
+    error: ApiError | None = None
+    cut: bool = False
+    places: Places = NO_PLACES
+
+    def needs(self) -> int:
+        parts = [part for part in (self.usage, self.error) if part is not None]
+        return needs_of((*self.choices, *parts)) | Value.needs(self)
+
+    @property
+    def choice(self) -> Choice:
+        return next((choice for choice in self.choices if type(choice) is Choice), Choice())
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """What to add to a history, so that the API gets back exactly what it sent."""
+        return self.choice.messages
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self.choice.stop_reason
+
+    @property
+    def content(self) -> tuple[Content, ...]:
+        return tuple([block for message in self.messages for block in message.content])
+
+    @property
+    def text(self) -> str:
+        return "".join([block.text for block in self.content if type(block) is TextContent])
+
+    @property
+    def tool_calls(self) -> tuple[ToolUseContent, ...]:
+        return tuple([block for block in self.content if type(block) is ToolUseContent])
+
+    @property
+    def message(self) -> AssistantMessage:
+        """The whole reply as one message."""
+        extensions = self.messages[0].extensions if len(self.messages) == 1 else NO_EXTENSIONS
+        facts = (self.stop_reason, self.model, self.usage)
+        return AssistantMessage(self.content, *facts, id=self.id, extensions=extensions)

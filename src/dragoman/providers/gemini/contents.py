@@ -1,0 +1,123 @@
+"""Gemini's contents. A user's splits into tool results and runs of other parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from dragoman.ir.content import Content
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UnknownMessage
+from dragoman.ir.extensions import Extensions, Raw
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import NOWHERE, Place
+from dragoman.providers.gemini.parts import Parts
+from dragoman.providers.splitting import JOINED, user_messages
+from dragoman.wire.shape import with_extensions
+
+_NO_ROLE: Final = "no role"
+_NO_PARTS: Final = "no parts"
+_ONE_PART: Final = "one part"
+_OLD_ROLES: Final = ("function", "tool")
+"""What older clients call the user's side when it brings results."""
+
+
+class Contents:
+    """Contents as `origin` stores them: the API itself, or a tool that keeps its contents."""
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self.parts = Parts(origin)
+        self._mark = Extensions(origin)
+        self._joined = Extensions(origin, {}, (JOINED,))
+
+    def lift(self, wire: Json, place: Place = NOWHERE, unnamed: str = "user") -> Sequence[Message]:
+        """`place` is that of the wire content and its array of parts.
+
+        A content that names no role is of the role `unnamed`.
+        """
+        role = wire.get("role", unnamed) if type(wire) is dict else None
+        if role != "user" and role != "model" and role not in _OLD_ROLES:
+            return [UnknownMessage(Raw(self.origin, wire), place=place, extensions=self._mark)]
+        content, extensions, place = self.lift_parts(wire, place)
+        if role == "model":
+            return [AssistantMessage(content, place=place, extensions=extensions)]
+        return user_messages(content, place, extensions, self._joined)
+
+    def lift_parts(
+        self, wire: JsonDict, place: Place
+    ) -> tuple[tuple[Content, ...], Extensions, Place]:
+        """A content's blocks, all else that it holds, and the place that fits how they lay."""
+        parts, role = wire.get("parts"), wire.get("role")
+        if type(parts) is list and len(wire) == 2 and (role == "user" or role == "model"):
+            return tuple(map(self.parts.lift, parts)), self._mark, place
+        rest = wire.copy()
+        layout = [] if role in ("user", "model") else [role if role in _OLD_ROLES else _NO_ROLE]
+        if _NO_ROLE not in layout:
+            del rest["role"]
+        if type(parts) is dict:
+            parts, place = [parts], Place(place.container, place.index, place.inner)
+            layout.append(_ONE_PART)
+        if type(parts) is list:
+            del rest["parts"]
+        else:
+            parts, place = [], Place(place.container, place.index)
+            layout.append(_NO_PARTS)
+        return (
+            tuple(map(self.parts.lift, parts)),
+            Extensions(self.origin, rest, tuple(layout)),
+            place,
+        )
+
+    def lower(self, messages: Iterable[Message]) -> list[Json]:
+        """Wire contents. The results of one reply share one, and so do the pieces of a reply."""
+        wires: list[Json] = []
+        previous: Message | None = None
+        for message in messages:
+            if type(message) is UnknownMessage:
+                wires.append(message.raw.value)
+                previous = None
+                continue
+            if type(message) is ToolResultMessage:
+                call_id, name = message.tool_call_id, message.tool_name
+                parts = [self.parts.lower_result(call_id, name, message.result)]
+            else:
+                parts = self.parts.lower_all(message.content)
+            if previous is not None and self._joins(previous, message):
+                if type(before := wires[-1].get("parts")) is not list:
+                    before = wires[-1]["parts"] = [before] if type(before) is dict else []
+                before += parts
+            else:
+                role = "model" if type(message) is AssistantMessage else "user"
+                wires.append(self.lower_parts(role, parts, message.extensions))
+            previous = message
+        return wires
+
+    def lower_parts(self, role: str, parts: list[Json], extensions: Extensions) -> JsonDict:
+        wire: JsonDict = {"role": role, "parts": parts}
+        if extensions.origin != self.origin:
+            return wire
+        for hint in extensions.layout:
+            if hint in _OLD_ROLES:
+                wire["role"] = hint
+            elif hint == _NO_ROLE:
+                del wire["role"]
+            elif hint == _NO_PARTS and not parts:
+                del wire["parts"]
+            elif hint == _ONE_PART and len(parts) == 1:
+                wire["parts"] = parts[0]
+        return with_extensions(wire, extensions.fields) if extensions.fields else wire
+
+    def _joins(self, previous: Message, message: Message) -> bool:
+        if (type(previous) is AssistantMessage) != (type(message) is AssistantMessage):
+            return False
+        own = message.extensions.origin == self.origin
+        if own and JOINED in message.extensions.layout:
+            return True
+        both_own = own and previous.extensions.origin == self.origin
+        if type(message) is ToolResultMessage:
+            return type(previous) is ToolResultMessage and not both_own
+        return (
+            type(message) is AssistantMessage
+            and not own
+            and previous.extensions.origin != self.origin
+        )

@@ -1,0 +1,210 @@
+"""Gemini's parts. They have no tag: the key that holds the payload tells them apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Final
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from dragoman.ir import content as c
+from dragoman.ir.extensions import Extensions, Opaque, Raw, Value
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.lowering.rewrites import media_of_type
+from dragoman.wire.aliases import Aliased
+from dragoman.wire.shape import ANY, Field, Shape, Table, required
+from dragoman.wire.spellings import Via, issued_by
+
+ISSUER: Final = "gemini"
+
+UNSIGNED_CALL: Final = Opaque(ISSUER, "skip_thought_signature_validator")
+"""What Gemini takes in place of a signature, on a call that another model made."""
+
+_SIGNED: Final[Table] = {"thoughtSignature": Field("signature", issued_by(ISSUER))}
+_HOSTED: Final = {
+    "executableCode": "input",
+    "codeExecutionResult": "output",
+    "toolCall": "input",
+    "toolResponse": "output",
+}
+_HELD_FILES: Final = ("https://generativelanguage.googleapis.com/", "gs://", "files/")
+_NO_RESPONSE: Final = "no response"
+
+
+@cache
+def snake_case(key: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)
+
+
+def either_case(kind: type[Any], origin: str, table: Table, /, **fixed: object) -> Aliased[Any]:
+    """The API takes each key in camelCase or in snake_case."""
+    return Aliased(Shape(kind, origin, table, fixed=fixed), snake_case)
+
+
+class _FunctionResponse(Value, frozen=True):
+    """A result as Gemini lays it out."""
+
+    id: str | None = None
+    name: str | None = None
+    response: JsonDict | None = None
+    media: tuple[c.Content, ...] | None = None
+
+
+class Parts:
+    """The parts as `origin` stores them: the API itself, or a tool that keeps its contents.
+
+    Lifting never fails: an unknown part gives `UnknownContent`, and a malformed one `Raw`.
+    """
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self._no_response = Extensions(origin, {}, (_NO_RESPONSE,))
+
+        def part(kind: type[Any], table: Table, /, **fixed: object) -> Aliased[Any]:
+            return either_case(kind, origin, {**table, **_SIGNED}, **fixed)
+
+        text, mime_type, call_id = required("text", str), Field("mime_type", str), Field("id", str)
+        call: Table = {"id": call_id, "name": required("name", str), "args": Field("input", ANY)}
+        result: Table = {
+            "id": call_id,
+            "name": required("name", str),
+            "response": Field("response", dict),
+            "parts": Field("media", Via(self._lift_result_media, self.lower_all)),
+        }
+        self._text = part(c.TextContent, {"text": text})
+        self._thought = part(c.ThinkingContent, {"text": text, "thought": True})
+        self._call = part(c.ToolUseContent, {"functionCall": call})
+        self._result = either_case(_FunctionResponse, origin, {"functionResponse": result})
+        inline: Table = {"mimeType": mime_type, "data": required("data", str)}
+        self._inline = part(c.DocumentContent, {"inlineData": inline})
+        file: Table = {"mimeType": mime_type, "fileUri": required("url", str)}
+        self._file = part(c.DocumentContent, {"fileData": file})
+        self._hosted = {
+            key: part(c.HostedToolContent, {key: required(name, dict)}, origin=origin, kind=key)
+            for key, name in _HOSTED.items()
+        }
+        lifts: dict[str, Callable[[Json], Any]] = {
+            "text": self._lift_text,
+            "functionCall": self._call.lift,
+            "functionResponse": self._lift_result,
+            "inlineData": lambda wire: _of_its_type(self._inline.lift(wire)),
+            "fileData": lambda wire: _of_its_type(self._file.lift(wire)),
+            **{key: shape.lift for key, shape in self._hosted.items()},
+        }
+        self._lifts = lifts | {snake_case(key): lift for key, lift in lifts.items()}
+        self._lowers: dict[type, Callable[[Any], Json]] = {
+            c.TextContent: self._text.lower,
+            c.ThinkingContent: self._thought.lower,
+            c.ToolUseContent: self._call.lower,
+            c.ToolResultContent: lambda b: self.lower_result(b.tool_use_id, b.tool_name, b.result),
+            c.HostedToolContent: lambda block: self._hosted[block.kind].lower(block),
+            **dict.fromkeys(_MEDIA, self._lower_media),
+            **dict.fromkeys((Raw, c.UnknownContent), lambda block: block.value),
+        }
+
+    def lift(self, wire: Json) -> c.Content:
+        if type(wire) is not dict or not wire:
+            return Raw(self.origin, wire)
+        for key in wire:
+            if key in self._lifts:
+                block: c.Content | None = self._lifts[key](wire)
+                return Raw(self.origin, wire) if block is None else block
+        return c.UnknownContent(self.origin, min(wire), wire)
+
+    def lower(self, block: c.Content) -> Json:
+        lower = self._lowers.get(type(block))
+        if lower is None or ((wire := lower(block)) is None and type(block) is not Raw):
+            raise FieldNotRepresentable(f"it cannot spell this {block.tag} block", self.origin)
+        return wire
+
+    def lower_all(self, blocks: tuple[c.Content, ...]) -> list[Json]:
+        return list(map(self.lower, blocks))
+
+    def _lift_text(self, wire: Json) -> c.Content | None:
+        block: c.Content | None = (
+            self._thought if wire.get("thought") is True else self._text
+        ).lift(wire)
+        return block
+
+    def _lower_media(self, media: c.Media) -> Json:
+        if media.data is not None:
+            return self._inline.lower(media)
+        return self._file.lower(
+            media if media.file is None else replace(media, url=media.file.value)
+        )
+
+    def _lift_result_media(self, wire: Json) -> tuple[c.Content, ...] | None:
+        blocks = tuple(map(self.lift, wire)) if type(wire) is list else ()
+        return blocks if blocks and all(isinstance(block, c.Media) for block in blocks) else None
+
+    def _lift_result(self, wire: Json) -> c.ToolResultContent | None:
+        """`{"output": text}` and `{"error": text}` are text; any other response is structured."""
+        laid: _FunctionResponse | None = self._result.lift(wire)
+        if laid is None:
+            return None
+        response, content, extensions = laid.response, laid.media or (), laid.extensions
+        if response is None:
+            layout = (*extensions.layout, _NO_RESPONSE)
+            result = c.ToolResult(
+                content, extensions=Extensions(self.origin, extensions.fields, layout)
+            )
+        elif (
+            len(response) == 1
+            and type(text := response.get("output", response.get("error"))) is str
+        ):
+            failed = "error" in response or None
+            result = c.ToolResult((c.TextContent(text), *content), failed, extensions=extensions)
+        else:
+            failed = bool(response.get("error")) or None
+            result = c.ToolResult(content, failed, response, extensions=extensions)
+        return c.ToolResultContent(laid.id, result, laid.name)
+
+    def lower_result(self, call_id: str | None, name: str | None, result: c.ToolResult) -> Json:
+        if name is None:
+            raise FieldNotRepresentable("a tool result needs its tool's name", self.origin)
+        texts: list[str] = []
+        media: list[c.Content] = []
+        for block in result.content:
+            if isinstance(block, c.Media):
+                media.append(block)
+            else:
+                texts.append(block.as_text() or "")
+        response = self._response(result, texts)
+        laid = _FunctionResponse(
+            call_id, name, response, tuple(media) or None, extensions=result.extensions
+        )
+        return self._result.lower(laid)
+
+    def _response(self, result: c.ToolResult, texts: list[str]) -> JsonDict | None:
+        key, value = "error" if result.is_error else "output", result.structured_content
+        if value is UNSET:
+            absent = not texts and result.extensions.laid_out(self.origin, _NO_RESPONSE)
+            return None if absent else {key: "\n".join(texts)}
+        if texts:
+            return {key: result.with_text_copy().as_text()}
+        is_whole = type(value) is dict and (not result.is_error or value.get("error"))
+        return value if is_whole else {key: value}
+
+
+_MEDIA: Final = (c.ImageContent, c.AudioContent, c.VideoContent, c.DocumentContent)
+
+
+def _of_its_type(media: c.Media | None) -> c.Media | None:
+    """The block that the MIME type calls for. A file that Google keeps is no public address."""
+    if media is None:
+        return None
+    url, file = media.url, None
+    if url is not None and url.startswith(_HELD_FILES):
+        url, file = None, Opaque(ISSUER, url)
+    return media_of_type(media.mime_type)(
+        media.data,
+        media.mime_type,
+        url,
+        file,
+        signature=media.signature,
+        extensions=media.extensions,
+    )

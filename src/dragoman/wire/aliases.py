@@ -1,0 +1,61 @@
+"""A shape whose keys each have a second spelling, in any mixture."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any, Final, Generic
+
+from dragoman.ir.json import Json
+from dragoman.ir.place import Place
+from dragoman.wire.shape import Shape, Table, V
+
+_HINT: Final = "aliases "
+_MIXTURES_KEPT: Final = 64
+
+
+class Aliased(Generic[V]):
+    """Each mixture that turns up gets a shape of its own, named in the layout of what it lifts."""
+
+    def __init__(self, usual: Shape[V], alias: Callable[[str], str]) -> None:
+        self.usual, self._alias = usual, alias
+        self._mixture = lru_cache(_MIXTURES_KEPT)(self._new_mixture)
+
+    def lift(self, wire: Json, place: Place | None = None) -> V | None:
+        value = self.usual.lift(wire) if place is None else self.usual.lift(wire, place)
+        if value is not None and not value.extensions.fields:
+            return value
+        used = " ".join(self._aliases_in(wire, self.usual.table, ""))
+        if not used:
+            return value
+        shape = self._mixture(_HINT + used)
+        return shape.lift(wire) if place is None else shape.lift(wire, place)
+
+    def lower(self, value: V) -> Json:
+        layout = value.extensions.layout
+        if layout and layout[0].startswith(_HINT) and value.extensions.origin == self.usual.origin:
+            return self._mixture(layout[0]).lower(value)
+        return self.usual.lower(value)
+
+    def _aliases_in(self, wire: Json, table: Table, path: str) -> Iterator[str]:
+        if type(wire) is dict:
+            for key, entry in table.items():
+                spelled = key if key in wire else self._alias(key)
+                if spelled != key and spelled in wire:
+                    yield path + key
+                if isinstance(entry, Mapping):
+                    yield from self._aliases_in(wire.get(spelled), entry, f"{path}{key}/")
+
+    def _new_mixture(self, hint: str) -> Shape[V]:
+        usual = self.usual
+        table = self._respelled(usual.table, set(hint.split()), "")
+        return Shape(usual.kind, usual.origin, table, fixed=usual.fixed, hint=hint)
+
+    def _respelled(self, table: Table, used: set[str], path: str) -> Table:
+        respelled: dict[str, Any] = {}
+        for key, entry in table.items():
+            is_table = isinstance(entry, Mapping)
+            respelled[self._alias(key) if path + key in used else key] = (
+                self._respelled(entry, used, f"{path}{key}/") if is_table else entry  # type: ignore[arg-type]
+            )
+        return respelled
