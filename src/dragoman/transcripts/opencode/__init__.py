@@ -1,0 +1,1 @@
+"""OpenCode: its export document, its database, and `opencode import`."""

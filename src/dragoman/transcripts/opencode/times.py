@@ -1,0 +1,31 @@
+"""OpenCode counts time in milliseconds since 1970."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Final
+
+_EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND: Final = timedelta(milliseconds=1)
+_YEAR_3000: Final = 32_503_680_000_000
+
+
+def to_timestamp(milliseconds: object) -> str | None:
+    if type(milliseconds) is not int or not 0 <= milliseconds < _YEAR_3000:
+        return None
+    digits = str(100_000 + milliseconds % 60_000)
+    return f"{_minute(milliseconds // 60_000)}:{digits[1:3]}.{digits[3:]}Z"
+
+
+@lru_cache(maxsize=16)
+def _minute(minutes: int) -> str:
+    return (_EPOCH + timedelta(minutes=minutes)).isoformat()[:16]
+
+
+def to_milliseconds(timestamp: str) -> int:
+    """Zero for what is no time with a zone, or lies before 1970."""
+    try:
+        return max((datetime.fromisoformat(timestamp) - _EPOCH) // _MILLISECOND, 0)
+    except (ValueError, TypeError):
+        return 0
