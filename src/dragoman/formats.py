@@ -19,6 +19,7 @@ _TOOLS: Final = {
     "claude-code": "dragoman.transcripts.claude_code.codec:CODEC",
     "codex": "dragoman.transcripts.codex.codec:CODEC",
     "pi": "dragoman.transcripts.pi.codec:CODEC",
+    "opencode": "dragoman.transcripts.opencode.codec:CODEC",
 }
 _BUILT_IN: Final = {
     **_TOOLS,
