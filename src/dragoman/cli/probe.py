@@ -1,0 +1,71 @@
+"""Start a server, and show its revisions, its capabilities, and what a client of each revision
+would lose of its greeting and its lists. No tool is called."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import deque
+from collections.abc import Iterator
+
+from dragoman.cli.bridge import add_server_arguments, check_platform
+from dragoman.cli.terminal import printable, say
+from dragoman.errors import RefusedError
+from dragoman.ir import json
+from dragoman.ir.json import JsonDict
+from dragoman.mcp.bridge.ports import Host
+from dragoman.mcp.revisions import find
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_server_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(arguments: Namespace) -> int:
+    check_platform()
+    from dragoman.mcp.transports import stdio
+
+    found = stdio.run(_survey(arguments))
+    if arguments.json:
+        sys.stdout.buffer.write(json.encode_lines([found]))
+    else:
+        print(printable("\n".join(_lines(found))))
+    return 0
+
+
+async def _survey(arguments: Namespace) -> JsonDict:
+    from asyncio import get_running_loop
+
+    from dragoman.mcp.survey import survey
+    from dragoman.mcp.transports.process import ProcessServer
+
+    # A server may crash loudly on a revision that it lacks, which is no news unless all fail.
+    last_words: deque[bytes] = deque(maxlen=4)
+
+    def connect(host: Host) -> ProcessServer:
+        return ProcessServer(get_running_loop(), host, arguments.command, last_words.append)
+
+    try:
+        return await survey(connect, find(arguments.server_revision))
+    except RefusedError:
+        if last_words:
+            say(b"".join(last_words)[-2000:].decode(errors="replace").rstrip())
+        raise
+
+
+def _lines(found: JsonDict) -> Iterator[str]:
+    info = found["server"] if isinstance(found["server"], dict) else {}
+    yield f"Server:       {info.get('name', 'unnamed')} {info.get('version', '')}".rstrip()
+    yield f"Revisions:    {', '.join(found['revisions'])}"
+    yield f"Capabilities: {', '.join(found['capabilities']) or 'none'}"
+    offers = ", ".join(f"{kind} {count}" for kind, count in found["offers"].items())
+    yield f"Offers:       {offers or 'none'}"
+    for name, client in found["clients"].items():
+        yield f"\nA {name} client, bridged to {client['server_revision']}:"
+        for loss in client["losses"]:
+            yield f"  {loss['loss']:<8} {loss['count']:>4}  {loss['rule']}: {loss['summary']}"
+        if not client["losses"]:
+            yield "  Nothing in the greeting or the lists changes."
+        if client["lacks"]:
+            yield f"  Lowered or refused if the server uses them: {', '.join(client['lacks'])}"

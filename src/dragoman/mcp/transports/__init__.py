@@ -1,0 +1,1 @@
+"""What carries the bridge's messages."""

@@ -1,0 +1,46 @@
+"""Messages as lines, and what can still be learnt from a damaged one."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.ir.json import Json, JsonError
+from dragoman.ir.rpc import IrBatch, IrMessage, lower_envelope
+
+_EDGE: Final = 256
+_ID: Final = rb'"id"\s*:\s*(-?\d{1,30}|"[^"\\\x00-\x1f\x80-\xff]*")'
+_VERSION: Final = rb'"jsonrpc"\s*:\s*"2\.0"'
+_METHOD: Final = rb'"method"\s*:\s*"[^"]*"'
+_OPENING: Final = rb'\{\s*"(?:jsonrpc|id|result|error|method)"\s*:'
+_LEADING_ID: Final = rb"\s*\{\s*(?:(?:%b|%b)\s*,\s*)*%b\s*," % (_VERSION, _METHOD, _ID)
+_TRAILING_ID: Final = rb"%b\s*,\s*%b\s*\}\s*$" % (_VERSION, _ID)
+_KIND: Final = rb'"(method|params|result|error)"\s*:'
+
+
+def line_of(message: IrMessage | IrBatch) -> bytes:
+    if isinstance(message, IrBatch):
+        return json.encode_lines([[lower_envelope(each) for each in message.messages]])
+    return json.encode_lines([lower_envelope(message)])
+
+
+def message_after_noise(line: bytes) -> Json:
+    """The message at the end of a line that opens with something printed without a newline."""
+    opening = re.search(_OPENING, line)
+    try:
+        wire = json.decode(line[opening.start() :]) if opening and opening.start() else None
+    except JsonError:
+        return None
+    return wire if type(wire) is dict and "jsonrpc" in wire else None
+
+
+def remains(line: bytes) -> tuple[Json, bool]:
+    """The id of a message that cannot be parsed, if it shows, and whether it was an answer."""
+    found = re.match(_LEADING_ID, line[:_EDGE]) or re.search(_TRAILING_ID, line[-_EDGE:])
+    kind = re.search(_KIND, line[:_EDGE])
+    try:
+        id = json.decode(found[1]) if found and kind else None
+    except JsonError:
+        id = None
+    return id, kind is not None and kind[1] in (b"result", b"error")

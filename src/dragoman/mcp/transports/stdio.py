@@ -1,0 +1,158 @@
+"""Serving one client on this process's standard input and output."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+from codecs import BOM_UTF8
+from collections.abc import Coroutine
+from typing import Any, Final, Protocol, TypeVar
+
+from dragoman.ir import json
+from dragoman.ir.json import JsonError
+from dragoman.ir.rpc import IrBatch, IrError, IrErrorCode, IrMessage, IrResult
+from dragoman.mcp.bridge.caller import Caller
+from dragoman.mcp.bridge.ports import Answer
+from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.transports.lines import line_of, remains
+from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, LineReader, Writer, enlarge
+
+T = TypeVar("T")
+
+LINGER_SECONDS: Final = 5.0
+"""How long open requests may take once the client's input has ended."""
+
+_SLOW_CLIENT_BYTES: Final = 4 << 20
+_MAX_HELD_BYTES: Final = 32 << 20
+_POLL: Final = 0.01
+
+
+class Server(Protocol):
+    """The far side, of any transport."""
+
+    upstream: Upstream
+
+    def pause(self) -> None: ...
+    def resume(self) -> None: ...
+    async def close(self) -> None: ...
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    import uvloop
+
+    return uvloop.run(main)
+
+
+class StdioClient:
+    """The one caller, and the channel that all its exchanges share."""
+
+    def __init__(self, server: Server) -> None:
+        self._loop = loop = asyncio.get_running_loop()
+        self._server, self._upstream = server, server.upstream
+        self._caller = Caller(server.upstream, self.send)
+        self._ended, self._hurried = asyncio.Event(), False
+        self._held = 0
+        self._was_blocking = os.get_blocking(1)
+        self._writer = Writer(loop, 1, self._stop)
+        self._writer.on_drained = self._resume
+        self._reader = LineReader(loop, 0, self._on_line, self._on_overlong, self._ended.set)
+        enlarge(1)
+
+    async def serve(self) -> None:
+        """Run until the client leaves or a signal comes. The server ends too."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            self._loop.add_signal_handler(number, self._stop)
+        try:
+            await self._ended.wait()
+            self._reader.close()
+            await self._linger()
+            self._caller.close("the bridge is shutting down")
+        finally:
+            await self._server.close()
+            await self._drain()
+            self._writer.close()
+            os.set_blocking(1, self._was_blocking)
+
+    def send(self, message: IrMessage | IrBatch) -> None:
+        try:
+            self._writer.write(line_of(message))
+        except JsonError as error:
+            if not isinstance(message, IrResult | IrError):
+                raise
+            self._writer.write(line_of(IrError(message.id, message=str(error))))
+        if self._writer.backlog > _SLOW_CLIENT_BYTES:
+            self._server.pause()
+            if self._writer.backlog > _MAX_HELD_BYTES + MAX_LINE_BYTES:
+                self._reader.pause()
+
+    def answer(self, answer: Answer | IrBatch | None) -> None:
+        if answer is not None:
+            self.send(answer)
+
+    def _stop(self) -> None:
+        self._hurried = True
+        self._ended.set()
+
+    def _resume(self) -> None:
+        self._server.resume()
+        self._reader.resume()
+
+    async def _linger(self) -> None:
+        """Input from a pipe ends long before its requests are answered."""
+        left = LINGER_SECONDS
+        while left > 0 and self._caller.is_busy() and not self._hurried:
+            self._caller.hang_up()
+            owed = len(self._caller.calls)
+            await asyncio.sleep(_POLL)
+            left = LINGER_SECONDS if len(self._caller.calls) < owed else left - _POLL
+
+    async def _drain(self) -> None:
+        left = LINGER_SECONDS
+        while left > 0 and (backlog := self._writer.backlog) and not self._hurried:
+            await asyncio.sleep(_POLL)
+            left = LINGER_SECONDS if self._writer.backlog < backlog else left - _POLL
+
+    def _on_line(self, line: memoryview) -> None:
+        if self._upstream.server is None:
+            self._hold(len(line))
+        try:
+            wire = json.decode(line)
+        except JsonError as error:
+            self._on_unparsed(bytes(line), str(error))
+            return
+        try:
+            self._caller.receive(wire, self)
+        except Exception as error:
+            self._upstream.host.observer.note(f"a message of the client was skipped: {error!r}")
+
+    def _hold(self, size: int) -> None:
+        """Requests wait in memory while the server starts, so only so many are taken."""
+        self._held += size
+        if self._held > _MAX_HELD_BYTES and not self._reader.paused:
+            self._reader.pause()
+            self._loop.call_later(_POLL, self._release)
+
+    def _release(self) -> None:
+        if self._upstream.server is None and self._caller.is_busy():
+            self._loop.call_later(_POLL, self._release)
+        else:
+            self._held = 0
+            self._reader.resume()
+
+    def _on_unparsed(self, line: bytes, fault: str) -> None:
+        if line.startswith(BOM_UTF8):
+            self._on_line(memoryview(line.lstrip(BOM_UTF8)))
+        elif line.strip():
+            self._refuse(line, IrErrorCode.PARSE_ERROR, fault)
+
+    def _on_overlong(self, ends: bytes) -> None:
+        fault = f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line"
+        self._refuse(ends, IrErrorCode.INVALID_REQUEST, fault)
+
+    def _refuse(self, line: bytes, code: int, fault: str) -> None:
+        id, is_answer = remains(line)
+        if is_answer:
+            self._caller.spoil(id, fault)
+        else:
+            self._caller.refuse(IrError(id, code, f"the message is {fault}"), self)
