@@ -1,0 +1,147 @@
+"""The `gemini-cli` format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import TYPE_CHECKING, Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.ir import json
+from dragoman.ir.conversation import Message
+from dragoman.ir.extensions import Extensions, Value
+from dragoman.ir.json import Json
+from dragoman.ir.transcript import DamagedLine, Record, Transcript
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.providers.gemini.parts import ISSUER
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.gemini_cli import records
+from dragoman.transcripts.gemini_cli.documents import document_in, is_document
+from dragoman.transcripts.gemini_cli.records import NAME
+from dragoman.transcripts.gemini_cli.tools import TOOLSET
+from dragoman.transcripts.replay import Replay
+from dragoman.wire.records import encode_lines
+from dragoman.wire.source import Source
+
+if TYPE_CHECKING:
+    from dragoman.transcripts.home import Home
+
+_RETURNED: Final = f.IMAGE | f.DOCUMENT
+_GIVEN: Final = _RETURNED | f.AUDIO | f.VIDEO
+_SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
+_HISTORY: Final = HistoryRules(
+    user=_GIVEN,
+    assistant=_SAID,
+    result=_RETURNED | f.TOOL_USE | f.FAILURE_FLAG,
+    call_id=Syntax("a-zA-Z0-9_-", 64),
+    tool_name=Syntax("a-zA-Z0-9_.:-", 64, "a-zA-Z_"),
+    has_system_role=False,
+)
+_UNLISTED: Final = Extensions(NAME, {}, ("document",))
+"""Marks a transcript that was lifted from a document by itself, not from a list of records."""
+
+
+class GeminiCli(TranscriptCodec):
+    """A document of the older layout is a transcript of one record."""
+
+    target = Target(NAME, _GIVEN | _SAID | f.FAILURE_FLAG, NAME, frozenset({ISSUER}), _HISTORY)
+    toolset = TOOLSET
+
+    def recognises(self, first: Json) -> bool:
+        if type(first) is not dict:
+            return False
+        if "sessionId" in first:
+            return "projectHash" in first or is_document(first)
+        return first.get("type") == "gemini" and "id" in first
+
+    def lift(self, wire: Json, method: str | None = None) -> Value:
+        if is_document(wire):
+            return replace(super().lift([wire]), extensions=_UNLISTED)
+        return super().lift(wire)
+
+    def lower(self, value: Value, lowering: Lowering) -> Json:
+        wires = super().lower(value, lowering)
+        return wires[0] if value.extensions == _UNLISTED and len(wires) == 1 else wires
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return records.lift_record(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return records.lower_record(record)
+
+    def decode_records(self, source: Source) -> Iterator[Json]:
+        document = document_in(source)
+        return super().decode_records(source) if document is None else iter([document])
+
+    def encode(self, records: Iterable[Json]) -> Iterator[bytes]:
+        for kind, run in groupby(records, type):
+            chunks = encode_lines(run)
+            yield from chunks if kind is DamagedLine else map(_without_separators, chunks)
+
+    def up_to(self, source: Source, index: int) -> Iterator[bytes]:
+        """In a document, `index` counts messages. A compaction keeps the patch that ends it."""
+        from dragoman.transcripts.gemini_cli.log import Log
+
+        if (document := document_in(source)) is not None and is_document(document):
+            yield json.encode(document | {"messages": document["messages"][: index + 1]}) + b"\n"
+            return
+        yield from super().up_to(source, index)
+        for first, last in Log(source, Lowering(self.target)).compactions:
+            if first <= index < last:
+                yield next(line for number, _, line in source.lines() if number - 1 == last)
+
+    def replay_source(
+        self, source: Source, lowering: Lowering, compactions: int | None = None
+    ) -> Replay:
+        from dragoman.transcripts.gemini_cli.reader import replay
+
+        return replay(source, lowering, compactions)
+
+    def records_for(self, value: Value, lowering: Lowering) -> Iterator[Json]:
+        wires = super().records_for(value, lowering)
+        if isinstance(value, Transcript):
+            return wires
+        # A conversion knows only the source's time, for which Gemini CLI might delete the file.
+        header = next(wires)
+        del header["lastUpdated"]
+        return chain([header], wires)
+
+    def compose(
+        self,
+        destination: Destination,
+        messages: Iterable[Message],
+        lowering: Lowering,
+        base: Source | None = None,
+    ) -> Iterator[Json]:
+        from dragoman.transcripts.gemini_cli.writer import Writer
+
+        writer = Writer(destination, lowering)
+        adopted = chain.from_iterable(
+            map(writer.adopted, () if base is None else self.decode_records(base))
+        )
+        first = next(adopted, None)
+        if type(first) is not dict or "sessionId" not in first:
+            yield writer.header()
+        if first is not None:
+            yield first
+        yield from adopted
+        yield from writer.records(messages)
+
+    def home(self) -> Home:
+        from dragoman.transcripts.gemini_cli.home import GeminiHome
+
+        return GeminiHome()
+
+
+def _without_separators(lines: bytes) -> bytes:
+    """Node ends a line at a raw U+2028 or U+2029, and Gemini CLI then loses the record."""
+    if b"\xe2" not in lines:
+        return lines
+    return lines.replace("\u2028".encode(), rb"\u2028").replace("\u2029".encode(), rb"\u2029")
+
+
+CODEC: Final = GeminiCli()

@@ -1,0 +1,128 @@
+"""Gemini CLI's folder: `tmp/<project>/chats/session-<time>-<start of the id>.jsonl`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from dragoman.errors import InputError, RefusedError
+from dragoman.ir.json import Json
+from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.gemini_cli import projects
+from dragoman.transcripts.gemini_cli.documents import document_in
+from dragoman.transcripts.gemini_cli.records import NAME
+from dragoman.transcripts.gemini_cli.tools import id_on_wire
+from dragoman.transcripts.home import Home, Stored, objects_in, write_private
+from dragoman.wire.source import Source
+
+_HEAD_BYTES: Final = 1 << 10
+_TAIL_BYTES: Final = 1 << 16
+_SESSION_ID: Final = re.compile(rb'"sessionId"\s*:\s*"(\w[\w-]*)"')
+_SUBAGENT: Final = re.compile(rb'"kind"\s*:\s*"subagent"')
+
+
+class GeminiHome(Home):
+    tool = NAME
+    # Gemini CLI compresses a history at half of its models' 1,048,576 tokens.
+    token_budget = 400_000
+
+    @property
+    def root(self) -> Path:
+        return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
+
+    def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
+        """A migrated conversation has left older files behind. The latest of them stands."""
+        found: list[Stored] = []
+        for folder in self.root.glob("tmp/*") if cwd is None else self._folders(cwd):
+            for path in _transcripts(folder / "chats", "session-*"):
+                with suppress(InputError), Source.open(path) as source:
+                    if session := _main_id(source):
+                        found.append(Stored(NAME, session, str(path), path.stat().st_mtime))
+        found.sort(key=lambda stored: (stored.path.endswith(".jsonl"), stored.modified))
+        yield from {stored.id: stored for stored in found}.values()
+
+    def _folders(self, cwd: str) -> tuple[Path, Path]:
+        """The project's folder, and the one that older versions gave it."""
+        cwd, tmp = os.path.realpath(cwd), self.root / "tmp"
+        return tmp / projects.slug_for(self.root, cwd), tmp / projects.project_hash(cwd)
+
+    def side_folder(self, stored: Stored) -> Path | None:
+        folder = projects.folder_of(stored.path)
+        if folder is None or not stored.id:
+            return None
+        return folder / "tool-outputs" / f"session-{_file_name(stored.id)}"
+
+    def subagents(self, stored: Stored) -> list[Stored]:
+        folder = projects.folder_of(stored.path)
+        if folder is None or not stored.id:
+            return []
+        paths = _transcripts(folder / "chats" / _file_name(stored.id), "*")
+        calls = _calls_by_agent(stored.path) if paths else {}
+        return [
+            Stored(NAME, path.stem, str(path), path.stat().st_mtime, calls.get(path.stem))
+            for path in paths
+        ]
+
+    def locate(self, destination: Destination) -> Stored:
+        chats = self._folder_to_write(destination.cwd or ".") / "chats"
+        if destination.parent is None:
+            time = destination.time[:16].replace(":", "-")
+            path = chats / f"session-{time}-{destination.id[:8]}.jsonl"
+        else:
+            path = chats / destination.parent.id / f"{destination.id}.jsonl"
+        return Stored(NAME, destination.id, str(path), 0, destination.call_id)
+
+    def _folder_to_write(self, cwd: str) -> Path:
+        """Gemini CLI copies an old folder to the new one only while the new one is empty."""
+        new, old = self._folders(cwd)
+        is_in_use = any(path.name != projects.MARKER for path in new.glob("*"))
+        return old if old.is_dir() and not is_in_use else new
+
+    def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        project = os.path.normcase(os.path.realpath(destination.cwd or "."))
+        folder, _ = self._folders(project)
+        with suppress(RefusedError):
+            write_private(folder / projects.MARKER, [os.fsencode(project)])
+        return super().install(destination, chunks)
+
+    def resume_command(self, stored: Stored) -> list[str]:
+        return ["gemini", "--resume", stored.id]
+
+
+def _file_name(session: str) -> str:
+    return re.sub("[^A-Za-z0-9_-]", "_", session)
+
+
+def _transcripts(folder: Path, stem: str) -> list[Path]:
+    paths = (path for suffix in ("json", "jsonl") for path in folder.glob(f"{stem}.{suffix}"))
+    return sorted(filter(Path.is_file, paths))
+
+
+def _main_id(source: Source) -> str | None:
+    """The id in a file, unless it is a sub-agent's. A document says which only near its end."""
+    ends = source.read_at(0, _HEAD_BYTES)
+    if source.name.endswith(".json"):
+        ends += source.read_at(max(source.size - _TAIL_BYTES, 0), 2 * _TAIL_BYTES)
+    found = _SESSION_ID.search(ends)
+    return None if found is None or _SUBAGENT.search(ends) else found[1].decode()
+
+
+def _calls_by_agent(path: str) -> dict[str, str | None]:
+    with Source.open(path) as source:
+        document = document_in(source)
+        lines = (line for _, _, line in source.lines() if b'"agentId"' in line)
+        messages = objects_in(lines) if document is None else _objects(document.get("messages"))
+        return {
+            str(call["agentId"]): id_on_wire(call.get("id"), call.get("name"))
+            for message in messages
+            for call in _objects(message.get("toolCalls"))
+            if "agentId" in call
+        }
+
+
+def _objects(value: Json) -> list[Json]:
+    return [item for item in value if type(item) is dict] if type(value) is list else []

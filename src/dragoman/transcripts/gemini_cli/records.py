@@ -1,0 +1,192 @@
+"""A Gemini CLI record as a typed value.
+
+A stored message lifts to one message with its content, followed by one for its thoughts and one
+for each call and result that it keeps beside that content. Their layouts name their members.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    UnknownMessage,
+    UserMessage,
+)
+from dragoman.ir.extensions import Extensions, Raw
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.providers.gemini.parts import Parts
+from dragoman.wire.shape import ANY, Field, Shape, Table, required, with_extensions
+from dragoman.wire.spellings import ListOf, Via
+
+NAME: Final = "gemini-cli"
+
+PARTS: Final = Parts(NAME)
+
+
+def _hint(layout: str) -> Extensions:
+    return Extensions(NAME, {}, (layout,))
+
+
+_BARE, _BARE_PART = _hint("bare"), _hint("bare part")
+_OF_THOUGHTS, _OF_CALL, _OF_RESULT = _hint("thoughts"), _hint("call"), _hint("result")
+_PATCHED: Final = "patched result"
+_MESSAGE: Final = _hint("message")
+
+
+def _lift_content(wire: Json) -> tuple[Content, ...] | None:
+    if type(wire) is str:
+        return (TextContent(wire, extensions=_BARE),)
+    if type(wire) is not list:
+        return None
+    lift = PARTS.lift
+    return tuple(
+        [TextContent(p, extensions=_BARE_PART) if type(p) is str else lift(p) for p in wire]
+    )
+
+
+def _lower_content(blocks: tuple[Content, ...]) -> Json:
+    if len(blocks) == 1 and blocks[0].extensions == _BARE:
+        return blocks[0].as_text()
+    lower = PARTS.lower
+    return [b.as_text() if b.extensions == _BARE_PART else lower(b) for b in blocks]
+
+
+_CONTENT: Final = Via(_lift_content, _lower_content)
+_SAID: Final[Table] = {
+    "id": Field("id", str),
+    "timestamp": Field("timestamp", str),
+    "content": Field("content", _CONTENT),
+}
+_HEADS: Final[dict[type, Shape[Any]]] = {
+    UserMessage: Shape(UserMessage, NAME, _SAID),
+    AssistantMessage: Shape(AssistantMessage, NAME, {**_SAID, "model": Field("model", str)}),
+    SystemMessage: Shape(SystemMessage, NAME, _SAID),
+}
+_THOUGHTS: Final = ListOf(
+    NAME, Shape(ThinkingContent, NAME, {"description": required("text", str)})
+)
+_CALL: Final = Shape(
+    ToolUseContent,
+    NAME,
+    {"id": Field("id", str), "name": required("name", str), "args": Field("input", ANY)},
+)
+_CALLS: Final = ListOf(NAME, _CALL)
+_PATCHED_RESULT: Final = Shape(
+    UserMessage,
+    NAME,
+    {"id": Field("id", str), "result": required("content", _CONTENT)},
+    hint=_PATCHED,
+)
+
+
+def _speaker(kind: object, wire: JsonDict) -> type:
+    """A patch names no speaker, but only the user's side is patched with results."""
+    if kind is None:
+        parts = wire.get("content")
+        first = parts[0] if type(parts) is list and parts else None
+        kind = "user" if type(first) is dict and "functionResponse" in first else "gemini"
+    return (
+        UserMessage if kind == "user" else AssistantMessage if kind == "gemini" else SystemMessage
+    )
+
+
+def _lift_message(wire: Json, kind: object = None) -> list[Message]:
+    if type(wire) is not dict:
+        return [UnknownMessage(Raw(NAME, wire))]
+    rest, beside = wire.copy(), list[Message]()
+    if thoughts := _THOUGHTS.lift(wire.get("thoughts")):
+        del rest["thoughts"]
+        beside.append(AssistantMessage(thoughts, extensions=_OF_THOUGHTS))
+    if type(calls := wire.get("toolCalls")) is list and calls:
+        del rest["toolCalls"]
+        for call in calls:
+            beside += _lift_call(call)
+    head: Any = _HEADS[_speaker(kind or wire.get("type"), wire)].lift(rest)
+    return [head, *beside]
+
+
+def _lift_call(wire: Json) -> list[Message]:
+    if type(wire) is dict and (result := _lift_content(wire.get("result"))) is not None:
+        rest = wire.copy()
+        del rest["result"]
+        if call := _CALL.lift(rest):
+            answer = UserMessage(result, extensions=_OF_RESULT)
+            return [AssistantMessage((call,), extensions=_OF_CALL), answer]
+        if patched := _PATCHED_RESULT.lift(wire):
+            return [patched]
+    return [AssistantMessage((_CALL.lift(wire) or Raw(NAME, wire),), extensions=_OF_CALL)]
+
+
+def _lift_messages(wire: Json) -> tuple[Message, ...] | None:
+    if type(wire) is not list:
+        return None
+    return tuple([message for item in wire for message in _lift_message(item)])
+
+
+def _lower_messages(messages: Iterable[Message]) -> list[Json]:
+    wires: list[Json] = []
+    for message in messages:
+        extensions = message.extensions
+        if type(message) is UnknownMessage:
+            wires.append(message.raw.value)
+        elif extensions == _OF_THOUGHTS:
+            wires[-1]["thoughts"] = _THOUGHTS.lower(message.content)
+        elif extensions == _OF_CALL:
+            wires[-1].setdefault("toolCalls", []).extend(_CALLS.lower(message.content))
+        elif extensions == _OF_RESULT:
+            wires[-1]["toolCalls"][-1]["result"] = _lower_content(message.content)
+        elif type(message) is UserMessage and _PATCHED in extensions.layout:
+            wires[-1].setdefault("toolCalls", []).append(_PATCHED_RESULT.lower(message))
+        else:
+            wires.append(_HEADS[type(message)].lower(message))
+    return wires
+
+
+_MESSAGES: Final = Field("messages", Via(_lift_messages, _lower_messages))
+_ENVELOPE: Final = Shape(
+    Record,
+    NAME,
+    {"id": required("id", str), "timestamp": Field("timestamp", str), "type": Field("kind", str)},
+)
+_HEADER: Final = Shape(
+    Record,
+    NAME,
+    {"sessionId": Field("id", str), "startTime": Field("timestamp", str), "messages": _MESSAGES},
+    fixed={"kind": "header"},
+)
+_CHANGES: Final[dict[str | None, Shape[Record]]] = {
+    kind: Shape(Record, NAME, {kind: entry}, fixed={"kind": kind})
+    for kind, entry in dict[str, Any](
+        {
+            "$rewindTo": Field("parent_id", str),
+            "$patch": {"updates": _MESSAGES},
+            "$set": {"messages": _MESSAGES},
+        }
+    ).items()
+}
+
+
+def lift_record(wire: Json) -> Record | None:
+    if type(wire) is not dict:
+        return None
+    if (record := _ENVELOPE.lift(wire)) is not None:
+        messages = _lift_message(record.extensions.fields, record.kind)
+        return replace(record, messages=tuple(messages), extensions=_MESSAGE)
+    return next((shape for kind, shape in _CHANGES.items() if kind in wire), _HEADER).lift(wire)
+
+
+def lower_record(record: Record) -> Json:
+    if record.extensions != _MESSAGE:
+        return _CHANGES.get(record.kind, _HEADER).lower(record)
+    wire = _ENVELOPE.lower(record)
+    for message in _lower_messages(record.messages or ()):
+        wire = with_extensions(wire, message)
+    return wire
