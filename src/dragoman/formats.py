@@ -20,6 +20,7 @@ _TOOLS: Final = {
     "codex": "dragoman.transcripts.codex.codec:CODEC",
     "pi": "dragoman.transcripts.pi.codec:CODEC",
     "opencode": "dragoman.transcripts.opencode.codec:CODEC",
+    "gemini-cli": "dragoman.transcripts.gemini_cli.codec:CODEC",
 }
 _BUILT_IN: Final = {
     **_TOOLS,
