@@ -53,7 +53,7 @@ def _peer(tool, source, home):
     with open(source, "rb") as lines:
         records = (json.loads(line) for line in lines)
         first = next(r.get("payload", r) for r in records if "cwd" in r.get("payload", r))
-    name, cwd = first.get("sessionId") or first["id"], first["cwd"]
+    name, cwd = first.get("sessionId") or first["id"], str(home)
     claude = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", cwd) / f"{name}.jsonl"
     codex = home / f".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-{name}.jsonl"
     place, output = (
@@ -76,7 +76,7 @@ def _peer(tool, source, home):
 
     def run():
         shutil.rmtree(output, ignore_errors=True)
-        return process_cost(command, env={"HOME": str(home)})
+        return process_cost(command, env={"HOME": str(home)}, cwd=home)
 
     return run, output
 

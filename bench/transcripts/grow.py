@@ -72,4 +72,5 @@ def grow(source_path, out_path, megabytes):
         for lap in _laps(records):
             out.write(lap.encode(errors="backslashreplace"))
             if out.tell() >= megabytes * 1e6:
-                return out_path
+                break
+    return out_path

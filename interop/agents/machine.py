@@ -123,8 +123,14 @@ class Screen:
 
     def wait_for(self, text, seconds=60):
         """The screen's content, once it shows `text`."""
+        return self._wait(text, True, seconds)
+
+    def wait_until_gone(self, text, seconds=60):
+        return self._wait(text, False, seconds)
+
+    def _wait(self, text, wanted, seconds):
         deadline = time.monotonic() + seconds
-        while text not in (shown := self.tmux("capture-pane", "-p", "-S", "-500")):
-            assert time.monotonic() < deadline, f"the screen never showed {text!r}:\n{shown}"
+        while (text in (shown := self.tmux("capture-pane", "-p", "-S", "-500"))) != wanted:
+            assert time.monotonic() < deadline, f"waited in vain on {text!r}:\n{shown}"
             time.sleep(0.2)
         return shown

@@ -1,0 +1,183 @@
+import errno
+import json
+import os
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dragoman import catalog
+from dragoman.handoff.archive import Archive
+from tests.support.command import DRAGOMAN, dragoman
+from tests.support.recordings import recording
+from tests.support.transcripts import events, texts
+
+
+def files_in(folder):
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and path.name != "lock"
+    }
+
+
+def test_with_no_id_it_takes_and_names_this_folders_newest(desk):
+    older, newer = desk.restore("claude-code", "plain"), desk.restore("claude-code", "tools")
+    os.utime(older.path, (1, 1))
+    before = files_in(desk.home)
+    done = dragoman("handoff", "--to", "codex")
+    assert newer.id in done.stderr.decode()
+    (made,) = catalog.conversations(without="claude-code")
+    assert done.stdout.decode() == f"codex resume {made.id}\n"
+    after = files_in(desk.home)
+    assert before.items() <= after.items()
+    assert {stat.S_IMODE(path.stat().st_mode) for path in after.keys() - before} == {0o600}
+
+
+def test_it_honours_each_tools_variables_and_the_configured_provider(desk, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "cx"))
+    monkeypatch.setenv("DRAGOMAN_HOME", str(tmp_path / "own"))
+    (tmp_path / "cx").mkdir()
+    (tmp_path / "cx/config.toml").write_text('profile = "p"\nprofiles.p.model_provider = "mine"\n')
+    done = dragoman(
+        "handoff", recording("claude-code", "interactive").path, "--to", "codex", "--json"
+    )
+    answer = json.loads(done.stdout)
+    assert answer["command"].endswith(f"codex resume {answer['id']}")
+    assert answer["report"]["steps"]
+    assert '"model_provider":"mine"' in Path(answer["path"]).read_text()
+    assert '"thread_name":"Rounding"' in (tmp_path / "cx/session_index.jsonl").read_text()
+    assert files_in(desk.home) == {}
+
+
+def test_an_api_request_can_be_handed_off(desk, tmp_path):
+    request = tmp_path / "request.json"
+    request.write_text(json.dumps(recording("claude-code", "branch").request))
+    answer = json.loads(dragoman("handoff", request, "--to", "codex", "--json").stdout)
+    assert "Pink." in texts("codex", answer["path"])
+
+
+def test_launch_runs_the_agent_in_the_conversations_folder(desk, tmp_path, monkeypatch):
+    (tmp_path / "codex").write_text('#!/bin/sh\necho "ran $1 in $(pwd)"\n')
+    (tmp_path / "codex").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    done = dragoman(
+        "handoff",
+        desk.restore("claude-code", "plain").id[:6],
+        "--to",
+        "codex",
+        "--launch",
+        cwd=tmp_path,
+    )
+    assert f"ran resume in {desk.project}" in done.stdout.decode()
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        (["--to", "codex"], 1, "no other tool has a conversation"),
+        (["abc", "--to", "codex"], 1, "no conversation has an id"),
+        (["missing.jsonl", "--to", "codex"], 2, "No such file"),
+        (["--to", "emacs"], 2, "unknown tool"),
+        (["--to", "codex", "--cwd", "nowhere"], 2, "not a folder"),
+        ([recording("claude-code", "tools").path, "--to", "codex", "--strict"], 1, "--allow"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_leaves_nothing(desk, words, status, cause):
+    assert cause in dragoman("handoff", *words, status=status).stderr.decode()
+    assert files_in(desk.home) == {}
+
+
+def test_two_handoffs_at_once_make_one_conversation(desk):
+    desk.restore("claude-code", "tools")
+    command = [*DRAGOMAN, "handoff", "--to", "codex"]
+    both = [
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        for _ in range(2)
+    ]
+    (made,) = {child.communicate()[0] for child in both}
+    assert made.startswith(b"codex resume")
+    assert len(list(catalog.conversations(without="claude-code"))) == 1
+
+
+def test_a_source_still_being_written_is_taken_as_far_as_it_is_whole(desk):
+    original = desk.restore("claude-code", "plain")
+    with open(original.path, "ab") as file:
+        file.write(b'{"type":"user","uuid":"x","message":{"role":"user","content":"half a prom')
+    handed = desk.hand(original, "codex")
+    assert texts("codex", handed.stored.path)[-1] == texts("claude-code", original.path)[-1]
+    assert "skip-damaged-line" in handed.report.counts()
+
+
+def assert_whole_or_absent(desk, original, before):
+    assert before.items() <= files_in(desk.home).items()
+    for made in catalog.conversations(without="claude-code"):
+        assert len(events("codex", made.path)) == len(events("claude-code", original.path))
+
+
+def test_a_full_disk_at_any_write_leaves_nothing_partial(desk, monkeypatch):
+    original = desk.restore("claude-code", "subagent")
+    before, writes_left = files_in(desk.home), 0
+
+    def fsync(_):
+        nonlocal writes_left
+        if (writes_left := writes_left - 1) < 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    for room in range(6):
+        writes_left = room
+        with pytest.raises(OSError, match="No space"):
+            desk.hand(original, "codex")
+        assert files_in(desk.home) == before
+
+
+KILLED_AT = """
+import os, sys
+from dragoman.cli.main import main
+left = int(sys.argv[1])
+def hook(event, _):
+    global left
+    if event == "os.rename" and (left := left - 1) < 0:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(hook)
+main(["handoff", "--to", "codex"])
+"""
+
+
+def test_a_kill_before_any_file_appears_leaves_nothing_partial(desk):
+    original = desk.restore("claude-code", "subagent")
+    before, renames = files_in(desk.home), 0
+    while subprocess.run(
+        [sys.executable, "-Bc", KILLED_AT, str(renames)], capture_output=True
+    ).returncode:
+        assert_whole_or_absent(desk, original, before)
+        renames += 1
+    assert renames >= 6
+    assert len(list(catalog.conversations(without="claude-code"))) == 1
+
+
+def test_the_archive_lists_and_prunes_but_keeps_what_a_later_handoff_needs(desk):
+    away = desk.hand(desk.restore("claude-code", "plain"), "codex").stored
+    desk.turn(away, "one")
+    back = desk.hand(away, "claude-code").stored
+    rows = json.loads(dragoman("archive", "list", "--json").stdout)
+    assert [(row["from"], row["to_id"]) for row in rows] == [
+        ("codex", back.id),
+        ("claude-code", away.id),
+    ]
+    Path(away.path).unlink()
+    assert b"a later handoff rests on it" in dragoman("archive", "prune").stderr
+    assert len(Archive().entries) == 2
+    Path(back.path).unlink()
+    dragoman("archive", "prune")
+    assert files_in(Archive().folder) == {}
+
+
+def test_an_archive_from_a_later_release_is_refused_not_misread(desk):
+    desk.hand(desk.restore("claude-code", "plain"), "codex")
+    (entry,) = Archive().folder.glob("*/entry.json")
+    entry.write_bytes(entry.read_bytes().replace(b'"version":1', b'"version":2'))
+    assert b"upgrade dragoman" in dragoman("archive", status=2).stderr

@@ -1,0 +1,190 @@
+import shutil
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+
+import dragoman
+from dragoman.handoff.archive import Archive
+from dragoman.transcripts.replay import NOTE_MARK
+from tests.support.history import assert_paired
+from tests.support.transcripts import dumped, events, parsed
+
+FILE_TOOLS = ("claude-code", "codex", "gemini-cli", "pi")
+
+
+def history(stored):
+    return events(stored.tool, stored.path)
+
+
+def words(events):
+    return [event.text for event in events if event.kind in ("user", "assistant")]
+
+
+def records(stored):
+    return parsed(Path(stored.path).read_bytes())
+
+
+def rewrite(stored, new_records):
+    Path(stored.path).write_bytes(dumped(new_records))
+
+
+@pytest.mark.parametrize(("tool", "other"), list(permutations(FILE_TOOLS, 2)))
+def test_a_return_restores_the_original_even_if_it_was_deleted(desk, tool, other):
+    original = desk.restore(tool, "tools")
+    before = history(original)
+    away = desk.hand(original, other).stored
+    Path(original.path).unlink()
+    desk.turn(away, "one")
+    back = history(desk.hand(away, tool).stored)
+    assert back[: len(before)] == before
+    assert [event.kind for event in back[len(before) :]] == ["user", "call", "result", "assistant"]
+
+
+def test_every_original_record_comes_back_with_only_its_identity_changed(desk):
+    original = desk.restore("claude-code", "tools")
+    away = desk.hand(original, "codex").stored
+    desk.turn(away, "one")
+    back = desk.hand(away, "claude-code").stored
+    for old, new in zip(records(original), records(back), strict=False):
+        assert old | {"sessionId": back.id, "entrypoint": "cli"} == new | {"entrypoint": "cli"}
+
+
+def test_trips_through_others_restore_each_tools_turns_without_notes_piling_up(desk):
+    stored, seen, said = desk.restore("claude-code", "thinking"), {}, []
+    for number, tool in enumerate(
+        ["codex", "pi", "claude-code", "pi", "codex", "claude-code", "codex"]
+    ):
+        seen[stored.tool] = history(stored)
+        stored = desk.hand(stored, tool).stored
+        assert history(stored)[: len(seen.get(tool, []))] == seen.get(tool, [])
+        desk.turn(stored, str(number))
+        said += [f"ask {number}", f"answer {number}"]
+        assert words(history(stored))[4:] == said
+        assert Path(stored.path).read_text().count(NOTE_MARK) == 1
+    assert len(set(Archive().families().values())) == 1
+
+
+def test_a_rewind_elsewhere_restores_the_turns_before_it(desk):
+    original = desk.restore("claude-code", "thinking")
+    away = desk.hand(original, "codex").stored
+    rollback = {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}}
+    rewrite(away, [*records(away), rollback])
+    desk.turn(away, "instead")
+    back = history(desk.hand(away, "claude-code").stored)
+    assert back[:4] == history(original)[:4]
+    assert [event.kind for event in back[1:3]] == ["signature", "signature"]
+    assert words(back[4:]) == ["ask instead", "answer instead"]
+
+
+def test_a_compaction_elsewhere_costs_no_original_record(desk):
+    original = desk.restore("claude-code", "tools")
+    away = desk.hand(original, "codex").stored
+    rewrite(
+        away,
+        [
+            *records(away),
+            {"type": "compacted", "payload": {"message": "in short", "replacement_history": []}},
+        ],
+    )
+    desk.turn(away, "one")
+    back, before = history(desk.hand(away, "claude-code").stored), history(original)
+    assert back[: len(before)] == before
+    summary, *later = words(back[len(before) :])
+    assert summary.endswith("in short")
+    assert later == ["ask one", "answer one"]
+
+
+def test_a_turn_edited_elsewhere_is_not_overwritten_by_the_original(desk):
+    away = desk.hand(desk.restore("claude-code", "thinking"), "codex").stored
+    path = Path(away.path)
+    path.write_bytes(path.read_bytes().replace(b"It has two lines.", b"It has ten lines."))
+    back = history(desk.hand(away, "claude-code").stored)
+    assert back[1].kind == "signature"
+    assert words(back)[-1] == "It has ten lines."
+
+
+def test_a_fork_elsewhere_is_recognised(desk):
+    original = desk.restore("codex", "tools")
+    away = desk.hand(original, "claude-code").stored
+    fork_id = "11111111-1111-4111-8111-111111111111"
+    path = Path(away.path).with_stem(fork_id)
+    path.write_bytes(Path(away.path).read_bytes().replace(away.id.encode(), fork_id.encode()))
+    fork = dragoman.catalog.by_id(fork_id)
+    desk.turn(fork, "one")
+    before = history(original)
+    assert history(desk.hand(fork, "codex").stored)[: len(before)] == before
+
+
+def test_a_fork_returns_whole_although_its_base_is_gone(desk):
+    original = desk.restore("codex", "fork")
+    before, away = history(original), desk.hand(original, "claude-code").stored
+    shutil.rmtree(desk.home / ".codex")
+    assert history(desk.hand(away, "codex").stored) == before
+
+
+def test_an_original_that_moved_on_makes_the_return_a_branch(desk):
+    original = desk.restore("claude-code", "plain")
+    away = desk.hand(original, "codex").stored
+    desk.turn(away, "there")
+    desk.turn(original, "here")
+    back = desk.hand(away, "claude-code")
+    assert any("branch" in remark for remark in back.remarks)
+    assert "ask here" not in words(history(back.stored))
+
+
+def test_nothing_new_makes_no_duplicate(desk):
+    original = desk.restore("claude-code", "tools")
+    first, again = desk.hand(original, "codex"), desk.hand(original, "codex")
+    assert (again.new, again.stored) == (False, first.stored)
+    back = desk.hand(first.stored, "claude-code")
+    assert (back.new, back.stored.id) == (False, original.id)
+    Path(first.stored.path).unlink()
+    assert desk.hand(original, "codex").new
+
+
+def test_a_call_left_open_is_answered_before_the_new_turns(desk):
+    original = desk.restore("claude-code", "interrupted")
+    whole = records(original)
+    rewrite(
+        original,
+        whole[: next(i for i, r in enumerate(whole) if "tool_result" in str(r.get("message")))],
+    )
+    away = desk.hand(original, "codex").stored
+    desk.turn(away, "one")
+    back = history(desk.hand(away, "claude-code").stored)
+    assert_paired(back)
+    assert words(back) == ["Run the slow job.", "Starting.", "ask one", "answer one"]
+
+
+def test_a_call_id_used_again_elsewhere_does_not_collide(desk):
+    away = desk.hand(desk.restore("codex", "tools"), "claude-code").stored
+    desk.turn(away, "Mock0001")
+    back = history(desk.hand(away, "codex").stored)
+    assert_paired(back)
+    assert back[-2].text == "found"
+
+
+def test_sub_agents_travel_where_they_have_a_place_and_come_back(desk):
+    original = desk.restore("claude-code", "subagent")
+    home = dragoman.codec_for("claude-code").home()
+    kept = {name: path.read_bytes() for name, path in home.side_files(original).items()}
+    (child,) = home.subagents(original)
+    in_codex = desk.hand(original, "codex").stored
+    (translated,) = dragoman.codec_for("codex").home().subagents(in_codex)
+    assert words(history(translated)) == words(history(child))
+    in_pi = desk.hand(in_codex, "pi")
+    assert "keep-for-return" in in_pi.report.counts()
+    shutil.rmtree(desk.home / ".claude")
+    back = desk.hand(in_pi.stored, "claude-code").stored
+    assert {name: path.read_bytes() for name, path in home.side_files(back).items()} == kept
+
+
+@pytest.mark.parametrize("tool", FILE_TOOLS)
+def test_a_conversation_moves_to_another_folder_within_one_tool(desk, tmp_path, tool):
+    original, elsewhere = desk.restore(tool, "tools"), tmp_path / "else where"
+    elsewhere.mkdir()
+    moved = desk.hand(original, tool, cwd=str(elsewhere))
+    assert history(moved.stored) == history(original)
+    assert [each.id for each in dragoman.catalog.conversations(str(elsewhere))] == [moved.stored.id]
+    assert moved.command.startswith(f"cd '{elsewhere}' && ")

@@ -1,0 +1,37 @@
+"""Reading transcripts in tests."""
+
+import json
+
+import dragoman
+from dragoman.lowering.lowering import Lowering
+from dragoman.wire.source import Source
+from tests.support.history import events_of_messages
+
+
+def parsed(data):
+    """A file's JSON, by the standard library: one document, or the list of its lines."""
+    try:
+        return json.loads(data)
+    except ValueError:
+        return [json.loads(line) for line in data.split(b"\n") if line.strip()]
+
+
+def dumped(wire):
+    lines = wire if isinstance(wire, list) else [wire]
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def replayed(tool, data, compactions=None):
+    """The conversation in bytes or at a path, and the rules that reading it took."""
+    codec = dragoman.codec_for(tool)
+    lowering = Lowering(codec.target)
+    source = Source.of(data) if isinstance(data, bytes) else Source.open(data)
+    return codec.replay_source(source, lowering, compactions).collected(), lowering.report
+
+
+def events(tool, data, compactions=None):
+    return events_of_messages(replayed(tool, data, compactions)[0].messages)
+
+
+def texts(tool, data, compactions=None):
+    return [event.text for event in events(tool, data, compactions)]

@@ -1,0 +1,169 @@
+import json
+import shutil
+
+import pytest
+
+import dragoman
+from dragoman.wire.zstd import packed
+from tests.support.recordings import recording
+from tests.support.transcripts import dumped, events, replayed, texts
+
+TOOL = "codex"
+
+
+def rollout(*payloads):
+    lines = [("session_meta", {"id": "t", "cwd": "/shop"})]
+    lines += [each if isinstance(each, tuple) else ("response_item", each) for each in payloads]
+    return dumped(
+        [{"timestamp": "2027-01-01T04:00:00.000Z", "type": t, "payload": p} for t, p in lines]
+    )
+
+
+def said(role, text):
+    part = {"type": "input_text" if role == "user" else "output_text", "text": text}
+    return {"type": "message", "role": role, "content": [part]}
+
+
+def exchange(name, given, output="out"):
+    if isinstance(given, str):
+        kind, arguments = "custom_tool_call", {"input": given}
+    else:
+        kind, arguments = "function_call", {"arguments": json.dumps(given)}
+    call = {"type": kind, "call_id": "c", "name": name, **arguments}
+    return call, {"type": f"{kind}_output", "call_id": "c", "output": output}
+
+
+TURNS = [said("user", "a"), said("assistant", "b"), said("user", "c"), said("assistant", "d")]
+
+
+@pytest.mark.parametrize(
+    ("turns", "left"), [(1, ["a", "b"]), (2, []), (9, []), (0, ["a", "b", "c", "d"])]
+)
+def test_a_rollback_removes_whole_turns(turns, left):
+    context = said("user", "<environment_context>x</environment_context>")
+    rollback = ("event_msg", {"type": "thread_rolled_back", "num_turns": turns})
+    assert texts(TOOL, rollout(*TURNS, context, rollback, said("user", "e"))) == [*left, "e"]
+
+
+def test_an_encrypted_summary_crosses_as_the_history_it_replaced():
+    replacement = [said("user", "c"), {"type": "compaction", "encrypted_content": "SECRET"}]
+    data = rollout(
+        *TURNS,
+        ("compacted", {"message": "", "replacement_history": replacement}),
+        said("user", "e"),
+    )
+    done = dragoman.convert(data, target="claude-code")
+    assert texts("claude-code", done.data) == ["a", "b", "c", "d", "e"]
+    assert b"SECRET" not in done.data
+    assert "undo-compaction" in done.report.counts()
+
+
+def test_a_bare_summary_follows_the_persons_messages():
+    data = rollout(*TURNS, ("compacted", {"message": "so far"}))
+    assert texts(TOOL, data) == ["a", "c", "so far"]
+    assert texts(TOOL, data, compactions=0) == ["a", "b", "c", "d", "so far"]
+
+
+def test_a_fork_without_its_base_names_the_file_but_still_round_trips(tmp_path):
+    alone = shutil.copy(recording(TOOL, "fork").path, tmp_path / "fork.jsonl")
+    with pytest.raises(dragoman.InputError, match=r"01a2cf80-70ff-7f01-b66f-2a9e1be262d0\.jsonl"):
+        dragoman.convert(alone, target="claude-code")
+    assert dragoman.convert(
+        dragoman.convert(alone, target="ir").data, target=TOOL
+    ).report.is_lossless()
+
+
+def test_a_fork_takes_only_what_its_base_held_then(tmp_path):
+    fork = recording(TOOL, "fork").path
+    for path in fork.parent.iterdir():
+        later = (
+            b""
+            if path == fork
+            else dumped({"ordinal": 18, "type": "response_item", "payload": said("user", "later")})
+        )
+        (tmp_path / f"{path.name}.zst").write_bytes(b"".join(packed([path.read_bytes(), later])))
+    assert texts(TOOL, tmp_path / f"{fork.name}.zst") == texts(TOOL, fork)
+
+
+@pytest.mark.parametrize("scenario", ["tools", "tools-classic"])
+def test_failed_commands_read_as_failures(scenario):
+    crossed = dragoman.convert(recording(TOOL, scenario).path, target="claude-code").data
+    failed = [event.id for event in events("claude-code", crossed) if event.failed]
+    assert failed == ["call_Mock0005", "call_Mock0006"]
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ('{"output":"x","metadata":{"exit_code":2,"duration_seconds":0.1}}', True),
+        ('{"output":"x","metadata":{"exit_code":0,"duration_seconds":0.1}}', False),
+        ("Exit code: 1\nWall time: 0 seconds\nOutput:\n", True),
+        ("Exit code: 0\nWall time: 0 seconds\nOutput:\nExit code: 1", False),
+        ("apply_patch verification failed: no such lines", True),
+        ("aborted by user after 2.1s", True),
+        ("aborted flights: 3", False),
+    ],
+)
+def test_a_failure_is_read_from_the_outputs_own_header(output, failed):
+    assert events(TOOL, rollout(*exchange("shell", {}, output)))[-1].failed is failed
+
+
+def test_a_failure_is_read_from_its_event():
+    call, output = exchange("lookup", {})
+    ended = {"type": "mcp_tool_call_end", "call_id": "c", "result": {"Ok": {"isError": True}}}
+    assert events(TOOL, rollout(call, ("event_msg", ended), output))[-1].failed
+
+
+def patch(*lines):
+    return "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "expected", "arguments"),
+    [
+        (
+            "shell",
+            {"command": ["bash", "-lc", "ls"], "workdir": "/shop"},
+            "Bash",
+            {"command": "ls"},
+        ),
+        (
+            "exec_command",
+            {"cmd": "ls", "workdir": "/other"},
+            "exec_command",
+            {"cmd": "ls", "workdir": "/other"},
+        ),
+        (
+            "exec",
+            'const r = await tools.exec_command({"cmd": "ls"});\ntext(r.output);',
+            "Bash",
+            {"command": "ls"},
+        ),
+        ("exec", "for (;;) await tools.wait()", "exec", {"input": "for (;;) await tools.wait()"}),
+        (
+            "apply_patch",
+            patch("*** Add File: a", "+x"),
+            "Write",
+            {"file_path": "/shop/a", "content": "x\n"},
+        ),
+        (
+            "apply_patch",
+            patch("*** Delete File: a"),
+            "apply_patch",
+            {"input": patch("*** Delete File: a")},
+        ),
+    ],
+)
+def test_a_call_takes_the_targets_tool_only_if_it_means_the_same(name, given, expected, arguments):
+    crossed = dragoman.convert(
+        rollout(said("user", "a"), *exchange(name, given)), target="claude-code"
+    )
+    call = events("claude-code", crossed.data)[1]
+    assert (call.name, json.loads(call.text)) == (expected, arguments)
+
+
+def test_the_ides_context_is_not_the_persons_words():
+    text = "# Context from my IDE setup:\n\n## Open tabs:\n- a\n\n## My request for Codex:\nFix it."
+    conversation, _ = replayed(TOOL, rollout(said("user", text)))
+    assert [message.injected for message in conversation.messages] == ["notice", None]
+    assert conversation.messages[1].content[0].text == "Fix it."
