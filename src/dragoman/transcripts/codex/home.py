@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dragoman.errors import InputError
 from dragoman.ir import json
-from dragoman.transcripts.codex.app_server import index_thread
-from dragoman.transcripts.codex.forks import meta_of
 from dragoman.transcripts.codex.records import NAME
 from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.glance import chunks_of, finder, lines_with
 from dragoman.transcripts.home import Home, Stored
 from dragoman.transcripts.replay import text_or_none
 from dragoman.wire.source import Source
@@ -24,6 +24,23 @@ from dragoman.wire.source import Source
 _ROLLOUT: Final = re.compile(
     r"rollout-[\dT-]{19}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
 )
+
+
+class Meta(Struct, gc=False):
+    """What places a thread. The rest of a `session_meta` is mostly a long prompt."""
+
+    cwd: Any = None
+    source: Any = None
+    parent_thread_id: Any = None
+    history_base: Any = None
+
+
+class _Opening(Struct, gc=False):
+    payload: Meta
+
+
+_OPENING: Final = json.TypedDecoder[_Opening](_Opening)
+_OBJECT: Final = finder(b"{")
 
 
 class CodexHome(Home):
@@ -35,32 +52,35 @@ class CodexHome(Home):
         return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
-        wanted = None if cwd is None else os.path.realpath(cwd)
+        return (stored for stored, _ in self.main_threads(cwd))
+
+    def main_threads(self, cwd: str | None) -> Iterator[tuple[Stored, Meta]]:
+        wanted, resolved = cwd and os.path.realpath(cwd), cache(_resolved)
         for stored, meta in self._threads():
-            is_main = _parent_of(meta) is None and type(meta.get("source")) is not dict
-            folder = text_or_none(meta.get("cwd"))
-            if is_main and (wanted is None or (folder and os.path.realpath(folder) == wanted)):
-                yield stored
+            is_main = not meta.parent_thread_id and type(meta.source) is not dict
+            if is_main and (wanted is None or resolved(text_or_none(meta.cwd)) == wanted):
+                yield stored, meta
 
     def subagents(self, stored: Stored) -> list[Stored]:
-        return [child for child, meta in self._threads() if _parent_of(meta) == stored.id]
+        return [child for child, meta in self._threads() if meta.parent_thread_id == stored.id]
 
-    def _threads(self) -> Iterator[tuple[Stored, json.JsonDict]]:
+    def _threads(self) -> Iterator[tuple[Stored, Meta]]:
         """A reverted thread has several files; the last by name carries on from the others."""
         latest: dict[str, str] = {}
         for folder, _, names in sorted(os.walk(self.root / "sessions")):
             for name in sorted(names):
                 if found := _ROLLOUT.fullmatch(name):
-                    latest[found[1]] = os.path.join(folder, name)
+                    latest[found[1]] = f"{folder}{os.sep}{name}"
         for thread, path in latest.items():
             try:
-                with Source.open(path) as source:
-                    yield Stored(NAME, thread, path, os.path.getmtime(path)), meta_of(source)
-            except InputError:
+                yield Stored(NAME, thread, path, os.stat(path).st_mtime), _meta_in(path)
+            except (InputError, OSError):
                 continue
 
     def configured(self, destination: Destination) -> Destination:
         """Codex refuses to resume a thread whose provider is not the configured one."""
+        import tomllib
+
         path = self.root / "config.toml"
         try:
             config = tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
@@ -78,6 +98,8 @@ class CodexHome(Home):
         return Stored(NAME, destination.id, str(path), 0, destination.call_id)
 
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        from dragoman.transcripts.codex.app_server import index_thread
+
         super().install(destination, chunks)
         if destination.parent is not None:
             return []
@@ -110,5 +132,18 @@ class CodexHome(Home):
         return ["codex", "resume", stored.id]
 
 
-def _parent_of(meta: json.JsonDict) -> str | None:
-    return text_or_none(meta.get("parent_thread_id"))
+def rollout_chunks(path: str) -> Iterator[bytes]:
+    return Source.open(path).chunks() if path.endswith(".zst") else chunks_of(path)
+
+
+def _meta_in(path: str) -> Meta:
+    for _, line in lines_with(rollout_chunks(path), _OBJECT):
+        try:
+            return _OPENING.decode(line).payload
+        except json.JsonError:
+            break
+    return Meta()
+
+
+def _resolved(folder: str | None) -> str | None:
+    return None if folder is None or "\0" in folder else os.path.realpath(folder)

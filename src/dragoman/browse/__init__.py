@@ -1,0 +1,1 @@
+"""Listing and searching the conversations of every tool on this machine."""

@@ -1,0 +1,118 @@
+"""Finding a text in what was said, in any case.
+
+The stored bytes are scanned for a part of the text that JSON would not disguise. Only the lines
+that hold it are decoded, and only their messages decide.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Final
+from unicodedata import normalize
+
+from stringzilla import utf8_uncased_search
+
+from dragoman.browse.listing import Match, Row, Scope, folded, glances
+from dragoman.errors import InputError, UsageError
+from dragoman.ir.content import HostedToolContent, ToolUseContent, UnknownContent, readable
+from dragoman.ir.conversation import Message
+from dragoman.ir.extensions import Raw
+from dragoman.ir.json import Json
+from dragoman.transcripts.glance import Glance, Glancer
+
+MATCHES_KEPT: Final = 3
+
+_ESCAPED: Final = "[\"\\\\/<>&'\x00-\x1f\x7f\u2028\u2029]"
+"""What some writer of JSON escapes, apart from all that is not ASCII."""
+
+_BYTES_BEFORE: Final = 40
+_BYTES_AFTER: Final = 100
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        if not text.strip():
+            raise UsageError("the text to search for is empty")
+        forms = list(dict.fromkeys(normalize(form, text) for form in ("NFC", "NFD")))
+        self._forms = list(map(_encoded, forms))
+        self._marks = list({_encoded(mark) for form in forms for mark in _marks_of(form)})
+
+    def find(self, data: bytes, start: int) -> int:
+        """The offset of the next place in stored JSON where the text may be, or -1."""
+        if b"" in self._marks:
+            return start
+        found = [utf8_uncased_search(data, mark, start) for mark in self._marks]
+        return min([at for at in found if at >= 0], default=-1)
+
+    def excerpt(self, text: str) -> str | None:
+        """The first place in `text` that matches, with its surroundings on one line."""
+        data = _encoded(text)
+        for form in self._forms:
+            if (at := utf8_uncased_search(data, form)) >= 0:
+                start, end = max(at - _BYTES_BEFORE, 0), at + len(form) + _BYTES_AFTER
+                words = " ".join(data[start:end].decode(errors="ignore").split())
+                return "…" * (start > 0) + words + "…" * (end < len(data))
+        return None
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def _marks_of(text: str) -> Iterator[str]:
+    """Texts of which JSON that spells `text` holds at least one."""
+    yield (plain := max(re.split(_ESCAPED, text), key=len))
+    if letter := next((each for each in plain if not each.isascii()), None):
+        for cased in (letter, letter.lower(), letter.upper(), letter.casefold()):
+            unit = cased.encode("utf-16-be", "surrogatepass")[:2]
+            yield f"\\u{unit.hex()}"
+
+
+def search(text: str, scope: Scope, warn: Callable[[str], None]) -> list[Row]:
+    """The conversations that hold `text`. `warn` hears of each that could not be read."""
+    query, rows = Query(text), []
+    for glancer, glance in glances(scope):
+        try:
+            if matches := tuple(islice(_matches(query, glancer, glance), MATCHES_KEPT)):
+                rows.append(Row(glance, matches))
+        except (InputError, OSError) as error:
+            warn(f"skipped {glance.stored.id}: {error}")
+    return folded(rows)
+
+
+def _matches(query: Query, glancer: Glancer, glance: Glance) -> Iterator[Match]:
+    seen = set()
+    for line, message in glancer.said(glance.stored, query.find):
+        excerpt = next(filter(None, map(query.excerpt, _texts(message))), None)
+        if excerpt and (message.role, excerpt) not in seen:
+            seen.add((message.role, excerpt))
+            yield Match(str(message.role), excerpt, line)
+    if not seen and glance.name and (excerpt := query.excerpt(glance.name)):
+        yield Match("title", excerpt)
+
+
+def _texts(message: Message) -> Iterator[str]:
+    for block in message.content:
+        if type(block) is ToolUseContent:
+            arguments = block.arguments()
+            yield from _values(block.input if arguments is None else arguments)
+        elif type(block) is HostedToolContent:
+            yield from _values(readable([block.input, block.output]))
+        elif not isinstance(block, Raw | UnknownContent):
+            yield block.as_text() or ""
+
+
+def _values(value: Json) -> Iterator[str]:
+    if type(value) is str:
+        yield value
+    elif type(value) is list:
+        if all(type(word) is str for word in value):
+            yield " ".join(value)  # A command may be stored as its words.
+        else:
+            for member in value:
+                yield from _values(member)
+    elif isinstance(value, dict):
+        for member in value.values():
+            yield from _values(member)

@@ -1,0 +1,166 @@
+"""Looking into many conversations, at far less than the cost of replaying each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Final, TypeAlias
+
+import stringzilla
+
+from dragoman.errors import InputError
+from dragoman.ir import json
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import Message, UserMessage
+from dragoman.ir.extensions import Frozen
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.home import Stored
+from dragoman.transcripts.replay import unheeded
+from dragoman.wire.source import MAX_LINE_BYTES
+
+Finder: TypeAlias = Callable[[bytes, int], int]
+"""The offset of the next place of interest in some bytes, from an offset on; or -1."""
+
+Said: TypeAlias = tuple[int | None, Message]
+"""A message, after the number of its line if it has one."""
+
+_OPENING_BYTES: Final = 1 << 15
+_MOST_BYTES: Final = 1 << 18
+_ENDING_BYTES: Final = 1 << 16
+_BOM: Final = b"\xef\xbb\xbf"
+
+
+class Glance(Frozen, frozen=True):
+    """A conversation's folder, the name that it was given, and the person's first words."""
+
+    stored: Stored
+    cwd: str | None = None
+    name: str | None = None
+    prompt: str | None = None
+
+
+class Glancer:
+    """Serves any tool, by replay. A subclass in `glance.py` beside a codec knows quicker ways."""
+
+    def __init__(self, codec: TranscriptCodec) -> None:
+        self.codec, self.home, self.lowering = codec, codec.home(), unheeded()
+
+    def glances(self, cwd: str | None) -> Iterator[Glance]:
+        """The main conversations of one folder or of all. One that cannot be read has no facts."""
+        for stored in self.home.conversations(cwd):
+            try:
+                yield self.glance(stored)
+            except (InputError, OSError):
+                yield Glance(stored)
+
+    def glance(self, stored: Stored) -> Glance:
+        with self.home.open(stored) as source:
+            replay = self.codec.replay_source(source, self.lowering, 0)
+            return Glance(stored, replay.head.cwd, replay.head.title, first_words(replay.messages))
+
+    def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
+        """At least those messages in whose stored bytes `find` finds something."""
+        with self.home.open(stored) as source:
+            if next(lines_with(source.chunks(), find), None) is not None:
+                for message in self.codec.replay_source(source, self.lowering, 0).messages:
+                    yield None, message
+
+
+class LineGlancer(Glancer):
+    """For a tool whose lines can each be read alone. It sees abandoned turns too."""
+
+    def messages_in(self, line: bytes) -> Iterable[Message]:
+        """What a line says, without injected context. Raises `JsonError` if it is damaged."""
+        raise NotImplementedError
+
+    def chunks(self, stored: Stored) -> Iterator[bytes]:
+        return chunks_of(stored.path)
+
+    def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
+        for number, line in lines_with(self.chunks(stored), find):
+            with suppress(json.JsonError):
+                for message in self.messages_in(line):
+                    yield number, message
+
+    def first_prompt(self, lines: Iterable[tuple[int, bytes]]) -> str | None:
+        for _, line in lines:
+            try:
+                if words := first_words(self.messages_in(line)):
+                    return words
+            except json.JsonError:
+                continue
+        return None
+
+
+def first_words(messages: Iterable[Message]) -> str | None:
+    """The first text that the person wrote."""
+    for message in messages:
+        if type(message) is UserMessage and message.injected is None:
+            texts = [block.text for block in message.content if type(block) is TextContent]
+            if words := "\n".join(texts).strip():
+                return words
+    return None
+
+
+def finder(mark: bytes) -> Finder:
+    return lambda data, start: stringzilla.find(data, mark, start)
+
+
+def chunks_of(path: str) -> Iterator[bytes]:
+    """A file in growing pieces, so that its opening comes cheaply."""
+    with open(path, "rb", 0) as file:
+        chunk, size = file.read(_OPENING_BYTES).removeprefix(_BOM), _OPENING_BYTES
+        while chunk:
+            yield chunk
+            size = min(size * 2, _MOST_BYTES)
+            chunk = file.read(size)
+
+
+def lines_with(chunks: Iterable[bytes], find: Finder) -> Iterator[tuple[int, bytes]]:
+    """The lines in which `find` finds something, each after its number. No others are split off."""
+    number = 1
+    for data, whole in _runs_of_lines(chunks):
+        end = 0
+        while 0 <= (at := find(data, end)) < whole:
+            start = data.rfind(b"\n", 0, at) + 1
+            number += stringzilla.count(data, b"\n", end, start)
+            end = data.find(b"\n", at) + 1
+            yield number, data[start:end]
+            number += 1
+        number += stringzilla.count(data, b"\n", end, whole)
+
+
+def _runs_of_lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Bytes that start with a line, each with the length of the whole lines in them."""
+    begun: list[bytes] = []
+    for chunk in chunks:
+        if (ended := chunk.rfind(b"\n") + 1) == 0:
+            begun.append(chunk)
+            if len(begun) * _MOST_BYTES > MAX_LINE_BYTES:
+                raise InputError("a line is over the limit of 256 MiB")
+            continue
+        data = b"".join([*begun, chunk])
+        yield data, len(data) - len(chunk) + ended
+        begun = [chunk[ended:]]
+    if any(begun):
+        data = b"".join([*begun, b"\n"])
+        yield data, len(data)
+
+
+def ending_of(path: str) -> bytes:
+    with open(path, "rb", 0) as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _ENDING_BYTES, 0))
+        return file.read(_ENDING_BYTES)
+
+
+def last_record(data: bytes, kind: str) -> json.JsonDict:
+    """The last whole line in `data` that is a record of this `type`, or nothing."""
+    mark, end = f'"{kind}"'.encode(), len(data)
+    while (at := stringzilla.rfind(data, mark, 0, end)) >= 0:
+        end = data.rfind(b"\n", 0, at) + 1
+        with suppress(json.JsonError):
+            record = json.decode(data[end : data.find(b"\n", at) + 1 or None])
+            if type(record) is dict and record.get("type") == kind:
+                return record
+    return {}
