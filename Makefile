@@ -4,6 +4,9 @@ READY := .venv/.ready
 
 .PHONY: demo test lint interop bench
 
+demo: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
 test: $(READY)
 	$(BIN)/pytest -q
 

@@ -75,7 +75,7 @@ def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk):
         *(message for n in range(8) for message in turn(n, output=2000, reply=900 * (n < 3) + 1)),
     )
     before = events("claude-code", original.path)
-    away = desk.hand(original, "codex", max_tokens=3500)
+    away = desk.hand(original, "codex", max_tokens=2400)
     assert {"shorten-to-fit", "cut-to-fit"} <= away.report.counts().keys()
     there = "\n".join(event.text for event in events("codex", away.stored.path))
     commands = set(re.findall(r"dragoman (archive show \w+ [\d-]+)", there))
