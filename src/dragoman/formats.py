@@ -35,6 +35,7 @@ _BUILT_IN: Final = {
     "mcp@2025-11-25": "dragoman.mcp.codec:CODECS",
     "mcp@2026-07-28": "dragoman.mcp.codec:CODECS",
     "markdown": "dragoman.render.codec:MARKDOWN",
+    "html": "dragoman.render.codec:HTML",
 }
 """Names to `module:attribute`, as an entry point gives them, in the order of detection."""
 
