@@ -1,18 +1,20 @@
 """Convert a file to another format. Data goes to standard output or -o; a summary of what
-was changed or lost goes to standard error."""
+was changed or lost goes to standard error.
+
+A folder, or several files, go into the folder -o. A rerun skips what is finished."""
 
 from __future__ import annotations
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable
 from functools import partial
 
 from dragoman import api
 from dragoman.cli.options import add_policy_options, policy_from, say_report
 from dragoman.errors import RefusedError
-from dragoman.files import mode_of, write_whole
+from dragoman.files import PRIVATE, mode_of, write_whole
 from dragoman.formats import codec_for
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
@@ -20,30 +22,59 @@ from dragoman.wire.source import Source
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
+    parser.add_argument(
+        "inputs", metavar="INPUT", nargs="+", help="a file, a folder, or - for standard input"
+    )
     parser.add_argument("--to", dest="target", metavar="FORMAT", required=True)
     parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
-    parser.add_argument("-o", "--output", metavar="FILE")
+    parser.add_argument("-o", "--output", metavar="FILE", help="for many files, a folder")
     parser.add_argument("--force", action="store_true", help="overwrite files that exist")
     parser.add_argument("--report", metavar="FILE", help="write every step there, as JSON")
     parser.add_argument("--model", metavar="NAME", help="the model to name in the output")
+    parser.add_argument(
+        "--redact", action=BooleanOptionalAction, help="mask secrets; default: in markdown and html"
+    )
+    parser.add_argument(
+        "-j", "--jobs", metavar="N", type=int, help="files to convert at once; default: one a core"
+    )
     add_policy_options(parser)
 
 
 def run(arguments: Namespace) -> int:
+    first, *others = arguments.inputs
+    if others or os.path.isdir(first):
+        return _convert_many(arguments)
+    return _convert_one(first, arguments)
+
+
+def _convert_one(name: str, arguments: Namespace) -> int:
     codec = codec_for(arguments.target)
     lowering = Lowering(codec.target, policy_from(arguments), model=arguments.model)
-    with _open(arguments.input) as source:
+    with _open(name) as source:
         for path in filter(None, (arguments.output, arguments.report)):
-            _check_destination(path, source, force=arguments.force)
+            _check_destination(path, [source.path], force=arguments.force)
         mode = mode_of(source.path)
-        _deliver(
-            api.write(api.read(source, arguments.source), codec, lowering), arguments.output, mode
-        )
+        value = api.read(source, arguments.source)
+        if arguments.redact is not None:
+            from dragoman.redaction import prepare
+
+            value, codec = prepare(value, codec, lowering, redact=arguments.redact)
+        _deliver(api.write(value, codec, lowering), arguments.output, mode)
     if arguments.report:
         _deliver([json.encode(lowering.report.to_json()), b"\n"], arguments.report, mode)
     say_report(lowering.report)
     return 0
+
+
+def _convert_many(arguments: Namespace) -> int:
+    from dragoman.cli import folders
+
+    if arguments.report:
+        _check_destination(arguments.report, arguments.inputs, force=arguments.force)
+    batch = folders.convert(arguments)
+    if arguments.report:
+        _deliver([json.encode(batch.to_json()), b"\n"], arguments.report, PRIVATE)
+    return 1 if batch.failures else 0
 
 
 def _open(name: str) -> Source:
@@ -52,10 +83,10 @@ def _open(name: str) -> Source:
     return Source.open(name)
 
 
-def _check_destination(path: str, source: Source, *, force: bool) -> None:
+def _check_destination(path: str, inputs: Iterable[str | None], *, force: bool) -> None:
     if not os.path.isfile(path):
         return
-    if source.path is not None and os.path.samefile(path, source.path):
+    if any(each and os.path.samefile(path, each) for each in inputs):
         raise RefusedError(f"{path} is the input, which is never changed")
     if os.path.getsize(path) and not force:
         raise RefusedError(f"{path} exists already; pass --force to overwrite it")

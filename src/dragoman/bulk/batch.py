@@ -1,0 +1,139 @@
+"""Converting many files, here or on any executor. A rerun does only what is left."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from itertools import islice
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Final, TypeAlias
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from dragoman.bulk.job import Job, Options, Outcome, Status, attempt
+from dragoman.bulk.ledger import Ledger, stamp
+from dragoman.bulk.plan import plan
+from dragoman.files import make_private_folder
+from dragoman.formats import codec_for
+from dragoman.ir import json
+from dragoman.lowering.lowering import DEFAULT_POLICY
+from dragoman.lowering.policy import DegradePolicy
+from dragoman.lowering.report import TranslationReport
+
+_IN_FLIGHT: Final = 2048
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+class Batch(Struct):
+    """A run so far. `report` joins those of its files; a step's detail names its file."""
+
+    total: int
+    counts: Counter[Status] = field(default_factory=Counter)
+    failures: list[Outcome] = []
+    report: TranslationReport = field(default_factory=TranslationReport)
+
+    @property
+    def done(self) -> int:
+        return self.counts.total()
+
+    def add(self, outcome: Outcome) -> None:
+        self.counts[outcome.status] += 1
+        if outcome.status == "failed":
+            self.failures.append(outcome)
+        for step in outcome.report.steps if outcome.report else ():
+            detail = f"{outcome.input}: {step.detail}".removesuffix(": ")
+            self.report.add(step.rule, step.path, detail, step.target, step.count)
+
+    def to_json(self) -> json.JsonDict:
+        failures = [{"input": each.input, "error": each.error} for each in self.failures]
+        return {"files": dict(self.counts), "failures": failures, **self.report.to_json()}
+
+
+def convert_files(
+    inputs: StrPath | Iterable[StrPath],
+    output: StrPath,
+    *,
+    target: str,
+    source: str | None = None,
+    policy: DegradePolicy = DEFAULT_POLICY,
+    model: str | None = None,
+    redact: bool | None = None,
+    overwrite: bool = False,
+    executor: Executor | None = None,
+    progress: Callable[[Batch, Outcome], None] | None = None,
+) -> Batch:
+    """Convert files, and the JSON files below folders, into the same layout below `output`.
+
+    A failure is listed and stops nothing else. The workers of `executor` must see the same paths;
+    without one, the work is done here. `progress` is called after each file.
+    """
+    suffix, root = codec_for(target).suffix, os.path.abspath(output)
+    if source is not None:
+        codec_for(source)
+    options = Options(target, source, policy, model, redact)
+    jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs), root, suffix)
+    make_private_folder(Path(root))
+    ledger, batch = Ledger(root, options.fingerprint()), Batch(len(jobs))
+    for outcome in _outcomes(jobs, ledger, options, overwrite, executor):
+        batch.add(outcome)
+        if progress is not None:
+            progress(batch, outcome)
+    return batch
+
+
+def _outcomes(
+    jobs: list[Job], ledger: Ledger, options: Options, overwrite: bool, executor: Executor | None
+) -> Iterator[Outcome]:
+    # Stamped ahead of the work, so that a file which grows meanwhile is converted again.
+    stamps = {job.input: stamp(job.input) for job in jobs}
+    left = []
+    for job in jobs:
+        if not overwrite and ledger.is_finished(job.output, job.input, stamps[job.input]):
+            yield job.outcome("skipped")
+        else:
+            left.append(replace(job, overwrite=overwrite or ledger.wrote(job.output, job.input)))
+    # The largest go first, so that no worker is left alone with one at the end.
+    left.sort(key=lambda job: stamps[job.input], reverse=True)
+    for outcome in _run(left, options, executor):
+        if outcome.status in ("converted", "skipped"):
+            ledger.note(outcome.output, outcome.input, stamps[outcome.input])
+        yield outcome
+
+
+def _run(jobs: list[Job], options: Options, executor: Executor | None) -> Iterator[Outcome]:
+    if executor is None:
+        yield from (attempt(job, options) for job in jobs)
+        return
+    waiting = iter(jobs)
+    running: dict[Future[Outcome], Job] = {}
+    finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    try:
+        for _ in jobs:
+            for job in islice(waiting, _IN_FLIGHT - len(running)):
+                future = _submitted(executor, job, options)
+                running[future] = job
+                future.add_done_callback(finished.put)
+            future = finished.get()
+            job = running.pop(future)
+            try:
+                outcome = future.result()
+            except Exception as error:
+                outcome = job.outcome("failed", f"its worker failed: {error!r}")
+            yield outcome
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _submitted(executor: Executor, job: Job, options: Options) -> Future[Outcome]:
+    try:
+        return executor.submit(attempt, job, options)
+    except BrokenExecutor as error:
+        future: Future[Outcome] = Future()
+        future.set_exception(error)
+        return future

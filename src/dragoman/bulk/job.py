@@ -1,0 +1,107 @@
+"""Converting one file of many. All here crosses between processes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import dragoman
+from dragoman import api
+from dragoman.errors import DragomanError, InputError, RefusedError
+from dragoman.files import make_private_folder, mode_of, write_whole
+from dragoman.formats import codec_for, detect
+from dragoman.ir import json
+from dragoman.ir.extensions import Frozen
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.policy import DegradePolicy
+from dragoman.lowering.report import TranslationReport
+from dragoman.redaction import prepare
+from dragoman.wire.source import Source
+
+Status: TypeAlias = Literal["converted", "skipped", "ignored", "failed"]
+
+
+class Outcome(Frozen, frozen=True):
+    """What became of one file. A `skipped` one was finished before; an `ignored` one is a note
+    that a tool keeps beside a conversation."""
+
+    input: str
+    output: str
+    status: Status
+    error: str | None = None
+    report: TranslationReport | None = None
+
+
+class Options(Frozen, frozen=True):
+    target: str
+    source: str | None
+    policy: DegradePolicy
+    model: str | None
+    redact: bool | None
+
+    def fingerprint(self) -> str:
+        policy = (self.policy.limit, sorted(self.policy.named))
+        facts = (dragoman.__version__, self.target, self.source, policy, self.model, self.redact)
+        return json.encode_text(facts)
+
+
+class Job(Frozen, frozen=True):
+    """`is_aside` marks a file in the folder that a conversation's file has beside it."""
+
+    input: str
+    output: str
+    is_aside: bool = False
+    overwrite: bool = False
+
+    def outcome(
+        self, status: Status, error: str | None = None, report: TranslationReport | None = None
+    ) -> Outcome:
+        return Outcome(self.input, self.output, status, error, report)
+
+
+def attempt(job: Job, options: Options) -> Outcome:
+    try:
+        return _convert(job, options)
+    except DragomanError as error:
+        return job.outcome("failed", str(error))
+    except OSError as error:
+        return job.outcome("failed", f"{error.filename or job.input}: {error.strerror or error}")
+    except RecursionError:
+        return job.outcome("failed", "the input is nested too deeply")
+    except Exception as error:
+        return job.outcome("failed", repr(error))
+
+
+def _convert(job: Job, options: Options) -> Outcome:
+    codec = codec_for(options.target)
+    lowering = Lowering(codec.target, options.policy, model=options.model)
+    with Source.open(job.input) as source:
+        if job.is_aside and not _is_recognised(source):
+            return job.outcome("ignored")
+        value = api.read(source, options.source)
+        if options.redact is not None:
+            value, codec = prepare(value, codec, lowering, redact=options.redact)
+        chunks = api.write(value, codec, lowering)
+        if job.overwrite or not os.path.lexists(job.output):
+            make_private_folder(Path(job.output).parent)
+            write_whole(job.output, chunks, mode_of(job.input), overwrite=job.overwrite)
+            return job.outcome("converted", report=lowering.report)
+        if _holds(job.output, chunks):
+            return job.outcome("skipped")
+    raise RefusedError(f"{job.output} exists already; pass --force to overwrite it")
+
+
+def _is_recognised(source: Source) -> bool:
+    try:
+        detect(source)
+    except InputError:
+        return False
+    return True
+
+
+def _holds(path: str, chunks: Iterable[bytes]) -> bool:
+    """A run that was cut short may have finished a file without noting it."""
+    with open(path, "rb") as file:
+        return all(file.read(len(chunk)) == chunk for chunk in chunks) and not file.read(1)

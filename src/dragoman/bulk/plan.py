@@ -1,0 +1,72 @@
+"""Which files there are to convert, and where each one goes."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from dragoman.bulk.job import Job
+from dragoman.errors import InputError, UsageError
+
+SUFFIXES: Final = (".jsonl.zst", ".jsonl", ".ndjson", ".json")
+
+
+def plan(inputs: Sequence[str | os.PathLike[str]], root: str, suffix: str) -> list[Job]:
+    """One folder's files go straight below `root`; of several, each keeps its folder's name."""
+    found: dict[str, tuple[str, bool]] = {}
+    for path in map(os.path.abspath, inputs):
+        if os.path.realpath(path) == os.path.realpath(root):
+            raise UsageError(f"{path} is an input; name another folder for the output")
+        if not os.path.exists(path):
+            raise InputError(f"cannot read {path}: No such file or directory")
+        base = path if len(inputs) == 1 and os.path.isdir(path) else os.path.dirname(path)
+        for file, is_aside in _files(path, root) if os.path.isdir(path) else [(path, False)]:
+            found[file] = (os.path.join(root, os.path.relpath(file, base)), is_aside)
+    stems = Counter(_stem(name) for name, _ in found.values())
+    jobs = [
+        Job(file, (name if stems[_stem(name)] > 1 else _stem(name)) + suffix, is_aside)
+        for file, (name, is_aside) in found.items()
+    ]
+    _refuse_clashes(jobs)
+    return jobs
+
+
+def _stem(path: str) -> str:
+    return next((path[: -len(end)] for end in SUFFIXES if path.lower().endswith(end)), path)
+
+
+def _files(folder: str, root: str, is_aside: bool = False) -> Iterator[tuple[str, bool]]:
+    """Links to folders are not followed. A folder that cannot be listed becomes a failing job."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        yield folder, False
+        return
+    files = [e.path for e in entries if e.name.lower().endswith(SUFFIXES) and e.is_file()]
+    yield from ((file, is_aside) for file in files)
+    stems = set(map(_stem, files))
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if is_folder and os.path.realpath(entry.path) != os.path.realpath(root):
+            yield from _files(entry.path, root, is_aside or entry.path in stems)
+
+
+def _refuse_clashes(jobs: list[Job]) -> None:
+    makers: dict[str, str] = {}
+    for job in jobs:
+        if (other := makers.setdefault(job.output, job.input)) != job.input:
+            raise UsageError(f"{other} and {job.input} would both become {job.output}")
+    outputs = {_identity(job.output) for job in jobs} - {None}
+    for job in jobs if outputs else ():
+        if _identity(job.input) in outputs:
+            raise UsageError(f"{job.input} is an input, which is never changed")
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

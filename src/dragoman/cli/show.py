@@ -1,0 +1,77 @@
+"""Print a conversation's whole history, with each tool call cut to a few lines."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from contextlib import suppress
+
+from dragoman import api, catalog
+from dragoman.cli.terminal import say
+from dragoman.lowering.lowering import Lowering
+from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
+from dragoman.render.outline import outline_of
+from dragoman.render.terminal import Screen
+from dragoman.render.threads import masked_thread, thread_of
+from dragoman.transcripts.rules import SKIP_DAMAGED_LINE
+
+_WIDEST = 120
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("conversation", metavar="ID|FILE", help="an id, its start, or a file")
+    parser.add_argument(
+        "--full", action="store_true", help="unfold calls, results, reasoning and sub-agents"
+    )
+    parser.add_argument("--redact", action="store_true", help="mask secrets")
+    parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
+    parser.add_argument("--no-pager", action="store_true", help="print straight to the terminal")
+
+
+def run(arguments: Namespace) -> int:
+    stored, lowering = catalog.resolve(arguments.conversation), Lowering(MARKDOWN.target)
+    with catalog.open_stored(stored) as source:
+        thread = thread_of(api.read(source, stored.tool), lowering, stored if stored.id else None)
+    if arguments.redact:
+        thread = masked_thread(thread, lowering)
+    on_terminal = sys.stdout.isatty()
+    screen = Screen(
+        width=min(shutil.get_terminal_size().columns, _WIDEST) if on_terminal else None,
+        colour=arguments.color == "always" or (arguments.color == "auto" and _takes_colour()),
+        full=arguments.full,
+    )
+    lines = (f"{line}\n".encode() for line in screen.lines(outline_of(thread, lowering)))
+    if arguments.no_pager or not on_terminal or not _page(lines):
+        sys.stdout.buffer.writelines(lines)
+        sys.stdout.flush()
+    for step in lowering.report.steps:
+        if step.rule in (SKIP_DAMAGED_LINE, SKIP_SUBAGENT):
+            say(f"{step.rule.summary}: {step.detail}")
+    return 0
+
+
+def _takes_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and not _is_dumb()
+
+
+def _is_dumb() -> bool:
+    return os.environ.get("TERM", "dumb" if os.name == "posix" else "") == "dumb"
+
+
+def _page(lines: Iterable[bytes]) -> bool:
+    """Send the lines through the person's pager, as git does. False if there is none."""
+    pager = os.environ.get("PAGER", "less" if shutil.which("less") else "")
+    if not pager or _is_dumb():
+        return False
+    environment = {"LESS": "FRX", **os.environ}
+    with (
+        suppress(BrokenPipeError),
+        subprocess.Popen(pager, shell=True, stdin=subprocess.PIPE, env=environment) as process,
+    ):
+        assert process.stdin is not None
+        process.stdin.writelines(lines)
+    return True

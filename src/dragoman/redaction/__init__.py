@@ -1,0 +1,85 @@
+"""Masking secrets in any value: in its text, its extensions and what it keeps raw."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Final, Protocol, TypeVar, runtime_checkable
+
+from msgspec.structs import replace
+
+from dragoman.ir.conversation import Conversation
+from dragoman.ir.extensions import Raw, Value
+from dragoman.ir.transcript import Record, Transcript
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import flagged
+from dragoman.wire.codec import Codec
+
+if TYPE_CHECKING:
+    from dragoman.redaction.masks import Masks
+
+T = TypeVar("T")
+
+MASK_SECRET: Final = flagged("mask-secret", "A secret is replaced by a marker")
+
+
+@runtime_checkable
+class SharingCodec(Protocol):
+    """A format for sharing, which masks what it shows unless told otherwise."""
+
+    def unmasked(self) -> Codec: ...
+
+
+def prepare(value: Value, codec: Codec, lowering: Lowering, *, redact: bool) -> tuple[Value, Codec]:
+    """What to write, and with which codec, for secrets to be masked or else left alone."""
+    if isinstance(codec, SharingCodec):
+        return value, codec if redact else codec.unmasked()
+    return redacted(value, lowering) if redact else value, codec
+
+
+def redacted(value: Value, lowering: Lowering) -> Value:
+    """The value with its secrets masked. A transcript is read twice, and never held whole."""
+    from dragoman.redaction.masks import Masks
+
+    if isinstance(value, Transcript):
+        masks = Masks(value.records)
+        records = _MaskedRecords(value.records, masks, lowering)
+        return replace(value, records=records) if masks else value
+    if isinstance(value, Conversation):
+        return masked_conversation(value, Masks(parts_of(value)), lowering)
+    return masked(value, Masks([value]), lowering, "")
+
+
+def parts_of(conversation: Conversation) -> Iterator[Value]:
+    yield replace(conversation, messages=())
+    yield from conversation.messages
+
+
+def masked_conversation(
+    conversation: Conversation, masks: Masks, lowering: Lowering
+) -> Conversation:
+    if not masks:
+        return conversation
+    head = masked(replace(conversation, messages=()), masks, lowering, "")
+    messages = [masked(each, masks, lowering, each.place.pointer) for each in conversation.messages]
+    return replace(head, messages=tuple(messages))
+
+
+def masked(value: T, masks: Masks, lowering: Lowering, path: str) -> T:
+    """Masking was asked for, so no policy refuses it. A step names only the secret's kind."""
+    add, target = lowering.report.add, lowering.target.name
+    return masks.apply(value, lambda kind: add(MASK_SECRET, path, kind, target))
+
+
+class _MaskedRecords:
+    """Each masking is reported once, however often the records are read."""
+
+    def __init__(self, records: Iterable[Record | Raw], masks: Masks, lowering: Lowering) -> None:
+        self._records, self._masks, self._lowering = records, masks, lowering
+
+    def __iter__(self) -> Iterator[Record | Raw]:
+        lowering, self._lowering = self._lowering, Lowering(self._lowering.target)
+        index = 0
+        for record in self._records:
+            inherited = type(record) is Record and record.inherited
+            yield masked(record, self._masks, lowering, "" if inherited else f"/{index}")
+            index += not inherited

@@ -1,0 +1,130 @@
+"""Finding secrets, with Kingfisher's scanner. Its validators, which call out, are never used."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Final, NamedTuple
+
+from kingfisher_sdk import Finding, Rules, Scanner
+
+_HERE: Final = os.path.dirname(__file__)
+_OWN_RULES: Final = "dragoman."
+
+_COLOUR: Final = re.compile(rb"\\+u001b\[[0-9;]*[mK]")
+_ESCAPES: Final = (
+    (b"\\\\", b"\\"),
+    (b"\\\\", b"\\"),
+    (b"\\n", b"\n"),
+    (b"\\r", b"\r"),
+    (b"\\t", b"\t"),
+    (b'\\"', b'"'),
+)
+_PLACEHOLDER: Final = (
+    rb"(?i)^[$<{%\[(/~]|^(?:your|my)[_-]|^(.)\1+$|\.\.\.|\*\*\*|xxxx|\$[{(]"
+    rb"|^(?:[a-z]+[_-])?(?:password|secret|string|required|optional)$"
+    rb"|^(?:self|this|process|os|settings|config|env)\."
+)
+_KEY_MATERIAL: Final = rb"[A-Za-z0-9+/]{16,}={0,2}|(?<=\s)[A-Za-z0-9+/]{2,}={1,2}(?=\s)"
+_BASE64: Final = rb"(?=(?:[^A-Z]*+[A-Z]){20})[A-Za-z0-9+/_-]+"
+
+
+class Secret(NamedTuple):
+    """Bytes to mask wherever they stand, or, with a `cue`, only after that word.
+
+    `encoded` is the secret that they spell in Base64, if that is how they hold it.
+    """
+
+    text: bytes
+    kind: str
+    cue: bytes = b""
+    encoded: bytes = b""
+
+
+def secrets_in(document: bytes) -> Iterator[Secret]:
+    """The secrets in JSON text, where a member's name may say what its value is."""
+    view = _unescaped(_COLOUR.sub(b"", document) if b"\\u001b" in document else document)
+    # A provider's rule names the kind better than one of ours.
+    for finding in sorted(_scanner().scan(view), key=_is_own):
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
+        # A pattern that counts bytes may stop within a character.
+        text, kind = view[start:end].decode(errors="ignore").encode(), _kind(finding.rule_id)
+        if not _is_secret(finding, text):
+            continue
+        if finding.is_base64_encoded:
+            yield Secret(text, kind, encoded=finding.secret.encode())
+        elif _is_within_base64(view, start):
+            continue
+        elif re.search(rb'[\s"\\]', text) or text not in document:
+            yield from (Secret(piece, kind) for piece in _pieces(text, document))
+        else:
+            yield Secret(text, kind, b"" if _is_distinctive(text) else _word_before(view, start))
+
+
+@cache
+def _scanner() -> Scanner:
+    """Compiling the rules takes seconds, so the result is kept, like bytecode, beside the source.
+
+    Where that cannot be written, Kingfisher uses the user's cache folder.
+    """
+    folder = os.path.join(_HERE, "__pycache__", "rules") if os.access(_HERE, os.W_OK) else None
+    return Scanner(Rules([os.path.join(_HERE, "rules.yaml")], cache_dir=folder))
+
+
+def _unescaped(document: bytes) -> bytes:
+    """The text as a person would see it, even where JSON is nested in JSON's strings."""
+    if b"\\" in document:
+        for escape, character in _ESCAPES:
+            document = document.replace(escape, character)
+    return document
+
+
+def _is_own(finding: Finding) -> bool:
+    return finding.rule_id.startswith(_OWN_RULES)
+
+
+def _kind(rule: str) -> str:
+    """`betterleaks.ngrok-api-key.1` is an `ngrok-api-key`."""
+    return rule.split(".")[1].rpartition("/")[2]
+
+
+def _is_secret(finding: Finding, text: bytes) -> bool:
+    if _is_own(finding):
+        return not re.search(_PLACEHOLDER, finding.secret.encode())
+    # The invisible rules find a secret's companions: mostly hosts and account names.
+    is_companion = not finding.visible and not re.search("secret|token$|pass", finding.rule_id)
+    return not is_companion and not text.startswith(b"[REDACTED:")
+
+
+def _is_within_base64(view: bytes, start: int) -> bool:
+    """An image or a signature can look like a key by chance."""
+    return start >= 100 and re.fullmatch(_BASE64, view[start - 100 : start]) is not None
+
+
+def _pieces(text: bytes, document: bytes) -> list[bytes]:
+    """The unbroken parts of a secret that line ends, escapes or colours break up.
+
+    A private key is thus masked line by line, and so also in a diff or a numbered listing.
+    """
+    if re.search(rb"\s", text):
+        return [run for run in re.findall(_KEY_MATERIAL, text) if _is_random(run)]
+    runs = re.findall(rb'[^\s"\\]{6,}', _unescaped(_COLOUR.sub(b" ", document)))
+    whole = [run for run in runs if run in text]
+    return [run for run in (*whole, *re.split(rb'["\\]', text)) if _is_distinctive(run)]
+
+
+def _is_random(run: bytes) -> bool:
+    is_name = run.isalpha() and sum(map(run.count, b"aeiou")) * 4 > len(run)
+    return not is_name and not run.islower()
+
+
+def _is_distinctive(text: bytes) -> bool:
+    """Whether the text could not also be an ordinary word, number or name."""
+    return len(text) >= 20 or (len(text) >= 8 and not re.fullmatch(rb"[A-Za-z_.-]+|\d+", text))
+
+
+def _word_before(view: bytes, start: int) -> bytes:
+    words = re.findall(rb"\w+", view[max(start - 40, 0) : start])
+    return words[-1] if words else b""

@@ -1,0 +1,168 @@
+"""Showing a tool call by what its arguments are, whichever agent made it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Final
+
+from msgspec.json import format as indented
+from msgspec.structs import asdict
+
+from dragoman.ir import json
+from dragoman.ir.content import ToolUseContent
+from dragoman.ir.json import Json, JsonDict
+from dragoman.render.parts import Call, Fields, Listing, Part
+from dragoman.render.text import gist
+from dragoman.transcripts.toolset import Toolset
+
+_COMMANDS: Final = ("command", "cmd")
+_PATHS: Final = ("file_path", "path", "filePath", "absolute_path", "notebook_path")
+_GIST_KEYS: Final = (*_COMMANDS, "pattern", "query", "url", *_PATHS, "description", "subject")
+_EDITS: Final = (
+    ("old_string", "new_string"),
+    ("oldString", "newString"),
+    ("oldText", "newText"),
+    ("old_str", "new_str"),
+    ("old", "new"),
+)
+_CHECKBOXES: Final = {"completed": "☑", "in_progress": "▶", "pending": "☐", "cancelled": "☒"}
+_PATCH: Final = "*** Begin Patch"
+_DIFFS: Final = (_PATCH, "diff --git ", "--- a/", "@@ -")
+_FIELD_LENGTH: Final = 160
+_LINES_COMPARED: Final = 300
+
+
+def call_of(use: ToolUseContent, toolset: Toolset | None, cwd: str | None) -> tuple[Call, str]:
+    """The call without its result, and the language in which that result will be."""
+    arguments = _arguments(use, toolset, cwd)
+    name = f"{use.namespace}.{use.name}" if use.namespace else use.name
+    path = _first_text(arguments, _PATHS)
+    language = path.rpartition(".")[2] if "." in path else ""
+    parts = _parts(arguments, language, use.freeform)
+    call = Call(gist(name), _gist(arguments, cwd), parts)
+    for part in parts:
+        if type(part) is Listing and part.language == "diff":
+            call.added += f"\n{part.text}".count("\n+") - part.text.count("\n+++ ")
+            call.removed += f"\n{part.text}".count("\n-") - f"\n{part.text}".count("\n--- ")
+    only_reads = len(parts) == 1 and type(parts[0]) is Fields and "pattern" not in arguments
+    return call, language if only_reads else ""
+
+
+def output_listing(text: str, language: str) -> Listing:
+    return Listing(text, "diff" if text.startswith(_DIFFS) else language)
+
+
+def json_listing(value: object, label: str = "") -> Listing:
+    return Listing(indented(json.encode_text(json.replace_half_surrogates(value))), "json", label)
+
+
+def _arguments(use: ToolUseContent, toolset: Toolset | None, cwd: str | None) -> JsonDict:
+    """A script or a patch that does one plain thing is shown as that thing."""
+    action = toolset.action_of(use, cwd) if toolset and use.freeform else None
+    if action is not None:
+        return {key: value for key, value in asdict(action).items() if value not in (None, False)}
+    arguments = use.arguments()
+    return {"input": use.input} if arguments is None else arguments
+
+
+def _first_text(arguments: JsonDict, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        if key in arguments and (text := _text(key, arguments[key])):
+            return text
+    return ""
+
+
+def _text(key: str, value: Json) -> str | None:
+    if key in _COMMANDS and type(value) is list and all(type(word) is str for word in value):
+        import shlex
+
+        return value[2] if len(value) == 3 and value[1] in ("-c", "-lc") else shlex.join(value)
+    return value if type(value) is str else None
+
+
+def _gist(arguments: JsonDict, cwd: str | None) -> str:
+    text = _first_text(arguments, _GIST_KEYS) or _first_text(arguments, tuple(arguments))
+    if _PATCH in text[:200]:
+        headers = (line for line in text.split("\n") if line.startswith("*** "))
+        text = ", ".join(filter(None, (line.partition(" File: ")[2] for line in headers))) or text
+    if not text:
+        tasks = next(filter(None, map(_checklist, arguments.values())), "")
+        text = tasks and f"{tasks.count('☑')} of {len(tasks.splitlines())} done"
+    return gist(text[:1000].replace(f"{cwd}/", "") if cwd else text)
+
+
+def _parts(arguments: JsonDict, language: str, freeform: bool) -> list[Part]:
+    rest = dict(arguments)
+    listings: list[Part] = list(_take_edits(rest))
+    pairs = []
+    for key, value in rest.items():
+        text = _text(key, value)
+        if text is None:
+            if tasks := _checklist(value):
+                listings.append(Listing(tasks, "", key))
+            elif len(spelled := json.encode_text(value)) <= _FIELD_LENGTH:
+                pairs.append((key, spelled))
+            else:
+                listings.append(json_listing(value, key))
+        elif text.startswith(_DIFFS):
+            listings.append(Listing(text, "diff"))
+        elif key in _COMMANDS:
+            listings.append(Listing(text, "sh"))
+        elif key == "input" and freeform:
+            listings.append(Listing(text, "js" if "await " in text else ""))
+        elif "\n" in text or len(text) > _FIELD_LENGTH:
+            listings.append(Listing(text, language, key))
+        else:
+            pairs.append((key, text))
+    return [Fields(pairs), *listings] if pairs else listings
+
+
+def _take_edits(arguments: JsonDict) -> Iterator[Listing]:
+    """Diffs for the old and new texts, which leave `arguments`."""
+    for old, new in _EDITS:
+        if type(arguments.get(old)) is str and type(arguments.get(new)) is str:
+            yield Listing(diff(arguments.pop(old), arguments.pop(new)), "diff")
+    edits = arguments.get("edits")
+    if type(edits) is list and all(type(edit) is dict for edit in edits):
+        del arguments["edits"]
+        for edit in map(dict, edits):
+            yield from _take_edits(edit)
+            if any(edit.values()):
+                yield json_listing(edit)
+
+
+def _checklist(value: Json) -> str:
+    """A to-do list's items as lines, or nothing if the value is no such list."""
+    lines = []
+    for item in value if type(value) is list else ():
+        box = _CHECKBOXES.get(str(item.get("status"))) if type(item) is dict else None
+        text = box and _first_text(item, ("content", "step", "description"))
+        if not text:
+            return ""
+        lines.append(f"{box} {text}")
+    return "\n".join(lines)
+
+
+def diff(old: str, new: str) -> str:
+    """Every line of both texts, each opened by a space, a minus or a plus."""
+    if old[-1:] in ("", "\n") and new[-1:] in ("", "\n"):
+        before, after = old.split("\n")[:-1], new.split("\n")[:-1]
+    else:
+        before, after = (text.split("\n") if text else [] for text in (old, new))
+    lines: list[str] = []
+    done_before = done_after = 0
+    for at_before, at_after, size in _common_runs(before, after):
+        lines += [f"-{line}" for line in before[done_before:at_before]]
+        lines += [f"+{line}" for line in after[done_after:at_after]]
+        lines += [f" {line}" for line in before[at_before : at_before + size]]
+        done_before, done_after = at_before + size, at_after + size
+    return "\n".join(lines)
+
+
+def _common_runs(before: list[str], after: list[str]) -> list[tuple[int, int, int]]:
+    """Comparing takes quadratic time, so very long edits are shown as all out and all in."""
+    if min(len(before), len(after)) > _LINES_COMPARED or set(before).isdisjoint(after):
+        return [(len(before), len(after), 0)]
+    from difflib import SequenceMatcher
+
+    return list(SequenceMatcher(None, before, after).get_matching_blocks())

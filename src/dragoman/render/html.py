@@ -1,0 +1,169 @@
+"""One page that needs nothing else. It has no script, and its policy lets it load nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Final, assert_never
+
+from dragoman.render.highlight import diff_runs, highlight, is_known
+from dragoman.render.parts import (
+    Call,
+    Fields,
+    Fold,
+    Listing,
+    Outline,
+    Part,
+    Picture,
+    Prose,
+    Remark,
+    Turn,
+)
+from dragoman.render.prose import escape, prose_html
+from dragoman.render.text import gist, speaker_name, token_figures, totals, turn_facts, visible
+
+HIGHLIGHTED_IN_CALLS: Final = 1 << 20
+"""How many characters of the code in tool calls are coloured. More would make a page slow."""
+
+_POLICY: Final = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:;"
+    " base-uri 'none'; form-action 'none'"
+)
+_PROMPTS_FOR_CONTENTS: Final = 3
+
+
+def document(outline: Outline) -> Iterator[str]:
+    return map(visible, _Page().pieces(outline))
+
+
+class _Page:
+    def __init__(self) -> None:
+        self._highlighted = 0
+
+    def pieces(self, outline: Outline) -> Iterator[str]:
+        yield _head(outline)
+        yield f"<body>{_contents(outline)}<main>{_header(outline)}\n"
+        for number, turn in enumerate(outline.turns):
+            yield from self._turn(turn, outline, number)
+        yield "</main></body></html>\n"
+
+    def _turn(self, turn: Turn, outline: Outline, number: int | None = None) -> Iterator[str]:
+        """Only the main conversation's turns have a number, to be linked to."""
+        anchor = "" if number is None else f' id="turn-{number}"'
+        yield f'<section class="turn {turn.speaker}"{anchor}>'
+        if turn.speaker != "harness":
+            name = escape(speaker_name(turn, outline, delegated=number is None))
+            yield f"<h2><b>{name}</b>{_spans(turn_facts(turn))}</h2>"
+        for are_steps, parts in groupby(turn.parts, _is_step):
+            html = "".join(map(self._part, parts))
+            yield f'<div class="steps">{html}</div>' if are_steps else html
+        yield "</section>\n"
+
+    def _parts(self, parts: list[Part]) -> str:
+        return "".join(map(self._part, parts))
+
+    def _part(self, part: Part) -> str:
+        match part:
+            case Listing():
+                return self._listing(part)
+            case Call():
+                return self._call(part)
+            case Fields(pairs):
+                rows = [f"<dt>{escape(name)}<dd>{escape(value)}" for name, value in pairs]
+                return f"<dl>{''.join(rows)}</dl>"
+            case Prose(text):
+                return f'<div class="prose">{prose_html(text, _code)}</div>'
+            case Fold():
+                return _details(part.kind, part.name, part.gist, "", self._parts(part.parts))
+            case Picture():
+                return f'<img src="{part.url}" alt="An image in the conversation" loading="lazy">'
+            case Remark(text):
+                return f'<p class="remark">{escape(text)}</p>'
+            case Outline():
+                turns = [piece for turn in part.turns for piece in self._turn(turn, part)]
+                facts = _spans(totals(part)[1:])
+                return _details("subagent", "Sub-agent", part.title, facts, "".join(turns))
+        assert_never(part)
+
+    def _listing(self, listing: Listing) -> str:
+        language = listing.language
+        if is_known(language):
+            self._highlighted += len(listing.text)
+            language = language if self._highlighted <= HIGHLIGHTED_IN_CALLS else ""
+        label = listing.label and f'<p class="label">{escape(listing.label)}</p>'
+        return label + _code(listing.text, language)
+
+    def _call(self, call: Call) -> str:
+        badges = [
+            f"<ins>+{call.added}</ins>" if call.added else "",
+            f"<del>&minus;{call.removed}</del>" if call.removed else "",
+            '<span class="badge">sub-agent</span>' if Outline in map(type, call.input) else "",
+            '<span class="badge">no result</span>' if call.output is None else "",
+            '<span class="badge">failed</span>' if call.failed else "",
+        ]
+        body = self._parts(call.input)
+        if call.output:
+            body += f'<div class="output">{self._parts(call.output)}</div>'
+        kind = "call failed" if call.failed else "call"
+        return _details(kind, call.name, call.gist, "".join(badges), body)
+
+
+def _is_step(part: Part) -> bool:
+    return type(part) in (Call, Outline) or (type(part) is Fold and part.kind != "summary")
+
+
+def _details(kind: str, name: str, gist: str, badges: str, body: str) -> str:
+    summary = f"<summary><b>{escape(name)}</b><i>{escape(gist)}</i>{badges}</summary>"
+    return f'<details class="{kind}">{summary}<div>{body}</div></details>\n'
+
+
+def _code(text: str, language: str) -> str:
+    code = escape(visible(text.rstrip("\n")) if "\x1b" in text else text.rstrip("\n"))
+    if language in ("diff", "patch"):
+        runs = [f'<span class="{kind}">{lines}\n</span>' for kind, lines in diff_runs(code)]
+        return f'<pre class="diff"><code>{"".join(runs)}</code></pre>'
+    return f"<pre><code>{highlight(code, language, _token)}</code></pre>"
+
+
+def _token(kind: str, text: str) -> str:
+    return f'<span class="{kind}">{text}</span>'
+
+
+def _spans(texts: list[str]) -> str:
+    return "".join([f"<span>{escape(text)}</span>" for text in texts])
+
+
+def _head(outline: Outline) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as style:
+        return (
+            '<!doctype html>\n<html><head><meta charset="utf-8">\n'
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+            '<meta http-equiv="x-dns-prefetch-control" content="off">\n'
+            '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+            '<meta name="generator" content="dragoman">\n'
+            f"<title>{escape(outline.title)}</title>\n<style>\n{style.read()}</style></head>\n"
+        )
+
+
+def _header(outline: Outline) -> str:
+    figures = [
+        *(total.split(" ", 1) for total in totals(outline)[:2]),
+        *((figure, f"tokens {label}") for figure, label in token_figures(outline.tokens)),
+    ]
+    items = "".join(f"<li><b>{figure}</b> {label}" for figure, label in figures)
+    return (
+        f'<header><h1>{escape(outline.title)}</h1><p class="facts">{_spans(outline.facts)}</p>'
+        f'<ul class="figures">{items}</ul></header>'
+    )
+
+
+def _contents(outline: Outline) -> str:
+    if outline.prompts < _PROMPTS_FOR_CONTENTS:
+        return ""
+    links = []
+    for number, turn in enumerate(outline.turns):
+        if turn.speaker == "user":
+            words = next((part.text for part in turn.parts if type(part) is Prose), "Attachment")
+            links.append(f'<li><a href="#turn-{number}">{escape(gist(words, 80))}</a>')
+    return f'<nav aria-label="Prompts"><ol>{"".join(links)}</ol></nav>'

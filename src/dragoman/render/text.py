@@ -1,0 +1,95 @@
+"""Small pieces of wording, and making text safe to show."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from dragoman.render.parts import Outline, Tokens, Turn
+
+_COLOUR: Final = re.compile(r"\x1b\[[0-9;]*[mK]")
+_UNSEEN: Final = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ASCII_CONTROLS: Final = bytes([*range(9), *range(11, 32), 127])
+_OTHER_CONTROLS: Final = (
+    re.compile(rb"\xc2[\x80-\x9f]"),
+    re.compile(rb"\xe2[\x80\x81][\xa6-\xae]"),
+)
+_LINK: Final = re.compile(r"(?i)https?://|mailto:")
+
+
+def visible(text: str) -> str:
+    """The text without colour codes, and with a sign for each other control character."""
+    # Searching bytes is many times faster than searching text, and nearly always finds nothing.
+    data = text.encode(errors="replace")
+    if len(data.translate(None, _ASCII_CONTROLS)) == len(data) and (
+        text.isascii() or not any(controls.search(data) for controls in _OTHER_CONTROLS)
+    ):
+        return text if text.isascii() else data.decode()
+    return _UNSEEN.sub(_sign, _COLOUR.sub("", text.replace("\r\n", "\n")))
+
+
+def _sign(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    return chr(0x2400 + code) if code < 0x20 else f"\u27e8U+{code:04X}\u27e9"
+
+
+def is_safe_link(url: str) -> bool:
+    return _LINK.match(url) is not None
+
+
+def gist(text: str, length: int = 140) -> str:
+    """The opening words, on one line."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+
+
+def untagged(text: str) -> str:
+    """The gist of what a harness says, without the tags that it wraps it in."""
+    return gist(re.sub(r"</?[\w-]+>", " ", text[:1000]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def rounded(number: int) -> str:
+    for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if number >= size * 0.99995:
+            return f"{min(number, 10**30) / size:.1f}".removesuffix(".0") + unit
+    return str(number)
+
+
+def moment(timestamp: str | None) -> str:
+    """An ISO time to the minute, in the zone that it was recorded in."""
+    if timestamp is None or timestamp[10:11] != "T":
+        return gist(timestamp or "")
+    zone = re.search(r"Z$|[+-]\d\d:?\d\d$", timestamp[16:])
+    return f"{timestamp[:10]} {timestamp[11:16]}" + (
+        f" {zone[0]}".replace("Z", "UTC") if zone else ""
+    )
+
+
+def token_figures(tokens: Tokens) -> list[tuple[str, str]]:
+    figures = ((tokens.fresh, "in"), (tokens.cached, "cached"), (tokens.output, "out"))
+    return [(rounded(number), label) for number, label in figures if number]
+
+
+def token_use(tokens: Tokens) -> str:
+    figures = ", ".join(map(" ".join, token_figures(tokens)))
+    return figures and f"tokens: {figures}"
+
+
+def totals(outline: Outline) -> list[str]:
+    counts = [counted(outline.prompts, "prompt"), counted(outline.calls, "tool call")]
+    return [*counts, *filter(None, [token_use(outline.tokens)])]
+
+
+def speaker_name(turn: Turn, outline: Outline, *, delegated: bool) -> str:
+    """In a sub-agent's conversation, the user's side is the agent that started it."""
+    if turn.speaker == "user":
+        return "Task" if delegated else "User"
+    return "Sub-agent" if delegated else outline.agent or "Assistant"
+
+
+def turn_facts(turn: Turn) -> list[str]:
+    return list(filter(None, [moment(turn.time), *turn.models, token_use(turn.tokens)]))

@@ -1,0 +1,139 @@
+"""Gathering all that a reader wants to see: the whole history, and that of each sub-agent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Final
+
+from msgspec.structs import replace
+
+from dragoman.errors import DragomanError
+from dragoman.formats import codec_for
+from dragoman.ir import json
+from dragoman.ir.content import TextContent, ToolResult
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Conversation,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+)
+from dragoman.ir.extensions import Frozen, Value
+from dragoman.ir.response import Choice, Response
+from dragoman.ir.transcript import Transcript
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+from dragoman.render.codec import SKIP_SUBAGENT
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.home import Stored
+from dragoman.transcripts.toolset import Toolset
+from dragoman.wire.records import FileRecords
+
+if TYPE_CHECKING:
+    from dragoman.redaction.masks import Masks
+
+MAX_SUBAGENT_DEPTH: Final = 5
+
+
+class Thread(Frozen, frozen=True):
+    """A conversation and its sub-agents. A sub-agent's names the call that started it, if known."""
+
+    conversation: Conversation
+    toolset: Toolset | None = None
+    subagents: tuple[Thread, ...] = ()
+    call_id: str | None = None
+
+
+def thread_of(value: Value, lowering: Lowering, stored: Stored | None = None) -> Thread:
+    """`stored` says where a tool keeps the value, if that is not simply the file it came from."""
+    if isinstance(value, Transcript):
+        return _replayed(value, lowering, stored, ())
+    if json.holds_half_surrogate(value):
+        lowering.step(REPLACE_HALF_SURROGATE)
+        value = json.replace_half_surrogates(value)
+    lowering.withhold_each(value.extensions, "")
+    if isinstance(value, Conversation):
+        return Thread(value)
+    if isinstance(value, Response):
+        return Thread(Conversation(tuple(_replies(value)), value.origin, value.model))
+    if isinstance(value, ToolResult):
+        value = ToolResultMessage(None, value)
+    if isinstance(value, Message):
+        return Thread(Conversation((value,)))
+    reason = f"it shows a conversation, not a {type(value).__name__}"
+    raise FieldNotRepresentable(reason, lowering.target.name)
+
+
+def _replies(response: Response) -> Iterator[Message]:
+    choices = [choice for choice in response.choices if type(choice) is Choice]
+    for number, choice in enumerate(choices, 1):
+        if len(choices) > 1:
+            yield SystemMessage((TextContent(f"Choice {number} of {len(choices)}"),))
+        yield from (
+            replace(each, usage=None) if type(each) is AssistantMessage else each
+            for each in choice.messages
+        )
+    if response.usage is not None:
+        yield AssistantMessage(model=response.model, usage=response.usage)
+    if response.error is not None:
+        yield SystemMessage((TextContent(f"Error: {response.error.message}"),))
+
+
+def _replayed(
+    transcript: Transcript, lowering: Lowering, stored: Stored | None, ancestors: tuple[str, ...]
+) -> Thread:
+    codec = codec_for(transcript.format)
+    if not isinstance(codec, TranscriptCodec):
+        raise FieldNotRepresentable(f"{codec.name} is no transcript format", lowering.target.name)
+    replay = codec.replay(transcript, lowering, compactions=0)
+    conversation, records = replay.collected(), transcript.records
+    if stored is None and isinstance(records, FileRecords) and records.source.path:
+        stored = Stored(codec.name, conversation.id or "", records.source.path, 0)
+    if stored is None:
+        return Thread(conversation, replay.toolset)
+    subagents = _subagents(codec, stored, lowering, (*ancestors, stored.id))
+    return Thread(conversation, replay.toolset, tuple(subagents), stored.call_id)
+
+
+def _subagents(
+    codec: TranscriptCodec, parent: Stored, lowering: Lowering, ancestors: tuple[str, ...]
+) -> Iterator[Thread]:
+    home = codec.home()
+    for child in home.subagents(parent) if parent.id else ():
+        if child.id in ancestors or len(ancestors) > MAX_SUBAGENT_DEPTH:
+            lowering.step(SKIP_SUBAGENT, "", f"{child.id} is nested too deeply")
+            continue
+        apart = Lowering(lowering.target, lowering.policy)
+        try:
+            with home.open(child) as source:
+                transcript = Transcript(codec.name, FileRecords(source, codec.read_records))
+                yield _replayed(transcript, apart, child, ancestors)
+        except DragomanError as error:
+            lowering.step(SKIP_SUBAGENT, "", str(error))
+        report_apart(apart, lowering)
+
+
+def report_apart(apart: Lowering, lowering: Lowering) -> None:
+    """A sub-agent's places are in another file, so only its counts join the report."""
+    for rule, count in apart.report.counts().items():
+        lowering.report.add(rule, "", "in a sub-agent", lowering.target.name, count)
+
+
+def masked_thread(thread: Thread, lowering: Lowering) -> Thread:
+    from dragoman.redaction import masked_conversation, parts_of
+    from dragoman.redaction.masks import Masks
+
+    def parts(thread: Thread) -> Iterator[Value]:
+        yield from parts_of(thread.conversation)
+        for subagent in thread.subagents:
+            yield from parts(subagent)
+
+    def masked(thread: Thread, masks: Masks, lowering: Lowering) -> Thread:
+        conversation = masked_conversation(thread.conversation, masks, lowering)
+        apart = Lowering(lowering.target)
+        subagents = tuple([masked(subagent, masks, apart) for subagent in thread.subagents])
+        report_apart(apart, lowering)
+        return replace(thread, conversation=conversation, subagents=subagents)
+
+    return masked(thread, Masks(parts(thread)), lowering)
