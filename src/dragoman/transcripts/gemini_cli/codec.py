@@ -23,7 +23,7 @@ from dragoman.transcripts.gemini_cli import records
 from dragoman.transcripts.gemini_cli.documents import document_in, is_document
 from dragoman.transcripts.gemini_cli.records import NAME
 from dragoman.transcripts.gemini_cli.tools import TOOLSET
-from dragoman.transcripts.replay import Replay
+from dragoman.transcripts.replay import Replay, unheeded
 from dragoman.wire.records import encode_lines
 from dragoman.wire.source import Source
 
@@ -41,8 +41,8 @@ _HISTORY: Final = HistoryRules(
     tool_name=Syntax("a-zA-Z0-9_.:-", 64, "a-zA-Z_"),
     has_system_role=False,
 )
-_UNLISTED: Final = Extensions(NAME, {}, ("document",))
-"""Marks a transcript that was lifted from a document by itself, not from a list of records."""
+_UNLISTED: Final = "unlisted"
+"""The layout of a document that was lifted by itself, and not in a list of records."""
 
 
 class GeminiCli(TranscriptCodec):
@@ -59,13 +59,18 @@ class GeminiCli(TranscriptCodec):
         return first.get("type") == "gemini" and "id" in first
 
     def lift(self, wire: Json, method: str | None = None) -> Value:
-        if is_document(wire):
-            return replace(super().lift([wire]), extensions=_UNLISTED)
-        return super().lift(wire)
+        record = self.lift_record(wire) if is_document(wire) and "id" not in wire else None
+        if record is None:
+            return super().lift(wire)
+        unlisted = Extensions(NAME, record.extensions.fields, (_UNLISTED,))
+        return Transcript(NAME, (replace(record, extensions=unlisted),))
 
     def lower(self, value: Value, lowering: Lowering) -> Json:
         wires = super().lower(value, lowering)
-        return wires[0] if value.extensions == _UNLISTED and len(wires) == 1 else wires
+        if isinstance(value, Transcript) and len(wires) == 1:
+            (only,) = value.records
+            return wires[0] if only.extensions.laid_out(NAME, _UNLISTED) else wires
+        return wires
 
     def lift_record(self, wire: Json) -> Record | None:
         return records.lift_record(wire)
@@ -90,7 +95,7 @@ class GeminiCli(TranscriptCodec):
             yield json.encode(document | {"messages": document["messages"][: index + 1]}) + b"\n"
             return
         yield from super().up_to(source, index)
-        for first, last in Log(source, Lowering(self.target)).compactions:
+        for first, last in Log(source, unheeded()).compactions:
             if first <= index < last:
                 yield next(line for number, _, line in source.lines() if number - 1 == last)
 

@@ -145,7 +145,7 @@ class Log:
         return message
 
     def _value_at(self, span: _Span) -> Json:
-        value = self.document or self._line_at(span.number, span.offset, span.size)
+        value: Json = self.document or self._line_at(span.number, span.offset, span.size)
         for key in span.path if value else ():
             value = value[key]
         return value

@@ -143,7 +143,7 @@ class Writer:
         first = said[0] if said else None
         text = first.text if type(first) is TextContent else ""
         is_usual = len(said) == len(self._calls) + bool(text)
-        if is_usual and not any([getattr(block, "signature", None) for block in said]):
+        if is_usual and not any(getattr(block, "signature", None) for block in said):
             record = self._record("gemini", text)
         else:
             record = self._record("gemini", list(map(self._part, said)))

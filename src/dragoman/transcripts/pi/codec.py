@@ -16,7 +16,7 @@ from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.pi import records
 from dragoman.transcripts.pi.blocks import NAME
 from dragoman.transcripts.pi.tools import TOOLSET
-from dragoman.transcripts.replay import Replay
+from dragoman.transcripts.replay import Replay, unheeded
 from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Pi(TranscriptCodec):
         if base is None:
             yield writer.header()
         else:
-            tree = Tree(base, Lowering(self.target))
+            tree = Tree(base, unheeded())
             yield writer.header(tree.header)
             yield from (wire for wire in self.decode_records(base) if wire != tree.header)
             writer.parent, title = tree.leaf_id(), tree.title
