@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Final
 
 from dragoman.errors import InputError
@@ -98,16 +99,13 @@ class OpenCode(TranscriptCodec):
         lowering: Lowering,
         base: Source | None = None,
     ) -> Iterator[Json]:
+        from dragoman.transcripts.opencode.adoption import adopted
         from dragoman.transcripts.opencode.writer import Writer
 
         writer = Writer(destination, lowering)
         if base is None:
-            yield writer.head()
-        else:
-            from dragoman.transcripts.opencode.adoption import adopted
-
-            yield from adopted(base, writer)
-        yield from writer.records(messages)
+            return writer.session(messages)
+        return chain(adopted(base, writer), writer.records(messages))
 
     def home(self) -> Home:
         from dragoman.transcripts.opencode.home import OpenCodeHome

@@ -13,7 +13,7 @@ from dragoman.errors import InputError
 from dragoman.ir.json import JsonDict
 from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.home import Home, Stored
-from dragoman.transcripts.opencode import database, importing, program
+from dragoman.transcripts.opencode import database, importing, program, settings
 from dragoman.transcripts.opencode.document import NAME
 from dragoman.transcripts.opencode.identity import session_id
 from dragoman.transcripts.replay import text_or_none
@@ -70,15 +70,13 @@ class OpenCodeHome(Home):
         return [self._stored(info, calls.get(info["id"]) or _call_of(info)) for info in children]
 
     def configured(self, destination: Destination) -> Destination:
-        from dragoman.transcripts.opencode.settings import default_model
-
         parent = destination.parent
         if destination.provider:
             return destination
         if parent is not None and parent.provider:
             return replace(destination, provider=parent.provider, model=parent.model)
         named = destination.model or ""
-        chosen = named if "/" in named else default_model(_working_folder(destination))
+        chosen = named if "/" in named else settings.default_model(_working_folder(destination))
         provider, _, model = (chosen or "").partition("/")
         return replace(
             destination, provider=provider, model=model if "/" in named else named or model
@@ -90,11 +88,10 @@ class OpenCodeHome(Home):
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
         stored, cwd = self.locate(destination), _working_folder(destination)
         importing.import_session(self.database.parent, stored.id, chunks, cwd, self._folder_of)
-        if not self.exists(stored):
+        found = self._sessions("id = ?", stored.id)
+        if not found:
             return [f"OpenCode does not keep it in {stored.path}; set OPENCODE_DB to its database."]
-        if destination.cwd and not os.path.isdir(destination.cwd):
-            return [f"OpenCode takes only a folder that exists, so it is filed under {cwd}."]
-        return []
+        return [] if destination.parent else list(_remarks(destination, found[0], cwd))
 
     def _folder_of(self, session: str) -> str | None:
         return next((info["directory"] for info in self._sessions("id = ?", session)), None)
@@ -106,6 +103,17 @@ class OpenCodeHome(Home):
 def _working_folder(destination: Destination) -> str:
     cwd = destination.cwd
     return os.path.abspath(cwd if cwd and os.path.isdir(cwd) else ".")
+
+
+def _remarks(destination: Destination, info: JsonDict, cwd: str) -> Iterator[str]:
+    if destination.cwd and not os.path.isdir(destination.cwd):
+        yield f"OpenCode takes only a folder that exists, so it is filed under {cwd}."
+    model = "{providerID}/{id}".format_map(info["model"]) if "model" in info else None
+    # Restored records keep their own model, which may be that of another machine.
+    if model and model != f"{destination.provider}/{destination.model}":
+        offered = settings.offered_models(cwd)
+        if offered and model not in offered:
+            yield f"It was made with {model!r}, which is not on offer here; add --model to resume."
 
 
 def _call_of(info: JsonDict) -> str | None:

@@ -47,6 +47,9 @@ _INTERRUPTED: Final = "[Tool execution was interrupted]"
 _QUOTED_FILES: Final = ("text/plain", "application/x-directory")
 """Files that are not sent, since synthetic texts beside them hold their content."""
 
+_SILENT_PARTS: Final = ("step-start", "step-finish", "text")
+"""Parts of a reply that have nothing to withhold: its bounds, and a text that is empty."""
+
 _ABORTED: Final = "MessageAbortedError"
 _UNTITLED: Final = r"(New|Child) session - [\dT:.-]{23}Z"
 
@@ -127,7 +130,7 @@ class _Reader:
                 results.append(
                     ToolResultMessage(part.call_id, result, part.tool, timestamp=time, place=place)
                 )
-            elif kind == "text":
+            elif kind == "text" and (part.text or v.opaque_in(part.metadata)):
                 block = TextContent(part.text, signature=v.opaque_in(part.metadata))
             elif kind == "reasoning":
                 block = _thought(part, blocks)
@@ -135,7 +138,7 @@ class _Reader:
                 if kind == "step-start" and results:
                     messages += (_said(entry, blocks, index, first, time), *results)
                     blocks, results = [], []
-                elif kind not in ("step-start", "step-finish"):
+                elif kind not in _SILENT_PARTS:
                     self._withheld[f"{kind} part"] += 1
                 continue
             if not blocks:

@@ -29,7 +29,7 @@ def default_model(cwd: str) -> str | None:
         model = config.get("model")
         if type(model) is str and "/" in model and "{file:" not in model:
             return model
-    recent, offered = _recent_models(), _offered_models(cwd)
+    recent, offered = _recent_models(), offered_models(cwd)
     providers = {name for config in configs for name in config.get("provider") or ()}
     usable = [model for model in recent if model in offered or not offered]
     offered = [model for model in offered if model.partition("/")[0] in providers] or offered
@@ -87,7 +87,7 @@ def _recent_models() -> list[str]:
         return []
 
 
-def _offered_models(cwd: str) -> list[str]:
+def offered_models(cwd: str) -> list[str]:
     try:
         listed = subprocess.run(
             [program.find(), "models"],

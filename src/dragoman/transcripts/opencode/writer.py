@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Final
 
 from dragoman.ir import content as c
@@ -34,6 +35,8 @@ _SHOWN_ONLY: Final = {"name": "MessageAbortedError", "data": {"message": "Shown,
 _USUAL_TYPES: Final = {"image": "image/png", "audio": "audio/wav", "video": "video/mp4"}
 _SYNTHETIC: Final = {"synthetic": True}
 _NEVER: Final = 1 << 53
+_MESSAGES_SEARCHED: Final = 16
+_TITLE_LENGTH: Final = 80
 
 
 class Writer:
@@ -55,14 +58,22 @@ class Writer:
         self._said: list[JsonDict] = []
         self._calls: dict[str | None, JsonDict] = {}
 
-    def head(self, earlier: JsonDict | None = None) -> JsonDict:
-        """The first record. It keeps what an `earlier` session's `info` says of the work."""
+    def session(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
+        """All the records of a session that has no base."""
+        remaining = iter(messages)
+        opening = list(islice(remaining, _MESSAGES_SEARCHED))
+        yield self.head({"title": _title_from(opening)})
+        yield from self.records(chain(opening, remaining))
+
+    def head(self, known: JsonDict) -> JsonDict:
+        """The first record. The destination overrides what is `known` of the session."""
         destination = self.destination
-        if not self.model["providerID"]:
-            self.lowering.step(LEAVE_MODEL_OPEN)
-        info: JsonDict = {"slug": "carried-over", "title": "Untitled", "version": "0"}
-        info |= earlier or {}
+        info: JsonDict = {"slug": "carried-over", "title": "", "version": "0", **known}
         info |= {"id": self.ids.session, "time": {"created": self._now, "updated": self._now}}
+        if provider := self.model["providerID"]:
+            info.setdefault("model", {"id": self.model["modelID"], "providerID": provider})
+        else:
+            self.lowering.step(LEAVE_MODEL_OPEN)
         if destination.title:
             info["title"] = destination.title
         if destination.cwd is not None:
@@ -168,8 +179,11 @@ class Writer:
                 files.append(_file(block))
         text = "\n".join(texts)
         state["time"] = self._span
-        state["metadata"] = {"output": excerpt(result)} if message.tool_name == "bash" else {}
-        if result.is_error and not files:
+        is_error = result.is_error and not files
+        # The screen shows a command's output from here, and then its error.
+        shown = {"output": "" if is_error else excerpt(result)}
+        state["metadata"] = shown if message.tool_name == "bash" else {}
+        if is_error:
             # Anthropic refuses a failure without text.
             state["status"], state["error"] = "error", text or FAILURE_MARK.rstrip()
             return
@@ -224,6 +238,16 @@ def _model_of(destination: Destination) -> JsonDict:
     if not provider and "/" in model:
         provider, _, model = model.partition("/")
     return {"providerID": provider, "modelID": model}
+
+
+def _title_from(opening: list[Message]) -> str:
+    """OpenCode's picker shows nothing but titles, and makes one only on a first turn."""
+    prompts = (m for m in opening if type(m) is UserMessage and m.injected is None)
+    for message in chain(prompts, opening):
+        words = c.text_of(message.content).removeprefix(INJECTED_LABEL)[:_TITLE_LENGTH].split()
+        if title := "".join(filter(str.isprintable, " ".join(words))):
+            return title
+    return "Untitled"
 
 
 def _reminder(message: SystemMessage) -> JsonDict:
