@@ -188,7 +188,7 @@ def test_an_empty_or_foreign_file_is_named_as_such(tool, data, cause):
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_strict_policy_refuses_a_crossing_and_names_the_rule(tool):
-    with pytest.raises(dragoman.FeatureUnavailable, match="--allow withhold-"):
+    with pytest.raises(dragoman.FeatureUnavailable, match=r"flagged rule \S+ \(--allow "):
         dragoman.convert(
             recording(tool, "tools").path,
             target=others(tool)[0],

@@ -19,7 +19,7 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw
-from dragoman.ir.place import Place
+from dragoman.ir.place import NOWHERE, Place
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts.codex import forks
 from dragoman.transcripts.codex.log import ITEM, SUMMARY, Log
@@ -124,7 +124,8 @@ def messages_of(
     for key in _BOOKKEEPING:
         item.pop(key, None)
     message = ITEMS.lift(item, place)
-    place = message.place
+    # A fork's inherited records have no place in its own file.
+    place = NOWHERE if place.index is None else message.place
     if message.extensions.fields:
         lowering.withhold(message.extensions, place.pointer)
     if type(message) is AssistantMessage:
@@ -132,7 +133,7 @@ def messages_of(
     if type(message) is ToolResultMessage:
         result = _judged(_with_odd_output(message.result), message.tool_call_id in failed_calls)
         return [ToolResultMessage(message.tool_call_id, result, timestamp=time, place=place)]
-    return list(by_voice(_ide_context_apart(message, time), voice_of, lowering, voice))
+    return list(by_voice(_ide_context_apart(message, time, place), voice_of, lowering, voice))
 
 
 def _with_odd_output(result: ToolResult) -> ToolResult:
@@ -165,7 +166,7 @@ def _judged(result: ToolResult, event_failed: bool) -> ToolResult:
     return ToolResult(result.content, True, result.structured_content, extensions=result.extensions)
 
 
-def _ide_context_apart(message: Message, time: str | None) -> UserMessage:
+def _ide_context_apart(message: Message, time: str | None, at: Place) -> UserMessage:
     """The IDE extension puts its context and the person's words into one text."""
     blocks: list[Content] = []
     for block in message.content:
@@ -178,6 +179,5 @@ def _ide_context_apart(message: Message, time: str | None) -> UserMessage:
             blocks += (TextContent(context + request), TextContent(words))
         else:
             blocks.append(block)
-    at = message.place
     place = at if len(blocks) == len(message.content) else Place("", at.index, at.inner)
     return UserMessage(tuple(blocks), timestamp=time, place=place)
