@@ -1,27 +1,36 @@
-"""`lift`, `lower` and `convert`."""
+"""`lift`, `lower`, `convert` and `check`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
-from dragoman.errors import InputError
+from dragoman.errors import InputError, UsageError
 from dragoman.formats import codec_for, detect
 from dragoman.ir import json
-from dragoman.ir.conversation import Conversation
+from dragoman.ir.conversation import Conversation, Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen, Value
 from dragoman.ir.json import Json
+from dragoman.ir.tool import Tool
 from dragoman.ir.transcript import Transcript
-from dragoman.lowering.history import without_half_surrogates
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
-from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+from dragoman.lowering.state import without_foreign_state
+from dragoman.lowering.surrogates import well_formed
 from dragoman.wire.codec import Codec
-from dragoman.wire.source import Source
+from dragoman.wire.source import MAX_DOCUMENT_BYTES, Source
+
+if TYPE_CHECKING:
+    from dragoman.lowering.faults import Fault
+    from dragoman.providers.codec import ApiCodec
+
+_RESPONSES: Final = ("response", "chunked_response")
+"""Their tags, since a transcript's conversion should not load their module."""
 
 
 class Lowered(Frozen, frozen=True):
@@ -39,17 +48,40 @@ class Converted(Frozen, frozen=True):
 
 
 def lift(format: str, wire: Json, *, method: str | None = None) -> Value:
-    """The IR of parsed JSON. An MCP result needs the `method` that it answers."""
-    return codec_for(format).lift(wire, method)
+    """The IR of parsed JSON or of an SDK's objects. An MCP result needs its `method`."""
+    try:
+        return codec_for(format).lift(wire, method)
+    except RecursionError:
+        raise json.JsonError(json.TOO_DEEP) from None
 
 
 def lower(
-    format: str, value: Value, *, policy: DegradePolicy = DEFAULT_POLICY, model: str | None = None
+    format: str,
+    value: Value | Sequence[Value],
+    *,
+    policy: DegradePolicy = DEFAULT_POLICY,
+    model: str | None = None,
+    restore: Renames | None = None,
+    repair: bool = False,
 ) -> Lowered:
-    """Express a value in a format. Raises `LowerError` at a loss that `policy` forbids."""
+    """Express a value in a format. Raises `LowerError` at a loss that `policy` forbids.
+
+    A list of messages, responses and tools is a conversation. To a response, `restore` gives back
+    the tool names that lowering its request changed. With `repair`, a history is made valid even
+    for the format that it came from.
+    """
     codec = codec_for(format)
-    lowering = Lowering(codec.target, policy, model=model)
-    wire = codec.lower(_crossed(value, codec, lowering), lowering)
+    lowering = Lowering(codec.target, policy, None, model, repair, restore)
+    given = _gathered(value) if isinstance(value, list | tuple) else value
+    try:
+        crossed = _crossed(given, codec, lowering)
+        wire = (
+            _as_rpc(crossed, codec, lowering)
+            if _needs_rpc(crossed, codec)
+            else codec.lower(crossed, lowering)
+        )
+    except RecursionError:
+        raise json.JsonError(json.TOO_DEEP) from None
     return Lowered(wire, lowering.report, lowering.renames)
 
 
@@ -60,13 +92,44 @@ def convert(
     target: str,
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
+    restore: Renames | None = None,
 ) -> Converted:
     """Convert bytes, text or the file at a `Path`. Without `source`, its format is detected."""
     codec = codec_for(target)
-    lowering = Lowering(codec.target, policy, model=model)
-    with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
-        output = b"".join(write(read(opened, source), codec, lowering))
+    lowering = Lowering(codec.target, policy, None, model, False, restore)
+    is_document = source is not None and type(data) is bytes and len(data) <= MAX_DOCUMENT_BYTES
+    try:
+        if is_document and (value := codec_for(source).read_well_formed(data)) is not None:  # type: ignore[arg-type]
+            output = b"".join(write(value, codec, lowering, is_well_formed=True))
+        else:
+            with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
+                output = b"".join(write(read(opened, source), codec, lowering))
+    except RecursionError:
+        raise json.JsonError(json.TOO_DEEP) from None
     return Converted(output, lowering.report, lowering.renames)
+
+
+def check(format: str, request: Json, *, model: str | None = None) -> list[Fault]:
+    """Why the API would refuse this history; nothing if it would not.
+
+    `request` is anything that `lift` takes, or a conversation. Some rules depend on the `model`.
+    """
+    codec = api_codec(format)
+    conversation = request if isinstance(request, Value) else codec.lift(request)
+    if not isinstance(conversation, Conversation):
+        raise InputError(
+            f"only a request has a history to check, not a {type(conversation).__name__}"
+        )
+    return codec.faults(conversation, model)
+
+
+def api_codec(format: str) -> ApiCodec:
+    from dragoman.providers.codec import ApiCodec
+
+    codec = codec_for(format)
+    if not isinstance(codec, ApiCodec):
+        raise UsageError(f"{format} is not a model API")
+    return codec
 
 
 def read(source: Source, format: str | None = None) -> Value:
@@ -74,36 +137,79 @@ def read(source: Source, format: str | None = None) -> Value:
     return (detect(source) if format is None else codec_for(format)).read(source)
 
 
-def write(value: Value, codec: Codec, lowering: Lowering) -> Iterator[bytes]:
-    """A value's bytes in a format, in pieces, so that a transcript is never whole in memory."""
-    return codec.write(_crossed(value, codec, lowering), lowering)
+def write(
+    value: Value, codec: Codec, lowering: Lowering, *, is_well_formed: bool = False
+) -> Iterator[bytes]:
+    """A value's bytes in a format, in pieces, so that a transcript is never whole in memory.
+
+    Text that is known to be well formed is not searched for halves of surrogate pairs.
+    """
+    crossed = _crossed(value, codec, lowering, is_well_formed)
+    if _needs_rpc(crossed, codec):
+        return iter([json.encode(_as_rpc(crossed, codec, lowering))])
+    return codec.write(crossed, lowering)
 
 
-def _crossed(value: Value, codec: Codec, lowering: Lowering) -> Value:
+def _gathered(values: Sequence[Value]) -> Conversation:
+    messages: list[Message] = []
+    tools: list[Tool] = []
+    for value in values:
+        if isinstance(value, Message):
+            messages.append(value)
+        elif isinstance(value, Tool):
+            tools.append(value)
+        elif _is_response(value):
+            messages += value.messages  # type: ignore[attr-defined]
+        else:
+            raise InputError(f"expected a lifted message or tool, not {type(value).__name__}")
+    return Conversation(tuple(messages), tools=tuple(tools) or None)
+
+
+def _is_response(value: object) -> bool:
+    return isinstance(value, Value) and value.__struct_config__.tag in _RESPONSES
+
+
+def _crossed(
+    value: object, codec: Codec, lowering: Lowering, is_well_formed: bool = False
+) -> Value:
     """The part of a value that crosses to a format."""
     if not isinstance(value, Value):
         raise InputError(f"expected a lifted value, not {type(value).__name__}")
-    if isinstance(value, Transcript):
-        if codec.keeps_records_of(value.format):
-            return value
-        from dragoman.transcripts.codec import TranscriptCodec
-
-        reader = codec_for(value.format)
-        if not isinstance(reader, TranscriptCodec):
-            raise InputError(f"{value.format} is not a transcript format")
-        replay = reader.replay(value, lowering)
-        return replay if codec.streams else replay.collected()
-    if isinstance(value, Conversation) and not codec.keeps_records_of(value.origin or ""):
-        return _well_formed(value, lowering)
-    return value
+    if type(value) is Transcript:
+        return value if codec.keeps_records_of(value.format) else _replayed(value, codec, lowering)
+    if codec.streams and _is_response(value):
+        value = _gathered([value])
+    if codec.target.history is None and not _needs_rpc(value, codec):
+        return value
+    if codec.streams and type(value) is Conversation and value.settings is not None:
+        value = replace(value, settings=without_foreign_state(value.settings, lowering))
+    is_lazy = codec.streams and type(value) is not Conversation and not isinstance(value, Message)
+    return value if is_well_formed or is_lazy else well_formed(value, lowering)
 
 
-def _well_formed(conversation: Conversation, lowering: Lowering) -> Conversation:
-    if not json.holds_half_surrogate(conversation):
-        return conversation
-    messages = tuple(without_half_surrogates(conversation.messages, lowering))
-    rest = replace(conversation, messages=())
-    if json.holds_half_surrogate(rest):
-        lowering.step(REPLACE_HALF_SURROGATE)
-        rest = json.replace_half_surrogates(rest)
-    return replace(rest, messages=messages)
+def _replayed(transcript: Transcript, codec: Codec, lowering: Lowering) -> Value:
+    from dragoman.transcripts.codec import TranscriptCodec
+
+    reader = codec_for(transcript.format)
+    if not isinstance(reader, TranscriptCodec):
+        raise InputError(f"{transcript.format} is not a transcript format")
+    replay = reader.replay(transcript, lowering)
+    return replay if codec.streams else replay.collected()
+
+
+def _needs_rpc(value: Value, codec: Codec) -> bool:
+    """Whether a value of the model APIs is on its way to MCP."""
+    if codec.target.origin != "mcp":
+        return False
+    return isinstance(value, Conversation | ToolResultMessage) or _is_response(value)
+
+
+def _as_rpc(value: Value, codec: Codec, lowering: Lowering) -> Json:
+    """What fitting it to the revision then changes has no place of its own in the source."""
+    from dragoman.providers.rpc import to_rpc
+
+    fitting = Lowering(codec.target, lowering.policy)
+    wire = codec.lower(to_rpc(value, lowering), fitting)
+    for step in fitting.report.steps:
+        lowering.step(step.rule, "", step.detail, step.count)
+    return wire

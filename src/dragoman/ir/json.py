@@ -21,7 +21,7 @@ JsonDict: TypeAlias = dict[str, Any]
 
 T = TypeVar("T")
 
-_TOO_DEEP = "JSON is nested too deeply (the limit is Python's recursion limit)"
+TOO_DEEP = "JSON is nested too deeply (the limit is Python's recursion limit)"
 _HALF_SURROGATE = "[\ud800-\udfff]"
 _SURROGATE_ESCAPE = rb"\\u[dD][89a-fA-F]"
 
@@ -68,7 +68,7 @@ def _decode_unusual(data: bytes | bytearray | memoryview | str) -> Json:
         text = data if isinstance(data, str) else str(data, "utf-8")
         return json.loads(text, parse_float=_parse_float, parse_constant=_refuse_constant)
     except RecursionError:
-        raise JsonError(_TOO_DEEP) from None
+        raise JsonError(TOO_DEEP) from None
     except UnicodeDecodeError as error:
         raise JsonError(f"not UTF-8 (byte {error.start})") from None
     except (ValueError, ArithmeticError) as error:
@@ -96,7 +96,7 @@ def encode(value: object) -> bytes:
         except UnicodeEncodeError:
             return _encode_unusual(value)
     except RecursionError:
-        raise JsonError(_TOO_DEEP) from None
+        raise JsonError(TOO_DEEP) from None
 
 
 def encode_text(value: object) -> str:
@@ -128,6 +128,19 @@ def to_builtins(value: object) -> Json:
     from decimal import Decimal
 
     return msgspec.to_builtins(value, builtin_types=(Decimal,), enc_hook=_encode_str_subclass)
+
+
+def plain(value: object, members: Callable[[Any], object]) -> Json:
+    """A copy as parsed JSON. `members` gives what stands for an object of any other type."""
+    from decimal import Decimal
+
+    try:
+        builtins = msgspec.to_builtins(value, builtin_types=(Decimal,), enc_hook=members)
+    except RecursionError:
+        raise JsonError(TOO_DEEP) from None
+    except TypeError as error:
+        raise JsonError(str(error)) from None
+    return decode(encode(builtins))
 
 
 def from_builtins(value: Json, kind: type[T] | Any) -> T:
@@ -165,7 +178,7 @@ def holds_half_surrogate(value: object) -> bool:
     except UnicodeEncodeError:
         return True
     except RecursionError:
-        raise JsonError(_TOO_DEEP) from None
+        raise JsonError(TOO_DEEP) from None
     return False
 
 

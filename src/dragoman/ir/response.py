@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from enum import StrEnum
 
+from msgspec.structs import replace
+
 from dragoman.ir.content import Content, TextContent, ToolUseContent, needs_of
-from dragoman.ir.conversation import AssistantMessage, Message, Usage
+from dragoman.ir.conversation import AssistantMessage, Message, StopReason, Usage
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
 from dragoman.ir.place import NO_PLACES, NOWHERE, Place, Places
 
@@ -94,3 +96,26 @@ class Response(Value, frozen=True, tag="response"):
         extensions = self.messages[0].extensions if len(self.messages) == 1 else NO_EXTENSIONS
         facts = (self.stop_reason, self.model, self.usage)
         return AssistantMessage(self.content, *facts, id=self.id, extensions=extensions)
+
+
+class ChunkedResponse(Value, frozen=True, tag="chunked_response"):
+    """A stream that was sent as one JSON array, each chunk a response of its own."""
+
+    chunks: tuple[Response, ...]
+
+    def needs(self) -> int:
+        return needs_of(self.chunks)
+
+    def merged(self) -> Response:
+        """The last chunk's facts, with the first choice's messages from all of them."""
+        last = self.chunks[-1]
+        messages = tuple([message for chunk in self.chunks for message in chunk.messages])
+        ended = [chunk.choice for chunk in self.chunks if chunk.stop_reason is not None]
+        choice = replace(ended[-1] if ended else last.choice, messages=messages)
+        if choice.stop_reason == StopReason.COMPLETED and any(c.tool_calls for c in self.chunks):
+            choice = replace(choice, stop_reason=StopReason.TOOL_USE.value)
+        return replace(last, choices=(choice,), cut=not ended and last.error is None)
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return self.merged().messages

@@ -1,38 +1,36 @@
-"""A reply as it arrives. Blocks come one after another, and each ends with `BlockDone`."""
+"""A reply as it arrives. Events with one `key` are of one block, which `BlockDone` ends."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TypeAlias
 
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.extensions import Frozen
-from dragoman.ir.response import Response
-
-
-class Started(Frozen, frozen=True):
-    """`head` is what is known of the response before its content."""
-
-    head: Response
 
 
 class TextDelta(Frozen, frozen=True):
+    key: Hashable
     text: str
 
 
 class CallStarted(Frozen, frozen=True):
     """A call whose arguments will follow as JSON text."""
 
+    key: Hashable
     call: ToolUseContent
 
 
 class ArgumentsDelta(Frozen, frozen=True):
+    key: Hashable
     text: str
 
 
 class BlockDone(Frozen, frozen=True):
-    """The whole block, whether or not deltas came before."""
+    """`block` is the whole of it. It may be None if deltas have told it all."""
 
-    block: Content
+    key: Hashable
+    block: Content | None = None
 
 
-StreamEvent: TypeAlias = Started | TextDelta | CallStarted | ArgumentsDelta | BlockDone
+StreamEvent: TypeAlias = TextDelta | CallStarted | ArgumentsDelta | BlockDone

@@ -65,10 +65,19 @@ class HistoryPass(Contents):
     """One history's way to a target.
 
     A history that `continues` one held elsewhere may answer calls that it does not hold. One that
-    is `unfinished` may end with calls still open.
+    is `unfinished` may end with calls still open. A caller that can declare tools sets
+    `added_tools` to a list, where the messages that bring some then gather.
     """
 
-    __slots__ = ("continues", "has_spoken", "is_valid_id", "open", "unfinished", "used_ids")
+    __slots__ = (
+        "added_tools",
+        "continues",
+        "has_spoken",
+        "is_valid_id",
+        "open",
+        "unfinished",
+        "used_ids",
+    )
 
     def __init__(
         self,
@@ -83,6 +92,7 @@ class HistoryPass(Contents):
         self.used_ids: set[str] = set()
         self.open: dict[str, _OpenCall] = {}
         self.has_spoken = False
+        self.added_tools: list[SystemMessage] | None = None
 
     def run(self, messages: Iterable[Message]) -> Iterator[Message]:
         source, open_calls, moved = iter(messages), self.open, self.moved
@@ -163,7 +173,10 @@ class HistoryPass(Contents):
         rules = self.rules
         own = message.extensions.origin == self.origin
         if message.tools is not None and not own:
-            self.lowering.step(r.WITHHOLD_TOOL, message.place.pointer)
+            if self.added_tools is None:
+                self.lowering.step(r.WITHHOLD_TOOL, message.place.pointer)
+            else:
+                self.added_tools.append(message)
             message = replace(message, tools=None)
         if own or (rules.has_system_role and (rules.has_late_system or not self.has_spoken)):
             return self.spoken(message, rules.system)

@@ -183,7 +183,8 @@ class Lowering:
         self, block: c.ToolResultContent, offered: int, path: str
     ) -> c.ToolResultContent:
         history = self.target.history
-        inner = self.target.features if history is None else history.result
+        features = self.target.features
+        inner = features if history is None or offered == features else history.result
         return replace(block, result=self.result(block.result, inner, path))
 
     def _release(self, block: Content, path: str) -> Content | None:
@@ -210,16 +211,18 @@ class Lowering:
             reason = f"the {block.tag} is a file id held by the provider {block.file.issuer}"
             self.step(r.DROP_PROVIDER_STATE, path, reason)
             return None
-        elif isinstance(block, c.RedactedThinkingContent) and self._is_foreign(block.data):
-            self.step(r.WITHHOLD_THINKING, path)
-            return None
+        elif isinstance(block, c.RedactedThinkingContent):
+            own = block.extensions.origin == self.target.origin
+            if self._is_foreign(block.data) if block.data else not own:
+                self.step(r.WITHHOLD_THINKING, path)
+                return None
         if block.signature is not None and self._is_foreign(block.signature):
             self.step(r.WITHHOLD_SIGNATURE, path)
             return replace(block, signature=None)
         return block
 
-    def _is_foreign(self, opaque: Opaque | None) -> bool:
-        return opaque is None or opaque.issuer not in self.target.issuers
+    def _is_foreign(self, opaque: Opaque) -> bool:
+        return opaque.issuer not in self.target.issuers
 
     def _rewritten(self, block: Content, missing: int, offered: int, path: str) -> Blocks:
         forbidden = None

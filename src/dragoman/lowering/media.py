@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from dragoman.lowering.target import HistoryRules
 
 MEDIA: Final = f.IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.TEXT_DOCUMENT
 
+_BASE64: Final = r"[A-Za-z0-9+/_\s-]*={0,2}\s*"
 _BASE64_OPENINGS: Final = {
     "iVBORw0KGg": "image/png",
     "/9j/": "image/jpeg",
@@ -81,3 +83,17 @@ def _true_type(block: Media, rules: HistoryRules) -> str | None:
         guess = _SUFFIXES.get(block.url.partition("?")[0].rpartition(".")[2].lower())
         return guess or _LIKELIEST.get(block.tag or "", "application/pdf")
     return block.mime_type
+
+
+def media_fault(block: Media, rules: HistoryRules) -> str | None:
+    """Why an API would refuse the block's bytes or type, if it would."""
+    if not (block.data or block.url or block.file or block.as_text()):
+        return f"the {block.tag} is empty"
+    if block.data is None:
+        return None
+    if not re.fullmatch(_BASE64, block.data):
+        return f"the {block.tag} is not Base64"
+    true_type = _true_type(block, rules)
+    if rules.checks_media_types and true_type != block.mime_type:
+        return f"the {block.tag} is {true_type}, not {block.mime_type}"
+    return None

@@ -72,11 +72,13 @@ class HistoryRules(Frozen, frozen=True):
     """Whether a failed result must hold some text, and nothing else."""
     refuses_empty_text: bool = False
     refuses_empty_messages: bool = False
+    refuses_empty_replies: bool = False
     refuses_unknown_blocks: bool = False
     unsigned_call: Opaque | None = None
     """Stands in for the signature on the first call of another model's reply."""
     needs_signed_calls: bool = False
     media: tuple[MediaLimit, ...] = ()
+    checks_media_types: bool = False
     names_documents: bool = True
     types_addresses: bool = False
     """Whether media given by address needs a MIME type."""

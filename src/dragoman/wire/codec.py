@@ -44,5 +44,9 @@ class Codec(ABC):
     def read(self, source: Source) -> Value:
         return self.lift(source.document())
 
+    def read_well_formed(self, data: bytes) -> Value | None:
+        """The value, if decoding `data` as it is shows that it has no half of a surrogate pair."""
+        return None
+
     def write(self, value: Value, lowering: Lowering) -> Iterator[bytes]:
         yield json.encode(self.lower(value, lowering))

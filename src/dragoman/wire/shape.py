@@ -189,6 +189,7 @@ class _LiftCompiler(_Compiler):
                 removals.append(f"if {name}_taken: {remove}")
             else:
                 self.lines.append(f"if not ({self.fits(entry, wire, key, name)}): return None")
+                self.note_synonym(entry, wire, key, name)
                 removals.append(remove)
                 certain += 1
         self.lines.insert(start, f"{wire}_count = {certain}")
@@ -208,12 +209,13 @@ class _LiftCompiler(_Compiler):
             f"if {self.fits(entry, wire, key, name)}: {name}_taken = True; {wire}_count += 1",
             f"else: {name}_taken = False; {name} = {absent}{noted}",
         ]
+        self.note_synonym(entry, wire, key, name)
+
+    def note_synonym(self, entry: object, wire: str, key: str, name: str) -> None:
         if isinstance(entry, Field) and entry.synonyms:
-            word = f"{wire}[{key!r}]"
-            self.lines += [
-                f"if {name}_taken and {self.bind(entry.kind)}.lower({name}) != {word}:",
-                f"    layout += ({f'{key}='!r} + {word},)",
-            ]
+            word, usual = f"{wire}[{key!r}]", f"{self.bind(entry.kind)}.lower({name})"
+            self.lines.append(f"if {name} is not None and {usual} != {word}:")
+            self.lines.append(f"    layout += ({f'{key}='!r} + {word},)")
 
     def fits(self, entry: Field | Usual | str | bool, wire: str, key: str, name: str) -> str:
         """The test of a member, which leaves its lifted value in `name`."""

@@ -24,6 +24,7 @@ class Via(Frozen, frozen=True):
 STRINGS = Via(
     lambda wire: tuple(wire) if type(wire) is list and set(map(type, wire)) <= {str} else None, list
 )
+ONE_STRING = Via(lambda wire: (wire,) if type(wire) is str else None, lambda strings: strings[0])
 
 
 def issued_by(issuer: str) -> Via:

@@ -63,9 +63,11 @@ def blocks_for(origin: str) -> Blocks:
                     "signature": Field("signature", _ISSUED),
                 },
             ),
-            shape(
+            Shape(
                 c.RedactedThinkingContent,
+                origin,
                 {"type": "redacted_thinking", "data": Field("data", _ISSUED)},
+                marked=True,
             ),
             Shape(c.DocumentContent, origin, {"type": "container_upload", **upload}, hint="upload"),
             Shape(

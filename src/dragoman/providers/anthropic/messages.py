@@ -98,7 +98,7 @@ class Messages:
             extensions = message.extensions
             own = extensions.origin == self.origin
             if is_result := type(message) is ToolResultMessage:
-                wire = self._lower_result(message)  # type: ignore[arg-type]
+                wire = self._lower_result(message)
             else:
                 wire = self._by_type[type(message)].lower(message)
             joins = JOINED in extensions.layout if own else is_result or not last_is_own

@@ -199,7 +199,8 @@ def _of_its_type(media: c.Media | None) -> c.Media | None:
         return None
     url, file = media.url, None
     if url is not None and url.startswith(_HELD_FILES):
-        url, file = None, Opaque(ISSUER, url)
+        file = Opaque(ISSUER, url)
+        url = None
     return media_of_type(media.mime_type)(
         media.data,
         media.mime_type,

@@ -53,7 +53,7 @@ class Items:
         self._said = TextOrBlocks(parts_for(origin, "output_text"), usual=list)
         self._roles = self._role_shapes()
         self._notices = self._notice_shapes()
-        hinted = [*self._notices.values(), *sum(self._roles.values(), [])]
+        hinted = [*self._notices.values(), *[s for shapes in self._roles.values() for s in shapes]]
         self._by_hint = {shape.hint: shape for shape in hinted}
         self._usual = {
             shapes[0].kind: shapes[0] for shapes in self._roles.values() if shapes[0].hint is None

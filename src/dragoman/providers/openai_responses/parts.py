@@ -53,7 +53,7 @@ def parts_for(origin: str, text_tag: str) -> Blocks:
             Shape(c.TextContent, origin, {"type": text_tag, "text": text}),
             with_data_urls(Shape(c.ImageContent, origin, image)),
             files(Shape(c.DocumentContent, origin, file, marked=True)),
-            Shape(c.RedactedThinkingContent, origin, sealed),
+            Shape(c.RedactedThinkingContent, origin, sealed, marked=True),
         ],
     )
 

@@ -1,0 +1,92 @@
+"""What a model API demands of a request and promises in a response, as data, and the rules that
+meeting it takes."""
+
+from __future__ import annotations
+
+from dragoman.ir.extensions import Frozen
+from dragoman.ir.tool import STRICT_TOOL
+from dragoman.lowering.rules import destructive, flagged, lossless
+from dragoman.lowering.target import HistoryRules
+
+
+class StrictSchemas(Frozen, frozen=True):
+    """What a schema must be like for the API to enforce it. Every object must be closed."""
+
+    all_required: bool = False
+    refused: frozenset[str] = frozenset()
+    formats: frozenset[str] | None = None
+    recursive: bool = True
+
+
+class ApiRules(Frozen, frozen=True):
+    """`history` is what is sent to the API, and `accepted` the looser rules that it enforces.
+
+    `kin` are the formats whose model names are this vendor's.
+    """
+
+    history: HistoryRules
+    accepted: HistoryRules
+    kin: frozenset[str]
+    names_model: bool = True
+
+    tools: int = 0
+    """The features that a tool declared for another format may keep."""
+    needs_schema: bool = False
+    plain_root: bool = False
+    """Whether a tool's schema may not offer alternatives at its root."""
+    arrays_need_items: bool = False
+    strict: StrictSchemas | None = None
+    strict_by_default: bool = False
+    names_formats: bool = False
+    """Whether an output format has a name, a description, and a choice to be strict or not."""
+    json_must_be_asked_for: bool = False
+
+    default_max_tokens: int | None = None
+    min_max_tokens: int = 1
+    max_temperature: int = 2
+    max_stop_sequences: int | None = None
+    temperature_or_top_p: bool = False
+    efforts: tuple[str, ...] = ()
+    effort_or_budget: bool = False
+    min_thinking_budget: int | None = None
+    """Set where thinking is a mode, which rules out sampling, forced calls and foreign loops."""
+
+    stop_reasons: frozenset[str | None] = frozenset()
+    uncounted: str = "hosted_tool_tokens"
+    """The part of `Usage` that is only in the totals here."""
+    needs_usage: bool = False
+
+
+WITHHOLD_MODEL = flagged("withhold-model", "A model's name does not cross vendors; name one")
+REPLACE_MODEL = lossless("replace-model", "The model that was named replaces the source's")
+MODEL_IN_ADDRESS = lossless("model-in-address", "This API takes the model's name in its URL")
+WITHHOLD_IDENTITY = flagged("withhold-identity", "A request has no id, title, folder or time")
+
+WITHHOLD_SETTING = flagged("withhold-setting", "A setting that the target cannot take is withheld")
+OMIT_IDLE_SETTING = lossless("omit-idle-setting", "A setting that changes nothing is left out")
+ADJUST_SETTING = flagged("adjust-setting", "A setting moves to the nearest that the target takes")
+SUPPLY_DEFAULT = lossless("supply-default", "What the target needs and the source lacks is filled")
+DEFAULT_MAX_TOKENS = flagged("default-max-tokens", "The target needs a token limit, and gets one")
+TURN_THINKING_OFF = flagged("turn-thinking-off", "Thinking is off where the target would refuse it")
+FORMAT_TO_TEXT = flagged("format-to-text", "An output format is asked for in the system text")
+
+MOVE_TOOLS = flagged("move-tools", "Tools that were added in the history are declared up front")
+WITHHOLD_TOOL_DETAIL = flagged("withhold-tool-detail", "Part of a tool's definition is withheld")
+NARROW_TOOLS = flagged("narrow-tools", "Tools that the model may not choose are withheld")
+DROP_FORCED_TOOL = destructive(
+    "drop-forced-tool", "A tool that the request forces, and only its provider has, is removed"
+)
+COMPLETE_SCHEMA = lossless("complete-schema", "A schema gets the keywords that the target needs")
+RESHAPE_SCHEMA = flagged("reshape-schema", "A schema is fitted to the subset that the target takes")
+RELAX_STRICT = flagged("relax-strict", "A schema is no longer enforced", STRICT_TOOL)
+
+WITHHOLD_HOSTED_WORK = flagged(
+    "withhold-hosted-work", "What a provider ran or summed up is kept out of the answer"
+)
+WITHHOLD_CHOICE = flagged("withhold-choice", "A reply that the target has no room for is withheld")
+NEAREST_STOP_REASON = flagged("nearest-stop-reason", "A stop reason becomes the nearest there is")
+NEAREST_ERROR = flagged("nearest-error", "An error's kind becomes the nearest there is")
+FOLD_USAGE = flagged("fold-usage", "A token count is kept only in the totals")
+RESTORE_CALL = lossless("restore-call", "A call gets back the tool name that the request had")
+TEXT_BEFORE_CALLS = flagged("text-before-calls", "Text that followed a call comes before it")
+STREAM_CUT = flagged("stream-cut", "The stream broke off; what had arrived is kept")

@@ -1,0 +1,144 @@
+"""Fitting a JSON Schema to the subset that a target takes. No schema is changed in place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.api_rules import StrictSchemas
+
+_NAMED: Final = frozenset({"properties", "$defs", "definitions", "patternProperties"})
+_DIRECT: Final = frozenset(
+    {"items", "prefixItems", "additionalProperties", "anyOf", "any_of", "oneOf", "allOf", "not"}
+)
+ALTERNATIVES: Final = ("anyOf", "oneOf", "allOf")
+
+
+def map_schemas(schema: Json, change: Callable[[JsonDict, str], JsonDict], path: str = "") -> Json:
+    """A copy with `change` applied to each schema within, outermost first. It gets each's path."""
+    if type(schema) is list:
+        return [map_schemas(each, change, f"{path}/{index}") for index, each in enumerate(schema)]
+    if type(schema) is not dict:
+        return schema
+    mapped = dict(change(schema, path))
+    for key, member in mapped.items():
+        inner = f"{path}/{key.replace('any_of', 'anyOf')}"
+        if key in _DIRECT:
+            mapped[key] = map_schemas(member, change, inner)
+        elif key in _NAMED and type(member) is dict:
+            mapped[key] = {
+                name: map_schemas(each, change, json.pointer(inner, name))
+                for name, each in member.items()
+            }
+    return mapped
+
+
+def _schemas_in(schema: JsonDict) -> dict[str, JsonDict]:
+    found: dict[str, JsonDict] = {}
+    map_schemas(schema, lambda node, path: found.setdefault(path, node))
+    return found
+
+
+def _is_of_type(node: JsonDict, name: str) -> bool:
+    kind = node.get("type")
+    return kind == name or (type(kind) is list and name in kind)
+
+
+def _is_object(node: JsonDict) -> bool:
+    return _is_of_type(node, "object") or "properties" in node
+
+
+def _members(node: JsonDict, key: str, kind: type[dict[str, Json] | list[Json]]) -> Json:
+    member = node.get(key)
+    return member if type(member) is kind else kind()
+
+
+def with_items(schema: JsonDict) -> JsonDict:
+    """The schema with `items` on every array; the same object if none lacked it."""
+    if b'"array"' not in json.encode(schema):
+        return schema
+    completed: JsonDict = map_schemas(
+        schema, lambda node, _: {"items": {}} | node if _is_of_type(node, "array") else node
+    )
+    return schema if completed == schema else completed
+
+
+def with_plain_root(schema: JsonDict) -> JsonDict:
+    """One object with the properties of all alternatives, which its description then spells out."""
+    root = {key: member for key, member in schema.items() if key not in ALTERNATIVES}
+    properties = dict(_members(schema, "properties", dict))
+    required = list(_members(schema, "required", list))
+    for keyword in ALTERNATIVES:
+        branches = [_resolved(branch, schema) for branch in _members(schema, keyword, list)]
+        for branch in branches:
+            for name, member in _members(branch, "properties", dict).items():
+                known = properties.setdefault(name, member)
+                if known != member:
+                    properties[name] = {"allOf" if keyword == "allOf" else "anyOf": [known, member]}
+        lists = [_members(branch, "required", list) for branch in branches]
+        for name in [name for names in lists for name in names]:
+            if name not in required and (keyword == "allOf" or all(name in each for each in lists)):
+                required.append(name)
+    root |= {"type": "object", "properties": properties, "required": required}
+    return _described(root, {key: schema[key] for key in ALTERNATIVES if key in schema})
+
+
+def _resolved(branch: Json, schema: JsonDict) -> JsonDict:
+    if type(branch) is not dict:
+        return {}
+    group, _, name = str(branch.get("$ref")).removeprefix("#/").partition("/")
+    named: JsonDict = _members(_members(schema, group, dict), name, dict)
+    return named | branch
+
+
+def _described(node: JsonDict, constraints: JsonDict) -> JsonDict:
+    note = f"Must also satisfy: {json.encode_text(constraints)}"
+    said = node.get("description")
+    return node | {"description": f"{said}\n\n{note}" if said else note}
+
+
+def _refused_in(node: JsonDict, rules: StrictSchemas) -> JsonDict:
+    refused = {key: member for key, member in node.items() if key in rules.refused}
+    if refused.get("minItems") in (0, 1):
+        del refused["minItems"]
+    if rules.formats is not None and str(node.get("format", "uri")) not in rules.formats:
+        refused["format"] = node["format"]
+    return refused
+
+
+def is_enforceable(schema: JsonDict, rules: StrictSchemas) -> bool:
+    nodes = _schemas_in(schema)
+    for node in nodes.values():
+        if _refused_in(node, rules):
+            return False
+        if _is_object(node):
+            required = _members(node, "required", list)
+            optional = any(name not in required for name in _members(node, "properties", dict))
+            if node.get("additionalProperties") is not False or (rules.all_required and optional):
+                return False
+    return rules.recursive or not _is_recursive(nodes)
+
+
+def _is_recursive(nodes: dict[str, JsonDict]) -> bool:
+    """References that lead to no further one are peeled away. Any that are left form a loop."""
+    leads = {f"#{path}/": f"{node['$ref']}/" for path, node in nodes.items() if "$ref" in node}
+    while ends := [at for at, to in leads.items() if not any(p.startswith(to) for p in leads)]:
+        for at in ends:
+            del leads[at]
+    return bool(leads)
+
+
+def tightened(schema: JsonDict, rules: StrictSchemas) -> JsonDict:
+    """The schema with its objects closed, and what cannot be enforced moved to descriptions."""
+
+    def tighten(node: JsonDict, _: str) -> JsonDict:
+        if "oneOf" in node and "anyOf" not in node:
+            node = {"anyOf" if key == "oneOf" else key: member for key, member in node.items()}
+        if refused := _refused_in(node, rules):
+            node = _described({k: v for k, v in node.items() if k not in refused}, refused)
+        return {"additionalProperties": False} | node if "properties" in node else node
+
+    tight: JsonDict = map_schemas(schema, tighten)
+    return tight

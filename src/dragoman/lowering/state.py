@@ -1,0 +1,37 @@
+"""Requests that rest on history which a provider holds, and which no other can read."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir.settings import GATES, Settings
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import DROP_PROVIDER_STATE
+
+_HELD: Final = {
+    "previous_response": "a previous response",
+    "stored_conversation": "a stored conversation",
+    "stored_prompt": "a stored prompt",
+    "cached_content": "cached content",
+}
+
+
+def rests_on_provider(settings: Settings | None) -> bool:
+    return settings is not None and bool(
+        settings.previous_response
+        or settings.stored_conversation
+        or settings.stored_prompt
+        or settings.cached_content
+    )
+
+
+def without_foreign_state(settings: Settings, lowering: Lowering) -> Settings:
+    """The settings without what the target cannot look up. The default policy refuses that."""
+    for name, what in _HELD.items():
+        if getattr(settings, name) and not GATES[name] & lowering.target.features:
+            reason = f"it rests on {what}, held by the provider"
+            lowering.step(DROP_PROVIDER_STATE, settings.places.of(name), reason)
+            settings = replace(settings, **{name: None})
+    return settings

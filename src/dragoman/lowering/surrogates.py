@@ -1,0 +1,31 @@
+"""Half a surrogate pair goes back to the format that it came from, and to no other."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from dragoman.ir import json
+from dragoman.ir.conversation import Conversation
+from dragoman.ir.extensions import Value
+from dragoman.lowering.history import without_half_surrogates
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+
+V = TypeVar("V", bound=Value)
+
+
+def well_formed(value: V, lowering: Lowering) -> V:
+    """The value with U+FFFD for each half of a pair that is not the target's own."""
+    if not json.holds_half_surrogate(value):
+        return value
+    if isinstance(value, Conversation) and value.messages:
+        messages = tuple(without_half_surrogates(value.messages, lowering))
+        return replace(well_formed(replace(value, messages=()), lowering), messages=messages)
+    first = getattr(value, "chunks", (value,))[0]
+    origin = getattr(first, "origin", None) or first.extensions.origin
+    if origin == lowering.target.origin and not lowering.repair:
+        return value
+    lowering.step(REPLACE_HALF_SURROGATE)
+    return json.replace_half_surrogates(value)

@@ -1,0 +1,78 @@
+"""What the Messages API can spell, and what it demands."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.ir import settings as s
+from dragoman.ir.conversation import StopReason
+from dragoman.ir.tool import STRICT_TOOL
+from dragoman.lowering.api_rules import ApiRules, StrictSchemas
+from dragoman.lowering.target import HistoryRules, MediaLimit, Syntax, Target
+from dragoman.providers.anthropic.blocks import ISSUER
+
+NAME: Final = "anthropic"
+
+_GIVEN: Final = f.IMAGE | f.DOCUMENT | f.TEXT_DOCUMENT | f.MEDIA_URL
+_SAID: Final = f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
+_RESULT: Final = _GIVEN | f.TOOL_USE | f.FAILURE_FLAG
+_AS_IT_CAME: Final = (
+    f.UNCOMMON_IMAGE | f.UNSIGNED_THINKING | f.TEXT_ARGUMENTS | f.TOOL_REFERENCE | f.MODEL_FALLBACK
+)
+_SETTINGS: Final = s.TOP_K | s.STREAM_FLAG | s.PARALLEL_FLAG | s.THINKING_BUDGET | s.SHOW_THINKING
+
+_HISTORY: Final = HistoryRules(
+    user=_GIVEN,
+    assistant=_SAID,
+    result=_RESULT,
+    call_id=Syntax("a-zA-Z0-9_-", 64, accepted=Syntax("a-zA-Z0-9_-", 4096)),
+    tool_name=Syntax("a-zA-Z0-9_-", 64, accepted=Syntax("a-zA-Z0-9_-", 128)),
+    has_late_system=False,
+    needs_a_turn=True,
+    failures_are_text=True,
+    refuses_empty_text=True,
+    refuses_empty_messages=True,
+    refuses_empty_replies=True,
+    media=(MediaLimit(f.DOCUMENT, frozenset({"application/pdf"})),),
+    checks_media_types=True,
+)
+_ACCEPTED: Final = replace(
+    _HISTORY,
+    assistant=_SAID | f.MODEL_FALLBACK,
+    result=_RESULT | f.TOOL_REFERENCE,
+    system=f.TOOL_REFERENCE,
+    has_late_system=True,
+    system_follows_user=True,
+)
+_BOUNDS: Final = "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf"
+_SIZES: Final = "minLength maxLength minItems maxItems uniqueItems minProperties maxProperties"
+_FORMATS: Final = "date-time time date duration email hostname uri ipv4 ipv6 uuid"
+
+RULES: Final = ApiRules(
+    _HISTORY,
+    _ACCEPTED,
+    kin=frozenset({NAME, "claude-code"}),
+    tools=STRICT_TOOL,
+    needs_schema=True,
+    plain_root=True,
+    strict=StrictSchemas(
+        refused=frozenset(f"{_BOUNDS} {_SIZES} oneOf not".split()),
+        formats=frozenset(_FORMATS.split()),
+        recursive=False,
+    ),
+    default_max_tokens=4096,
+    max_temperature=1,
+    efforts=("low", "medium", "high", "xhigh", "max"),
+    min_thinking_budget=1024,
+    stop_reasons=frozenset({*StopReason, None} - {StopReason.CANCELLED, StopReason.ERROR}),
+    needs_usage=True,
+)
+MODEL_RULES: Final = (
+    (r"claude-(opus-4-1|\w+-4-[5-9]|\w+-[5-9])\b", replace(RULES, temperature_or_top_p=True)),
+)
+TARGET: Final = Target(
+    NAME, _RESULT | _SAID | _AS_IT_CAME | _SETTINGS, NAME, frozenset({ISSUER}), _HISTORY
+)

@@ -1,0 +1,63 @@
+"""The settings of a Messages request."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir import settings as s
+from dragoman.ir.json import Json
+from dragoman.ir.settings import OutputFormat, Settings, ToolChoice
+from dragoman.providers.anthropic.rules import NAME
+from dragoman.wire.shape import NUMBER, Field, Shape, Table, required
+from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, Via, words
+
+_FORMAT: Final = Shape(
+    OutputFormat, NAME, {"type": "json_schema", "schema": required("schema", dict)}, marked=True
+)
+_COMMON: Final[Table] = {
+    "max_tokens": Field("max_tokens", int),
+    "temperature": Field("temperature", NUMBER),
+    "top_p": Field("top_p", NUMBER),
+    "top_k": Field("top_k", int),
+    "stop_sequences": Field("stop_sequences", STRINGS),
+    "stream": Field("stream", bool),
+    "tool_choice": {
+        "disable_parallel_tool_use": Field("parallel_calls", words({True: False, False: True}))
+    },
+    "output_config": {"effort": Field("effort", str), "format": Field("output_format", _FORMAT)},
+}
+_DISPLAY: Final = Field("show_thinking", words({"summarized": True, "omitted": False}))
+_BUDGET: Final = Via(lambda wire: wire if type(wire) is int and wire > 0 else None, int)
+_MODE: Final = words({"adaptive": s.ADAPTIVE_THINKING, "disabled": s.NO_THINKING})
+
+
+def _with_thinking(table: Table) -> Shape[Settings]:
+    return Shape(Settings, NAME, {**_COMMON, "thinking": {**table, "display": _DISPLAY}})
+
+
+_BUDGETED: Final = _with_thinking(
+    {"type": "enabled", "budget_tokens": required("thinking_budget", _BUDGET)}
+)
+_UNBUDGETED: Final = _with_thinking({"type": Field("thinking_budget", _MODE)})
+
+
+def _lift(wire: Json) -> Settings | None:
+    return ("thinking" in wire and _BUDGETED.lift(wire)) or _UNBUDGETED.lift(wire)
+
+
+def _lower(settings: Settings) -> Json:
+    return (_BUDGETED if (settings.thinking_budget or 0) > 0 else _UNBUDGETED).lower(settings)
+
+
+SETTINGS: Final = Via(_lift, _lower)
+
+_CHOICE_MODES: Final = words({"auto": s.AUTO, "any": s.REQUIRED, "none": s.NONE})
+TOOL_CHOICE: Final = Either(
+    Shape(
+        ToolChoice,
+        NAME,
+        {"tool_choice": {"type": "tool", "name": required("names", ONE_STRING)}},
+        fixed={"mode": s.REQUIRED},
+    ),
+    Shape(ToolChoice, NAME, {"tool_choice": {"type": required("mode", _CHOICE_MODES)}}),
+)

@@ -1,0 +1,311 @@
+"""What the codecs of all model APIs share. Each of them only spells; lowering does the rest."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Final, TypeVar
+
+from msgspec.structs import replace
+
+from dragoman.errors import InputError
+from dragoman.ir import json
+from dragoman.ir.conversation import Conversation, Message, SystemMessage
+from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Places
+from dragoman.ir.response import ChunkedResponse, Response
+from dragoman.ir.settings import Settings
+from dragoman.ir.tool import Tool
+from dragoman.lowering import api_rules as a
+from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.history import HistoryPass
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply import lower_response
+from dragoman.lowering.request import Request, is_only_tools, lower_model, lower_request
+from dragoman.lowering.tools import lower_tools
+from dragoman.providers.sdk_objects import as_json
+from dragoman.wire.codec import Codec
+from dragoman.wire.shape import Spelling, with_extensions
+from dragoman.wire.source import Source
+
+if TYPE_CHECKING:
+    from dragoman.lowering.faults import Fault
+    from dragoman.providers.streaming import Reader, Writer
+
+V = TypeVar("V", bound=Value)
+
+TOP: Final = "top"
+"""The layout of system text that stood in a member of its own, not among the messages."""
+
+API_NAMES: Final = frozenset({"anthropic", "openai-chat", "openai-responses", "gemini"})
+
+_BARE_LIST: Final = "bare list"
+_BARE_MESSAGE: Final = "bare message"
+_ONLY_TOOLS: Final = "only tools"
+_NAMES_MODEL: Final = "model"
+_MODELS_KEPT: Final = 256
+
+
+def without_fields(value: V) -> tuple[V, JsonDict]:
+    """A value that is only part of a wire object, and the members that it left for others."""
+    extensions = value.extensions
+    return replace(value, extensions=replace(extensions, fields={})), extensions.fields
+
+
+class ApiCodec(Codec):
+    """Lifts a request, a response, an error body, a bare list of messages or a lone message."""
+
+    rules: ApiRules
+    model_rules: Sequence[tuple[str, ApiRules]] = ()
+    """Rules for the models whose names match a pattern. The first that matches holds."""
+
+    history_key: str
+    settings: Spelling
+    setting_parts: Sequence[tuple[str, tuple[str, ...], Spelling]] = ()
+    """Settings that span several members: the attribute, the keys that may hold it, its table."""
+
+    def __init__(self) -> None:
+        self.rules_for = lru_cache(_MODELS_KEPT)(self._rules_for)
+
+    @abstractmethod
+    def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
+        """The array of messages at the pointer `container`."""
+
+    @abstractmethod
+    def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]: ...
+
+    def take_history(self, rest: JsonDict, layout: list[str]) -> list[Message] | None:
+        """Takes a request's messages and system text out of `rest`. None if it has none."""
+        if type(rest.get(self.history_key)) is not list:
+            return None
+        return self.lift_messages(rest.pop(self.history_key), f"/{self.history_key}")
+
+    def lower_history(
+        self, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
+    ) -> JsonDict:
+        return {self.history_key: self.lower_messages(messages, lowering)}
+
+    def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
+        return self.lift_tools(rest.pop("tools")) if type(rest.get("tools")) is list else None
+
+    @abstractmethod
+    def lift_tools(self, wires: list[Json]) -> list[Tool]: ...
+
+    @abstractmethod
+    def lower_tools(self, tools: Sequence[Tool]) -> list[Json]: ...
+
+    @abstractmethod
+    def lift_response(self, wire: JsonDict) -> Response | None:
+        """None if the object is no response and no error body."""
+
+    @abstractmethod
+    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
+        """Spells one of this API's own responses, or what `lower_response` gave."""
+
+    @abstractmethod
+    def stream_reader(self) -> Reader: ...
+
+    @abstractmethod
+    def stream_writer(self) -> Writer: ...
+
+    def _rules_for(self, model: str | None) -> ApiRules:
+        matching = (rules for pattern, rules in self.model_rules if re.search(pattern, model or ""))
+        return next(matching, self.rules)
+
+    def lift(self, wire: Json, method: str | None = None) -> Value:
+        return self.lift_parsed(as_json(wire))
+
+    def read(self, source: Source) -> Value:
+        return self.lift_parsed(source.document())
+
+    def read_well_formed(self, data: bytes) -> Value | None:
+        wire = json.decode_well_formed(data)
+        return None if wire is None else self.lift_parsed(wire)
+
+    def lift_parsed(self, wire: Json) -> Value:
+        if type(wire) is list and all(type(each) is dict for each in wire):
+            if all(map(self.is_message, wire[:1])):
+                return self._bare(self.lift_messages(wire, ""), _BARE_LIST)
+        elif type(wire) is dict:
+            value = self._lift_request(wire) or self.lift_response(wire)
+            if value is not None:
+                return value
+            if wire.keys() == {"tools"} and type(wire["tools"]) is list and wire["tools"]:
+                tools = tuple(self.lift_tools(wire["tools"]))
+                return replace(self._bare([], _ONLY_TOOLS), tools=tools)
+            if self.is_message(wire):
+                return self._lift_lone(wire)
+        kinds = "request, response or list of messages"
+        found = (
+            f"it has no array of {self.history_key}"
+            if type(wire) is dict
+            else f"found {json.type_name(wire)}"
+        )
+        raise InputError(f"the input is no {self.name} {kinds}: {found}")
+
+    def is_message(self, wire: JsonDict) -> bool:
+        return "role" in wire
+
+    def _bare(self, messages: list[Message], hint: str) -> Conversation:
+        extensions = Extensions(self.name, {}, (hint,))
+        return Conversation(tuple(messages), self.name, extensions=extensions)
+
+    def _lift_lone(self, wire: JsonDict) -> Conversation:
+        messages = self.lift_messages([wire], "")
+        placed = [replace(each, place=replace(each.place, index=None)) for each in messages]
+        return self._bare(placed, _BARE_MESSAGE)
+
+    def _lift_request(self, wire: JsonDict) -> Conversation | None:
+        rest, origin = wire.copy(), self.target.origin
+        layout: list[str] = []
+        messages = self.take_history(rest, layout)
+        if messages is None:
+            return None
+        model = rest.pop("model") if type(rest.get("model")) is str else None
+        if model is not None and not self.rules.names_model:
+            layout.append(_NAMES_MODEL)
+        declared = self.take_tools(rest, layout)
+        tools = None if declared is None else tuple(declared)
+        settings = self.settings.lift(rest) if rest else None
+        if settings is not None and settings.extensions.fields:
+            settings, rest = self._with_parts(*without_fields(settings))
+        else:
+            rest = {}
+        extensions = Extensions(origin, rest, tuple(layout)) if rest or layout else NO_EXTENSIONS
+        return Conversation(tuple(messages), origin, model, tools, settings, extensions=extensions)
+
+    def _with_parts(self, settings: Settings, rest: JsonDict) -> tuple[Settings, JsonDict]:
+        for name, keys, spelling in self.setting_parts:
+            key = next((key for key in keys if key in rest), None)
+            if key is not None and (part := spelling.lift(rest)) is not None:
+                part, rest = without_fields(part)
+                places = Places(settings.places.pointers | {name: f"/{key}"})
+                settings = replace(settings, places=places, **{name: part})
+        return settings, rest
+
+    def lower(self, value: Value, lowering: Lowering) -> Json:
+        if type(value) is Conversation:
+            return self._lower_conversation(value, lowering)
+        if type(value) is Response:
+            return self._lower_response(value, lowering)
+        if type(value) is ChunkedResponse:
+            return self._lower_chunks(value, lowering)
+        if isinstance(value, Message):
+            return self.lower_fragment([value], lowering)
+        if isinstance(value, Tool):
+            return next(iter(self.lower_declarations([value], lowering)), None)
+        from dragoman.providers.rpc import from_rpc
+
+        return self.lower(from_rpc(value, lowering), lowering)
+
+    def lower_fragment(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
+        """Wire messages to add to a history that is kept in this API's own form."""
+        rules = self.rules_for(lowering.model).history
+        history = HistoryPass(lowering, rules, continues=True, unfinished=True)
+        history.has_spoken = True
+        return self.lower_messages(list(history.run(messages)), lowering)
+
+    def lower_declarations(self, tools: Sequence[Tool], lowering: Lowering) -> list[Json]:
+        """What a request holds in `tools`."""
+        return self.lower_tools(lower_tools(tools, lowering, self.rules))
+
+    def _lower_conversation(self, conversation: Conversation, lowering: Lowering) -> Json:
+        extensions = conversation.extensions
+        own = extensions.origin == self.target.origin
+        layout = extensions.layout if own else ()
+        if (
+            not conversation.messages
+            and is_only_tools(conversation)
+            and (layout or conversation.origin != self.name)
+        ):
+            return {"tools": self.lower_declarations(conversation.tools or (), lowering)}
+        model_path = "/model" if conversation.origin in API_NAMES else ""
+        model = lower_model(
+            conversation.model, conversation.origin, lowering, self.rules, model_path
+        )
+        request = lower_request(conversation, lowering, self.rules_for(model))
+        wire = self.lower_history(request.messages, layout, lowering)
+        if request.tools is not None:
+            wire["tools"] = self.lower_tools(request.tools)
+        if model is not None and (self.rules.names_model or _NAMES_MODEL in layout):
+            wire = {"model": model, **wire}
+        elif model is not None:
+            lowering.step(a.MODEL_IN_ADDRESS, "", model)
+        wire = self.finished(
+            wire | self._lower_settings(request.settings), conversation, request, lowering
+        )
+        if not own:
+            return wire
+        wire = with_extensions(wire, extensions.fields)
+        if len(wire) == 1 and (_BARE_LIST in layout or _BARE_MESSAGE in layout):
+            wires = wire[self.history_key]
+            return wires[0] if _BARE_MESSAGE in layout and len(wires) == 1 else wires
+        return wire
+
+    def _lower_settings(self, settings: Settings) -> JsonDict:
+        wire: JsonDict = self.settings.lower(settings)
+        for name, _, spelling in self.setting_parts:
+            if (part := getattr(settings, name)) is not None:
+                wire = with_extensions(spelling.lower(part), wire)
+        return wire
+
+    def finished(
+        self, wire: JsonDict, conversation: Conversation, request: Request, lowering: Lowering
+    ) -> JsonDict:
+        """The request with whatever one member needs beside it."""
+        return wire
+
+    def _lower_response(self, response: Response, lowering: Lowering) -> JsonDict:
+        if response.cut:
+            lowering.step(a.STREAM_CUT)
+        if response.origin != self.target.origin:
+            response = lower_response(response, lowering, self.rules)
+        elif lowering.model is not None and response.model is not None:
+            model = lower_model(
+                response.model, None, lowering, self.rules, response.places.of("model")
+            )
+            response = replace(response, model=model)
+        return self.spell_response(response, lowering)
+
+    def _lower_chunks(self, response: ChunkedResponse, lowering: Lowering) -> Json:
+        if response.chunks[0].origin == self.target.origin:
+            return [self._lower_response(chunk, lowering) for chunk in response.chunks]
+        for chunk in response.chunks:
+            if chunk is not response.chunks[-1]:
+                lowering.withhold_each(chunk.extensions, chunk.places.of(""))
+                lowering.withhold_each(chunk.choice.extensions, chunk.choice.place.pointer)
+            if len(chunk.choices) > 1:
+                lowering.step(a.WITHHOLD_CHOICE, chunk.places.of(""))
+        return self._lower_response(response.merged(), lowering)
+
+    def faults(self, conversation: Conversation, model: str | None = None) -> list[Fault]:
+        """Why this API would refuse the conversation as it stands. `model` overrides its own."""
+        from dragoman.lowering.faults import request_faults
+
+        rules = self.rules_for(model or conversation.model).accepted
+        return list(request_faults(conversation, self.target, rules))
+
+    def leading_system(self, messages: list[Message]) -> int:
+        """How many messages at the start are system text for the request's own member."""
+        count, origin = 0, self.target.origin
+        for message in messages:
+            extensions = message.extensions
+            among_messages = extensions.origin == origin and TOP not in extensions.layout
+            if type(message) is not SystemMessage or among_messages:
+                break
+            count += 1
+        return count
+
+
+def objects_in(wire: Any, key: str) -> list[JsonDict]:
+    """The objects of the array at `key`, for telling formats apart."""
+    members = wire.get(key) if type(wire) is dict else None
+    return [each for each in members if type(each) is dict] if type(members) is list else []
+
+
+def messages_in(wire: Json, key: str) -> list[JsonDict]:
+    """The messages of what may be a request or a bare list."""
+    return objects_in({key: wire} if type(wire) is list else wire, key)

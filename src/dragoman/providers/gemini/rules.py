@@ -1,0 +1,70 @@
+"""What the Gemini API can spell, and what it demands."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.ir import settings as s
+from dragoman.ir.conversation import StopReason
+from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.target import HistoryRules, MediaLimit, Syntax, Target
+from dragoman.providers.gemini.parts import ISSUER, UNSIGNED_CALL
+
+NAME: Final = "gemini"
+
+_MEDIA: Final = f.IMAGE | f.UNCOMMON_IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.MEDIA_URL
+_SAID: Final = _MEDIA | f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
+_RESULT: Final = f.TOOL_USE | f.FAILURE_FLAG
+_OWN_RESULT: Final = _RESULT | _MEDIA | f.STRUCTURED_CONTENT
+_SETTINGS: Final = (s.TOP_K | s.SEED | s.PENALTIES | s.CANDIDATES | s.TOOL_SUBSET | s.JSON_MODE) | (
+    s.THINKING_BUDGET | s.SHOW_THINKING | s.CACHED_CONTENT
+)
+
+HISTORY: Final = HistoryRules(
+    user=_MEDIA,
+    assistant=_SAID,
+    result=_RESULT,
+    tool_name=Syntax("a-zA-Z0-9_.:-", 128, "a-zA-Z_"),
+    has_late_system=False,
+    needs_a_turn=True,
+    user_speaks_first=True,
+    needs_ids=False,
+    unique_ids=False,
+    results_share_a_message=True,
+    refuses_empty_messages=True,
+    unsigned_call=UNSIGNED_CALL,
+    media=(MediaLimit(f.DOCUMENT, frozenset({"application/pdf"})),),
+    names_documents=False,
+    types_addresses=True,
+)
+_ACCEPTED: Final = replace(
+    HISTORY, assistant=_SAID | f.UNSIGNED_THINKING, result=_OWN_RESULT, media=()
+)
+
+RULES: Final = ApiRules(
+    HISTORY,
+    _ACCEPTED,
+    kin=frozenset({NAME, "gemini-cli"}),
+    names_model=False,
+    max_stop_sequences=5,
+    efforts=("minimal", "low", "medium", "high"),
+    effort_or_budget=True,
+    stop_reasons=frozenset(
+        {StopReason.COMPLETED, StopReason.TOOL_USE, StopReason.LENGTH, StopReason.REFUSAL}
+        | {StopReason.ERROR, None}
+    ),
+    uncounted="cache_write_tokens",
+)
+MODEL_RULES: Final = (
+    (r"gemini-([3-9]|\d\d)", replace(RULES, accepted=replace(_ACCEPTED, needs_signed_calls=True))),
+)
+TARGET: Final = Target(
+    NAME,
+    _SAID | _OWN_RESULT | f.UNSIGNED_THINKING | f.TEXT_ARGUMENTS | _SETTINGS,
+    NAME,
+    frozenset({ISSUER}),
+    HISTORY,
+)

@@ -1,0 +1,159 @@
+"""The settings and the tools of a Gemini request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import settings as s
+from dragoman.ir.extensions import Extensions, Raw
+from dragoman.ir.json import Json, JsonDict, pointer
+from dragoman.ir.place import Place
+from dragoman.ir.settings import OutputFormat, Settings, ToolChoice
+from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
+from dragoman.providers.gemini.parts import either_case, snake_case
+from dragoman.providers.gemini.rules import NAME
+from dragoman.providers.gemini.schemas import EitherSchema
+from dragoman.wire.aliases import Aliased
+from dragoman.wire.shape import NUMBER, Field, Shape, Table, required
+from dragoman.wire.spellings import STRINGS, Via, words
+
+
+def _marked(kind: type[Any], table: Table) -> Aliased[Any]:
+    return Aliased(Shape(kind, NAME, table, marked=True), snake_case)
+
+
+def _in_any_case(meanings: dict[str, str]) -> Via:
+    return words(
+        {
+            spell(word): meaning
+            for spell in (str.lower, str.upper)
+            for word, meaning in meanings.items()
+        }
+    )
+
+
+_MODES: Final = _in_any_case(
+    {"validated": s.AUTO, "auto": s.AUTO, "any": s.REQUIRED, "none": s.NONE}
+)
+_CHOICE: Final = _marked(
+    ToolChoice,
+    {
+        "mode": Field("mode", _MODES, required=True, synonyms=True),
+        "allowedFunctionNames": Field("names", STRINGS),
+    },
+)
+
+
+def _lower_choice(choice: ToolChoice) -> Json:
+    """`AUTO` takes no list of names; `VALIDATED` is the same choice, with one."""
+    wire = _CHOICE.lower(choice)
+    is_limited = choice.mode == s.AUTO and choice.names and choice.extensions.origin != NAME
+    return wire | {"mode": "VALIDATED"} if is_limited else wire
+
+
+_LEVELS: Final = _in_any_case({effort: effort for effort in s.EFFORTS})
+SETTINGS: Final = either_case(
+    Settings,
+    NAME,
+    {
+        "generationConfig": {
+            "maxOutputTokens": Field("max_tokens", int),
+            "temperature": Field("temperature", NUMBER),
+            "topP": Field("top_p", NUMBER),
+            "topK": Field("top_k", int),
+            "stopSequences": Field("stop_sequences", STRINGS),
+            "seed": Field("seed", int),
+            "frequencyPenalty": Field("frequency_penalty", NUMBER),
+            "presencePenalty": Field("presence_penalty", NUMBER),
+            "candidateCount": Field("candidates", int),
+            "thinkingConfig": {
+                "thinkingLevel": Field("effort", _LEVELS, synonyms=True),
+                "thinkingBudget": Field("thinking_budget", int),
+                "includeThoughts": Field("show_thinking", bool),
+            },
+        },
+        "toolConfig": {
+            "functionCallingConfig": Field("tool_choice", Via(_CHOICE.lift, _lower_choice))
+        },
+        "cachedContent": Field("cached_content", str),
+    },
+)
+
+_AS_JSON: Final[Table] = {"responseMimeType": "application/json"}
+OUTPUT_FORMAT: Final = EitherSchema(
+    "schema",
+    _marked(
+        OutputFormat,
+        {"generationConfig": {**_AS_JSON, "responseJsonSchema": Field("schema", dict)}},
+    ),
+    _marked(
+        OutputFormat, {"generationConfig": {**_AS_JSON, "responseSchema": required("schema", dict)}}
+    ),
+)
+
+_NAMED: Final[Table] = {
+    "name": required("name", str),
+    "description": Field("description", str),
+    "responseJsonSchema": Field("output_schema", dict),
+}
+_DECLARATION: Final = EitherSchema(
+    "input_schema",
+    _marked(ToolDefinition, {**_NAMED, "parametersJsonSchema": Field("input_schema", dict)}),
+    _marked(ToolDefinition, {**_NAMED, "parameters": required("input_schema", dict)}),
+)
+_DECLARATIONS: Final = "functionDeclarations"
+_SNAKE_DECLARATIONS: Final = snake_case(_DECLARATIONS)
+_APART: Final = "apart"
+"""The layout of the first tool of each object in `tools` but the first."""
+
+
+def lift_group(wire: Json, place: Place) -> list[Tool]:
+    """The tools of one object in `tools`, which may hold several kinds."""
+    tools = list(_members(wire, place.pointer)) if type(wire) is dict else []
+    if not tools or None in tools or (_DECLARATIONS in wire and _SNAKE_DECLARATIONS in wire):
+        return [Raw(NAME, wire)]
+    if place.index:
+        tools[0] = _hinted(tools[0], _APART)
+    return tools
+
+
+def _members(group: JsonDict, path: str) -> Iterator[Any]:
+    for key, member in group.items():
+        if key != _DECLARATIONS and key != _SNAKE_DECLARATIONS:
+            extensions = Extensions(NAME, {key: member})
+            yield HostedTool(NAME, key, place=Place(pointer(path, key)), extensions=extensions)
+        elif type(member) is not list or not member:
+            yield None
+        else:
+            container = f"{path}/{key}"
+            for index, wire in enumerate(member):
+                tool = _DECLARATION.lift(wire, Place(container, index))
+                yield tool if tool is None or key == _DECLARATIONS else _hinted(tool, key)
+
+
+def _hinted(tool: Tool, hint: str) -> Tool:
+    extensions = tool.extensions
+    return replace(tool, extensions=Extensions(NAME, extensions.fields, (*extensions.layout, hint)))
+
+
+def lower_groups(tools: Sequence[Tool]) -> list[Json]:
+    groups: list[Json] = []
+    group: JsonDict | None = None
+    for tool in tools:
+        layout = tool.extensions.layout if tool.extensions.origin == NAME else ()
+        if type(tool) is Raw:
+            groups.append(tool.value)
+            group = None
+            continue
+        if group is None or _APART in layout:
+            groups.append(group := {})
+        if type(tool) is HostedTool:
+            group[tool.kind] = tool.extensions.get(tool.kind, {})
+        else:
+            is_snake = _SNAKE_DECLARATIONS in layout or _SNAKE_DECLARATIONS in group
+            key = _SNAKE_DECLARATIONS if is_snake else _DECLARATIONS
+            group.setdefault(key, []).append(_DECLARATION.lower(tool))
+    return groups

@@ -1,0 +1,103 @@
+"""What OpenAI's two APIs have in common."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir import settings as s
+from dragoman.ir.json import Json
+from dragoman.ir.response import ApiError, ErrorKind, Response
+from dragoman.ir.settings import OutputFormat, ToolChoice
+from dragoman.lowering.api_rules import StrictSchemas
+from dragoman.lowering.target import Syntax
+from dragoman.wire.shape import Field, Shape, Spelling, Table, Usual, required
+from dragoman.wire.spellings import Either, Via, codes, words
+
+KIN: Final = frozenset({"openai-chat", "openai-responses", "codex"})
+TOOL_NAME: Final = Syntax("a-zA-Z0-9_-", 64)
+STRICT: Final = StrictSchemas(
+    all_required=True,
+    refused=frozenset({"allOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas"}),
+)
+FORMAT: Final[Table] = {
+    "name": Field("name", str),
+    "description": Field("description", str),
+    "schema": required("schema", dict),
+    "strict": Field("strict", bool),
+}
+MODES: Final = words({mode: mode for mode in (s.AUTO, s.NONE, s.REQUIRED)})
+
+_ERROR_KINDS: Final = codes(
+    {
+        "invalid_request_error": ErrorKind.INVALID_REQUEST,
+        "authentication_error": ErrorKind.AUTHENTICATION,
+        "permission_error": ErrorKind.PERMISSION,
+        "not_found_error": ErrorKind.NOT_FOUND,
+        **dict.fromkeys(("requests", "tokens", "insufficient_quota"), ErrorKind.RATE_LIMIT),
+        "rate_limit_error": ErrorKind.RATE_LIMIT,
+        "timeout_error": ErrorKind.TIMEOUT,
+        "service_unavailable_error": ErrorKind.OVERLOADED,
+        "server_error": ErrorKind.SERVER,
+    }
+)
+
+
+def error_shape(origin: str) -> Shape[ApiError]:
+    table: Table = {
+        "message": required("message", str),
+        "type": Field("kind", _ERROR_KINDS, synonyms=True),
+        "param": Usual(None),
+        "code": Usual(None),
+    }
+    return Shape(ApiError, origin, table)
+
+
+def failure_shape(origin: str) -> Shape[Response]:
+    return Shape(Response, origin, {"error": required("error", error_shape(origin))})
+
+
+def output_formats(origin: str, with_schema: Table) -> Either:
+    def shape(table: Table, **fixed: object) -> Shape[OutputFormat]:
+        return Shape(OutputFormat, origin, table, fixed=fixed, marked=True)
+
+    return Either(
+        shape({"type": "text"}, is_json=False),
+        shape({"type": "json_schema", **with_schema}),
+        shape({"type": "json_object"}),
+    )
+
+
+def function_names(shape: Spelling) -> Via:
+    """A list of tools, each of which `shape` lifts to the choice of it alone."""
+
+    def lift(wire: Json) -> tuple[str, ...] | None:
+        choices = list(map(shape.lift, wire)) if type(wire) is list else []
+        if type(wire) is not list or any(
+            choice is None or choice.extensions.fields for choice in choices
+        ):
+            return None
+        return tuple([choice.names[0] for choice in choices])
+
+    return Via(lift, lambda names: [shape.lower(ToolChoice(s.REQUIRED, (name,))) for name in names])
+
+
+def tool_choices(
+    origin: str, function: Table, custom: Table, allowed: Table, *more: Spelling
+) -> Either:
+    """A bare mode, one forced tool, or the tools that are `allowed`, which stand at `tools`."""
+    forced = {"mode": s.REQUIRED}
+    one = Shape(ToolChoice, origin, function, fixed=forced)
+    return Either(
+        Via(
+            lambda wire: (mode := MODES.lift(wire)) and ToolChoice(mode),
+            lambda choice: choice.mode if choice.names is choice.hosted is None else None,
+        ),
+        Shape(ToolChoice, origin, allowed, hint="allowed"),
+        Shape(ToolChoice, origin, custom, fixed=forced, hint="custom"),
+        Via(
+            lambda wire: one.lift(wire),
+            lambda c: None if c.needs() & s.TOOL_SUBSET else one.lower(c),
+        ),
+        Shape(ToolChoice, origin, allowed),
+        *more,
+    )

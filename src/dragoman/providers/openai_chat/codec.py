@@ -1,0 +1,260 @@
+"""Requests and responses of Chat Completions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import settings as s
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import Conversation, Message, StopReason, UnknownMessage, Usage
+from dragoman.ir.extensions import Extensions, Raw
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Place
+from dragoman.ir.response import Choice, Response
+from dragoman.ir.settings import Settings, ToolChoice
+from dragoman.ir.tool import Tool, ToolDefinition
+from dragoman.lowering.api_rules import SUPPLY_DEFAULT, TEXT_BEFORE_CALLS
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply import joined_text
+from dragoman.lowering.request import Request
+from dragoman.providers import openai
+from dragoman.providers.codec import ApiCodec, messages_in
+from dragoman.providers.openai_chat import rules
+from dragoman.providers.openai_chat.messages import lift_message, lower_messages, lower_reply
+from dragoman.providers.openai_chat.rules import NAME
+from dragoman.providers.usage import Counts
+from dragoman.wire.aliases import Aliased
+from dragoman.wire.shape import NUMBER, Field, Shape, Table, Usual, required
+from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, codes
+
+if TYPE_CHECKING:
+    from dragoman.lowering.faults import Fault
+    from dragoman.providers.streaming import Reader, Writer
+
+_NAMED: Final[Table] = {"name": required("name", str), "description": Field("description", str)}
+_FUNCTION: Final[Table] = {
+    **_NAMED,
+    "parameters": Field("input_schema", dict),
+    "strict": Field("strict", bool),
+}
+_TOOL: Final = Shape(ToolDefinition, NAME, {"type": "function", "function": _FUNCTION}, marked=True)
+_CUSTOM_TOOL: Final = Shape(
+    ToolDefinition,
+    NAME,
+    {"type": "custom", "custom": _NAMED},
+    fixed={"freeform": True},
+    marked=True,
+)
+
+_ONE_NAME: Final[Table] = {"name": required("names", ONE_STRING)}
+_FORCED: Final[Table] = {"type": "function", "function": _ONE_NAME}
+_ALLOWED: Final[Table] = {
+    "mode": required("mode", openai.MODES),
+    "tools": required(
+        "names", openai.function_names(Shape(ToolChoice, NAME, _FORCED, fixed={"mode": s.REQUIRED}))
+    ),
+}
+_TOOL_CHOICE: Final = openai.tool_choices(
+    NAME,
+    _FORCED,
+    {"type": "custom", "custom": _ONE_NAME},
+    {"type": "allowed_tools", "allowed_tools": _ALLOWED},
+)
+_STOP: Final = Either(STRINGS, ONE_STRING)
+_SETTINGS: Final[Table] = {
+    "max_completion_tokens": Field("max_tokens", int),
+    "temperature": Field("temperature", NUMBER),
+    "top_p": Field("top_p", NUMBER),
+    "stop": Field("stop_sequences", _STOP, synonyms=True),
+    "seed": Field("seed", int),
+    "frequency_penalty": Field("frequency_penalty", NUMBER),
+    "presence_penalty": Field("presence_penalty", NUMBER),
+    "n": Field("candidates", int),
+    "stream": Field("stream", bool),
+    "tool_choice": Field("tool_choice", _TOOL_CHOICE),
+    "parallel_tool_calls": Field("parallel_calls", bool),
+    "response_format": Field(
+        "output_format", openai.output_formats(NAME, {"json_schema": openai.FORMAT})
+    ),
+    "reasoning_effort": Field("effort", str),
+}
+
+_COUNTS: Final[Table] = {
+    "prompt_tokens": Field("input_tokens", int),
+    "completion_tokens": Field("output_tokens", int),
+    "prompt_tokens_details": {
+        "cached_tokens": Field("cache_read_tokens", int),
+        "cache_write_tokens": Field("cache_write_tokens", int),
+    },
+    "completion_tokens_details": {"reasoning_tokens": Field("reasoning_tokens", int)},
+}
+_STOP_REASONS: Final = codes(
+    {
+        "stop": StopReason.COMPLETED,
+        "function_call": StopReason.TOOL_USE,
+        "tool_calls": StopReason.TOOL_USE,
+        "length": StopReason.LENGTH,
+        "content_filter": StopReason.REFUSAL,
+    }
+)
+_CHOICE: Final = Shape(
+    Choice,
+    NAME,
+    {
+        "index": Usual(0),
+        "logprobs": Usual(None),
+        "finish_reason": Field("stop_reason", _STOP_REASONS, synonyms=True),
+    },
+)
+_RESPONSE: Final = Shape(
+    Response,
+    NAME,
+    {
+        "id": Field("id", str),
+        "object": Usual("chat.completion"),
+        "created": Field("created", NUMBER),
+        "model": Field("model", str),
+        "usage": Field("usage", Counts(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
+        "error": Field("error", openai.error_shape(NAME)),
+    },
+)
+_FAILURE: Final = openai.failure_shape(NAME)
+
+
+class Chat(ApiCodec):
+    target = rules.TARGET
+    rules, model_rules = rules.RULES, rules.MODEL_RULES
+    history_key = "messages"
+    settings = Aliased(
+        Shape(Settings, NAME, _SETTINGS), lambda key: key.replace("max_completion_", "max_")
+    )
+
+    def recognises(self, first: Json) -> bool:
+        if type(first) is dict and type(error := first.get("error")) is dict:
+            return "message" in error and "type" in error and "jsonrpc" not in first
+        if type(first) is dict and type(first.get("choices")) is list:
+            return True
+        messages = messages_in(first, "messages")
+        spoken = all(
+            "role" in each and "parts" not in each and "type" not in each for each in messages
+        )
+        return bool(messages) and spoken and not any(map(_has_responses_parts, messages))
+
+    def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
+        return [lift_message(wire, container, index) for index, wire in enumerate(wires)]
+
+    def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
+        return lower_messages(messages, lowering)
+
+    def lift_tools(self, wires: list[Json]) -> list[Tool]:
+        return [
+            _TOOL.lift(wire, place := Place("/tools", index))
+            or _CUSTOM_TOOL.lift(wire, place)
+            or Raw(NAME, wire)
+            for index, wire in enumerate(wires)
+        ]
+
+    def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
+        return list(map(_lower_tool, tools))
+
+    def finished(
+        self, wire: JsonDict, conversation: Conversation, request: Request, lowering: Lowering
+    ) -> JsonDict:
+        """The other APIs' streams always tell their usage; this one's must be asked to."""
+        if request.settings.stream and conversation.origin != NAME:
+            lowering.step(SUPPLY_DEFAULT, request.settings.places.of("stream"), "stream_options")
+            wire["stream_options"] = {"include_usage": True}
+        return wire
+
+    def faults(self, conversation: Conversation, model: str | None = None) -> list[Fault]:
+        from dragoman.lowering.faults import Fault
+
+        return super().faults(conversation, model) + [
+            Fault("malformed", "the list of calls is empty", f"{message.place.pointer}/tool_calls")
+            for message in conversation.messages
+            if message.extensions.get("tool_calls") == []
+        ]
+
+    def lift_response(self, wire: JsonDict) -> Response | None:
+        if type(wire.get("choices")) is not list:
+            failure = _FAILURE.lift(wire)
+            return failure and replace(failure, origin=NAME)
+        rest = wire.copy()
+        choices = tuple([_lift_choice(each, n) for n, each in enumerate(rest.pop("choices"))])
+        response = _RESPONSE.lift(rest)
+        assert response is not None
+        layout = (*response.extensions.layout, "choices")
+        extensions = Extensions(NAME, response.extensions.fields, layout)
+        return replace(response, choices=choices, origin=NAME, extensions=extensions)
+
+    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
+        if response.error and not (
+            response.choices or response.extensions.laid_out(NAME, "choices")
+        ):
+            failure: JsonDict = _FAILURE.lower(response)
+            return failure
+        wire: JsonDict = _RESPONSE.lower(response)
+        own = response.origin == NAME
+        wire["choices"] = [
+            _lower_choice(choice, index, own, lowering) if type(choice) is Choice else choice.value  # type: ignore[union-attr]
+            for index, choice in enumerate(response.choices)
+        ]
+        return wire
+
+    def stream_reader(self) -> Reader:
+        from dragoman.providers.openai_chat.stream import ChunkReader
+
+        return ChunkReader(self)
+
+    def stream_writer(self) -> Writer:
+        from dragoman.providers.openai_chat.stream import ChunkWriter
+
+        return ChunkWriter(self)
+
+
+def _has_responses_parts(message: JsonDict) -> bool:
+    parts = messages_in(message, "content")
+    return any(
+        part.get("type") in ("input_text", "output_text", "input_image", "input_file")
+        for part in parts
+    )
+
+
+def _lower_tool(tool: Tool) -> Json:
+    if type(tool) is ToolDefinition:
+        return (_CUSTOM_TOOL if tool.freeform else _TOOL).lower(tool)
+    assert type(tool) is Raw
+    return tool.value
+
+
+def _lift_choice(wire: Json, index: int) -> Choice | Raw:
+    if type(wire) is not dict or type(wire.get("message")) is not dict:
+        return Raw(NAME, wire)
+    rest = wire.copy()
+    message = lift_message(rest.pop("message"), f"/choices/{index}/message", None)
+    choice = _CHOICE.lift(rest, Place("/choices", index))
+    assert choice is not None
+    return replace(choice, messages=(message,))
+
+
+def _lower_choice(choice: Choice, index: int, own: bool, lowering: Lowering) -> JsonDict:
+    wire: JsonDict = _CHOICE.lower(choice)
+    if own:
+        (wire["message"], *_) = lower_messages(choice.messages, lowering) or [
+            lower_reply((), lowering)
+        ]
+        return wire
+    # A response's content is one string, never a list of parts.
+    (reply,) = choice.messages
+    assert type(reply) is not UnknownMessage
+    blocks = sorted(reply.content, key=lambda block: type(block) is not TextContent)
+    if tuple(blocks) != reply.content:
+        lowering.step(TEXT_BEFORE_CALLS, choice.place.pointer)
+    message = lower_reply((replace(reply, content=joined_text(blocks)),), lowering)
+    return wire | {"index": index, "message": message | {"refusal": None}}
+
+
+CODEC: Final = Chat()

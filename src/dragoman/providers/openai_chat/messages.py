@@ -1,0 +1,245 @@
+"""Chat's messages. A reply keeps its text and its calls in separate members."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import content as c
+from dragoman.ir.content import Content, TextContent, ToolResult, ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UnknownMessage,
+    UserMessage,
+)
+from dragoman.ir.extensions import Extensions, Raw
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Place
+from dragoman.lowering.api_rules import TEXT_BEFORE_CALLS
+from dragoman.lowering.lowering import Lowering
+from dragoman.providers.openai_chat.rules import AUDIO_FORMATS, NAME
+from dragoman.providers.openai_responses.calls import ARGUMENTS_TEXT
+from dragoman.providers.openai_responses.parts import ISSUED, files
+from dragoman.wire.shape import ANY, Field, Shape, Table, required, with_extensions
+from dragoman.wire.spellings import Blocks, TextOrBlocks, Via, with_data_urls
+
+MARK: Final = Extensions(NAME)
+
+_REFUSAL: Final = Extensions(NAME, {}, ("refusal member",))
+_NO_CONTENT: Final = "no content"
+_EMPTY_LIST: Final = "empty list"
+_AUDIO_TYPES: Final = {"mp3": "audio/mpeg", "wav": "audio/wav"}
+_AUDIO_FORMAT: Final = Via(
+    lambda wire: _AUDIO_TYPES.get(wire) if type(wire) is str else None,
+    lambda mime_type: AUDIO_FORMATS.get(mime_type, mime_type.rpartition("/")[2]),
+)
+_AUDIO: Final[Table] = {"data": required("data", str), "format": Field("mime_type", _AUDIO_FORMAT)}
+_FILE: Final[Table] = {
+    "filename": Field("name", str),
+    "file_data": Field("data", str),
+    "file_id": Field("file", ISSUED),
+}
+_TEXT: Final = required("text", str)
+_PARTS: Final = Blocks(
+    NAME,
+    [
+        Shape(TextContent, NAME, {"type": "refusal", "refusal": _TEXT}, hint="refusal"),
+        Shape(TextContent, NAME, {"type": "text", "text": _TEXT}),
+        with_data_urls(
+            Shape(
+                c.ImageContent,
+                NAME,
+                {"type": "image_url", "image_url": {"url": required("url", str)}},
+            )
+        ),
+        Shape(c.AudioContent, NAME, {"type": "input_audio", "input_audio": _AUDIO}),
+        files(Shape(c.DocumentContent, NAME, {"type": "file", "file": _FILE}, marked=True)),
+    ],
+)
+_CONTENT: Final = TextOrBlocks(_PARTS, usual=str)
+
+_ID: Final = Field("id", str)
+_NAME: Final = required("name", str)
+_FUNCTION: Final[Table] = {"name": _NAME, "arguments": required("input", ARGUMENTS_TEXT)}
+_ANY_FUNCTION: Final[Table] = {"name": _NAME, "arguments": Field("input", ANY)}
+_CALL: Final = Shape(ToolUseContent, NAME, {"id": _ID, "type": "function", "function": _FUNCTION})
+_CUSTOM_CALL: Final = Shape(
+    ToolUseContent,
+    NAME,
+    {"id": _ID, "type": "custom", "custom": {"name": _NAME, "input": required("input", str)}},
+    fixed={"freeform": True},
+)
+_ODD_CALL: Final = Shape(
+    ToolUseContent, NAME, {"id": _ID, "type": "function", "function": _ANY_FUNCTION}, hint="odd"
+)
+_UNTYPED_CALL: Final = Shape(
+    ToolUseContent, NAME, {"id": _ID, "function": _ANY_FUNCTION}, hint="untyped"
+)
+_LEGACY_CALL: Final = Shape(ToolUseContent, NAME, _ANY_FUNCTION, hint="legacy")
+
+_RESULT: Final = Via(
+    lambda wire: None if (content := _CONTENT.lift(wire)) is None else ToolResult(content),
+    lambda result: _CONTENT.lower(result.content),
+)
+
+
+def _shape(kind: type[Any], role: str, hint: str | None = None, **more: Field) -> Shape[Any]:
+    content = (
+        required("result", _RESULT) if kind is ToolResultMessage else required("content", _CONTENT)
+    )
+    table: Table = {"role": role, **more, "content": content}
+    fixed = {"tool_call_id": None} if role == "function" else {}
+    return Shape(kind, NAME, table, fixed=fixed, hint=hint, marked=True)
+
+
+_BY_ROLE: Final = {
+    "user": _shape(UserMessage, "user"),
+    "system": _shape(SystemMessage, "system"),
+    "developer": _shape(SystemMessage, "developer", "developer"),
+    "tool": _shape(ToolResultMessage, "tool", tool_call_id=Field("tool_call_id", str)),
+    "function": _shape(ToolResultMessage, "function", "function", name=Field("tool_name", str)),
+}
+_USUAL: Final = {shape.kind: shape for shape in _BY_ROLE.values() if shape.hint is None}
+
+
+def lift_message(wire: Json, container: str, index: int | None) -> Message:
+    message = None
+    if type(wire) is dict:
+        role = wire.get("role")
+        if role == "assistant":
+            message = _lift_reply(wire, container, index)
+        elif type(role) is str and (shape := _BY_ROLE.get(role)):
+            is_listed = type(wire.get("content")) is list and shape.kind is not ToolResultMessage
+            place = Place(container, index, "/content", 0) if is_listed else Place(container, index)
+            message = shape.lift(wire, place)
+    return message or UnknownMessage(
+        Raw(NAME, wire), place=Place(container, index), extensions=MARK
+    )
+
+
+def lift_call(wire: Json) -> ToolUseContent | None:
+    return (
+        _CALL.lift(wire)
+        or _CUSTOM_CALL.lift(wire)
+        or _ODD_CALL.lift(wire)
+        or _UNTYPED_CALL.lift(wire)
+    )
+
+
+def _lift_reply(wire: JsonDict, container: str, index: int | None) -> Message | None:
+    rest = wire.copy()
+    layout: tuple[str, ...] = ()
+    del rest["role"]
+    given = rest.pop("content", None)
+    content = () if given is None else _CONTENT.lift(given)
+    if content is None:
+        return None
+    if not content and (given is not None or "content" not in wire):
+        layout = (_NO_CONTENT if given is None else _EMPTY_LIST,)
+    place = (
+        Place(container, index, "/content", 0) if type(given) is list else Place(container, index)
+    )
+    if rest:
+        more = _take_other_blocks(rest)
+        if more is None:
+            return None
+        if more:
+            content, place = content + more, Place(container, index)
+    extensions = Extensions(NAME, rest, layout) if rest or layout else MARK
+    return AssistantMessage(content, place=place, extensions=extensions)
+
+
+def _take_other_blocks(rest: JsonDict) -> tuple[Content, ...] | None:
+    """Takes a reply's refusal and calls out of `rest`. None if a call is malformed."""
+    blocks: list[Content] = []
+    if type(rest.get("refusal")) is str:
+        blocks.append(TextContent(rest.pop("refusal"), extensions=_REFUSAL))
+    calls = rest.get("tool_calls")
+    if calls and type(calls) is list:
+        for wire in rest.pop("tool_calls"):
+            if (call := lift_call(wire)) is None:
+                return None
+            blocks.append(call)
+    if "function_call" in rest and (call := _LEGACY_CALL.lift(rest["function_call"])):
+        del rest["function_call"]
+        blocks.append(call)
+    return tuple(blocks)
+
+
+def lower_messages(messages: Iterable[Message], lowering: Lowering) -> list[Json]:
+    """The pieces of another format's reply become one message, since results must follow it."""
+    wires: list[Json] = []
+    reply: list[AssistantMessage] = []
+    for message in messages:
+        if reply and not (type(message) is AssistantMessage and _joins(reply, message)):
+            wires.append(lower_reply(reply, lowering))
+            reply = []
+        if type(message) is AssistantMessage:
+            reply.append(message)
+        elif type(message) is UnknownMessage:
+            wires.append(message.raw.value)
+        elif message.extensions.origin == NAME:
+            wires.append(_lower_own(message))
+        else:
+            wires.append(wire := _USUAL[type(message)].lower(message))
+            if not wire["content"]:
+                wire["content"] = ""
+    if reply:
+        wires.append(lower_reply(reply, lowering))
+    return wires
+
+
+def _lower_own(message: Message) -> Json:
+    for hint in message.extensions.layout:
+        if hint in _BY_ROLE and (wire := _BY_ROLE[hint].lower(message)):
+            return wire
+    return _USUAL[type(message)].lower(message)
+
+
+def _joins(reply: list[AssistantMessage], message: AssistantMessage) -> bool:
+    first_is_own, is_own = reply[0].extensions.origin == NAME, message.extensions.origin == NAME
+    if first_is_own == is_own:
+        return not is_own
+    return any(type(block) is ToolUseContent for piece in reply for block in piece.content)
+
+
+def lower_reply(pieces: Iterable[Message], lowering: Lowering) -> JsonDict:
+    wire: JsonDict = {"role": "assistant", "content": None}
+    said: list[Content] = []
+    calls: list[Json] = []
+    extensions = MARK
+    for piece in pieces:
+        if piece.extensions.origin == NAME:
+            extensions = piece.extensions
+        for block in piece.content:
+            if type(block) is not ToolUseContent:
+                if calls:
+                    lowering.step(TEXT_BEFORE_CALLS, piece.place.pointer)
+                if block.extensions.layout and block.extensions == _REFUSAL:
+                    wire["refusal"] = block.as_text()
+                else:
+                    said.append(block)
+            elif not block.extensions.layout:
+                calls.append((_CUSTOM_CALL if block.freeform else _CALL).lower(block))
+            elif block.id is None and (legacy := _LEGACY_CALL.lower(block)):
+                wire["function_call"] = legacy
+            else:
+                calls.append(
+                    _ODD_CALL.lower(block) or _UNTYPED_CALL.lower(block) or _lower_call(block)
+                )
+    if said or _EMPTY_LIST in extensions.layout:
+        wire["content"] = _CONTENT.lower(tuple(said))
+    elif _NO_CONTENT in extensions.layout:
+        del wire["content"]
+    if calls:
+        wire["tool_calls"] = calls
+    return with_extensions(wire, extensions.fields) if extensions.fields else wire
+
+
+def _lower_call(call: ToolUseContent) -> Json:
+    return _CUSTOM_CALL.lower(call) or _CALL.lower(replace(call, input=call.input or "{}"))

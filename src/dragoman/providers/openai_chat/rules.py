@@ -1,0 +1,86 @@
+"""What Chat Completions can spell, and what it demands."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.ir import settings as s
+from dragoman.ir.conversation import StopReason
+from dragoman.ir.tool import STRICT_TOOL
+from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.target import HistoryRules, MediaLimit, Syntax, Target
+from dragoman.providers import openai
+
+NAME: Final = "openai-chat"
+
+AUDIO_FORMATS: Final = {
+    **dict.fromkeys(("audio/mp3", "audio/mpeg"), "mp3"),
+    **dict.fromkeys(("audio/x-wav", "audio/wave", "audio/wav"), "wav"),
+}
+
+_GIVEN: Final = f.IMAGE | f.AUDIO | f.DOCUMENT | f.MEDIA_URL
+_SAID: Final = f.TOOL_USE | f.TEXT_ARGUMENTS
+_AS_IT_CAME: Final = f.UNCOMMON_IMAGE | f.OBJECT_ARGUMENTS | f.FREEFORM_CALL
+_SETTINGS: Final = (
+    s.SEED
+    | s.PENALTIES
+    | s.CANDIDATES
+    | s.STREAM_FLAG
+    | s.PARALLEL_FLAG
+    | s.TOOL_SUBSET
+    | s.JSON_MODE
+)
+
+_HISTORY: Final = HistoryRules(
+    user=_GIVEN,
+    assistant=_SAID,
+    result=f.TOOL_USE,
+    call_id=Syntax("!-~", 40, accepted=Syntax(r"\s\S", 64)),
+    tool_name=openai.TOOL_NAME,
+    unique_ids=False,
+    joins_replies=False,
+    refuses_empty_messages=True,
+    refuses_empty_replies=True,
+    refuses_unknown_blocks=True,
+    media=(
+        MediaLimit(f.AUDIO, frozenset(AUDIO_FORMATS), by_address=False),
+        MediaLimit(f.DOCUMENT, frozenset({"application/pdf"}), by_address=False),
+    ),
+)
+
+
+def _rules(**changes: object) -> ApiRules:
+    history = replace(_HISTORY, **changes)
+    return ApiRules(
+        history,
+        replace(history, assistant=_SAID | f.FREEFORM_CALL),
+        openai.KIN,
+        tools=STRICT_TOOL,
+        plain_root=True,
+        arrays_need_items=True,
+        strict=openai.STRICT,
+        names_formats=True,
+        json_must_be_asked_for=True,
+        max_stop_sequences=4,
+        efforts=s.EFFORTS,
+        stop_reasons=frozenset(
+            {StopReason.COMPLETED, StopReason.TOOL_USE, StopReason.LENGTH, StopReason.REFUSAL}
+        ),
+    )
+
+
+RULES: Final = _rules()
+MODEL_RULES: Final = (
+    (r"^o1-(mini|preview)", _rules(user=0, has_system_role=False)),
+    (r"^(gpt-\d|o\d|chatgpt)(?!.*(audio|realtime))", _rules(user=_GIVEN & ~f.AUDIO)),
+)
+TARGET: Final = Target(
+    NAME,
+    _GIVEN | _SAID | _AS_IT_CAME | _SETTINGS,
+    NAME,
+    frozenset({NAME, "openai-responses"}),
+    _HISTORY,
+)

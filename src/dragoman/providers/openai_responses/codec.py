@@ -1,0 +1,159 @@
+"""Requests of the Responses API, and its codec."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final
+
+from dragoman.ir import settings as s
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import Message, SystemMessage, UserMessage
+from dragoman.ir.extensions import Extensions
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Place
+from dragoman.ir.response import Response
+from dragoman.ir.settings import Settings, ToolChoice
+from dragoman.ir.tool import Tool
+from dragoman.lowering.lowering import Lowering
+from dragoman.providers import openai
+from dragoman.providers.codec import TOP, ApiCodec, messages_in
+from dragoman.providers.openai_responses import response as responses
+from dragoman.providers.openai_responses import rules
+from dragoman.providers.openai_responses.response import ITEMS, lift_items, lower_items
+from dragoman.providers.openai_responses.rules import NAME
+from dragoman.wire.shape import NUMBER, Field, Shape, Table, required
+from dragoman.wire.spellings import ONE_STRING, Via, words
+
+if TYPE_CHECKING:
+    from dragoman.providers.streaming import Reader, Writer
+
+_TOP: Final = Extensions(NAME, {}, (TOP,))
+_MARK: Final = Extensions(NAME)
+_INSTRUCTIONS: Final = Place("/instructions")
+_BARE_INPUT: Final = "bare input"
+_NO_INPUT: Final = "no input"
+_STANDS_IN_FOR_INPUT: Final = ("prompt", "previous_response_id", "conversation", "instructions")
+
+_FORCED: Final[Table] = {"type": "function", "name": required("names", ONE_STRING)}
+_NAMES: Final = openai.function_names(Shape(ToolChoice, NAME, _FORCED, fixed={"mode": s.REQUIRED}))
+_HOSTED_KIND: Final = Via(
+    lambda wire: wire if type(wire) is str and wire != "allowed_tools" else None, str
+)
+_TOOL_CHOICE: Final = openai.tool_choices(
+    NAME,
+    _FORCED,
+    {**_FORCED, "type": "custom"},
+    {
+        "type": "allowed_tools",
+        "mode": required("mode", openai.MODES),
+        "tools": required("names", _NAMES),
+    },
+    Shape(ToolChoice, NAME, {"type": required("hosted", _HOSTED_KIND)}, fixed={"mode": s.REQUIRED}),
+)
+_SUMMARIES: Final = words(dict.fromkeys(("concise", "detailed", "auto"), True))
+_SETTINGS: Final[Table] = {
+    "max_output_tokens": Field("max_tokens", int),
+    "temperature": Field("temperature", NUMBER),
+    "top_p": Field("top_p", NUMBER),
+    "stream": Field("stream", bool),
+    "tool_choice": Field("tool_choice", _TOOL_CHOICE),
+    "parallel_tool_calls": Field("parallel_calls", bool),
+    "text": {"format": Field("output_format", openai.output_formats(NAME, openai.FORMAT))},
+    "reasoning": {
+        "effort": Field("effort", str),
+        "summary": Field(
+            "show_thinking",
+            Via(_SUMMARIES.lift, lambda shown: "auto" if shown else None),
+            synonyms=True,
+        ),
+    },
+    "previous_response_id": Field("previous_response", str),
+    "conversation": Field("stored_conversation", (str, dict)),
+    "prompt": Field("stored_prompt", dict),
+}
+
+
+class Responses(ApiCodec):
+    target = rules.TARGET
+    rules = rules.RULES
+    history_key = "input"
+    settings = Shape(Settings, NAME, _SETTINGS)
+
+    def recognises(self, first: Json) -> bool:
+        if type(first) is dict:
+            is_request = type(first.get("input")) in (str, list) and "type" not in first
+            return is_request or first.get("object") == "response"
+        items = messages_in(first, "input")
+        return any("call_id" in item or ("role" in item and "content" in item) for item in items)
+
+    def is_message(self, wire: JsonDict) -> bool:
+        return "role" in wire or "type" in wire
+
+    def take_history(self, rest: JsonDict, layout: list[str]) -> list[Message] | None:
+        given = rest.get("input")
+        messages: list[Message] = []
+        if type(given) is list:
+            messages = lift_items(rest.pop("input"), "/input")
+        elif type(given) is str:
+            text = TextContent(rest.pop("input"))
+            messages.append(UserMessage((text,), place=Place("/input"), extensions=_MARK))
+            layout.append(_BARE_INPUT)
+        elif "output" not in rest and any(map(rest.get, _STANDS_IN_FOR_INPUT)):
+            layout.append(_NO_INPUT)
+        else:
+            return None
+        if type(rest.get("instructions")) is str:
+            text = TextContent(rest.pop("instructions"))
+            messages.insert(0, SystemMessage((text,), place=_INSTRUCTIONS, extensions=_TOP))
+        return messages
+
+    def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
+        return lift_items(wires, container)
+
+    def lower_history(
+        self, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
+    ) -> JsonDict:
+        wire: JsonDict = {}
+        text = _only_text(messages[0]) if self.leading_system(messages) else None
+        # The API wants some input, so system text that is all there is stays among it.
+        if text is not None and (len(messages) > 1 or messages[0].extensions.origin == NAME):
+            wire["instructions"], messages = text, messages[1:]
+        is_one = len(messages) == 1 and type(messages[0]) is UserMessage
+        if _BARE_INPUT in layout and is_one and (text := _only_text(messages[0])) is not None:
+            wire["input"] = text
+        elif messages or _NO_INPUT not in layout:
+            wire["input"] = lower_items(messages)
+        return wire
+
+    def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
+        return lower_items(list(messages))
+
+    def lift_tools(self, wires: list[Json]) -> list[Tool]:
+        return [ITEMS.tools.lift(wire, Place("/tools", index)) for index, wire in enumerate(wires)]
+
+    def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
+        return list(map(ITEMS.tools.lower, tools))
+
+    def lift_response(self, wire: JsonDict) -> Response | None:
+        return responses.lift_response(wire)
+
+    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
+        return responses.spell_response(response)
+
+    def stream_reader(self) -> Reader:
+        from dragoman.providers.openai_responses.stream import EventReader
+
+        return EventReader(self)
+
+    def stream_writer(self) -> Writer:
+        from dragoman.providers.openai_responses.stream import EventWriter
+
+        return EventWriter(self)
+
+
+def _only_text(message: Message) -> str | None:
+    content = message.content
+    return content[0].text if len(content) == 1 and type(content[0]) is TextContent else None
+
+
+CODEC: Final = Responses()

@@ -1,0 +1,76 @@
+"""What the Responses API can spell, and what it demands."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.ir import settings as s
+from dragoman.ir.conversation import StopReason
+from dragoman.ir.tool import STRICT_TOOL
+from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.providers import openai
+from dragoman.providers.openai_responses.parts import ISSUER
+
+NAME: Final = "openai-responses"
+
+_GIVEN: Final = f.IMAGE | f.DOCUMENT | f.MEDIA_URL
+_SAID: Final = f.THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS | f.FREEFORM_CALL | f.TOOL_NAMESPACE
+_STRUCTURED: Final = f.STRUCTURED_CONTENT | f.ANY_STRUCTURED_CONTENT
+_OWN_REPLY: Final = f.UNSIGNED_THINKING | f.OBJECT_ARGUMENTS | f.IMAGE
+_SETTINGS: Final = (
+    s.STREAM_FLAG
+    | s.PARALLEL_FLAG
+    | s.TOOL_SUBSET
+    | s.JSON_MODE
+    | s.SHOW_THINKING
+    | s.STORED_RESPONSES
+)
+
+_HISTORY: Final = HistoryRules(
+    user=_GIVEN,
+    assistant=_SAID,
+    result=_GIVEN | f.TOOL_USE,
+    call_id=Syntax("!-~", 64, accepted=Syntax(r"\s\S", 64)),
+    tool_name=openai.TOOL_NAME,
+    needs_a_turn=True,
+    unique_ids=False,
+    results_follow_at_once=False,
+)
+
+RULES: Final = ApiRules(
+    _HISTORY,
+    replace(
+        _HISTORY,
+        user=_GIVEN | f.THINKING,
+        assistant=_SAID | _OWN_REPLY,
+        result=_HISTORY.result | _STRUCTURED,
+        needs_a_turn=False,
+    ),
+    openai.KIN,
+    tools=STRICT_TOOL | f.FREEFORM_CALL | f.TOOL_NAMESPACE,
+    needs_schema=True,
+    plain_root=True,
+    arrays_need_items=True,
+    strict=openai.STRICT,
+    strict_by_default=True,
+    names_formats=True,
+    json_must_be_asked_for=True,
+    min_max_tokens=16,
+    max_stop_sequences=0,
+    efforts=s.EFFORTS,
+    stop_reasons=frozenset(
+        {*StopReason, None}
+        - {StopReason.STOP_SEQUENCE, StopReason.CONTEXT_FULL, StopReason.PAUSE_TURN}
+    ),
+)
+TARGET: Final = Target(
+    NAME,
+    _GIVEN | _SAID | _STRUCTURED | _OWN_REPLY | f.UNCOMMON_IMAGE | _SETTINGS,
+    NAME,
+    frozenset({ISSUER}),
+    _HISTORY,
+)

@@ -1,0 +1,33 @@
+"""Telling by its shape that a signature was not issued by the API that it is filed under.
+
+Only a shape that is known to be another's counts: an issuer may change its own at any time.
+"""
+
+from __future__ import annotations
+
+import re
+from base64 import b64decode
+from typing import Final
+
+from dragoman.ir.extensions import Opaque
+from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
+from dragoman.providers.gemini.parts import ISSUER as GEMINI
+from dragoman.providers.openai_responses.parts import ISSUER as OPENAI
+
+ISSUERS: Final = frozenset({ANTHROPIC, GEMINI, OPENAI})
+
+_FERNET_TOKEN: Final = "gAAAAA"
+_STAND_INS: Final = ("{", "skip_thought_signature", "c2tpcF90aG91Z2h0", "reasoning_content")
+_LENGTH: Final = rb"[\x80-\xff]{0,3}[\x00-\x7f]"
+_PROTOBUF: Final = rb"\x12%b[\x08\x0a]|\x08[\x01-\x0f]\x12|\x0a%b\x01" % (_LENGTH, _LENGTH)
+"""How the signatures of Anthropic and of Gemini open."""
+
+
+def looks_foreign(signature: Opaque) -> bool:
+    issuer, value = signature.issuer, signature.value
+    if issuer == OPENAI:
+        opening = re.match("[A-Za-z0-9+/]{8}", value)
+        return bool(opening and re.match(_PROTOBUF, b64decode(opening[0])))
+    if issuer == ANTHROPIC:
+        return value.startswith((_FERNET_TOKEN, *_STAND_INS))
+    return issuer == GEMINI and value.startswith(_FERNET_TOKEN)

@@ -1,0 +1,135 @@
+"""What each API implements for its streams: a reader of its events, and a writer of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from dragoman.ir.content import Content, ToolUseContent
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.response import Response
+from dragoman.ir.stream import StreamEvent
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.providers.codec import ApiCodec
+
+
+class Pieces(list[str]):
+    """A string that is still arriving. Joining it once keeps the time linear."""
+
+    def text(self) -> str:
+        text = "".join(self)
+        if text.isascii():
+            return text
+        # The halves of a surrogate pair can arrive in two events.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def extend(holder: JsonDict, key: str, text: str) -> None:
+    """Adds to the string at `key`."""
+    before = holder.get(key)
+    if type(before) is not Pieces:
+        before = holder[key] = Pieces([before] if type(before) is str else [])
+    before.append(_checked(text))
+
+
+def _checked(text: Json) -> str:
+    if type(text) is not str:
+        raise TypeError("a delta is not text")
+    return text
+
+
+def settled(value: Json) -> Json:
+    """A copy as parsed JSON, with each string joined."""
+    if type(value) is Pieces:
+        return value.text()
+    if type(value) is dict:
+        return {key: settled(member) for key, member in value.items()}
+    return list(map(settled, value)) if type(value) is list else value
+
+
+def update(holder: JsonDict, news: JsonDict, *but: str) -> None:
+    """Takes on the later value of each member. A null replaces nothing."""
+    for key, value in news.items():
+        if key not in but and (value is not None or key not in holder):
+            holder[key] = value
+
+
+class Reader(ABC):
+    """Rebuilds the body that the API would have sent whole, and tells what each event adds.
+
+    A malformed event may raise LookupError, TypeError or AttributeError.
+    """
+
+    def __init__(self, codec: ApiCodec) -> None:
+        self.codec = codec
+        self.body: JsonDict = {}
+        """Empty until the response has begun."""
+        self.failure: JsonDict | None = None
+        self.ended = False
+
+    @abstractmethod
+    def feed(self, event: JsonDict) -> Iterable[StreamEvent]: ...
+
+    @abstractmethod
+    def whole(self) -> JsonDict:
+        """The body, with all that has arrived."""
+
+    def done(self) -> None:
+        """The stream said `[DONE]`, or came as objects, among which there is no such event."""
+        return
+
+    def response(self) -> Response:
+        failure = None if self.failure is None else self.codec.lift_response(self.failure)
+        response = self.codec.lift_response(self.whole()) if self.body else failure
+        if response is None:
+            return Response(origin=self.codec.name, cut=True)
+        if failure is not None:
+            return replace(response, error=failure.error, cut=bool(self.body))
+        return replace(response, cut=not self.ended)
+
+
+class Writer(ABC):
+    """Spells a reply as events. One block is open at a time, and all values are lowered."""
+
+    def __init__(self, codec: ApiCodec) -> None:
+        self.codec = codec
+
+    @abstractmethod
+    def start(self, head: JsonDict) -> Iterator[bytes]:
+        """`head` is the response as it is spelled before it has content."""
+
+    def open_text(self) -> Iterator[bytes]:
+        return iter(())
+
+    @abstractmethod
+    def text(self, text: str) -> Iterator[bytes]: ...
+
+    def close(self) -> Iterator[bytes]:
+        """Ends the open block."""
+        return iter(())
+
+    def block(self, block: Content) -> Iterator[bytes]:
+        """A block that has no deltas here."""
+        raise FieldNotRepresentable(
+            f"a stream cannot spell this {block.tag} block", self.codec.name
+        )
+
+    @abstractmethod
+    def finish(self, body: JsonDict) -> Iterator[bytes]:
+        """`body` is the whole response."""
+
+    @abstractmethod
+    def fail(self, body: JsonDict) -> Iterator[bytes]:
+        """`body` is an error body."""
+
+
+class CallWriter(Writer):
+    """A writer whose calls have deltas too."""
+
+    @abstractmethod
+    def open_call(self, call: ToolUseContent) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def arguments(self, text: str) -> Iterator[bytes]: ...

@@ -1,0 +1,200 @@
+import asyncio
+import json as std
+import random
+
+import pytest
+
+import dragoman
+from dragoman.streams import assemble, assemble_async, convert_stream, convert_stream_async
+from tests.providers.recorded import APIS, at, each_api, each_pair, needs_recordings, streams
+
+
+def sse(*events):
+    return b"".join(
+        b"data: %b\n\n" % (e if type(e) is bytes else std.dumps(e).encode()) for e in events
+    )
+
+
+def chat(*deltas, reason="stop"):
+    chunks = [{"id": "c", "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    return sse(
+        *chunks, {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}, b"[DONE]"
+    )
+
+
+def fragment(index, arguments, name=None):
+    opening = {"id": f"call_{index}", "type": "function"} if name else {}
+    function = {"arguments": arguments} | ({"name": name} if name else {})
+    return {"tool_calls": [{"index": index, **opening, "function": function}]}
+
+
+def pieces(data, seed):
+    generator, start = random.Random(seed), 0
+    while start < len(data):
+        yield data[start : (start := start + generator.choice([1, 2, 7, 300]))]
+
+
+def gist(response):
+    usage = response.usage
+    cached = usage and (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    counts = (usage.input_tokens + cached, usage.output_tokens or 0) if usage else (0, 0)
+    return response.text, [(c.name, c.arguments()) for c in response.tool_calls], counts
+
+
+@needs_recordings
+@each_api
+def test_assembly_does_not_depend_on_where_bytes_are_cut(api):
+    for seed, data in enumerate(streams(api)):
+        whole = assemble(api, data)
+        assert whole.content and not whole.cut and whole.stop_reason
+        assert assemble(api, pieces(data, seed)) == whole
+        assert dragoman.lift(api, dragoman.lower(api, whole).wire) == whole
+
+
+@needs_recordings
+@each_pair
+def test_a_translated_stream_holds_the_same_reply(source, target):
+    for data in streams(source):
+        stream = convert_stream([data], source=source, target=target)
+        got, given = assemble(target, list(stream)), stream.response
+        assert gist(got) == gist(given)
+        assert not got.cut
+        whole = dragoman.lower(target, given)
+        assert got.stop_reason == dragoman.lift(target, whole.wire).stop_reason
+        assert stream.report.steps == whole.report.steps
+        body = dragoman.lower(source, given).wire
+        for step in stream.report.steps:
+            at(body, step.path)
+
+
+@needs_recordings
+@each_pair
+def test_a_cut_stream_keeps_what_arrived_and_says_so(source, target):
+    for data in list(streams(source))[::3]:
+        half = data[: len(data) // 2]
+        given = assemble(source, half)
+        assert given.cut and assemble(source, data).text.startswith(given.text)
+        stream = convert_stream(half, source=source, target=target)
+        got = assemble(target, list(stream))
+        assert got.text == given.text
+        assert "broke off" in got.error.message
+        assert stream.report.counts()["stream-cut"] == 1
+
+
+@needs_recordings
+@each_api
+def test_a_stream_goes_to_its_own_api_untouched(api):
+    data = next(streams(api))
+    assert b"".join(convert_stream(pieces(data, 0), source=api, target=api)) == data
+
+
+@pytest.mark.parametrize("target", ["anthropic", "openai-responses", "gemini"])
+def test_text_goes_out_before_the_source_goes_on(target):
+    first = sse({"id": "c", "choices": [{"index": 0, "delta": {"content": "early"}}]})
+
+    def source():
+        yield first
+        raise AssertionError("the text was held back")
+
+    assert any(
+        b"early" in event for event in convert_stream(source(), source="openai-chat", target=target)
+    )
+
+
+@each_api
+def test_interleaved_calls_come_out_one_by_one(api):
+    data = chat(
+        fragment(0, '{"a"', "first"),
+        fragment(1, '{"b"', "second"),
+        {"content": "between"},
+        fragment(0, ": 1}"),
+        fragment(1, ": 2}"),
+        reason="tool_calls",
+    )
+    got = assemble(api, list(convert_stream(data, source="openai-chat", target=api)))
+    assert gist(got)[:2] == ("between", [("first", {"a": 1}), ("second", {"b": 2})])
+    assert got.stop_reason == "tool_use"
+
+
+@pytest.mark.parametrize("target", ["anthropic", "openai-responses", "gemini"])
+def test_a_surrogate_pair_may_span_events_but_half_of_one_is_replaced(target):
+    data = chat({"content": "a\ud83d"}, {"content": "\ude00b\ud83d"})
+    assert assemble("openai-chat", data).text == "a😀b\ud83d"
+    stream = convert_stream(data, source="openai-chat", target=target)
+    assert assemble(target, list(stream)).text == "a😀b\ufffd"
+    assert "replace-half-surrogate" in stream.report.counts()
+
+
+@pytest.mark.parametrize("target", APIS[1:])
+def test_an_error_event_becomes_the_targets(target):
+    start = {"type": "message_start", "message": {"id": "m", "content": [], "usage": {}}}
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    got = assemble(
+        target, list(convert_stream(sse(start, error), source="anthropic", target=target))
+    )
+    assert (got.error.message, got.error.kind) == ("Overloaded", "overloaded")
+
+
+def test_an_error_body_in_place_of_a_stream_is_an_error():
+    body = (
+        b'{\n  "error": {"code": 429, "message": "Slow down", "status": "RESOURCE_EXHAUSTED"}\n}\n'
+    )
+    assert assemble("gemini", body).error.kind == "rate_limit"
+
+
+def test_a_call_that_was_cut_is_never_told_as_done():
+    data = sse(
+        {"id": "c", "choices": [{"index": 0, "delta": fragment(0, '{"path": "/', "remove")}]}
+    )
+    assert assemble("openai-chat", data).tool_calls[0].input == '{"path": "/'
+    assert b"output_item.done" not in b"".join(
+        convert_stream(data, source="openai-chat", target="openai-responses")
+    )
+    assert b"functionCall" not in b"".join(
+        convert_stream(data, source="openai-chat", target="gemini")
+    )
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_line_ends_comments_and_a_byte_order_mark(line_end):
+    data = chat({"content": "Hi"})
+    odd = b"\xef\xbb\xbf: keep-alive\n\n" + data.rstrip()
+    bytewise = [bytes([byte]) for byte in odd.replace(b"\n", line_end)]
+    assert assemble("openai-chat", bytewise) == assemble("openai-chat", data)
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (b"data: {nope\n\ndata: {}\n\n", "not valid JSON"),
+        (sse({"type": "content_block_delta", "index": 3}), "event 1 is not"),
+        (sse([1]), "event 1 is not"),
+        (chat({"content": "Hi"}), "no anthropic stream"),
+        (b"<html><body>502 Bad Gateway</body></html>\n", "no anthropic stream"),
+    ],
+)
+def test_what_is_no_stream_is_refused(data, complaint):
+    with pytest.raises(dragoman.InputError, match=complaint):
+        assemble("anthropic", data)
+
+
+def test_the_policy_stops_a_block_before_it_goes_out():
+    image = {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}
+    data = sse({"candidates": [{"content": {"parts": [image]}}]})
+    with pytest.raises(dragoman.LowerError, match="drop-image"):
+        list(convert_stream(data, source="gemini", target="anthropic"))
+
+
+def test_the_async_twins_agree():
+    data = chat({"content": "Hi"}, fragment(0, "{}", "look"), reason="tool_calls")
+
+    async def chunks():
+        for piece in pieces(data, 1):
+            yield piece
+
+    async def run():
+        stream = convert_stream_async(chunks(), source="openai-chat", target="anthropic")
+        return [event async for event in stream], await assemble_async("openai-chat", chunks())
+
+    events = list(convert_stream(data, source="openai-chat", target="anthropic"))
+    assert asyncio.run(run()) == (events, assemble("openai-chat", data))
