@@ -23,7 +23,7 @@ from dragoman.transcripts.gemini_cli import records
 from dragoman.transcripts.gemini_cli.documents import document_in, is_document
 from dragoman.transcripts.gemini_cli.records import NAME
 from dragoman.transcripts.gemini_cli.tools import TOOLSET
-from dragoman.transcripts.replay import Replay, unheeded
+from dragoman.transcripts.replay import Replay
 from dragoman.wire.records import encode_lines
 from dragoman.wire.source import Source
 
@@ -88,16 +88,12 @@ class GeminiCli(TranscriptCodec):
             yield from chunks if kind is DamagedLine else map(_without_separators, chunks)
 
     def up_to(self, source: Source, index: int) -> Iterator[bytes]:
-        """In a document, `index` counts messages. A compaction keeps the patch that ends it."""
-        from dragoman.transcripts.gemini_cli.log import Log
-
+        """In a document, `index` counts messages."""
         if (document := document_in(source)) is not None and is_document(document):
             yield json.encode(document | {"messages": document["messages"][: index + 1]}) + b"\n"
-            return
-        yield from super().up_to(source, index)
-        for first, last in Log(source, unheeded()).compactions:
-            if first <= index < last:
-                yield next(line for number, _, line in source.lines() if number - 1 == last)
+        else:
+            yield from super().up_to(source, index)
+            yield from _removal_after(source, index)
 
     def replay_source(
         self, source: Source, lowering: Lowering, compactions: int | None = None
@@ -140,6 +136,20 @@ class GeminiCli(TranscriptCodec):
         from dragoman.transcripts.gemini_cli.home import GeminiHome
 
         return GeminiHome()
+
+
+def _removal_after(source: Source, index: int) -> Iterator[bytes]:
+    """Gemini CLI rewrites a history as a run of copies, and then removes the old messages.
+
+    A cut within that run needs the removal too.
+    """
+    from dragoman.transcripts.home import objects_in
+
+    records = objects_in(line for number, _, line in source.lines() if number > index)
+    last = next(records, {}).get("id")
+    match next((record for record in records if "id" not in record), None):
+        case {"$patch": {"removeIds": list(old)}} if last is not None and last not in old:
+            yield json.encode({"$patch": {"removeIds": old}}) + b"\n"
 
 
 def _without_separators(lines: bytes) -> bytes:

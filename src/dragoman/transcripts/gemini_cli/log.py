@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from msgspec import Struct, field
 
@@ -93,31 +93,24 @@ class Entry(Struct, gc=False):
     is_summary: bool = False
 
 
-class Compaction(NamedTuple):
-    """The indexes of its summary, and of the record that removes the old messages."""
-
-    first: int
-    last: int
-
-
 class Log:
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         self._source, self._lowering, self._limit = source, lowering, compactions
         self._live: dict[int, Entry] = {}
         self._withheld: Counter[object] = Counter()
         self._added = 0
-        self._summary: Entry | None = None
+        self._is_compacting = False
         self._copies: list[int] = []
         self._originals: dict[int, int] = {}
         self._line_at = lru_cache(maxsize=4)(self._read_line)
         self.header: JsonDict = {}
-        self.compactions: list[Compaction] = []
+        self.compactions = 0
         self.document = document_in(source)
         if self.document is None:
             self._scan()
         else:
             self._fold_document(self.document)
-        self._end_compaction(None)
+        self._end_compaction()
 
     def messages(self) -> Iterator[tuple[Entry, Spoken, bool]]:
         """Each message that speaks, as patched, and whether a reply follows it."""
@@ -180,14 +173,14 @@ class Log:
     def _change(self, record: _Line, span: _Span, line: bytes) -> str | None:
         """Apply a record that is no message. Gives its kind."""
         if type(record.rewind_to) is str:
-            self._end_compaction(None)
+            self._end_compaction()
             self._rewind(hash(record.rewind_to))
             return "$rewindTo"
         if type(record.patch) is dict:
             self._patch(record.patch, span)
             return "$patch"
         if type(record.settings) is dict:
-            self._end_compaction(None)
+            self._end_compaction()
             self._set(record.settings, span, replaces=True)
             return "$set"
         if type(record.session) is str:
@@ -209,23 +202,17 @@ class Log:
             return
         if key in self._originals:
             return
-        if wire is not None and live and self._summary is None and _acknowledges(wire):
-            self._summary = live[next(reversed(live))]
-            self._summary.is_summary = True
-        if self._summary is not None and self._is_undone(len(self.compactions)):
+        if wire is not None and live and not self._is_compacting and _acknowledges(wire):
+            live[next(reversed(live))].is_summary = self._is_compacting = True
+            self.compactions += 1
+        if self._is_compacting and self._limit is not None and self.compactions > self._limit:
             self._copies.append(key)
         else:
             live[key] = Entry(span, index, speaker)
 
-    def _is_undone(self, compaction: int) -> bool:
-        return self._limit is not None and compaction >= self._limit
-
-    def _end_compaction(self, index: int | None) -> bool:
+    def _end_compaction(self) -> bool:
         """Close the compaction under way, if any. Gives whether it is one that does not apply."""
-        summary, self._summary = self._summary, None
-        if summary is None:
-            return False
-        self.compactions.append(Compaction(summary.index, index or summary.index))
+        self._is_compacting = False
         if not self._copies:
             return False
         # A later rewind names a copy. The copies are of the last messages before the summary.
@@ -245,7 +232,7 @@ class Log:
         self._update(patch, span.at("$patch"))
         for position, update in enumerate(_listed(patch.get("updates"))):
             self._update(update, span.at("$patch", "updates", position))
-        if not self._end_compaction(span.number - 1):
+        if not self._end_compaction():
             for key in _keys(patch.get("removeIds")):
                 self._live.pop(key, None)
             self._reorder(_keys(patch.get("orderIds")))
@@ -263,8 +250,7 @@ class Log:
 
     def _set(self, members: JsonDict, span: _Span, *, replaces: bool) -> None:
         self.header.update(members)
-        messages = self.header.pop("messages", None)
-        if type(messages) is not list:
+        if type(messages := self.header.pop("messages", None)) is not list:
             return
         listed = span.at("$set", "messages") if replaces else span.at("messages")
         keys = []
@@ -275,7 +261,7 @@ class Log:
                 keys.append(hash(wire["id"]))
             else:
                 self._withheld[None] += 1
-        self._end_compaction(None)
+        self._end_compaction()
         if replaces and not self._originals:
             self._live = {key: self._live[key] for key in keys}
 

@@ -42,6 +42,7 @@ _EXIT_FAILURE: Final = re.compile(
     r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*"
     r"(?:\n</untrusted_context>)?\Z"
 ).search
+_CALLING, _COMPLETED = StopReason.TOOL_USE.value, StopReason.COMPLETED.value
 _TAIL: Final = 300
 _COUNTS: Final = ("input", "output", "cached", "thoughts")
 
@@ -58,7 +59,7 @@ def replay(source: Source, lowering: Lowering, compactions: int | None) -> Repla
         cwd=(source.path and project_of(source.path)) or named,
         started=text_or_none(log.header.get("startTime")),
     )
-    return Replay(head, _Reader(log, lowering).messages(), TOOLSET, len(log.compactions))
+    return Replay(head, _Reader(log, lowering).messages(), TOOLSET, log.compactions)
 
 
 class _Reader:
@@ -86,7 +87,8 @@ class _Reader:
                 index = self._reply_index if message.id == f"{self._reply.id}_response" else index
                 yield from self._results(parts, message, self._place(index, message.content))
                 continue
-            yield from self._results_beside_calls()
+            if self._waiting:
+                yield from self._results_beside_calls()
             place = self._place(index, message.content)
             if not is_answered and _is_command(parts):
                 self._lowering.step(r.WITHHOLD_RECORD, place.pointer, "command")
@@ -110,7 +112,7 @@ class _Reader:
             return []
         reply = AssistantMessage(
             tuple(content),
-            (StopReason.TOOL_USE if calls else StopReason.COMPLETED).value,
+            _CALLING if calls else _COMPLETED,
             message.model if type(message.model) is str else None,
             _usage(message.tokens),
             id=message.id,
@@ -186,10 +188,12 @@ class _Reader:
         return by_voice(whole, voice_of, self._lowering, usual)
 
 
-def _parts(content: Json) -> list[Json]:
+def _parts(content: Json) -> Json:
     if type(content) is not list:
         content = [content] if content else []
-    return [{"text": part} if type(part) is str else part for part in content]
+    if str in map(type, content):
+        return [{"text": part} if type(part) is str else part for part in content]
+    return content
 
 
 def _is_guarded(parts: list[Json]) -> bool:
@@ -205,12 +209,18 @@ def _is_command(parts: list[Json]) -> bool:
 
 def _reply_blocks(message: Spoken, calls: list[Call]) -> list[Content]:
     """Content that holds calls or thoughts is the whole reply; else these lie beside it."""
-    said = [PARTS.lift(part) for part in _parts(message.content)]
-    kinds = set(map(type, said))
-    thoughts = [] if c.ThinkingContent in kinds else _thoughts(message.thoughts)
-    if ToolUseContent in kinds or c.ThinkingContent in kinds:
-        return [*thoughts, *[_as_sent(b) if type(b) is ToolUseContent else b for b in said]]
-    return [*thoughts, *said, *[_call(call) for call in calls if type(call.name) is str]]
+    blocks = _thoughts(message.thoughts) if message.thoughts else []
+    if message.content:
+        said = list(map(PARTS.lift, _parts(message.content)))
+        kinds = set(map(type, said))
+        if ToolUseContent in kinds or c.ThinkingContent in kinds:
+            said = [_as_sent(b) if type(b) is ToolUseContent else b for b in said]
+            return said if c.ThinkingContent in kinds else blocks + said
+        blocks += said
+    for call in calls:
+        if type(call.name) is str:
+            blocks.append(_call(call))
+    return blocks
 
 
 def _thoughts(wire: Json) -> list[Content]:

@@ -101,8 +101,9 @@ def _speaker(kind: object, wire: JsonDict) -> type:
 def _lift_message(wire: Json, kind: object = None) -> list[Message]:
     if type(wire) is not dict:
         return [UnknownMessage(Raw(NAME, wire))]
-    rest, beside = wire.copy(), list[Message]()
-    if thoughts := _THOUGHTS.lift(wire.get("thoughts")):
+    rest = wire.copy()
+    beside: list[Message] = []
+    if wire.get("thoughts") and (thoughts := _THOUGHTS.lift(wire["thoughts"])):
         del rest["thoughts"]
         beside.append(AssistantMessage(thoughts, extensions=_OF_THOUGHTS))
     if type(calls := wire.get("toolCalls")) is list and calls:
@@ -114,7 +115,8 @@ def _lift_message(wire: Json, kind: object = None) -> list[Message]:
 
 
 def _lift_call(wire: Json) -> list[Message]:
-    if type(wire) is dict and (result := _lift_content(wire.get("result"))) is not None:
+    has_result = type(wire) is dict and "result" in wire
+    if has_result and (result := _lift_content(wire["result"])) is not None:
         rest = wire.copy()
         del rest["result"]
         if call := _CALL.lift(rest):
@@ -180,7 +182,10 @@ def lift_record(wire: Json) -> Record | None:
     if (record := _ENVELOPE.lift(wire)) is not None:
         messages = _lift_message(record.extensions.fields, record.kind)
         return replace(record, messages=tuple(messages), extensions=_MESSAGE)
-    return next((shape for kind, shape in _CHANGES.items() if kind in wire), _HEADER).lift(wire)
+    for kind, shape in _CHANGES.items():
+        if kind in wire:
+            return shape.lift(wire)
+    return _HEADER.lift(wire)
 
 
 def lower_record(record: Record) -> Json:
