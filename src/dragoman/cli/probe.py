@@ -62,7 +62,7 @@ def _lines(found: JsonDict) -> Iterator[str]:
     offers = ", ".join(f"{kind} {count}" for kind, count in found["offers"].items())
     yield f"Offers:       {offers or 'none'}"
     for name, client in found["clients"].items():
-        yield f"\nA {name} client, bridged to {client['server_revision']}:"
+        yield f"\nA {name} client, bridged to {found['bridged_revision']}:"
         for loss in client["losses"]:
             yield f"  {loss['loss']:<8} {loss['count']:>4}  {loss['rule']}: {loss['summary']}"
         if not client["losses"]:

@@ -12,7 +12,7 @@ from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir import questions as q
 from dragoman.ir.content import Content, ToolResult
-from dragoman.ir.conversation import AssistantMessage
+from dragoman.ir.conversation import AssistantMessage, ToolResultMessage
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
@@ -41,7 +41,7 @@ from dragoman.mcp import frames
 from dragoman.mcp import rules as r
 from dragoman.mcp.blocks import BLOCKS, TOOL
 from dragoman.mcp.errors import fit_error
-from dragoman.mcp.fitting import fit, fit_block, require
+from dragoman.mcp.fitting import fit, require
 from dragoman.mcp.methods import METHODS, lift_params, lift_result, spell
 from dragoman.mcp.revisions import REVISIONS, Revision, find, newest
 from dragoman.wire.codec import Codec
@@ -125,8 +125,10 @@ class McpCodec(Codec):
         if isinstance(value, IrMessage):
             return self._lower_message(value, lowering, "")
         if isinstance(value, Content):
-            blocks = [BLOCKS.lower(block) for block in fit_block(value, lowering, "")]
+            blocks = list(map(BLOCKS.lower, lowering.block(value, self.target.features, "")))
             return blocks[0] if len(blocks) == 1 else blocks
+        if isinstance(value, ToolResultMessage):
+            value = value.result
         if isinstance(value, _RESULTS):
             return self._lower_result(value, lowering, "")
         if isinstance(value, AssistantMessage):

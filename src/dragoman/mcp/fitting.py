@@ -17,7 +17,7 @@ from dragoman.ir import content as c
 from dragoman.ir import features as f
 from dragoman.ir import json, tool
 from dragoman.ir import questions as q
-from dragoman.ir.content import Content, TextContent, ToolResult
+from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.extensions import Extensions, Raw, Value
 from dragoman.ir.features import BOUND, Feature, FeatureSet
 from dragoman.ir.lifecycle import Capabilities
@@ -67,10 +67,6 @@ def require(features: int, what: str, lowering: Lowering, path: str) -> None:
     if lacking := features & ~lowering.target.features & ~BOUND:
         names = ", ".join(feature.name for feature in FeatureSet((lacking,)))
         raise NoRuleForFeature(f"{what} needs {names}", lowering.target.name, path)
-
-
-def fit_block(block: Content, lowering: Lowering, path: str) -> tuple[Content, ...]:
-    return lowering.block(block, lowering.target.features & ~_NOT_IN_RESULTS, path)
 
 
 def wrap_structured(result: ToolResult, lowering: Lowering, path: str) -> ToolResult:
@@ -193,12 +189,13 @@ def _with_fitting_schemas(
 
 
 def _fit_prompt(prompt: GetPromptResult, lowering: Lowering, path: str) -> GetPromptResult:
+    offered = lowering.target.features & ~_NOT_IN_RESULTS
     messages: list[PromptMessage | Raw] = []
     for index, message in enumerate(prompt.messages):
         if isinstance(message, Raw):
             messages.append(message)
         else:
-            blocks = fit_block(message.content, lowering, f"{path}/messages/{index}/content")
+            blocks = lowering.block(message.content, offered, f"{path}/messages/{index}/content")
             messages += [replace(message, content=block) for block in blocks]
     return replace(prompt, messages=tuple(messages))
 

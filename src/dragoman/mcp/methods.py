@@ -242,8 +242,9 @@ _ARGUMENT = shape(o.PromptArgument, {**b.NAMED, "required": Field("required", bo
 _PROMPT = shape(
     o.Prompt, {**b.NAMED, "arguments": Field("arguments", list_of(_ARGUMENT)), **b.ICONS, **META}
 )
+_ROLE = Via(lambda wire: wire if type(wire) is str else None, str)
 _PROMPT_MESSAGE = shape(
-    o.PromptMessage, {"role": required("role", str), "content": required("content", b.BLOCKS)}
+    o.PromptMessage, {"role": required("role", _ROLE), "content": required("content", b.BLOCKS)}
 )
 _PROMPTED = _body(
     o.GetPromptResult,

@@ -20,7 +20,7 @@ from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, greeting
 from dragoman.mcp.bridge.ports import Answer, Host, Options
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.methods import lift_result
-from dragoman.mcp.revisions import REVISIONS, Revision, newest
+from dragoman.mcp.revisions import REVISIONS, Revision
 from dragoman.mcp.transports.stdio import Server
 
 _LISTS: Final = {
@@ -63,40 +63,35 @@ class _Visit:
 
 
 async def survey(connect: Callable[[Host], Server], pinned: Revision | None = None) -> JsonDict:
-    """Meet the server as a client of each era, then offer it each older revision in turn."""
-    eras = [newest(REVISIONS, stateless=stateless) for stateless in (False, True)]
-    visits = {
-        client.stateless: await _visit(connect, client, pinned, with_lists=True)
-        for client in eras
-        if client is not None
-    }
-    spoken = {visit.server.revision for visit in visits.values()}
-    best = visits[False].server.revision
-    for older in () if pinned or best.stateless else REVISIONS[: REVISIONS.index(best)]:
-        try:
-            spoken.add((await _visit(connect, older, older, with_lists=False)).server.revision)
-        except RefusedError:
-            continue
-    latest = visits[True]
+    """Meet the server as the bridge would, then offer it each older revision in turn."""
+    latest = await _visit(connect, pinned, with_lists=True)
+    spoken = [latest.server.revision]
+    for older in () if pinned else reversed(REVISIONS):
+        if all(REVISIONS.index(older) < REVISIONS.index(known) for known in spoken):
+            try:
+                spoken.append((await _visit(connect, older, with_lists=False)).server.revision)
+            except RefusedError:
+                break
     counts: Counter[str] = Counter()
     for method, page in latest.pages:
         counts[_LISTS[method][1]] += len(page[_LISTS[method][1]])
     return {
         "server": latest.server.info,
         "revisions": [revision.name for revision in REVISIONS if revision in spoken],
+        "bridged_revision": latest.server.revision.name,
         "capabilities": latest.server.capabilities.offers,
         "offers": dict(counts),
-        "clients": {each.name: _outlook(visits[each.stateless], each) for each in REVISIONS},
+        "clients": {each.name: _outlook(latest, each) for each in REVISIONS},
     }
 
 
 async def _visit(
-    connect: Callable[[Host], Server], own: Revision, pinned: Revision | None, *, with_lists: bool
+    connect: Callable[[Host], Server], pinned: Revision | None, *, with_lists: bool
 ) -> _Visit:
     loop = asyncio.get_running_loop()
     options = Options(server_revision=pinned, start_timeout=_PATIENCE)
     server = connect(Host(options, loop.call_later, _Tally()))
-    upstream, client = server.upstream, ClientProfile(own, {}, _INFO)
+    upstream, client = server.upstream, ClientProfile(pinned or REVISIONS[-1], {}, _INFO)
     ready: asyncio.Future[IrError | None] = loop.create_future()
     try:
         upstream.connect()
@@ -140,7 +135,6 @@ def _outlook(visit: _Visit, revision: Revision) -> JsonDict:
         crossed(page, lift_result(method, page), host.lowerings[revision.name], "/result")
     lacking = FeatureSet((_SEEN_ONLY_IN_CALLS & spoken.features & ~revision.features,))
     return {
-        "server_revision": spoken.name,
         "losses": [
             {"rule": rule.name, "loss": rule.loss.value, "count": count, "summary": rule.summary}
             for rule, count in tally.items()

@@ -229,6 +229,8 @@ class Call:
         if self._timer is not None:
             self._timer.cancel()
         if self._sent in upstream.pending:
+            if cancellation and not self.is_relayed:
+                cancellation = frames.without_meta(cancellation, frames.STATELESS_KEYS)
             upstream.cancel(self._sent, cancellation)
         if self.questions:
             self._withdraw_questions()

@@ -1,7 +1,6 @@
 """Finding out which revision a server speaks, and opening a session if that has them.
 
-The client's own era is tried first, so a server that the client could have used alone is never
-sent a probe. The other era follows an error, an exit or a silence.
+`server/discover` goes first, as a probe. `initialize` follows an error, an exit or a silence.
 """
 
 from __future__ import annotations
@@ -23,17 +22,15 @@ from dragoman.mcp.revisions import Revision, find, newest
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.upstream import Upstream
 
-_TICK: Final = 0.25
-_PATIENCE_WITH_PROBE: Final = 1.0
-_PATIENCE_WITH_INITIALIZE: Final = 10.0
+_TICK: Final = 0.125
+_PATIENCE_WITH_PROBE: Final = 0.5
 _PATIENCE_AFTER_PROBE: Final = 3.0
 """A server that answers neither the probe nor what follows it may have hung on the probe."""
 
 
 def revisions_to_try(client: ClientProfile, known: tuple[Revision, ...]) -> list[Revision]:
-    with_sessions, stateless = newest(known, stateless=False), newest(known, stateless=True)
-    own_era = client.revision.stateless
-    order = (client.revision, with_sessions) if own_era else (with_sessions, stateless)
+    probe = client.revision if client.revision.stateless else newest(known, stateless=True)
+    order = (probe, newest(known, stateless=False))
     return [revision for revision in order if revision is not None]
 
 
@@ -64,7 +61,7 @@ class Handshake:
         """The connection ended. What an earlier attempt may have spoiled is tried again alone."""
         if len(self._sent) > 1:
             self._untried.insert(0, self._sent[-1])
-        self._errors.append(failure(reason))
+        self._errors.insert(0, failure(reason))
         self._forget()
         self._try_next()
 
@@ -131,7 +128,9 @@ class Handshake:
     def _add_alternatives(self, refused: Revision, listed: Json) -> None:
         known = self._host.options.revisions
         named = [each for each in reversed(known) if type(listed) is list and each.name in listed]
-        own = [] if refused.stateless else [self._client.revision]
+        own = (
+            [] if refused.stateless or self._client.revision.stateless else [self._client.revision]
+        )
         order = dict.fromkeys([*named, *self._untried, *own])
         self._untried = [each for each in order if each in self._untried or each not in self._tried]
 
@@ -160,13 +159,10 @@ class Handshake:
         if self._waited >= (limit := self._host.options.start_timeout):
             self._finish(failure(f"the server did not answer within {limit:g} s of its start"))
         elif behind_probe:
-            if self._silence >= _PATIENCE_AFTER_PROBE and self._sent[0] in self._open:
+            if self._silence >= _PATIENCE_AFTER_PROBE and len(self._open) > 1:
                 self._start_over()
-        elif self._untried and self._silence >= self._patience():
+        elif self._untried and self._sent[-1].stateless and self._silence >= _PATIENCE_WITH_PROBE:
             self._try_next()
-
-    def _patience(self) -> float:
-        return _PATIENCE_WITH_PROBE if self._sent[-1].stateless else _PATIENCE_WITH_INITIALIZE
 
     def _start_over(self) -> None:
         self._untried[:0] = (self._sent[-1], self._sent[0])

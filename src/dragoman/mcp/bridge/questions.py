@@ -141,6 +141,7 @@ class Question:
             form = lift_params(method, json_of(self.request.params))
             if isinstance(form, ElicitRequest) and member(result, "action") == "accept":
                 content = forms.folded(form, typed.content or {}, lowering.target.name)
-                typed = replace(typed, content=content or (typed.content and {}))
-                result = spell(typed)
+                if content or typed.content:
+                    typed = replace(typed, content=content)
+                    result = spell(typed)
         return crossed(result, typed, lowering, "/result")

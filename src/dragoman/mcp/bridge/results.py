@@ -47,7 +47,15 @@ def follow(call: Call, answer: Answer) -> None:
     elif "task" in result and call.method == "tools/call" and "content" not in result:
         await_task(call, result["task"])
     else:
-        _deliver(call, frames.without_meta(frames.without(result, "resultType"), _HIDDEN), answer)
+        _deliver(call, _unframed(result), answer)
+
+
+def _unframed(result: JsonDict) -> JsonDict:
+    """Hints that forbid caching say what a session assumes anyway, so they are no loss."""
+    bare = frames.without(result, "resultType")
+    if "ttlMs" in bare and frames.UNCACHED.items() <= bare.items():
+        bare = frames.without(bare, *frames.UNCACHED)
+    return frames.without_meta(bare, _HIDDEN)
 
 
 def _follow_error(call: Call, error: IrError, *, in_task: bool) -> None:

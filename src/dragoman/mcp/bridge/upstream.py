@@ -114,11 +114,11 @@ class Upstream:
         for question in list(self.questions.values()):
             question.withdraw(reason)
         self.task_calls.clear()
-        for id, pending in list(self.pending.items()):
-            if self._handshake is None or pending.call is not None:
-                self.fail(id, reason)
+        unanswered = list(self.pending)
         if self._handshake is not None:
             self._handshake.lost(reason)
+        for id in unanswered:
+            self.fail(id, reason)
         for caller in self.callers:
             caller.server_lost(reason)
         if self.subscriptions.wanted() and self._declared is not None and self._revival is None:

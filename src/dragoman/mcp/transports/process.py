@@ -108,7 +108,6 @@ class _Connection:
         self.writer.close()
 
     def _on_line(self, line: memoryview) -> None:
-        self._heard = True
         try:
             wire = json.decode(line)
         except JsonError as error:
@@ -117,6 +116,7 @@ class _Connection:
                 return
         try:
             self._upstream.receive(wire)
+            self._heard = True
         except EnvelopeError:
             self._note_noise(line)
         except Exception as error:
@@ -145,7 +145,7 @@ class _Connection:
 
     def _relay_errors(self) -> None:
         with suppress(BlockingIOError):
-            if data := os.read(self.child.stderr, 1 << 16):
+            if data := os.read(self.child.stderr, 1 << 14):
                 self._server.on_stderr(data)
             else:
                 self._errors.close()

@@ -1,0 +1,59 @@
+"""`dragoman bridge` on stdio, beside fastmcp's proxy."""
+
+import statistics
+import sys
+from pathlib import Path
+
+from bench.mcp_stdio.driver import Figures, measure
+from bench.measure import DRAGOMAN, Row
+from interop import toolbox
+
+HERE = Path(__file__).parent
+ROUNDS = 3
+MAX_MEGABYTES = 40
+REVISIONS = {"sessions": "2025-11-25", "stateless": "2026-07-28"}
+ASKABLE = {"sampling": {}, "elicitation": {}, "roots": {}}
+CASES = [
+    ("sessions", "sessions", {}),
+    ("stateless", "stateless", {}),
+    ("sessions", "stateless", {}),
+    ("stateless", "sessions", {}),
+    ("sessions", "stateless", ASKABLE),
+    ("stateless", "sessions", ASKABLE),
+]
+TARGETS = {
+    "alone_us": ("CPU a call, one at a time", "µs", 1 / 20),
+    "crowded_us": ("CPU a call, 32 in flight", "µs", 1 / 20),
+    "big_ms": ("CPU on a 1 MB result", "ms", 1 / 2),
+    "start_ms": ("start to first reply", "ms", 1 / 5),
+}
+
+
+def install():
+    return toolbox.venv("fastmcp", "fastmcp==4.2.12") / "python"
+
+
+def medians(client, server, capabilities):
+    """Ours and theirs, measured by turns."""
+    echo = [sys.executable, "-S", HERE / "echo_server.py", server]
+    commands = ([DRAGOMAN, "bridge", "--", *echo], [install(), HERE / "fastmcp_proxy.py", *echo])
+    rounds = [
+        [
+            measure(each, stateless=client == "stateless", capabilities=capabilities)
+            for each in commands
+        ]
+        for _ in range(ROUNDS)
+    ]
+    for runs in zip(*rounds, strict=True):
+        yield Figures(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def run():
+    for client, server, capabilities in CASES:
+        ours, theirs = medians(client, server, capabilities)
+        asking = " that can be asked" if capabilities else ""
+        case = f"{REVISIONS[client]} client{asking}, {REVISIONS[server]} server"
+        for name, (what, unit, limit) in TARGETS.items():
+            mine, other = getattr(ours, name), getattr(theirs, name)
+            yield Row(f"{case}: {what}", unit, mine, "fastmcp proxy", other, limit)
+        yield Row(f"{case}: resident", "MB", ours.megabytes, "the limit", MAX_MEGABYTES, 1)

@@ -1,0 +1,84 @@
+"""A server on the 2.x SDK, written the stateless way: input rounds and listens."""
+
+import anyio
+import mcp_types as types
+import offerings as o
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
+from mcp.shared.subscriptions import ResourceUpdated, ToolsListChanged
+
+bus = InMemorySubscriptionBus()
+cancelled = []
+QUESTIONS = {
+    "sample": ("sampling/createMessage", o.SAMPLE, lambda answer: answer.content.text),
+    "elicit": ("elicitation/create", o.FORM, lambda answer: answer.content["name"]),
+    "roots": ("roots/list", {}, lambda answer: answer.roots[0].uri),
+}
+
+
+def constant(kind, **members):
+    async def handler(context, params):
+        return kind.model_validate(members)
+
+    return handler
+
+
+def said(value):
+    return types.CallToolResult.model_validate({"content": [o.text(value)]})
+
+
+async def get_prompt(context, params):
+    return types.GetPromptResult.model_validate(o.greeting(params.arguments))
+
+
+async def call_tool(context, params):
+    name = params.name
+    if name in QUESTIONS:
+        method, question, read = QUESTIONS[name]
+        if params.input_responses:
+            return said(read(params.input_responses["q"]))
+        asked = {"inputRequests": {"q": {"method": method, "params": question}}}
+        return types.InputRequiredResult.model_validate(asked)
+    if name == "rich":
+        result = {"content": [o.text("rich"), o.AUDIO, o.LINK], "structuredContent": [1, 2]}
+        return types.CallToolResult.model_validate(result)
+    if name == "count":
+        for step in (1, 2, 3):
+            await context.session.report_progress(step, 3, "counting")
+        await anyio.sleep(0.05)
+    elif name == "hang":
+        try:
+            await context.session.report_progress(1)
+            await anyio.sleep_forever()
+        finally:
+            cancelled.append(name)
+    elif name == "cancelled":
+        return said(len(cancelled))
+    elif name == "change":
+        await bus.publish(ToolsListChanged())
+        await bus.publish(ResourceUpdated(o.URI))
+    return said((params.arguments or {}).get("text", "done"))
+
+
+server = Server(
+    "fixture",
+    version="1",
+    on_list_tools=constant(types.ListToolsResult, tools=o.TOOLS),
+    on_list_resources=constant(types.ListResourcesResult, resources=o.RESOURCES),
+    on_list_prompts=constant(types.ListPromptsResult, prompts=o.PROMPTS),
+    on_read_resource=constant(
+        types.ReadResourceResult, contents=[{"uri": o.URI, "text": "a note"}]
+    ),
+    on_get_prompt=get_prompt,
+    on_call_tool=call_tool,
+    on_subscriptions_listen=ListenHandler(bus),
+)
+
+
+async def main():
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+
+anyio.run(main)
