@@ -206,7 +206,7 @@ def _needs_rpc(value: Value, codec: Codec) -> bool:
 
 def _as_rpc(value: Value, codec: Codec, lowering: Lowering) -> Json:
     """What fitting it to the revision then changes has no place of its own in the source."""
-    from dragoman.providers.rpc import to_rpc
+    from dragoman.lowering.rpc import to_rpc
 
     fitting = Lowering(codec.target, lowering.policy)
     wire = codec.lower(to_rpc(value, lowering), fitting)

@@ -23,7 +23,7 @@ from tests.providers.recorded import (
 pytestmark = needs_recordings
 
 HISTORY = ("/messages", "/system", "/input", "/instructions", "/contents")
-LABELS = ("type", "role", "mimeType", "mime_type", "media_type", "status", "detail")
+LABELS = ("type", "role", "mimeType", "mime_type", "media_type", "status", "detail", "format")
 
 
 def bodies(api):
@@ -151,15 +151,10 @@ def test_every_response_converts(source, target):
         given = given.merged() if isinstance(exchange["response"], list) else given
         got = dragoman.lift(target, out.wire)
         assert got.text == given.text
-        assert [(c.name, c.arguments() or c.input) for c in got.tool_calls] == [
-            (
-                c.name,
-                {"input": c.input}
-                if c.freeform and target != source
-                else c.arguments() or got_call.input,
-            )
-            for c, got_call in zip(given.tool_calls, got.tool_calls, strict=True)
-        ]
+        for call, original in zip(got.tool_calls, given.tool_calls, strict=True):
+            assert call.name in (original.name, f"{original.namespace}__{original.name}")
+            wrapped = {"input": original.input}
+            assert call.arguments() == (wrapped if original.freeform else original.arguments())
         if given.usage is not None:
             assert counts(got.usage) == counts(given.usage)
         if given.error is not None:

@@ -52,7 +52,7 @@ class Annotations(Value, frozen=True):
         return f.ANNOTATIONS | dated | Value.needs(self)
 
 
-class ResourceIcon(Value, frozen=True):
+class ResourceIcon(Value, frozen=True, tag="icon"):
     src: str
     mime_type: str | None = None
     sizes: tuple[str, ...] | None = None

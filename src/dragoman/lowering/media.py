@@ -48,7 +48,8 @@ def refused_features(block: Media, rules: HistoryRules) -> int:
     for limit in rules.media:
         if block.needs() & limit.feature:
             listed = limit.types is None or block.data is None or block.mime_type in limit.types
-            if not listed or (block.url is not None and not limit.by_address):
+            reachable = limit.by_address if block.url else limit.by_file_id or not block.file
+            if not (listed and reachable):
                 refused |= limit.feature
     return refused
 

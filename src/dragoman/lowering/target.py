@@ -42,6 +42,7 @@ class MediaLimit(Frozen, frozen=True):
     feature: int
     types: frozenset[str] | None = None
     by_address: bool = True
+    by_file_id: bool = True
 
 
 class HistoryRules(Frozen, frozen=True):

@@ -197,7 +197,7 @@ class ApiCodec(Codec):
             return self.lower_fragment([value], lowering)
         if isinstance(value, Tool):
             return next(iter(self.lower_declarations([value], lowering)), None)
-        from dragoman.providers.rpc import from_rpc
+        from dragoman.lowering.rpc import from_rpc
 
         return self.lower(from_rpc(value, lowering), lowering)
 

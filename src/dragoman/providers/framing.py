@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Final
 
 from dragoman.errors import InputError
@@ -16,6 +17,7 @@ MAX_EVENT_BYTES: Final = 256 << 20
 DONE: Final = "[DONE]"
 """The one event that is not JSON."""
 
+_OTHER_FIELDS: Final = (b":", b"event:", b"id:", b"retry:")
 _LINE_END: Final = re.compile(rb"\r\n?|\n")
 _STRUCTURE: Final = re.compile(rb'[{}"]')
 _WITHIN_STRING: Final = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
@@ -39,6 +41,7 @@ class Framing:
         self._after_return = False
         self._depth = self._start = 0
         self._in_string = False
+        self.has_other_text = False
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> Iterator[Json]:
         self._buffer += chunk
@@ -55,10 +58,10 @@ class Framing:
     def close(self) -> Iterator[Json]:
         """The last event, if it lacks only its blank line. One that was torn is left out."""
         if self._is_json is False:
-            try:
+            had_other_text = self.has_other_text
+            with suppress(json.JsonError):
                 yield from list(self.feed(b"\n\n\n"))
-            except json.JsonError:
-                return
+            self.has_other_text = had_other_text
 
     def _events(self) -> Iterator[Json]:
         buffer, start = self._buffer, 0
@@ -75,6 +78,8 @@ class Framing:
             if line.startswith(b"data:"):
                 self._data.append(line[5:])
                 self._held += len(line)
+            elif line and not line.startswith(_OTHER_FIELDS):
+                self.has_other_text = True
             elif not line and self._data:
                 data = b"\n".join(self._data).strip()
                 self._data, self._held = [], 0

@@ -62,7 +62,8 @@ class Assembly:
     def finish(self) -> Response:
         deque(self.close(), maxlen=0)
         reader = self.reader
-        if self._count and not reader.body and reader.failure is None:
+        has_input = self._count or self._framing.has_other_text
+        if has_input and not reader.body and reader.failure is None:
             raise InputError(
                 f"the input is no {reader.codec.name} stream: no response begins in it"
             )

@@ -18,8 +18,8 @@ from dragoman.ir.conversation import (
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json
 from dragoman.ir.place import NOWHERE, Place
+from dragoman.lowering.splitting import JOINED, split_results, user_messages
 from dragoman.providers.anthropic.blocks import ToolResults, blocks_for
-from dragoman.providers.splitting import JOINED, split_results, user_messages
 from dragoman.wire.shape import Field, Shape, Table, required, with_extensions
 from dragoman.wire.spellings import TextOrBlocks, codes
 

@@ -10,8 +10,8 @@ from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessag
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE, Place
+from dragoman.lowering.splitting import JOINED, user_messages
 from dragoman.providers.gemini.parts import Parts
-from dragoman.providers.splitting import JOINED, user_messages
 from dragoman.wire.shape import with_extensions
 
 _NO_ROLE: Final = "no role"

@@ -46,6 +46,7 @@ _HISTORY: Final = HistoryRules(
     refuses_empty_replies=True,
     refuses_unknown_blocks=True,
     media=(
+        MediaLimit(f.IMAGE, by_file_id=False),
         MediaLimit(f.AUDIO, frozenset(AUDIO_FORMATS), by_address=False),
         MediaLimit(f.DOCUMENT, frozenset({"application/pdf"}), by_address=False),
     ),

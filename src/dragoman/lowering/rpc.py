@@ -35,9 +35,9 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.reply import lower_response
 from dragoman.lowering.request import is_only_tools, lower_request
+from dragoman.lowering.splitting import user_messages
 from dragoman.lowering.target import HistoryRules
 from dragoman.lowering.tools import lower_tools
-from dragoman.providers.splitting import user_messages
 
 V = TypeVar("V", bound=Value)
 
