@@ -36,39 +36,34 @@ class Crossing:
         if source is not None and source is not self._toolset:
             self._sources[source.agent] = source.instruction_file
         for message in replay.messages:
-            if type(message) is AssistantMessage and ToolUseContent in map(type, message.content):
-                content = [
-                    self._call(block, source, cwd, message, index)
-                    if type(block) is ToolUseContent
-                    else block
-                    for index, block in enumerate(message.content)
-                ]
-                yield replace(message, content=tuple(content))
+            if type(message) is AssistantMessage and source is not self._toolset:
+                content = message.content
+                for index, block in enumerate(content):
+                    if type(block) is ToolUseContent:
+                        native = self._native(block, source, cwd)
+                        if native is not None:
+                            self._lowering.step(
+                                r.USE_NATIVE_TOOL, message.place.block(index), block.name
+                            )
+                            content = (*content[:index], native, *content[index + 1 :])
+                yield message if content is message.content else replace(message, content=content)
             else:
                 yield message
 
-    def _call(
-        self,
-        call: ToolUseContent,
-        source: Toolset | None,
-        cwd: str | None,
-        message: AssistantMessage,
-        index: int,
-    ) -> Content:
-        if source is self._toolset:
-            return call
+    def _native(
+        self, call: ToolUseContent, source: Toolset | None, cwd: str | None
+    ) -> Content | None:
+        """The call as the target's own tool takes it. Without one, it is noted for the model."""
         if source is not None:
             action = source.action_of(call, cwd)
             native = None if action is None else self._toolset.call_for(action, call.id)
             if native is not None:
-                path = message.place.block(index)
-                self._lowering.step(r.USE_NATIVE_TOOL, path, call.name)
                 return replace(native, extensions=call.extensions, signature=call.signature)
             if call.name in source.planners:
                 source.planners[call.name](self._todos, call.arguments() or {})
         if call.name not in self._toolset.names and len(self.foreign_names) < _NAMES_IN_NOTE:
             self.foreign_names[call.name] = None
-        return call
+        return None
 
     def lowered(self, messages: Iterable[Message]) -> Iterator[Message]:
         return lower_history(messages, self._lowering)

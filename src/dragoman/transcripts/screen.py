@@ -10,5 +10,6 @@ _SHOWN_CHARACTERS: Final = 1000
 
 
 def excerpt(result: ToolResult) -> str:
-    text = result.as_text()
+    blocks = result.content
+    text = (blocks[0].as_text() or "") if len(blocks) == 1 else result.as_text()
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"

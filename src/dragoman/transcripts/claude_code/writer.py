@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Final
 
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResultContent
@@ -23,6 +24,8 @@ from dragoman.transcripts.destination import Destination, canonical_time
 _NO_USAGE: Final = {"input_tokens": 0, "output_tokens": 0}
 """Real counts would be another model's, and a large one makes Claude Code compact at once."""
 
+_SHOWN_ONLY: Final = {"subtype": "informational", "level": "notice", "isMeta": False}
+
 _lower_block: Final = MESSAGES.blocks.lower
 
 
@@ -33,8 +36,8 @@ def agent_id(destination: Destination) -> str:
 class Writer:
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
         self._destination, self._lowering = destination, lowering
-        self._prefix = destination.id_prefix("record")
-        self._count = 0
+        self._uuid = destination.id_prefix("record") + "%012x"
+        self._numbers = count(1)
         self._time = destination.time
         self._calls: dict[str, JsonDict] = {}
         self._reply_id: str | None = None
@@ -44,6 +47,10 @@ class Writer:
             main = main.parent
         self._session = main.id
         self._common: JsonDict = {
+            "parentUuid": None,
+            "type": None,
+            "uuid": None,
+            "timestamp": None,
             "isSidechain": main is not destination,
             "userType": "external",
             "entrypoint": "cli",
@@ -70,7 +77,8 @@ class Writer:
             if message.timestamp is not None:
                 self._time = canonical_time(message.timestamp, self._time)
             if type(message) is AssistantMessage:
-                yield from self._reply(message)
+                for index, block in enumerate(message.content):
+                    yield self._reply_block(block, message, index)
                 continue
             self._reply_id = None
             if type(message) is ToolResultMessage:
@@ -89,16 +97,11 @@ class Writer:
             yield {"type": "last-prompt", "leafUuid": self.parent, "sessionId": self._session}
 
     def _node(self, kind: str, key: str, body: Json) -> JsonDict:
-        self._count += 1
-        parent, self.parent = self.parent, f"{self._prefix}{self._count:012x}"
-        return {
-            "parentUuid": parent,
-            "type": kind,
-            key: body,
-            "uuid": self.parent,
-            "timestamp": self._time,
-            **self._common,
-        }
+        record = self._common.copy()
+        record["parentUuid"], record["type"], record[key] = self.parent, kind, body
+        record["uuid"] = self.parent = self._uuid % next(self._numbers)
+        record["timestamp"] = self._time
+        return record
 
     def _user(self, content: Json) -> JsonDict:
         return self._node("user", "message", {"role": "user", "content": content})
@@ -126,25 +129,19 @@ class Writer:
             record["toolUseResult"] = shown
         return record
 
-    def _reply(self, message: AssistantMessage) -> Iterator[JsonDict]:
+    def _reply_block(self, block: Content, message: AssistantMessage, index: int) -> JsonDict:
         """One record a block, as Claude Code writes them. Those of one reply share an id."""
-        for index, block in enumerate(message.content):
-            if type(block) is ThinkingContent and block.signature is None:
-                # Unsigned thinking in a reply would be sent, and refused.
-                self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
-                shown = {"subtype": "informational", "level": "notice", "isMeta": False}
-                yield self._node("system", "content", f"Thinking: {block.text}") | shown
-            else:
-                yield self._reply_block(block, message)
-
-    def _reply_block(self, block: Content, message: AssistantMessage) -> JsonDict:
+        if type(block) is ThinkingContent and block.signature is None:
+            # Unsigned thinking in a reply would be sent, and refused.
+            self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
+            return self._node("system", "content", f"Thinking: {block.text}") | _SHOWN_ONLY
         wire = _lower_block(block)
         is_call = wire["type"] == "tool_use"
         if is_call:
             wire.setdefault("input", {})
             self._calls[wire["id"]] = wire
         if self._reply_id is None:
-            self._reply_id = f"msg_{self._prefix[:8]}{self._count:016x}"
+            self._reply_id = f"msg_{self._uuid[:8]}{next(self._numbers):016x}"
         # Signed thinking is replayed only under the name of the model that wrote it.
         signed = wire["type"] in ("thinking", "redacted_thinking")
         body = {

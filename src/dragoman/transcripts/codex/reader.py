@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from msgspec import Struct
@@ -43,12 +43,14 @@ class Spoken(Struct, gc=False):
 
 SPOKEN: Final = json.TypedDecoder[Spoken](Spoken)
 
-_BOOKKEEPING: Final = (
-    "id",
-    "status",
-    "phase",
-    "metadata",
-    "internal_chat_message_metadata_passthrough",
+_BOOKKEEPING: Final = frozenset(
+    {
+        "id",
+        "status",
+        "phase",
+        "metadata",
+        "internal_chat_message_metadata_passthrough",
+    }
 )
 
 # An output has no error flag; these are the ways in which Codex words a failure.
@@ -95,45 +97,54 @@ def thread_names(home: str) -> dict[object, object]:
 
 
 def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
-    last, record = b"", None
+    last, record, failed_calls = b"", None, log.failed_calls
     for number, line, part in log.live_lines():
         if line is not last:
             last, record = line, decode_for_crossing(SPOKEN, line, number, lowering)
         if record is None:
             continue
         time = record.timestamp if type(record.timestamp) is str else None
-        index = number - 1 if number > 0 else None
         if part == ITEM:
-            yield from messages_of(
-                record.payload, time, Place("", index, "/payload"), log.failed_calls, lowering
-            )
-        elif part != SUMMARY:
-            place = Place("", index, f"/payload/replacement_history/{part}")
-            yield from messages_of(
-                record.payload["replacement_history"][part], time, place, log.failed_calls, lowering
-            )
-        elif summary := text_or_none(record.payload.get("message")):
-            place = Place("", index, "/payload/message")
-            yield UserMessage((TextContent(summary),), "summary", timestamp=time, place=place)
+            item, inner = record.payload, "/payload"
+        elif part == SUMMARY:
+            if summary := text_or_none(record.payload.get("message")):
+                place = Place("", number - 1, "/payload/message") if number > 0 else NOWHERE
+                yield UserMessage((TextContent(summary),), "summary", timestamp=time, place=place)
+            continue
+        else:
+            item = record.payload["replacement_history"][part]
+            inner = f"/payload/replacement_history/{part}"
+        # A fork's inherited records have no place in its own file.
+        place = Place("", number - 1, inner) if number > 0 else NOWHERE
+        yield from messages_of(item, time, place, failed_calls, lowering)
 
 
 def messages_of(
     item: json.JsonDict, time: str | None, place: Place, failed_calls: set[str], lowering: Lowering
-) -> list[Message]:
+) -> Iterable[Message]:
     voice = declared_voice(item) if item.get("role") == "user" else "notice"
-    for key in _BOOKKEEPING:
-        item.pop(key, None)
+    if not _BOOKKEEPING.isdisjoint(item):
+        for key in _BOOKKEEPING:
+            item.pop(key, None)
+    if item.get("content", ()) is None:
+        del item["content"]
     message = ITEMS.lift(item, place)
-    # A fork's inherited records have no place in its own file.
-    place = NOWHERE if place.index is None else message.place
+    if place is not NOWHERE:
+        place = message.place
     if message.extensions.fields:
         lowering.withhold(message.extensions, place.pointer)
     if type(message) is AssistantMessage:
-        return [AssistantMessage(message.content, timestamp=time, place=place)]
+        return (AssistantMessage(message.content, timestamp=time, place=place),)
     if type(message) is ToolResultMessage:
-        result = _judged(_with_odd_output(message.result), message.tool_call_id in failed_calls)
-        return [ToolResultMessage(message.tool_call_id, result, timestamp=time, place=place)]
-    return list(by_voice(_ide_context_apart(message, time, place), voice_of, lowering, voice))
+        call_id, result = message.tool_call_id, message.result
+        if result.extensions.fields:
+            result = _with_odd_output(result)
+        return (
+            ToolResultMessage(
+                call_id, _judged(result, call_id in failed_calls), timestamp=time, place=place
+            ),
+        )
+    return by_voice(_ide_context_apart(message, time, place), voice_of, lowering, voice)
 
 
 def _with_odd_output(result: ToolResult) -> ToolResult:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
-from urllib.parse import quote
 
 from dragoman.ir.content import ToolResult, ToolUseContent
 from dragoman.ir.json import JsonDict
@@ -31,7 +31,9 @@ def thinking(item_id: str, text: str) -> JsonDict:
 
 
 def folder_url(cwd: str) -> str:
-    return "file:///" + quote(cwd.replace("\\", "/").lstrip("/"), safe="/:")
+    # urllib takes longer to import than a small conversion takes to run.
+    path = cwd.replace("\\", "/").lstrip("/").encode(errors="replace")
+    return "file:///" + re.sub(rb"[^\w/:.~-]", lambda byte: b"%%%02X" % byte[0][0], path).decode()
 
 
 def run(call: ToolUseContent, result: ToolResult, cwd_url: str) -> JsonDict:

@@ -33,6 +33,7 @@ _SHELL_ADVICE: Final = frozenset(
     }
 )
 _COMMAND_KEYS: Final = {"exec_command": "cmd", "shell_command": "command", "shell": "command"}
+_SHELL_KEYS: Final = _SHELL_ADVICE | {*_COMMAND_KEYS.values()}
 _SHELLS: Final = ("bash", "sh", "zsh")
 _ONE_CALL: Final = (
     r"(?s)\s*(?:text\(await tools\.(\w+)\((.*)\)\)"
@@ -41,20 +42,23 @@ _ONE_CALL: Final = (
 
 
 def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
+    name, given = call.name, call.input
     if call.namespace not in (None, "functions"):
         return None
-    name, arguments = call.name, call.input
-    if not call.freeform:
-        if name not in _COMMAND_KEYS:
-            return None
+    if name == "apply_patch" and call.freeform:
+        return _patch(given, cwd)
+    if name == "exec" and call.freeform:
+        name, arguments = _only_call(given)
+    elif name in _COMMAND_KEYS:
         arguments = call.arguments()
-    elif name == "exec":
-        name, arguments = _only_call(arguments)
-    if name == "apply_patch" and type(arguments) is str:
-        return _patch(arguments, cwd)
+    else:
+        return None
+    # An escape in the call's text can spell half a surrogate pair.
+    if type(given) is str and "\\u" in given and json.holds_half_surrogate(arguments):
+        return None
     if name in _COMMAND_KEYS and type(arguments) is dict:
         return _shell(_COMMAND_KEYS[name], arguments, cwd)
-    return None
+    return _patch(arguments, cwd) if name == "apply_patch" and type(arguments) is str else None
 
 
 def _only_call(script: str) -> tuple[str, Json]:
@@ -69,36 +73,27 @@ def _only_call(script: str) -> tuple[str, Json]:
 
 
 def _shell(key: str, arguments: Json, cwd: str | None) -> Shell | None:
-    if not arguments.keys() - {key} <= _SHELL_ADVICE or arguments.get("workdir") not in (
-        None,
-        "",
-        ".",
-        cwd,
+    if arguments.get("workdir") not in (cwd, None, "", ".") or not _SHELL_KEYS.issuperset(
+        arguments
     ):
         return None
-    match arguments.get(key):
-        case str(command):
-            pass
-        case [str(shell), "-lc" | "-c", str(command)] if shell.rpartition("/")[2] in _SHELLS:
-            pass
-        case _:
-            return None
-    # An escape in the arguments' text can spell half a surrogate pair.
-    return Shell(command) if command.isascii() or not json.holds_half_surrogate(command) else None
+    command = arguments.get(key)
+    if type(command) is list and len(command) == 3 and command[1] in ("-lc", "-c"):
+        command = command[2] if str(command[0]).rpartition("/")[2] in _SHELLS else None
+    return Shell(command) if type(command) is str else None
 
 
 def _patch(patch: str, cwd: str | None) -> Action | None:
     """A patch that adds one file, or changes one run of lines in one."""
-    if not patch.isascii() and json.holds_half_surrogate(patch):
+    begin, _, rest = patch.partition("\n")
+    header, _, rest = rest.partition("\n")
+    body, _, end = rest.partition("\n*** ")
+    if begin != "*** Begin Patch" or end not in ("End Patch", "End Patch\n"):
         return None
-    match patch.removesuffix("\n").split("\n"):
-        case ["*** Begin Patch", header, *lines, "*** End Patch"]:
-            verb, _, path = header.partition(": ")
-        case _:
-            return None
-    if verb == "*** Add File" and all(line[:1] == "+" for line in lines):
-        return WriteFile(absolute(path, cwd), "".join([f"{line[1:]}\n" for line in lines]))
-    hunk = lines[1:] if lines[:1] == ["@@"] else lines
+    verb, _, path = header.partition(": ")
+    if verb == "*** Add File" and body[:1] == "+" and body.count("\n") == body.count("\n+"):
+        return WriteFile(absolute(path, cwd), body[1:].replace("\n+", "\n") + "\n")
+    hunk = body.removeprefix("@@\n").split("\n")
     if verb == "*** Update File" and all(line[:1] in (" ", "-", "+") for line in hunk):
         old = "".join([f"{line[1:]}\n" for line in hunk if line[0] != "+"])
         new = "".join([f"{line[1:]}\n" for line in hunk if line[0] != "-"])
