@@ -79,6 +79,28 @@ def test_a_server_that_refuses_an_offer_gets_the_one_it_names(rig):
     assert bridge.server.hello["protocolVersion"] == OLDEST
 
 
+def test_the_probe_is_no_loss(rig):
+    bridge = rig(WITH_TASKS, WITH_TASKS, {"roots": {"listChanged": True}, "tasks": {}})
+    bridge.open()
+    assert bridge.server.hello == bridge.client.sent[0]["params"]
+    assert not bridge.steps
+
+
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_a_server_that_takes_no_second_greeting_is_used_as_it_is(rig, is_silent):
+    bridge = rig(MODERN, WITH_TASKS, {})
+    client, server = bridge.open(PLAIN)
+    client.ask(1, "tools/list")
+    server.take("tools/list")
+    client.call(2, meta={frames.CAPABILITIES: ASKABLE})
+    again = server.take("initialize")
+    if not is_silent:
+        server.refuse(again, -32600)
+    bridge.wait(6)
+    server.take("tools/call")
+    assert (server.starts, bridge.steps) == (1, [])
+
+
 def test_pinned_revisions(rig):
     bridge = rig(WITH_TASKS, OLDEST, client_revision=find(WITH_FORMS), server_revision=find(OLDEST))
     bridge.open()

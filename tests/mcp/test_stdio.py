@@ -140,6 +140,14 @@ def test_a_server_that_stops_reading(bridge, tool, size):
 
 
 @linux_only
+def test_a_client_that_reads_slowly_holds_the_server_back(bridge):
+    bridge.write(call(1, "chatter", "done"))
+    time.sleep(0.5)
+    assert bridge.peak_megabytes() < 60
+    assert sum(1 for _ in iter(lambda: "method" in bridge.read(), False)) == 100
+
+
+@linux_only
 @pytest.mark.parametrize("how", ["input ends", signal.SIGTERM, signal.SIGKILL])
 def test_no_child_outlives_the_bridge(bridge, how):
     children = bridge.call("spawn").split()

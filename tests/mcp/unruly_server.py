@@ -27,6 +27,9 @@ def run(id, name, words=""):
     elif name == "flood":
         for _ in range(64):
             sys.stderr.write("x" * (1 << 20))
+    elif name == "chatter":
+        news = {"jsonrpc": "2.0", "method": "acme/news", "params": {"text": "x" * (1 << 20)}}
+        sys.stdout.buffer.writelines(100 * [json.dumps(news).encode() + b"\n"])
     elif name == "audio":
         return answer(id, {"content": [{"type": "audio", "data": "AA==", "mimeType": "audio/wav"}]})
     elif name == "spawn":

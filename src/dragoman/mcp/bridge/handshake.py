@@ -42,6 +42,7 @@ class Handshake:
         upstream: Upstream,
         client: ClientProfile,
         revisions: list[Revision],
+        timeout: float,
         done: Callable[[ServerProfile | IrError], None],
     ) -> None:
         self._upstream, self._host, self._client, self._done = upstream, upstream.host, client, done
@@ -51,7 +52,7 @@ class Handshake:
         """What the present connection was sent."""
         self._open: dict[Revision, int] = {}
         self._errors: list[IrError] = []
-        self._waited = self._silence = 0.0
+        self._timeout, self._waited, self._silence = timeout, 0.0, 0.0
         self._timer = self._host.later(_TICK, self._tick)
 
     def begin(self) -> None:
@@ -92,7 +93,7 @@ class Handshake:
         revision = self._untried.pop(0)
         try:
             if revision.stateless:
-                frame = request_frame(self._client, revision, self._host, tasks=False)
+                frame = request_frame(self._client, revision, self._host.muted(), tasks=False)
                 method, params = "server/discover", {"_meta": frame}
             else:
                 method, params = "initialize", hello(self._client, revision, self._host)
@@ -156,8 +157,8 @@ class Handshake:
         # Until the server reads its input it is only slow to start, and silence means nothing.
         if behind_probe or self._upstream.port.has_read():
             self._silence += _TICK
-        if self._waited >= (limit := self._host.options.start_timeout):
-            self._finish(failure(f"the server did not answer within {limit:g} s of its start"))
+        if self._waited >= self._timeout:
+            self._finish(failure(f"the server did not answer within {self._timeout:g} s"))
         elif behind_probe:
             if self._silence >= _PATIENCE_AFTER_PROBE and len(self._open) > 1:
                 self._start_over()

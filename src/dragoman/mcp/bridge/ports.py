@@ -77,6 +77,14 @@ class _LiveReport(TranslationReport):
         self._observer.step(TranslationStep(rule, path, detail, target, count))
 
 
+class _Unheard:
+    def step(self, step: TranslationStep) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        pass
+
+
 class Host:
     """What all parts of one bridge share. `later` is, for one, an event loop's `call_later`."""
 
@@ -94,6 +102,10 @@ class Host:
             revision.name: Lowering(revision.target, options.policy, report)
             for revision in options.revisions
         }
+
+    def muted(self) -> Host:
+        """A host that neither reports nor refuses, for a message that is only a probe."""
+        return Host(Options(revisions=self.options.revisions), self.later, _Unheard())
 
     def report(self, rule: DegradeRule, detail: str = "") -> None:
         """Record what has happened to a whole message, which no policy can undo."""

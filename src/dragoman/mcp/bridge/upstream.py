@@ -30,6 +30,7 @@ Ready: TypeAlias = Callable[[IrError | None], None]
 
 _TASK_TOKENS_KEPT: Final = 1024
 _LONGEST_PAUSE: Final = 60
+_SECOND_GREETING_TIMEOUT: Final = 5.0
 
 
 class Pending(Frozen, frozen=True, gc=True):
@@ -65,11 +66,12 @@ class Upstream:
         self.log_level: LogLevel | None = None
         self.has_run_tools = False
         self.next_id = 1
-        self._connected = self._unconfirmed = False
+        self._connected = self._greeted = self._unconfirmed = False
         self._handshake: Handshake | None = None
         self._waiting: list[tuple[ClientProfile, Ready]] = []
         self._declared: ClientProfile | None = None
         self._last: ServerProfile | None = None
+        self._known = host.options.server_revision
         self._frame: tuple[ClientProfile | None, JsonDict] = (None, {})
         self._losses = 0
         self._revival: Timer | None = None
@@ -77,7 +79,7 @@ class Upstream:
     def connect(self, *, anew: bool = False) -> None:
         """Start the server, unless it runs. Calling this early saves the first request time."""
         if anew or not self._connected:
-            self._connected, self.has_run_tools = True, False
+            self._connected, self._greeted, self.has_run_tools = True, False, False
             self.port.start()
 
     def receive(self, wire: Json, related: int | None = None) -> None:
@@ -110,7 +112,7 @@ class Upstream:
 
     def lost(self, reason: str) -> None:
         """The connection ended. Open requests fail, and the next one starts the server again."""
-        self._connected, self.server = False, None
+        self._connected, self._greeted, self.server = False, False, None
         for question in list(self.questions.values()):
             question.withdraw(reason)
         self.task_calls.clear()
@@ -226,13 +228,13 @@ class Upstream:
 
     def _open(self, client: ClientProfile) -> None:
         options = self.host.options
-        known = options.server_revision or (self._last and self._last.revision)
         if self._last is not None and self._declared is not None:
             offers = widened(self._declared.capabilities, client.capabilities)
             client = replace(self._declared, capabilities=offers)
-        revisions = [known] if known else revisions_to_try(client, options.revisions)
+        revisions = [self._known] if self._known else revisions_to_try(client, options.revisions)
         self._declared, self.server, self._unconfirmed = client, None, False
-        self._handshake = Handshake(self, client, revisions, self._opened)
+        timeout = _SECOND_GREETING_TIMEOUT if self._greeted else options.start_timeout
+        self._handshake = Handshake(self, client, revisions, timeout, self._opened)
         self._handshake.begin()
 
     def _widen(self, client: ClientProfile) -> None:
@@ -251,13 +253,12 @@ class Upstream:
 
     def _opened(self, outcome: ServerProfile | IrError) -> None:
         waiting, self._waiting, self._handshake = self._waiting, [], None
-        kept_its_state = self._connected and self._last is not None and self.has_run_tools
         if isinstance(outcome, ServerProfile):
-            self._adopt(outcome, restarted=self._last is not None and not kept_its_state)
-        elif kept_its_state:
+            self._adopt(outcome)
+        elif self._greeted:
             self.server = self._last
         else:
-            self._connected = False
+            self._connected, self._known = False, self.host.options.server_revision
             self.host.observer.note(f"cannot reach the server: {outcome.message}")
             for _, then in waiting:
                 then(outcome)
@@ -265,11 +266,13 @@ class Upstream:
         for client, then in waiting:
             self.when_ready(client, then)
 
-    def _adopt(self, server: ServerProfile, *, restarted: bool) -> None:
+    def _adopt(self, server: ServerProfile) -> None:
+        is_first = self._last is None
+        restarted = not is_first and not self._greeted
         self.server = self._last = server
-        self._frame = (None, {})
+        self._known, self._greeted, self._frame = server.revision, True, (None, {})
         self._unconfirmed = not server.revision.stateless
-        if restarted or self.has_run_tools or self._declared is None or not self._declared.hello:
+        if not (is_first and self._declared and self._declared.hello):
             self.confirm()
         if restarted:
             self.host.report(r.RESTART_SESSION)

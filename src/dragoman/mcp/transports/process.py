@@ -27,6 +27,8 @@ BUSY_STALL_SECONDS: Final = 120.0
 _IDLE_STALL_SECONDS: Final = 10.0
 _TICK: Final = 0.25
 _GRACE: Final = 1.0
+_LAST_READS: Final = 64
+"""Enough to empty a pipe, and an end even if something else still fills it."""
 _NOISE_SHOWN: Final = 500
 _WATCHDOG: Final = 'read _; kill -s KILL -- "-$0"'
 """Ends the server's process group when the bridge's end of a pipe closes, however it died."""
@@ -163,7 +165,9 @@ class _Connection:
         self._timer = self._loop.call_later(_TICK, self._tick)
         status = self.child.process.poll()
         if status is not None or self._fault is not None:
-            self.reader.read()
+            for _ in range(_LAST_READS):
+                if not self.reader.read():
+                    break
             ended = f"the server exited with status {status}"
             self._server.drop(self, str(self._fault) if status is None else ended)
         elif self._has_stalled():

@@ -20,9 +20,10 @@ from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, LineReader, Writer, en
 
 T = TypeVar("T")
 
-LINGER_SECONDS: Final = 5.0
+LINGER_SECONDS: Final = 3.0
 """How long open requests may take once the client's input has ended."""
 
+_LINGER_FOR_START: Final = 10.0
 _SLOW_CLIENT_BYTES: Final = 4 << 20
 _MAX_HELD_BYTES: Final = 32 << 20
 _POLL: Final = 0.01
@@ -100,12 +101,14 @@ class StdioClient:
 
     async def _linger(self) -> None:
         """Input from a pipe ends long before its requests are answered."""
-        left = LINGER_SECONDS
-        while left > 0 and self._caller.is_busy() and not self._hurried:
+        waited = 0.0
+        while self._caller.is_busy() and not self._hurried:
+            starting, owed = self._upstream.server is None, len(self._caller.calls)
+            if waited > (_LINGER_FOR_START if starting else LINGER_SECONDS):
+                return
             self._caller.hang_up()
-            owed = len(self._caller.calls)
             await asyncio.sleep(_POLL)
-            left = LINGER_SECONDS if len(self._caller.calls) < owed else left - _POLL
+            waited = 0 if len(self._caller.calls) < owed else waited + _POLL
 
     async def _drain(self) -> None:
         left = LINGER_SECONDS
