@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Final
 
+from msgspec.structs import replace
+
 from dragoman import catalog
 from dragoman.formats import tool_names
 from dragoman.handoff.archive import Archive
@@ -39,12 +41,9 @@ class Row(Frozen, frozen=True):
     """A conversation, with the older `copies` of it that `handoff` made or started from."""
 
     glance: Glance
+    title: str
     matches: tuple[Match, ...] = ()
     copies: tuple[Stored, ...] = ()
-
-    @property
-    def title(self) -> str:
-        return on_one_line(self.glance.name or self.glance.prompt or "")
 
     def to_json(self) -> json.JsonDict:
         wire = _identity(self.glance.stored)
@@ -60,7 +59,15 @@ def _identity(stored: Stored) -> json.JsonDict:
     return {"id": stored.id, "tool": stored.tool, "modified": modified, "path": stored.path}
 
 
-def on_one_line(text: str) -> str:
+def title_of(glancer: Glancer, glance: Glance) -> str:
+    """The given name, or else the first words. A name that may be a model's stands with them."""
+    name, prompt = glance.name, glance.prompt
+    if name and prompt and glancer.models_give_names and not prompt.startswith(name):
+        return _on_one_line(f"{name} · {prompt}")
+    return _on_one_line(name or prompt or "")
+
+
+def _on_one_line(text: str) -> str:
     line = " ".join(text[: TITLE_LENGTH * 2].split())
     is_whole = len(line) <= TITLE_LENGTH and len(text) <= TITLE_LENGTH * 2
     line = line if is_whole else f"{line[: TITLE_LENGTH - 1]}…"
@@ -68,7 +75,7 @@ def on_one_line(text: str) -> str:
 
 
 def list_conversations(scope: Scope) -> list[Row]:
-    return folded(Row(glance) for _, glance in glances(scope))
+    return folded(Row(glance, title_of(glancer, glance)) for glancer, glance in glances(scope))
 
 
 def glances(scope: Scope) -> Iterator[tuple[Glancer, Glance]]:
@@ -88,6 +95,6 @@ def folded(rows: Iterable[Row]) -> list[Row]:
         key = (row.glance.stored.tool, row.glance.stored.id)
         groups.setdefault(families.get(key, key), []).append(row)
     return [
-        Row(row.glance, row.matches, tuple(each.glance.stored for each in older)) if older else row
+        replace(row, copies=tuple(each.glance.stored for each in older)) if older else row
         for row, *older in groups.values()
     ]

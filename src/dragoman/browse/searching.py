@@ -14,10 +14,11 @@ from unicodedata import normalize
 
 from stringzilla import utf8_uncased_search
 
-from dragoman.browse.listing import Match, Row, Scope, folded, glances
+from dragoman.browse.listing import Match, Row, Scope, folded, glances, title_of
 from dragoman.errors import InputError, UsageError
+from dragoman.ir import json
 from dragoman.ir.content import HostedToolContent, ToolUseContent, UnknownContent, readable
-from dragoman.ir.conversation import Message
+from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json
 from dragoman.transcripts.glance import Glance, Glancer
@@ -26,6 +27,8 @@ MATCHES_KEPT: Final = 3
 
 _ESCAPED: Final = "[\"\\\\/<>&'\x00-\x1f\x7f\u2028\u2029]"
 """What some writer of JSON escapes, apart from all that is not ASCII."""
+
+_ESCAPES: Final = r'(?:\\["\\/nt]|\\u[0-9a-fA-F]{4})+'
 
 _BYTES_BEFORE: Final = 40
 _BYTES_AFTER: Final = 100
@@ -50,7 +53,7 @@ class Query:
         """The first place in `text` that matches, with its surroundings on one line."""
         data = _encoded(text)
         for form in self._forms:
-            if (at := utf8_uncased_search(data, form)) >= 0:
+            if (at := int(utf8_uncased_search(data, form))) >= 0:
                 start, end = max(at - _BYTES_BEFORE, 0), at + len(form) + _BYTES_AFTER
                 words = " ".join(data[start:end].decode(errors="ignore").split())
                 return "…" * (start > 0) + words + "…" * (end < len(data))
@@ -76,7 +79,7 @@ def search(text: str, scope: Scope, warn: Callable[[str], None]) -> list[Row]:
     for glancer, glance in glances(scope):
         try:
             if matches := tuple(islice(_matches(query, glancer, glance), MATCHES_KEPT)):
-                rows.append(Row(glance, matches))
+                rows.append(Row(glance, title_of(glancer, glance), matches))
         except (InputError, OSError) as error:
             warn(f"skipped {glance.stored.id}: {error}")
     return folded(rows)
@@ -94,14 +97,21 @@ def _matches(query: Query, glancer: Glancer, glance: Glance) -> Iterator[Match]:
 
 
 def _texts(message: Message) -> Iterator[str]:
+    """A tool's script or output may itself hold JSON, whose escapes hide text once more."""
     for block in message.content:
         if type(block) is ToolUseContent:
             arguments = block.arguments()
-            yield from _values(block.input if arguments is None else arguments)
+            yield from _values(arguments) if arguments is not None else _both_ways(str(block.input))
         elif type(block) is HostedToolContent:
             yield from _values(readable([block.input, block.output]))
-        elif not isinstance(block, Raw | UnknownContent):
-            yield block.as_text() or ""
+        elif not isinstance(block, Raw | UnknownContent) and (text := block.as_text()):
+            yield from _both_ways(text) if type(message) is ToolResultMessage else (text,)
+
+
+def _both_ways(text: str) -> Iterator[str]:
+    yield text
+    if "\\" in text:
+        yield re.sub(_ESCAPES, lambda run: json.decode(f'"{run[0]}"'), text)
 
 
 def _values(value: Json) -> Iterator[str]:

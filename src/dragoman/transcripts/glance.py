@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Final, TypeAlias
+from typing import ClassVar, Final, TypeAlias
 
 import stringzilla
 
@@ -43,6 +44,11 @@ class Glance(Frozen, frozen=True):
 class Glancer:
     """Serves any tool, by replay. A subclass in `glance.py` beside a codec knows quicker ways."""
 
+    markup: ClassVar[str | None] = None
+    """A pattern for what the tool puts among the person's words."""
+    models_give_names: ClassVar[bool] = False
+    """Whether a conversation's name may be a model's work, with nothing to tell it by."""
+
     def __init__(self, codec: TranscriptCodec) -> None:
         self.codec, self.home, self.lowering = codec, codec.home(), unheeded()
 
@@ -57,7 +63,19 @@ class Glancer:
     def glance(self, stored: Stored) -> Glance:
         with self.home.open(stored) as source:
             replay = self.codec.replay_source(source, self.lowering, 0)
-            return Glance(stored, replay.head.cwd, replay.head.title, first_words(replay.messages))
+            prompt = self.first_words(replay.messages)
+            return Glance(stored, replay.head.cwd, replay.head.title, prompt)
+
+    def first_words(self, messages: Iterable[Message]) -> str | None:
+        """The first text that the person wrote."""
+        for message in messages:
+            if type(message) is UserMessage and message.injected is None:
+                text = "\n".join([b.text for b in message.content if type(b) is TextContent])
+                if self.markup and "<" in text:
+                    text = re.sub(self.markup, "", text)
+                if words := text.strip():
+                    return words
+        return None
 
     def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
         """At least those messages in whose stored bytes `find` finds something."""
@@ -86,21 +104,11 @@ class LineGlancer(Glancer):
     def first_prompt(self, lines: Iterable[tuple[int, bytes]]) -> str | None:
         for _, line in lines:
             try:
-                if words := first_words(self.messages_in(line)):
+                if words := self.first_words(self.messages_in(line)):
                     return words
             except json.JsonError:
                 continue
         return None
-
-
-def first_words(messages: Iterable[Message]) -> str | None:
-    """The first text that the person wrote."""
-    for message in messages:
-        if type(message) is UserMessage and message.injected is None:
-            texts = [block.text for block in message.content if type(block) is TextContent]
-            if words := "\n".join(texts).strip():
-                return words
-    return None
 
 
 def finder(mark: bytes) -> Finder:

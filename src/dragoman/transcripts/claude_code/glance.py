@@ -17,7 +17,6 @@ from dragoman.transcripts.glance import (
     chunks_of,
     ending_of,
     finder,
-    first_words,
     last_record,
     lines_with,
 )
@@ -57,7 +56,7 @@ class ClaudeGlancer(LineGlancer):
             if record.type == "user" and record.is_sidechain is not True:
                 cwd = cwd or text_or_none(record.cwd)
                 messages = messages_of(record, 0, self.lowering)
-                if words := first_words(messages):
+                if words := self.first_words(messages):
                     return cwd, words
                 command = _command_in(messages) or command
         return cwd, command

@@ -28,6 +28,7 @@ _USER: Final = finder(b'"user"')
 
 
 class CodexGlancer(LineGlancer):
+    markup = r"<image(?: name=[^>]*)?>|</image>"
     home: CodexHome
     _forks: set[str]
 

@@ -15,6 +15,9 @@ from dragoman.lowering.contents import is_blank
 from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
 from dragoman.transcripts.mending import MALFORMED, Correction, Mender, Replacements
 from dragoman.transcripts.opencode.document import MESSAGES, export_in
+from dragoman.transcripts.opencode.reader import _is_cut_short
+from dragoman.transcripts.opencode.session import decode_session
+from dragoman.transcripts.opencode.timeline import Timeline
 from dragoman.transcripts.replay import unheeded
 
 _IDS: Final = ("id", "sessionID", "messageID")
@@ -50,19 +53,24 @@ class OpenCodeMender(Mender):
                 taken.add(str(part.get("id")))
 
     def live(self) -> Iterator[tuple[int, Json]]:
-        messages = self.codec.replay_source(self.source, unheeded()).messages
-        for index in dict.fromkeys(message.place.index for message in messages):
-            assert index is not None
-            yield index, self._export["messages"][index]
+        session = decode_session(self.source, unheeded())
+        for index in Timeline(session, unheeded()).live(None)[0]:
+            entry = session.messages[index]
+            if entry.info.error.name is None or _is_cut_short(entry):
+                yield index, self._export["messages"][index]
 
     def messages(self, wire: Json) -> Sequence[Message]:
-        """A result always has a text, which is sent only if it says something."""
-        return [
-            replace(each, result=replace(each.result, content=each.content[1:]))
-            if type(each) is ToolResultMessage and each.content[1:] and is_blank(each.content[0])
-            else each
-            for each in super().messages(wire)
-        ]
+        """OpenCode leaves a blank text in a reply that was stopped, and beside a result's files."""
+        stopped = bool(wire["info"].get("error"))
+        messages: list[Message] = []
+        for message in super().messages(wire):
+            said = tuple(block for block in message.content if not is_blank(block))
+            if isinstance(message, ToolResultMessage):
+                result = replace(message.result, content=said or message.content)
+                messages.append(replace(message, result=result))
+            elif said if stopped else message.content:
+                messages.append(replace(message, content=said) if stopped else message)
+        return messages
 
     def needs_signatures(self, wire: Json) -> bool:
         return bool(wire["info"].get("providerID") == ANTHROPIC)

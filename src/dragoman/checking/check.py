@@ -1,0 +1,30 @@
+"""Checking whatever a source holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from dragoman.checking.faults import Finding
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.wire.codec import Codec
+from dragoman.wire.source import Source
+
+
+class Check(Protocol):
+    faults: list[Finding]
+    """In the order of their lines."""
+
+    def repaired(self) -> Iterator[bytes]:
+        """The source with its faults put right, as far as they can be."""
+
+
+def check(codec: Codec, source: Source) -> Check:
+    if isinstance(codec, TranscriptCodec):
+        from dragoman.checking.transcripts import TranscriptCheck
+
+        codec.read(source)  # Refuses what is not of this format.
+        return TranscriptCheck(codec, source)
+    from dragoman.checking.requests import RequestCheck
+
+    return RequestCheck(codec, source)

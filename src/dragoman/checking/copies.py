@@ -1,0 +1,32 @@
+"""Putting a repaired copy of a conversation where its tool finds it."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+
+from dragoman import catalog
+from dragoman.handoff.carry import Handed
+from dragoman.lowering.lowering import Lowering
+from dragoman.transcripts.destination import Destination, canonical_time
+from dragoman.transcripts.home import Stored, write_private
+from dragoman.transcripts.replay import unheeded
+from dragoman.wire.source import Source
+
+
+def install_copy(stored: Stored, repaired: Source, *, new_id: str, now: str) -> Handed:
+    """Store `repaired`, which must be self-contained, under a new id beside `stored`."""
+    codec = catalog.tool(stored.tool)
+    home, lowering = codec.home(), Lowering(codec.target)
+    head = codec.replay_source(repaired, unheeded()).head
+    cwd = head.cwd if head.cwd and os.path.isabs(head.cwd) else os.getcwd()
+    destination = home.configured(Destination(new_id, canonical_time(now, now), cwd, head.title))
+    copy = home.locate(destination)
+    remarks = home.install(
+        destination, codec.encode(codec.compose(destination, (), lowering, repaired))
+    )
+    if (folder := home.side_folder(copy)) is not None:
+        for name, path in home.side_files(stored).items():
+            with open(path, "rb") as file:
+                write_private(folder / name, iter(partial(file.read, 1 << 20), b""))
+    return Handed(copy, cwd, home.resume_command(copy), lowering.report, remarks)

@@ -1,0 +1,86 @@
+"""Checking a request to a model API."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from dragoman.checking.blocks import Screening
+from dragoman.checking.faults import Finding
+from dragoman.checking.history import ScreenedPass, Spoken
+from dragoman.checking.pointers import lines_of
+from dragoman.errors import InputError
+from dragoman.ir import json
+from dragoman.ir.content import Content
+from dragoman.ir.conversation import Conversation, Message, SystemMessage
+from dragoman.ir.extensions import NO_EXTENSIONS
+from dragoman.lowering.contents import is_blank
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.policy import DegradePolicy
+from dragoman.lowering.rewrites import Blocks
+from dragoman.lowering.state import rests_on_provider
+from dragoman.providers.codec import ApiCodec
+from dragoman.wire.codec import Codec
+from dragoman.wire.source import Source
+
+
+class _RequestPass(ScreenedPass):
+    """Changes only what the API refuses. A message without extensions is laid out afresh."""
+
+    faults: dict[str | None, set[str]]
+    """The rules that are broken at each path."""
+
+    def spoken(self, message: Spoken, offered: int) -> Spoken | None:
+        parts_calls_from_results = bool(self.open) and not self.rules.joins_replies
+        lowered = super().spoken(message, offered)
+        if lowered is not None and parts_calls_from_results and self.rules.results_follow_at_once:
+            return replace(lowered, extensions=NO_EXTENSIONS)
+        return lowered
+
+    def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
+        if is_blank(block) and path not in self.faults:
+            return (block,)
+        return super()._block(block, offered, own, path)
+
+    def _system(self, message: SystemMessage) -> Message | None:
+        if "misplaced-system" in self.faults.get(message.place.pointer, ()):
+            return replace(message, extensions=NO_EXTENSIONS)
+        return super()._system(message)
+
+
+class RequestCheck:
+    def __init__(self, codec: Codec, source: Source) -> None:
+        request = codec.read(source)
+        if not isinstance(codec, ApiCodec) or type(request) is not Conversation:
+            kinds = "an agent's transcript nor an API request"
+            raise InputError(f"{source.name} is {codec.name}, but neither {kinds}")
+        self._codec, self._source, self._request = codec, source, request
+        self._rules = codec.rules_for(request.model).accepted
+        found = {(fault.path, fault.rule): fault.reason for fault in codec.faults(request)}
+
+        def report(path: str, rule: str, reason: str) -> None:
+            found.setdefault((path, rule), reason)
+
+        self._messages = list(
+            filter(None, map(Screening(self._rules, report).screened, request.messages))
+        )
+        lines = lines_of(source.read(), [path for path, _ in found])
+        faults = [Finding(lines[path], rule, why, path) for (path, rule), why in found.items()]
+        self.faults = sorted(faults, key=lambda fault: fault.line)
+
+    def repaired(self) -> Iterator[bytes]:
+        """The history is held to what the API accepts, which is more than is sent to it."""
+        if not self.faults:
+            return self._source.chunks()
+        target, settings = self._codec.target, self._request.settings
+        lowering = Lowering(target, DegradePolicy.permissive(), repair=True)
+        continues = settings is not None and rests_on_provider(settings)
+        history = _RequestPass(lowering, self._rules, continues)
+        history.faults = {}
+        for fault in self.faults:
+            history.faults.setdefault(fault.path, set()).add(fault.rule)
+        messages = tuple(history.run(self._messages))
+        request = json.replace_half_surrogates(replace(self._request, messages=messages))
+        wire = self._codec.lower(request, Lowering(target, lowering.policy))
+        return iter([json.encode(wire), b"\n"])

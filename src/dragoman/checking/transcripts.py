@@ -1,0 +1,54 @@
+"""Checking a transcript in three stages, each on what the last has put right.
+
+First its lines, then what the tool demands of a record, then the history that it replays.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from dragoman.checking.faults import Finding
+from dragoman.checking.history import HistoryRepair
+from dragoman.checking.lines import SoundLines
+from dragoman.checking.pointers import lines_of
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.extras import extra
+from dragoman.transcripts.mending import Mender
+from dragoman.wire.source import Source
+
+
+class TranscriptCheck:
+    def __init__(self, codec: TranscriptCodec, source: Source) -> None:
+        self._source = source
+        mender = (kind := extra(codec, "mending", Mender))(codec, source)
+        self._lines = SoundLines(source) if mender.has_lines else None
+        found = []
+        if self._lines is not None:
+            found += self._lines.faults
+            mender = kind(codec, self._lines.source)
+        if corrections := list(mender.corrections()):
+            found += self._located(mender, [(c.index, c.rule, c.reason) for c in corrections])
+            wires = {c.index: [] if c.wire is None else [c.wire] for c in corrections}
+            mender = kind(codec, Source.spool(mender.written(wires), source.name, source.path))
+        self._mender, self._history = mender, HistoryRepair(mender)
+        found += self._located(mender, self._history.faults)
+        self.faults = sorted(dict.fromkeys(found), key=lambda fault: fault.line)
+
+    def _located(self, mender: Mender, faults: Sequence[tuple[int, str, str]]) -> Iterator[Finding]:
+        if self._lines is None:
+            lines = lines_of(self._source.read(), [mender.pointer(at) for at, _, _ in faults])
+        for index, rule, reason in faults:
+            if self._lines is None:
+                yield Finding(lines[path := mender.pointer(index)], rule, reason, path)
+            elif (line := mender.line(index)) is None:
+                yield Finding(1, rule, f"in the history that it inherits, {reason}")
+            else:
+                yield Finding(self._lines.original(line), rule, reason)
+
+    def repaired(self) -> Iterator[bytes]:
+        if not self.faults:
+            return self._source.chunks()
+        chunks = self._mender.written(self._history.replacements())
+        if self._lines is None:
+            return chunks
+        return (chunk.strip(b"\n") + b"\n" for chunk in chunks if not chunk.isspace())

@@ -1,0 +1,81 @@
+"""Count each type of record, message and block as modelled, kept unmodelled, or damaged.
+
+A type that a tool has newly begun to write shows as unmodelled. With no PATH, it reads every
+conversation on this machine."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Final
+
+from dragoman import catalog
+from dragoman.audit import STATUSES, Audit
+from dragoman.cli.terminal import printable, say
+from dragoman.errors import InputError, RefusedError
+from dragoman.formats import codec_for, detect
+from dragoman.ir import json
+from dragoman.wire.source import Source
+
+_SUFFIXES: Final = (".jsonl", ".json", ".jsonl.zst")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="a file, a folder, or an id")
+    parser.add_argument("--json", action="store_true", help="print the counts as JSON")
+
+
+def run(arguments: Namespace) -> int:
+    audit, skipped, status = Audit(), [], 0
+    for name, format, opened in _inputs(arguments.paths):
+        try:
+            with opened() as source:
+                audit.add(codec_for(format) if format else detect(source), source)
+        except InputError as error:
+            skipped.append({"path": name, "reason": str(error)})
+            status = 2 if name in arguments.paths else status
+    if arguments.json:
+        counts = {"files": dict(audit.files), "types": audit.rows(), "skipped": skipped}
+        sys.stdout.buffer.write(json.encode(counts) + b"\n")
+    elif audit.files:
+        print(printable("\n".join(_table(audit))))
+    for each in skipped:
+        say(f"Skipped: {each['reason']}")
+    if not audit.files and not status:
+        raise RefusedError("no conversation was found")
+    return status
+
+
+def _inputs(paths: list[str]) -> Iterator[tuple[str, str | None, Callable[[], Source]]]:
+    """The name of each input, its format if that is known, and what opens it."""
+    ids = [path for path in paths if not catalog.is_file_name(path)]
+    for stored in map(catalog.by_id, ids) if paths else catalog.conversations():
+        yield stored.path, stored.tool, partial(catalog.open_stored, stored)
+    for path in paths:
+        for file in () if path in ids else _files(path):
+            yield file, None, partial(Source.open, file)
+
+
+def _files(path: str) -> Iterator[str]:
+    if not os.path.isdir(path):
+        yield path
+    for folder, _, names in sorted(os.walk(path)):
+        files = (os.path.join(folder, name) for name in sorted(names) if name.endswith(_SUFFIXES))
+        yield from filter(os.path.isfile, files)
+
+
+def _table(audit: Audit) -> Iterator[str]:
+    rows = audit.rows()
+    width = max((len(row["type"]) for row in rows), default=0) + len("  message  ")
+    for number, (format, own) in enumerate(groupby(rows, lambda row: row["format"])):
+        count = audit.files[format]
+        heading = f"{format}, {count:,} file{'s' * (count != 1)}"
+        yield "\n" * (number > 0) + f"{heading:{width}}" + "".join(f"{s:>12}" for s in STATUSES)
+        for row in own:
+            name = f"  {row['level']:9}{' '.join(row['type'].split())}"
+            counts = "".join(f"{f'{row[s]:,}' if row[s] else '·':>12}" for s in STATUSES)
+            yield f"{name:{width}}{counts}"

@@ -1,0 +1,149 @@
+"""Name what would make a transcript or an API request fail, or silently lose history.
+
+--fix never changes the source. Without -o, a conversation in an agent's folder gets a repaired
+copy under a new id, with the command that resumes it; any other file gets one beside it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dragoman import catalog
+from dragoman.checking.check import check
+from dragoman.checking.faults import Finding
+from dragoman.cli.terminal import printable, say
+from dragoman.errors import RefusedError, UsageError
+from dragoman.files import mode_of, write_whole
+from dragoman.formats import codec_for, detect
+from dragoman.ir import json
+from dragoman.transcripts.codec import TranscriptCodec
+from dragoman.transcripts.home import Stored
+from dragoman.wire.codec import Codec
+from dragoman.wire.source import Source
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "conversation", metavar="ID|FILE", help="an id, its start, a file, or - for standard input"
+    )
+    parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
+    parser.add_argument("--fix", action="store_true", help="write a repaired copy")
+    parser.add_argument("-o", "--output", metavar="FILE", help="where to write it")
+    parser.add_argument("--force", action="store_true", help="overwrite that file if it exists")
+    parser.add_argument("--json", action="store_true", help="print the faults as a JSON array")
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.output and not arguments.fix:
+        raise UsageError("-o names where --fix writes its copy; add --fix")
+    if arguments.fix and arguments.conversation == "-":
+        arguments.output = arguments.output or "-"
+    if arguments.json and arguments.output == "-":
+        raise UsageError("--json and the copy cannot both go to standard output; use -o FILE")
+    codec, stored, source = _opened(arguments)
+    with source:
+        faults = check(codec, source).faults
+        if not arguments.json:
+            _print(faults, source.name, to_stderr=arguments.output == "-")
+        copy: json.JsonDict = {}
+        remaining = faults
+        if arguments.fix and (faults or arguments.output):
+            copy, remaining = _fix(codec, stored, source, arguments)
+    if arguments.json:
+        wires = [fault.to_json() | copy for fault in faults]
+        sys.stdout.buffer.write(json.encode(wires) + b"\n")
+    elif not faults:
+        say("No fault was found.")
+    elif not arguments.fix:
+        say(f"{_count(faults)}; --fix writes a repaired copy.")
+    return 1 if remaining else 0
+
+
+def _opened(arguments: Namespace) -> tuple[Codec, Stored | None, Source]:
+    reference = arguments.conversation
+    if reference != "-" and not catalog.is_file_name(reference):
+        stored = catalog.by_id(reference)
+        return codec_for(stored.tool), stored, catalog.open_stored(stored)
+    if reference == "-":
+        source = Source.spool(iter(sys.stdin.buffer), "standard input")
+    else:
+        source = Source.open(reference)
+    return codec_for(arguments.source) if arguments.source else detect(source), None, source
+
+
+def _print(faults: list[Finding], name: str, *, to_stderr: bool) -> None:
+    for fault in faults:
+        place = f" at {fault.path}" if fault.path else ""
+        line = f"{name}:{fault.line}: {fault.rule}{place}: {fault.reason}".replace("\n", r"\n")
+        print(printable(line), file=sys.stderr if to_stderr else sys.stdout)
+    sys.stdout.flush()
+
+
+def _count(faults: list[Finding]) -> str:
+    return f"{len(faults):,} fault{'s' * (len(faults) != 1)}"
+
+
+def _fix(
+    codec: Codec, stored: Stored | None, source: Source, arguments: Namespace
+) -> tuple[json.JsonDict, list[Finding]]:
+    """Writes the copy. Gives what to tell a script of it, and the faults that it still has."""
+    home = None if arguments.output else stored or _stored_at(codec, source)
+    if home is not None:
+        source = catalog.tool(home.tool).self_contained(source)
+    with Source.spool(check(codec, source).repaired(), "the copy", source.path) as repaired:
+        remaining = check(codec, repaired).faults
+        if home is None:
+            copy = _write(repaired, source, arguments)
+        else:
+            copy = _install(home, repaired, arguments)
+    if remaining:
+        say(f"{_count(remaining)} could not be repaired:")
+        _print(remaining, copy["path"], to_stderr=True)
+    return {"copy": copy}, remaining
+
+
+def _stored_at(codec: Codec, source: Source) -> Stored | None:
+    """The conversation that a file is, if it lies in its tool's folder."""
+    if not isinstance(codec, TranscriptCodec) or source.path is None:
+        return None
+    path, conversations = source.path, codec.home().conversations()
+    return next((each for each in conversations if os.path.samefile(each.path, path)), None)
+
+
+def _write(repaired: Source, source: Source, arguments: Namespace) -> json.JsonDict:
+    path = arguments.output or _beside(source.path)
+    if path == "-":
+        sys.stdout.buffer.writelines(repaired.chunks())
+        return {"path": path}
+    if os.path.exists(path):
+        if source.path is not None and os.path.samefile(path, source.path):
+            raise RefusedError(f"{path} is the input, which is never changed")
+        if not os.path.isfile(path):
+            raise RefusedError(f"{path} is not a regular file")
+        if os.path.getsize(path) and not arguments.force:
+            raise RefusedError(f"{path} exists already; pass --force to overwrite it")
+    write_whole(os.path.realpath(path), repaired.chunks(), mode_of(source.path), overwrite=True)
+    say(f"Wrote the repaired copy to {path}.")
+    return {"path": os.path.abspath(path)}
+
+
+def _beside(path: str | None) -> str:
+    if path is None:
+        raise UsageError("the input is not a regular file; name the copy with -o FILE")
+    plain = Path(path.removesuffix(".zst"))
+    return str(plain.with_stem(f"{plain.stem}.repaired"))
+
+
+def _install(stored: Stored, repaired: Source, arguments: Namespace) -> json.JsonDict:
+    import uuid
+    from datetime import UTC, datetime
+
+    from dragoman.checking.copies import install_copy
+
+    now = datetime.now(UTC).isoformat()
+    handed = install_copy(stored, repaired, new_id=str(uuid.uuid4()), now=now)
+    say("\n".join([*handed.remarks, "The original is unchanged. To carry on in the copy, run:"]))
+    print(printable(handed.command), file=sys.stderr if arguments.json else sys.stdout)
+    return {"id": handed.stored.id, "path": handed.stored.path, "command": handed.command}

@@ -1,0 +1,92 @@
+"""Repairs in pi's entries. It replays only the chain, so an added entry becomes a link in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.ir.conversation import Message, ToolResultMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
+from dragoman.transcripts.destination import EPOCH, Destination, canonical_time, uuid_from
+from dragoman.transcripts.mending import (
+    MALFORMED,
+    Correction,
+    LinkSteps,
+    Mender,
+    Replacements,
+    relinked,
+)
+from dragoman.transcripts.pi.blocks import issuer_of
+from dragoman.transcripts.pi.tree import Tree
+from dragoman.transcripts.pi.writer import _NO_USAGE, Writer
+from dragoman.transcripts.replay import unheeded
+
+_PLACE: Final = ("id", "parentId", "timestamp")
+
+
+class _Links(Tree):
+    def chain(self) -> list[tuple[int, int]]:
+        """Each node from the root on, with the number of its line."""
+        return [(node, self._numbers[node]) for node in self._path]
+
+    def record(self, node: int) -> JsonDict:
+        return self._entry(node)
+
+
+class PiMender(Mender):
+    def corrections(self) -> Iterator[Correction]:
+        tree = _Links(self.source, steps := LinkSteps())
+        corrected = {}
+        for correction in relinked(tree.chain(), tree.record, steps, "id", "parentId"):
+            corrected[correction.index] = correction.wire
+            yield correction
+        for number, line in tree.live_lines():
+            wire = corrected.get(number - 1) or json.decode(line)
+            message = wire.get("message")
+            is_reply = type(message) is dict and message.get("role") == "assistant"
+            if is_reply and "stopReason" in message and type(message.get("usage")) is not dict:
+                message["usage"] = _NO_USAGE
+                yield Correction(number - 1, MALFORMED, "a reply without usage crashes pi", wire)
+
+    def live(self) -> Iterator[tuple[int, Json]]:
+        tree = Tree(self.source, unheeded())
+        for number, line in tree.live_lines():
+            wire = json.decode(line)
+            if number in tree.replacements:
+                (wire.get("message") or wire)["content"] = tree.replacements[number]
+            yield number - 1, wire
+
+    def needs_signatures(self, wire: Json) -> bool:
+        message = wire.get("message") or {}
+        return issuer_of(message.get("provider"), message.get("api")) == ANTHROPIC
+
+    def rewritten(
+        self, wire: Json, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> list[Json]:
+        place = {key: wire[key] for key in _PLACE if key in wire}
+        if not kept:
+            return [{"type": "custom", **place, "customType": "dragoman-removed", "data": wire}]
+        first, *others = kept
+        is_own = first.extensions.origin is not None
+        entry = self.holding(wire, [first]) if is_own else _entries([first], wire)[0] | place
+        return [entry, *_entries([*others, *added], wire)]
+
+    def written(self, replacements: Replacements) -> Iterator[bytes]:
+        tree, linked = _Links(self.source, unheeded()), dict(replacements)
+        for (_, line), (child, child_line) in pairwise(() if tree.is_linear else tree.chain()):
+            if len(wires := replacements.get(line - 1, ())) > 1:
+                first, *rest = linked.get(child_line - 1) or [tree.record(child)]
+                linked[child_line - 1] = [first | {"parentId": wires[-1]["id"]}, *rest]
+        return super().written(linked)
+
+
+def _entries(messages: Sequence[Message], after: JsonDict) -> list[JsonDict]:
+    identity = Destination(
+        uuid_from(json.encode(after)), canonical_time(after.get("timestamp"), EPOCH)
+    )
+    writer = Writer(identity, unheeded())
+    writer.parent = after.get("id")
+    return list(writer.entries(messages))

@@ -1,0 +1,101 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.browse.searching import Query
+from dragoman.transcripts.glance import finder, lines_with
+from tests.support.command import dragoman
+from tests.support.recordings import TOOLS, recording
+
+
+def ids_of(scenario):
+    return {recording(tool, scenario).id for tool in TOOLS}
+
+
+@pytest.mark.parametrize(
+    ("text", "scenario"),
+    [
+        ("ROUND THE CART", "tools"),
+        ("no tests ✗' >&2", "tools"),
+        ("CAFÉ prices in €", "tools"),
+        ("(prices):\n", "tools"),
+        ("GRÜSS DICH", "plain"),
+        ("价格", "plain"),
+        ("🛒", "plain"),
+    ],
+)
+def test_what_was_said_is_found_in_every_tool(everything, rows, text, scenario):
+    assert {row["id"] for row in rows("search", text)} >= ids_of(scenario)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "timestamp",
+        "file_path",
+        "toolu_01Mock",
+        "claude-sonnet",
+        "vendor text",
+        "bW9jayBv",
+        "2027-01",
+    ],
+)
+def test_keys_and_bookkeeping_are_not_searched(everything, rows, text):
+    assert rows("search", text) == []
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ('say "hi" to C:\\temp', '"HI" to c:\\'),
+        ("Привет, мир", "привет"),
+        ("cafe\u0301", "CAFÉ"),
+        ("café", "cafe\u0301"),
+        ('a " b', '"'),
+        ("a.*b", ".*"),
+    ],
+)
+def test_a_text_is_found_however_it_is_spelled(claude, rows, said, text, ensure_ascii):
+    claude("Opening", said, ensure_ascii=ensure_ascii), claude("Other", number=2)
+    (row,) = rows("search", text)
+    assert (row["title"], row["matches"]) == (
+        "Opening",
+        [{"role": "user", "text": said, "line": 2}],
+    )
+
+
+def test_an_escape_is_not_text(claude, rows):
+    claude("one\nice")
+    assert rows("search", "nice") == []
+
+
+def test_compacted_inherited_and_named_conversations_are_found(everything, rows):
+    compacted = {recording(tool, "compaction").id for tool in TOOLS if tool != "gemini-cli"}
+    assert {row["id"] for row in rows("search", "We price in euros")} >= compacted
+    assert recording("codex", "fork").id in {row["id"] for row in rows("search", "Name the shop")}
+    assert rows("search", "fork #1")[0]["matches"] == [{"role": "title", "text": "ok (fork #1)"}]
+
+
+def test_the_command(claude):
+    claude("x" * 100 + " a needle here")
+    assert dragoman("search", "a", "needle").stdout.decode().endswith("x a needle here\n")
+    assert dragoman("search", "haystack", status=1).stdout == b""
+    dragoman("search", " ", status=2)
+
+
+@given(st.text(min_size=1).filter(str.strip), st.text(), st.booleans(), st.integers(1, 2))
+def test_the_scan_misses_nothing_that_json_can_hold(text, around, ensure_ascii, depth):
+    stored = f"{around} {text} {around}"
+    for _ in range(depth):
+        stored = json.dumps({"key": stored}, ensure_ascii=ensure_ascii)
+    assert Query(text).find(stored.encode(), 0) >= 0
+
+
+@given(st.lists(st.text("ab\n", min_size=1).map(str.encode)))
+def test_lines_are_found_whole_wherever_chunks_end(chunks):
+    lines = enumerate(b"".join(chunks).split(b"\n"), 1)
+    expected = [(number, line + b"\n") for number, line in lines if b"ab" in line]
+    assert list(lines_with(chunks, finder(b"ab"))) == expected
