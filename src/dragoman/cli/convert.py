@@ -52,7 +52,7 @@ def _convert_one(name: str, arguments: Namespace) -> int:
     lowering = Lowering(codec.target, policy_from(arguments), model=arguments.model)
     with _open(name) as source:
         for path in filter(None, (arguments.output, arguments.report)):
-            _check_destination(path, [source.path], force=arguments.force)
+            _check_destination(path, source.path, force=arguments.force)
         mode = mode_of(source.path)
         value = api.read(source, arguments.source)
         if arguments.redact is not None:
@@ -70,11 +70,17 @@ def _convert_many(arguments: Namespace) -> int:
     from dragoman.cli import folders
 
     if arguments.report:
-        _check_destination(arguments.report, arguments.inputs, force=arguments.force)
+        report = os.path.realpath(arguments.report)
+        within = [name for name in arguments.inputs if _is_within(report, name)]
+        _check_destination(report, report if within else None, force=arguments.force)
     batch = folders.convert(arguments)
     if arguments.report:
         _deliver([json.encode(batch.to_json()), b"\n"], arguments.report, PRIVATE)
     return 1 if batch.failures else 0
+
+
+def _is_within(path: str, input: str) -> bool:
+    return f"{path}{os.sep}".startswith(os.path.join(os.path.realpath(input), ""))
 
 
 def _open(name: str) -> Source:
@@ -83,10 +89,10 @@ def _open(name: str) -> Source:
     return Source.open(name)
 
 
-def _check_destination(path: str, inputs: Iterable[str | None], *, force: bool) -> None:
+def _check_destination(path: str, input: str | None, *, force: bool) -> None:
     if not os.path.isfile(path):
         return
-    if any(each and os.path.samefile(path, each) for each in inputs):
+    if input is not None and os.path.samefile(path, input):
         raise RefusedError(f"{path} is the input, which is never changed")
     if os.path.getsize(path) and not force:
         raise RefusedError(f"{path} exists already; pass --force to overwrite it")

@@ -16,7 +16,7 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
 from dragoman.render.outline import outline_of
 from dragoman.render.terminal import Screen
-from dragoman.render.threads import masked_thread, thread_of
+from dragoman.render.threads import masked_thread_of, thread_of
 from dragoman.transcripts.rules import SKIP_DAMAGED_LINE
 
 _WIDEST = 120
@@ -34,10 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     stored, lowering = catalog.resolve(arguments.conversation), Lowering(MARKDOWN.target)
+    gather = masked_thread_of if arguments.redact else thread_of
     with catalog.open_stored(stored) as source:
-        thread = thread_of(api.read(source, stored.tool), lowering, stored if stored.id else None)
-    if arguments.redact:
-        thread = masked_thread(thread, lowering)
+        thread = gather(api.read(source, stored.tool), lowering, stored if stored.id else None)
     on_terminal = sys.stdout.isatty()
     screen = Screen(
         width=min(shutil.get_terminal_size().columns, _WIDEST) if on_terminal else None,

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Final, Protocol, TypeVar, runtime_checkable
 from msgspec.structs import replace
 
 from dragoman.ir.conversation import Conversation
-from dragoman.ir.extensions import Raw, Value
+from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
+from dragoman.ir.json import JsonDict, pointer
+from dragoman.ir.place import NOWHERE
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.report import TranslationReport
 from dragoman.lowering.rules import flagged
 from dragoman.wire.codec import Codec
 
@@ -59,9 +62,33 @@ def masked_conversation(
 ) -> Conversation:
     if not masks:
         return conversation
-    head = masked(replace(conversation, messages=()), masks, lowering, "")
+    fields: JsonDict = {}
+    for key, member in conversation.extensions.fields.items():
+        path = pointer("", masks.apply(key, lambda kind: None))
+        fields |= masked({key: member}, masks, lowering, path)
+    tools = conversation.tools and tuple(
+        masked(tool, masks, lowering, getattr(tool, "place", NOWHERE).pointer)
+        for tool in conversation.tools
+    )
+    rest = replace(conversation, messages=(), tools=None, extensions=NO_EXTENSIONS)
     messages = [masked(each, masks, lowering, each.place.pointer) for each in conversation.messages]
-    return replace(head, messages=tuple(messages))
+    return replace(
+        masked(rest, masks, lowering, ""),
+        messages=tuple(messages),
+        tools=tools,
+        extensions=replace(conversation.extensions, fields=fields),
+    )
+
+
+def merge_masked(report: TranslationReport, lowering: Lowering) -> None:
+    """Take on the steps of work that was done before masking, whose words may quote a secret."""
+    from dragoman.redaction.masks import Masks
+
+    steps = report.steps
+    masks = Masks((step.path, step.detail) for step in steps)
+    for step in steps:
+        path, detail = masks.apply((step.path, step.detail), lambda kind: None)
+        lowering.report.add(step.rule, path, detail, step.target, step.count)
 
 
 def masked(value: T, masks: Masks, lowering: Lowering, path: str) -> T:

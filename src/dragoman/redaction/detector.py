@@ -1,19 +1,20 @@
-"""Finding secrets, with Kingfisher's scanner. Its validators, which call out, are never used."""
+"""Finding the secrets in JSON text, where a member's name may say what its value is."""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
-from kingfisher_sdk import Finding, Rules, Scanner
+from kingfisher_sdk import Finding
 
-_HERE: Final = os.path.dirname(__file__)
+from dragoman.redaction.scanners import judge, sieve
+
 _OWN_RULES: Final = "dragoman."
+_BYTES_SIEVED_AT_ONCE: Final = 1 << 16
 
-_COLOUR: Final = re.compile(rb"\\+u001b\[[0-9;]*[mK]")
+_COLOUR: Final = re.compile(rb"\\u001b\[[0-9;]*[mK]")
+_CONTROL: Final = re.compile(rb"\\u00[01][0-9a-f]")
 _ESCAPES: Final = (
     (b"\\\\", b"\\"),
     (b"\\\\", b"\\"),
@@ -43,11 +44,27 @@ class Secret(NamedTuple):
     encoded: bytes = b""
 
 
-def secrets_in(document: bytes) -> Iterator[Secret]:
-    """The secrets in JSON text, where a member's name may say what its value is."""
-    view = _unescaped(_COLOUR.sub(b"", document) if b"\\u001b" in document else document)
+def secrets_in(documents: Iterable[bytes]) -> Iterator[Secret]:
+    for batch in _batches(documents):
+        if sieve().scan(_view(b"\n".join(batch))):
+            for document in batch:
+                yield from _judged(document)
+
+
+def _batches(documents: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        if (size := size + len(document)) >= _BYTES_SIEVED_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _judged(document: bytes) -> Iterator[Secret]:
+    view = _view(document)
     # A provider's rule names the kind better than one of ours.
-    for finding in sorted(_scanner().scan(view), key=_is_own):
+    for finding in sorted(judge().scan(view), key=_is_own):
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         # A pattern that counts bytes may stop within a character.
         text, kind = view[start:end].decode(errors="ignore").encode(), _kind(finding.rule_id)
@@ -63,22 +80,11 @@ def secrets_in(document: bytes) -> Iterator[Secret]:
             yield Secret(text, kind, b"" if _is_distinctive(text) else _word_before(view, start))
 
 
-@cache
-def _scanner() -> Scanner:
-    """Compiling the rules takes seconds, so the result is kept, like bytecode, beside the source.
-
-    Where that cannot be written, Kingfisher uses the user's cache folder.
-    """
-    folder = os.path.join(_HERE, "__pycache__", "rules") if os.access(_HERE, os.W_OK) else None
-    return Scanner(Rules([os.path.join(_HERE, "rules.yaml")], cache_dir=folder))
-
-
-def _unescaped(document: bytes) -> bytes:
+def _view(document: bytes, colour: bytes = b"") -> bytes:
     """The text as a person would see it, even where JSON is nested in JSON's strings."""
-    if b"\\" in document:
-        for escape, character in _ESCAPES:
-            document = document.replace(escape, character)
-    return document
+    for escape, character in _ESCAPES:
+        document = document.replace(escape, character)
+    return _CONTROL.sub(b" ", _COLOUR.sub(colour, document))
 
 
 def _is_own(finding: Finding) -> bool:
@@ -110,7 +116,7 @@ def _pieces(text: bytes, document: bytes) -> list[bytes]:
     """
     if re.search(rb"\s", text):
         return [run for run in re.findall(_KEY_MATERIAL, text) if _is_random(run)]
-    runs = re.findall(rb'[^\s"\\]{6,}', _unescaped(_COLOUR.sub(b" ", document)))
+    runs = re.findall(rb'[^\s"\\]{6,}', _view(document, b" "))
     whole = [run for run in runs if run in text]
     return [run for run in (*whole, *re.split(rb'["\\]', text)) if _is_distinctive(run)]
 

@@ -28,8 +28,7 @@ class Masks:
     """The secrets of some values. One that is recognised in one place is masked in all."""
 
     def __init__(self, values: Iterable[object]) -> None:
-        found = (secret for value in values for secret in secrets_in(_document(value)))
-        self._secrets = list(dict.fromkeys(found))
+        self._secrets = list(dict.fromkeys(secrets_in(map(_document, values))))
         self._markers = _markers(self._secrets)
         if self._secrets:
             from ahocorasick_rs import BytesAhoCorasick

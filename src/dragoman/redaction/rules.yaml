@@ -53,5 +53,7 @@ rules:
 
   - name: A private key whose end is cut off
     id: dragoman.private-key
-    pattern: 'PRIVATE KEY(?: BLOCK)?-----(\s[\sA-Za-z0-9+/=]{40,})(?:[^\sA-Za-z0-9+/=]|$)'
+    pattern: |-
+      (?x) PRIVATE\x20KEY (?:\x20BLOCK)? -----
+      ( (?: [\r\n]+ [^\r\n]{0,24} [A-Za-z0-9+/=]{16,} )+ ) (?: [^A-Za-z0-9+/=] | $ )
     confidence: medium

@@ -48,8 +48,16 @@ def call_of(use: ToolUseContent, toolset: Toolset | None, cwd: str | None) -> tu
     return call, language if only_reads else ""
 
 
-def output_listing(text: str, language: str) -> Listing:
-    return Listing(text, "diff" if text.startswith(_DIFFS) else language)
+def output_parts(text: str, language: str) -> list[Part]:
+    """JSON on one line is laid out, and an `output` that it wraps is shown as the text it is."""
+    is_json_line = text.startswith(('{"', '[{"')) and "\n" not in text and not language
+    value = json.decode_well_formed(text) if is_json_line else None
+    if value is None:
+        return [Listing(text, "diff" if text.startswith(_DIFFS) else language)]
+    if type(value) is not dict or type(value.get("output")) is not str:
+        return [Listing(indented(text), "json")]
+    output = Listing(value.pop("output"))
+    return [output, *_parts(value, "", freeform=False)]
 
 
 def json_listing(value: object, label: str = "") -> Listing:

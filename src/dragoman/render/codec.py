@@ -44,11 +44,9 @@ class ExportCodec(Codec):
 
     def write(self, value: Value, lowering: Lowering) -> Iterator[bytes]:
         from dragoman.render.outline import outline_of
-        from dragoman.render.threads import masked_thread, thread_of
+        from dragoman.render.threads import masked_thread_of, thread_of
 
-        thread = thread_of(value, lowering)
-        if self._redacts:
-            thread = masked_thread(thread, lowering)
+        thread = (masked_thread_of if self._redacts else thread_of)(value, lowering)
         document = import_module(f"dragoman.render.{self.name}").document
         return map(str.encode, document(outline_of(thread, lowering)))
 

@@ -24,7 +24,7 @@ from dragoman.ir.place import NO_PLACES
 from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering import rules as r
 from dragoman.lowering.lowering import Lowering
-from dragoman.render.calls import call_of, json_listing, output_listing
+from dragoman.render.calls import call_of, json_listing, output_parts
 from dragoman.render.media import media_part
 from dragoman.render.parts import Call, Fold, Listing, Outline, Part, Prose, Remark, Tokens, Turn
 from dragoman.render.text import counted, gist, moment, untagged
@@ -56,12 +56,14 @@ class _Outliner:
         tokens = self._count_tokens()
         turns = [turn for turn in self.turns if turn.parts]
         agent = toolset.agent if toolset else None
-        models = [conversation.model, *(model for turn in turns for model in turn.models)]
+        models = dict.fromkeys(model for turn in turns for model in turn.models)
+        for turn in turns if len(models) == 1 else ():
+            turn.models.clear()
         facts = [agent or conversation.origin, moment(conversation.started), conversation.cwd]
         return Outline(
             gist(conversation.title or "") or _opening_words(turns),
             agent,
-            [gist(fact) for fact in dict.fromkeys([*facts, *models]) if fact],
+            [gist(fact) for fact in dict.fromkeys([*facts, conversation.model, *models]) if fact],
             turns,
             tokens,
             sum(turn.speaker == "user" for turn in turns),
@@ -202,12 +204,9 @@ class _Outliner:
             self._turn("assistant", message.timestamp).parts.append(call)
         self.lowering.withhold(result.extensions, message.place.pointer)
         call.failed = bool(result.is_error)
-        call.output = [
-            output_listing(part.text, "" if call.failed else language)
-            if type(part) is Prose
-            else part
-            for part in self._parts(result.with_text_copy().content, message)
-        ]
+        call.output, language = [], "" if call.failed else language
+        for part in self._parts(result.with_text_copy().content, message):
+            call.output += output_parts(part.text, language) if type(part) is Prose else [part]
         if result.failure is not None:
             call.output.append(Remark(f"{result.failure.code}: {result.failure.message}"))
 
@@ -218,8 +217,15 @@ class _Outliner:
             if thread.call_id is not None and thread.call_id in self.calls:
                 self.calls[thread.call_id].input.append(outline)
             else:
-                self._turn("harness", None).parts.append(outline)
+                self._turn_at(thread.conversation.started).parts.append(outline)
         report_apart(apart, self.lowering)
+
+    def _turn_at(self, time: str | None) -> Turn:
+        """The assistant's turn that was under way at a time, or else one at the end."""
+        for turn in reversed(self.turns) if time else ():
+            if turn.speaker == "assistant" and turn.time and turn.time <= str(time):
+                return turn
+        return self._turn("harness", None)
 
 
 def _unknown(block: Raw | c.UnknownContent) -> Fold:

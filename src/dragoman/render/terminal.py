@@ -120,7 +120,8 @@ class Screen(Struct, frozen=True):
         yield self._headline(f"{dot} {name} ", call.gist, "".join(marks))
         shown = [part for part in call.input if self.full or _is_worth_a_glance(part)]
         yield from self._nested("  ", shown)
-        yield from self._nested("  │ ", call.output or ())
+        output = [part for part in call.output or () if self.full or type(part) is not Fields]
+        yield from self._nested("  │ ", output)
 
     def _fold(self, fold: Fold) -> Iterator[str]:
         if fold.kind == "summary":
@@ -145,7 +146,7 @@ class Screen(Struct, frozen=True):
 
     def _listing(self, listing: Listing) -> Iterator[str]:
         lines = visible(listing.text).strip("\n").expandtabs(4).split("\n")
-        room = LINES_PREVIEWED * (4 if listing.language == "diff" else 1)
+        room = LINES_PREVIEWED * (3 if listing.language == "diff" else 1)
         hidden = 0 if self.full or len(lines) <= room + 1 else len(lines) - room
         if not self.full:
             width = self.width or 200
@@ -181,7 +182,7 @@ class Screen(Struct, frozen=True):
                 pending += (
                     self._paint(style, span[marks : len(span) - marks]) if self.colour else span
                 )
-        yield from self._wrapped(pending)
+        yield from self._wrapped(pending + data[done:].decode())
 
     def _code_block(self, block: str, language: str) -> str:
         opening, _, rest = block.partition("\n")

@@ -10,26 +10,31 @@ from dragoman.render.parts import Outline, Tokens, Turn
 _COLOUR: Final = re.compile(r"\x1b\[[0-9;]*[mK]")
 _UNSEEN: Final = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ASCII_CONTROLS: Final = bytes([*range(9), *range(11, 32), 127])
-_OTHER_CONTROLS: Final = (
-    re.compile(rb"\xc2[\x80-\x9f]"),
-    re.compile(rb"\xe2[\x80\x81][\xa6-\xae]"),
+_OTHER_UNSEEN: Final = tuple(
+    map(re.compile, (rb"\xc2[\x80-\x9f]", rb"\xe2[\x80\x81][\xa6-\xae]", rb"\xed[\xa0-\xbf]"))
 )
 _LINK: Final = re.compile(r"(?i)https?://|mailto:")
 
 
 def visible(text: str) -> str:
     """The text without colour codes, and with a sign for each other control character."""
-    # Searching bytes is many times faster than searching text, and nearly always finds nothing.
-    data = text.encode(errors="replace")
-    if len(data.translate(None, _ASCII_CONTROLS)) == len(data) and (
-        text.isascii() or not any(controls.search(data) for controls in _OTHER_CONTROLS)
-    ):
-        return text if text.isascii() else data.decode()
+    if not _may_hold_unseen(text):
+        return text
     return _UNSEEN.sub(_sign, _COLOUR.sub("", text.replace("\r\n", "\n")))
+
+
+def _may_hold_unseen(text: str) -> bool:
+    """Searching bytes is many times faster than searching text, and mostly finds nothing."""
+    data = text.encode(errors="surrogatepass")
+    if len(data.translate(None, _ASCII_CONTROLS)) < len(data):
+        return True
+    return not text.isascii() and any(pattern.search(data) for pattern in _OTHER_UNSEEN)
 
 
 def _sign(found: re.Match[str]) -> str:
     code = ord(found[0])
+    if code >= 0xD800:
+        return "\ufffd"
     return chr(0x2400 + code) if code < 0x20 else f"\u27e8U+{code:04X}\u27e9"
 
 

@@ -100,7 +100,12 @@ def _subagents(
     codec: TranscriptCodec, parent: Stored, lowering: Lowering, ancestors: tuple[str, ...]
 ) -> Iterator[Thread]:
     home = codec.home()
-    for child in home.subagents(parent) if parent.id else ():
+    try:
+        children = home.subagents(parent) if parent.id else []
+    except (DragomanError, OSError) as error:
+        lowering.step(SKIP_SUBAGENT, "", str(error))
+        return
+    for child in children:
         if child.id in ancestors or len(ancestors) > MAX_SUBAGENT_DEPTH:
             lowering.step(SKIP_SUBAGENT, "", f"{child.id} is nested too deeply")
             continue
@@ -120,8 +125,9 @@ def report_apart(apart: Lowering, lowering: Lowering) -> None:
         lowering.report.add(rule, "", "in a sub-agent", lowering.target.name, count)
 
 
-def masked_thread(thread: Thread, lowering: Lowering) -> Thread:
-    from dragoman.redaction import masked_conversation, parts_of
+def masked_thread_of(value: Value, lowering: Lowering, stored: Stored | None = None) -> Thread:
+    """Like `thread_of`. Only what will be shown is searched for secrets."""
+    from dragoman.redaction import masked_conversation, merge_masked, parts_of
     from dragoman.redaction.masks import Masks
 
     def parts(thread: Thread) -> Iterator[Value]:
@@ -136,4 +142,7 @@ def masked_thread(thread: Thread, lowering: Lowering) -> Thread:
         report_apart(apart, lowering)
         return replace(thread, conversation=conversation, subagents=subagents)
 
-    return masked(thread, Masks(parts(thread)), lowering)
+    gathering = Lowering(lowering.target, lowering.policy)
+    whole = thread_of(value, gathering, stored)
+    merge_masked(gathering.report, lowering)
+    return masked(whole, Masks(parts(whole)), lowering)
