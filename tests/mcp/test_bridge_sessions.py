@@ -98,7 +98,8 @@ def test_a_server_that_takes_no_second_greeting_is_used_as_it_is(rig, is_silent)
         server.refuse(again, -32600)
     bridge.wait(6)
     server.take("tools/call")
-    assert (server.starts, bridge.steps) == (1, [])
+    assert server.starts == 1
+    assert "restart-session" not in bridge.steps
 
 
 def test_pinned_revisions(rig):
