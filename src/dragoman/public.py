@@ -48,6 +48,22 @@ from dragoman.ir.conversation import (
 from dragoman.ir.extensions import Extensions, ExtensionValue, Opaque, Raw, Value
 from dragoman.ir.features import Feature, FeatureSet
 from dragoman.ir.json import JsonError, JsonObject, JsonObjectError
+from dragoman.ir.offerings import GetPromptResult, PromptMessage
+from dragoman.ir.payload import IrParams, LogLevel, LogLevelError
+from dragoman.ir.rpc import (
+    EnvelopeError,
+    IrBatch,
+    IrError,
+    IrErrorCode,
+    IrMessage,
+    IrNotification,
+    IrRequest,
+    IrResult,
+    MethodName,
+    MethodNameError,
+    lift_envelope,
+    lower_envelope,
+)
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import HostedTool, ToolAnnotations, ToolDefinition
 from dragoman.ir.transcript import Record, Transcript
@@ -83,6 +99,7 @@ __all__ = [
     "Downgrade",
     "DragomanError",
     "EmbeddedResource",
+    "EnvelopeError",
     "ExtensionValue",
     "Extensions",
     "FallbackContent",
@@ -90,13 +107,24 @@ __all__ = [
     "FeatureSet",
     "FeatureUnavailable",
     "FieldNotRepresentable",
+    "GetPromptResult",
     "HostedTool",
     "HostedToolContent",
     "ImageContent",
     "InputError",
+    "IrBatch",
+    "IrError",
+    "IrErrorCode",
+    "IrMessage",
+    "IrNotification",
+    "IrParams",
+    "IrRequest",
+    "IrResult",
     "JsonError",
     "JsonObject",
     "JsonObjectError",
+    "LogLevel",
+    "LogLevelError",
     "Loss",
     "LowerError",
     "Lowered",
@@ -105,8 +133,11 @@ __all__ = [
     "MessageId",
     "MessageRole",
     "MessageValidationError",
+    "MethodName",
+    "MethodNameError",
     "NoRuleForFeature",
     "Opaque",
+    "PromptMessage",
     "ProtocolTimestamp",
     "Raw",
     "Record",
@@ -148,6 +179,8 @@ __all__ = [
     "convert",
     "format_names",
     "lift",
+    "lift_envelope",
     "lower",
+    "lower_envelope",
     "rules",
 ]
