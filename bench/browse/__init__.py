@@ -13,7 +13,7 @@ from bench.browse.corpus import RARE, build
 from bench.measure import DRAGOMAN, Row, interleaved, process_cost
 from interop.toolbox import node_bin
 
-_COUNT, _BYTES, _ROUNDS = 5000, 2e9, 5
+_COUNT, _BYTES, _ROUNDS = 5000, 2e9, 3
 _MIXES = {
     "Claude Code and Codex": ("claude-code", "codex"),
     "four tools": ("claude-code", "codex", "gemini-cli", "pi"),
@@ -43,13 +43,17 @@ def _rows(mix, cost, home, rare):
     def printed():
         return json.loads(home.with_name("output").read_bytes())
 
-    decoding = partial(cost, sys.executable, _DECODE, home)
-    listing = partial(cost, DRAGOMAN, "list", "--all", "--json")
-    costs = interleaved({"decode": decoding, "list": listing}, _ROUNDS)
-    assert len({row["id"] for row in printed() if row["title"]}) == _COUNT
-    yield Row(
-        f"list --all, {mix}", "CPU s", costs["list"].cpu, "decoding", costs["decode"].cpu, 0.1
-    )
+    contenders = {
+        "msgspec": partial(cost, sys.executable, _DECODE, "msgspec", home),
+        "json": partial(cost, sys.executable, _DECODE, "json", home),
+        "list": partial(cost, DRAGOMAN, "list", "--all", "--json"),
+    }
+    costs = interleaved(contenders, _ROUNDS)
+    assert len({row["id"] for row in printed()}) == _COUNT
+    assert sum(bool(row["title"]) for row in printed()) > _COUNT * 0.9
+    for module in ("msgspec", "json"):
+        against = f"decoding with {module}"
+        yield Row(f"list --all, {mix}", "CPU s", costs["list"].cpu, against, costs[module].cpu, 0.1)
 
     ripgrep = (node_bin() / "rg", "--hidden", "--no-ignore", "--ignore-case", "--fixed-strings")
     for kind, text in (("a rare phrase", RARE.upper()), ("a common word", "error")):

@@ -30,6 +30,9 @@ _ESCAPED: Final = "[\"\\\\/<>&'\x00-\x1f\x7f\u2028\u2029]"
 
 _ESCAPES: Final = r'(?:\\["\\/nt]|\\u[0-9a-fA-F]{4})+'
 
+_TELLING: Final = 6
+"""A run of plain ASCII this long is rare enough to be scanned for alone."""
+
 _BYTES_BEFORE: Final = 40
 _BYTES_AFTER: Final = 100
 
@@ -40,14 +43,18 @@ class Query:
             raise UsageError("the text to search for is empty")
         forms = list(dict.fromkeys(normalize(form, text) for form in ("NFC", "NFD")))
         self._forms = list(map(_encoded, forms))
-        self._marks = list({_encoded(mark) for form in forms for mark in _marks_of(form)})
+        unmistakable = max(re.split(f"{_ESCAPED}|[^\x00-\x7f]", forms[0]), key=len)
+        marks = [mark for form in forms for mark in _marks_of(form)]
+        self._marks = {*map(_encoded, [unmistakable] if len(unmistakable) >= _TELLING else marks)}
 
     def find(self, data: bytes, start: int) -> int:
         """The offset of the next place in stored JSON where the text may be, or -1."""
-        if b"" in self._marks:
-            return start
-        found = [utf8_uncased_search(data, mark, start) for mark in self._marks]
-        return min([at for at in found if at >= 0], default=-1)
+        first = -1
+        for mark in self._marks:
+            end = len(data) if first < 0 else first
+            at = utf8_uncased_search(data, mark, start, end) if mark else start
+            first = first if at < 0 else at
+        return first
 
     def excerpt(self, text: str) -> str | None:
         """The first place in `text` that matches, with its surroundings on one line."""

@@ -13,7 +13,7 @@ from dragoman.checking.pointers import lines_of
 from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir.content import Content
-from dragoman.ir.conversation import Conversation, Message, SystemMessage
+from dragoman.ir.conversation import Conversation, Message, SystemMessage, ToolResultMessage
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.lowering.contents import is_blank
 from dragoman.lowering.lowering import Lowering
@@ -38,10 +38,19 @@ class _RequestPass(ScreenedPass):
             return replace(lowered, extensions=NO_EXTENSIONS)
         return lowered
 
+    def _keeps_empty(self, message: Spoken) -> bool:
+        return "empty-message" not in self.faults.get(message.place.pointer, ())
+
     def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
         if is_blank(block) and path not in self.faults:
             return (block,)
         return super()._block(block, offered, own, path)
+
+    def _answer(self, message: ToolResultMessage, key: str) -> ToolResultMessage:
+        answer = super()._answer(message, key)
+        is_own = message.extensions.origin == self.origin
+        keeps_id = is_own and answer.tool_call_id is None
+        return replace(answer, tool_call_id=message.tool_call_id) if keeps_id else answer
 
     def _system(self, message: SystemMessage) -> Message | None:
         if "misplaced-system" in self.faults.get(message.place.pointer, ()):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import ClassVar, Final, TypeAlias
+from typing import ClassVar, Final, Self, TypeAlias
 
 import stringzilla
 
@@ -26,10 +27,13 @@ Finder: TypeAlias = Callable[[bytes, int], int]
 Said: TypeAlias = tuple[int | None, Message]
 """A message, after the number of its line if it has one."""
 
-_OPENING_BYTES: Final = 1 << 15
+Lines: TypeAlias = Iterator[tuple[int, bytes]]
+"""Some lines of a file, each after its number."""
+
+_OPENING_BYTES: Final = 1 << 14
 _MOST_BYTES: Final = 1 << 18
 _ENDING_BYTES: Final = 1 << 16
-_BOM: Final = b"\xef\xbb\xbf"
+_READING: Final = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Glance(Frozen, frozen=True):
@@ -92,45 +96,70 @@ class LineGlancer(Glancer):
         """What a line says, without injected context. Raises `JsonError` if it is damaged."""
         raise NotImplementedError
 
-    def chunks(self, stored: Stored) -> Iterator[bytes]:
-        return chunks_of(stored.path)
+    def chunks(self, peek: Peek, stored: Stored) -> Iterator[bytes]:
+        return peek.chunks()
 
     def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
-        for number, line in lines_with(self.chunks(stored), find):
-            with suppress(json.JsonError):
-                for message in self.messages_in(line):
+        with Peek(stored.path) as peek:
+            for number, line in lines_with(self.chunks(peek, stored), find):
+                try:
+                    messages = self.messages_in(line)
+                except json.JsonError:
+                    continue
+                for message in messages:
                     yield number, message
-
-    def first_prompt(self, lines: Iterable[tuple[int, bytes]]) -> str | None:
-        for _, line in lines:
-            try:
-                if words := self.first_words(self.messages_in(line)):
-                    return words
-            except json.JsonError:
-                continue
-        return None
 
 
 def finder(mark: bytes) -> Finder:
     return lambda data, start: stringzilla.find(data, mark, start)
 
 
-def chunks_of(path: str) -> Iterator[bytes]:
-    """A file in growing pieces, so that its opening comes cheaply."""
-    with open(path, "rb", 0) as file:
-        chunk, size = file.read(_OPENING_BYTES).removeprefix(_BOM), _OPENING_BYTES
-        while chunk:
+class Peek:
+    """A file of which only a little may be wanted. Opening a `Source` costs many times more."""
+
+    __slots__ = ("_descriptor", "modified", "opening", "size")
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, _READING)
+        try:
+            status = os.fstat(self._descriptor)
+            self.size, self.modified = status.st_size, status.st_mtime
+            self.opening = os.read(self._descriptor, _OPENING_BYTES)
+        except OSError:
+            os.close(self._descriptor)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        os.lseek(self._descriptor, offset, os.SEEK_SET)
+        return os.read(self._descriptor, size)
+
+    def chunks(self) -> Iterator[bytes]:
+        """The whole file, in growing pieces."""
+        yield self.opening.removeprefix(BOM_UTF8)
+        offset = len(self.opening)
+        while offset < self.size and (chunk := self._read(offset, min(offset, _MOST_BYTES))):
             yield chunk
-            size = min(size * 2, _MOST_BYTES)
-            chunk = file.read(size)
+            offset += len(chunk)
+
+    def ending(self) -> bytes:
+        if self.size <= len(self.opening):
+            return self.opening
+        return self._read(max(self.size - _ENDING_BYTES, 0), _ENDING_BYTES)
 
 
-def lines_with(chunks: Iterable[bytes], find: Finder) -> Iterator[tuple[int, bytes]]:
-    """The lines in which `find` finds something, each after its number. No others are split off."""
+def lines_with(chunks: Iterable[bytes], find: Finder, *, first: bool = False) -> Lines:
+    """The lines in which `find` finds something, and with `first` the first record too."""
     number = 1
     for data, whole in _runs_of_lines(chunks):
         end = 0
-        while 0 <= (at := find(data, end)) < whole:
+        while 0 <= (at := data.find(b"{") if first else find(data, end)) < whole:
+            first = False
             start = data.rfind(b"\n", 0, at) + 1
             number += stringzilla.count(data, b"\n", end, start)
             end = data.find(b"\n", at) + 1
@@ -154,12 +183,6 @@ def _runs_of_lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     if any(begun):
         data = b"".join([*begun, b"\n"])
         yield data, len(data)
-
-
-def ending_of(path: str) -> bytes:
-    with open(path, "rb", 0) as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _ENDING_BYTES, 0))
-        return file.read(_ENDING_BYTES)
 
 
 def last_record(data: bytes, kind: str) -> json.JsonDict:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any, Final
 
 from dragoman.ir import json
-from dragoman.ir.content import text_of
 from dragoman.ir.conversation import Message
 from dragoman.transcripts.claude_code.reader import Spoken, messages_of
 from dragoman.transcripts.glance import (
     Glance,
     LineGlancer,
-    chunks_of,
-    ending_of,
+    Peek,
     finder,
     last_record,
     lines_with,
@@ -31,18 +28,16 @@ class _Line(Spoken, gc=False, rename="camel"):
 
 _LINE: Final = json.TypedDecoder[_Line](_Line)
 _USER: Final = finder(b'"user"')
+_NAMING: Final = "custom-title"
 _TYPED_COMMAND: Final = r"(?s)<(?:command-name|command-args|bash-input)>(.*?)</"
 
 
 class ClaudeGlancer(LineGlancer):
     def glance(self, stored: Stored) -> Glance:
         """Like Claude Code's own picker, it looks for a name only near the file's ends."""
-        chunks = chunks_of(stored.path)
-        opening = next(chunks, b"")
-        cwd, prompt = self._start(lines_with(chain([opening], chunks), _USER))
-        naming = last_record(ending_of(stored.path), "custom-title") or last_record(
-            opening, "custom-title"
-        )
+        with Peek(stored.path) as peek:
+            cwd, prompt = self._start(lines_with(peek.chunks(), _USER))
+            naming = last_record(peek.ending(), _NAMING) or last_record(peek.opening, _NAMING)
         return Glance(stored, cwd, text_or_none(naming.get("customTitle")), prompt)
 
     def _start(self, lines: Iterable[tuple[int, bytes]]) -> tuple[str | None, str | None]:
@@ -72,6 +67,6 @@ class ClaudeGlancer(LineGlancer):
 
 
 def _command_in(messages: list[Message]) -> str:
-    text = text_of(messages[0].content) if messages else ""
+    text = (messages[0].content[0].as_text() or "") if messages and messages[0].content else ""
     is_command = text.startswith(("<command-", "<bash-input>"))
     return " ".join(re.findall(_TYPED_COMMAND, text)).strip() if is_command else ""

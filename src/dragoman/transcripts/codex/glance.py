@@ -13,7 +13,8 @@ from dragoman.ir.place import NOWHERE
 from dragoman.transcripts.codex import forks
 from dragoman.transcripts.codex.home import CodexHome, rollout_chunks
 from dragoman.transcripts.codex.reader import Spoken, messages_of, thread_names
-from dragoman.transcripts.glance import Finder, Glance, LineGlancer, Said, finder, lines_with
+from dragoman.transcripts.codex.voices import is_prompt
+from dragoman.transcripts.glance import Finder, Glance, LineGlancer, Lines, Peek, Said
 from dragoman.transcripts.home import Stored
 from dragoman.transcripts.replay import text_or_none
 from dragoman.wire.source import Source
@@ -24,7 +25,6 @@ class _Line(Spoken, gc=False):
 
 
 _LINE: Final = json.TypedDecoder[_Line](_Line)
-_USER: Final = finder(b'"user"')
 
 
 class CodexGlancer(LineGlancer):
@@ -35,17 +35,26 @@ class CodexGlancer(LineGlancer):
     def glances(self, cwd: str | None) -> Iterator[Glance]:
         names = thread_names(str(self.home.root))
         self._forks = set()
-        for stored, meta in self.home.main_threads(cwd):
+        for stored, meta, lines in self.home.main_threads(cwd):
             if meta.history_base is not None:
                 self._forks.add(stored.path)
-            prompt = None
-            with suppress(InputError, OSError):
-                prompt = self.first_prompt(lines_with(self.chunks(stored), _USER))
-                prompt = prompt or self.glance(stored).prompt
+            try:
+                prompt = self._first_prompt(lines) or self.glance(stored).prompt
+            except (InputError, OSError):
+                prompt = None
             yield Glance(stored, text_or_none(meta.cwd), text_or_none(names.get(stored.id)), prompt)
 
-    def chunks(self, stored: Stored) -> Iterator[bytes]:
-        return rollout_chunks(stored.path)
+    def _first_prompt(self, lines: Lines) -> str | None:
+        for _, line in lines:
+            with suppress(json.JsonError):
+                if is_prompt(item := _LINE.decode(line).payload):
+                    messages = messages_of(item, None, NOWHERE, set(), self.lowering)
+                    if words := self.first_words(messages):
+                        return words
+        return None
+
+    def chunks(self, peek: Peek, stored: Stored) -> Iterator[bytes]:
+        return rollout_chunks(peek, stored.path)
 
     def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
         """What a fork inherits was said in it too, though on no line of its own."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.transcripts.codex.records import NAME
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.glance import chunks_of, finder, lines_with
+from dragoman.transcripts.glance import Lines, Peek, finder, lines_with
 from dragoman.transcripts.home import Home, Stored
 from dragoman.transcripts.replay import text_or_none
 from dragoman.wire.source import Source
@@ -40,7 +40,10 @@ class _Opening(Struct, gc=False):
 
 
 _OPENING: Final = json.TypedDecoder[_Opening](_Opening)
-_OBJECT: Final = finder(b"{")
+_USER: Final = finder(b'"user"')
+
+Thread: TypeAlias = tuple[Stored, Meta, Lines]
+"""Its lines are those that may be the user's, and can be read until the next thread is taken."""
 
 
 class CodexHome(Home):
@@ -52,19 +55,19 @@ class CodexHome(Home):
         return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
-        return (stored for stored, _ in self.main_threads(cwd))
+        return (stored for stored, _, _ in self.main_threads(cwd))
 
-    def main_threads(self, cwd: str | None) -> Iterator[tuple[Stored, Meta]]:
+    def main_threads(self, cwd: str | None) -> Iterator[Thread]:
         wanted, resolved = cwd and os.path.realpath(cwd), cache(_resolved)
-        for stored, meta in self._threads():
+        for stored, meta, lines in self._threads():
             is_main = not meta.parent_thread_id and type(meta.source) is not dict
             if is_main and (wanted is None or resolved(text_or_none(meta.cwd)) == wanted):
-                yield stored, meta
+                yield stored, meta, lines
 
     def subagents(self, stored: Stored) -> list[Stored]:
-        return [child for child, meta in self._threads() if meta.parent_thread_id == stored.id]
+        return [child for child, meta, _ in self._threads() if meta.parent_thread_id == stored.id]
 
-    def _threads(self) -> Iterator[tuple[Stored, Meta]]:
+    def _threads(self) -> Iterator[Thread]:
         """A reverted thread has several files; the last by name carries on from the others."""
         latest: dict[str, str] = {}
         for folder, _, names in sorted(os.walk(self.root / "sessions")):
@@ -73,7 +76,9 @@ class CodexHome(Home):
                     latest[found[1]] = f"{folder}{os.sep}{name}"
         for thread, path in latest.items():
             try:
-                yield Stored(NAME, thread, path, os.stat(path).st_mtime), _meta_in(path)
+                with Peek(path) as peek:
+                    lines = lines_with(rollout_chunks(peek, path), _USER, first=True)
+                    yield Stored(NAME, thread, path, peek.modified), _meta_in(lines), lines
             except (InputError, OSError):
                 continue
 
@@ -132,17 +137,15 @@ class CodexHome(Home):
         return ["codex", "resume", stored.id]
 
 
-def rollout_chunks(path: str) -> Iterator[bytes]:
-    return Source.open(path).chunks() if path.endswith(".zst") else chunks_of(path)
+def rollout_chunks(peek: Peek, path: str) -> Iterator[bytes]:
+    return Source.open(path).chunks() if path.endswith(".zst") else peek.chunks()
 
 
-def _meta_in(path: str) -> Meta:
-    for _, line in lines_with(rollout_chunks(path), _OBJECT):
-        try:
-            return _OPENING.decode(line).payload
-        except json.JsonError:
-            break
-    return Meta()
+def _meta_in(lines: Lines) -> Meta:
+    try:
+        return _OPENING.decode(next(lines, (1, b""))[1]).payload
+    except json.JsonError:
+        return Meta()
 
 
 def _resolved(folder: str | None) -> str | None:

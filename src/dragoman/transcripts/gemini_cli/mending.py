@@ -146,7 +146,7 @@ class GeminiMender(Mender):
         return super().written(changed)
 
 
-def _user_side(parts: list[Json]) -> list[Message]:
+def _user_side(parts: list[Json]) -> Sequence[Message]:
     return user_messages(tuple(map(PARTS.lift, parts)), NOWHERE, _OWN, _OWN)
 
 
@@ -173,7 +173,7 @@ def _answered_ids(parts: list[Json]) -> Iterator[str]:
 
 def _result(call: JsonDict) -> list[Json]:
     if type(call["result"]) is not str:
-        return _parts(call["result"])
+        return list(_parts(call["result"]))
     response = {"id": call.get("id"), "name": call["name"], "response": {"output": call["result"]}}
     return [{"functionResponse": response}]
 

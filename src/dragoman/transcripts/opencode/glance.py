@@ -58,7 +58,7 @@ def _glance(db: sqlite3.Connection, stored: Stored) -> Glance:
 def _prompts(db: sqlite3.Connection, session_id: str) -> Iterator[str]:
     for wire in database._messages(db, session_id):
         with suppress(json.JsonError):
-            entry = json.from_builtins(wire, Entry)
+            entry: Entry = json.from_builtins(wire, Entry)
             for part in entry.parts if entry.info.role == "user" else ():
                 if _voice_of(part) == "person" and not part.ignored and part.text.strip():
                     yield part.text

@@ -8,7 +8,7 @@ from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.conversation import Message, SystemMessage
-from dragoman.transcripts.glance import Glance, LineGlancer, chunks_of, finder, lines_with
+from dragoman.transcripts.glance import Glance, LineGlancer, Peek, finder, lines_with
 from dragoman.transcripts.home import Stored, objects_in
 from dragoman.transcripts.pi.records import lift_record
 from dragoman.transcripts.replay import text_or_none
@@ -22,18 +22,20 @@ class PiGlancer(LineGlancer):
 
     def glance(self, stored: Stored) -> Glance:
         """A name is written once, when it is given, so the whole file is scanned for one."""
-        chunks = chunks_of(stored.path)
-        opening = next(chunks, b"")
-        header = next(objects_in(opening.lstrip().split(b"\n", 1)[:1]), {})
-        name = None
-        for entry in objects_in(line for _, line in lines_with(chain([opening], chunks), _NAMING)):
-            name = entry.get("name") if entry.get("type") == "session_info" else name
-        prompt = self.first_prompt(lines_with([opening], _USER)) or self.first_prompt(
-            lines_with(self.chunks(stored), _USER)
-        )
+        with Peek(stored.path) as peek:
+            entries = objects_in(line for _, line in lines_with(peek.chunks(), _NAMING, first=True))
+            header, name = next(entries, {}), None
+            for entry in entries:
+                name = entry.get("name") if entry.get("type") == "session_info" else name
+            said = objects_in(line for _, line in lines_with(peek.chunks(), _USER))
+            prompt = self.first_words(chain.from_iterable(map(_messages, said)))
         return Glance(stored, text_or_none(header.get("cwd")), text_or_none(name), prompt)
 
     def messages_in(self, line: bytes) -> Iterable[Message]:
-        record = lift_record(json.decode(line))
-        messages = (record and record.messages) or ()
-        return [message for message in messages if type(message) is not SystemMessage]
+        return _messages(json.decode(line))
+
+
+def _messages(wire: json.Json) -> list[Message]:
+    record = lift_record(wire)
+    messages = (record and record.messages) or ()
+    return [message for message in messages if type(message) is not SystemMessage]
