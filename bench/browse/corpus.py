@@ -19,7 +19,7 @@ _SIZES = (0.05, 0.1, 0.2, 0.3, 1.0)
 _PROJECTS = 50
 _PATTERNS = {
     "claude-code": ["claude-code/claude-code-log/*/????????-*.jsonl"],
-    "codex": ["codex/agentcmd/*.jsonl", "codex/toolpath/*.jsonl"],
+    "codex": ["codex/agentcmd/*.jsonl", "codex/toolpath/sample-*.jsonl"],
 }
 
 

@@ -82,6 +82,10 @@ class Recorded:
         self.records[index] = _Line(line[:25] + line)
         return index
 
+    def lost_header(self):
+        del self.records[0]
+        return 0
+
     def torn_end(self):
         self.records.append(_Line(_dump(self.records[self.prompt()[0]])[:60]))
         return len(self.records) - 1
@@ -147,6 +151,11 @@ class Tree(Recorded):
         self.records.insert(index + 1, stray)
         return index + 1
 
+    def doubled_line(self):
+        index = self.find(3, type=self.call)[0]
+        self.records.insert(index, self.records[index])
+        return index + 1
+
     def broken_chain(self):
         index = self.find(4, type=self.call)[0]
         self.records[index][self.parent] = "lost"
@@ -180,6 +189,8 @@ class ClaudeCode(Tree):
             "type": "image",
             "source": {"type": "base64", "media_type": "image/png", "data": data},
         }
+
+    lost_header = None
 
     def stray_result(self):
         index = self.find(type="tool_result")[0]
@@ -298,6 +309,8 @@ class GeminiCli(Recorded):
         self.records[index]["content"].append({"functionResponse": response})
         return index
 
+    lost_header = None  # Its file names only the start of its id, so the copy has a new one.
+
     def foreign_thinking(self):
         index, reply = self.find(content="Rounded. There are no tests.")
         reply["content"] = [{"text": reply["content"], "thoughtSignature": FERNET_TOKEN}]
@@ -310,7 +323,7 @@ class GeminiCli(Recorded):
 
 
 class OpenCode(Recorded):
-    torn_line = torn_end = None
+    torn_line = torn_end = lost_header = None
 
     def decode(self, text):
         self.export = json.loads(text)
@@ -380,6 +393,8 @@ RULES = {
     "bad_image": "bad-media",
     "torn_line": "damaged-line",
     "torn_end": "damaged-line",
+    "lost_header": "missing-header",
+    "doubled_line": "repeated-record",
     "bare_content": "malformed",
     "missing_usage": "malformed",
     "dropped_prompt": "dropped-prompt",

@@ -115,7 +115,7 @@ def test_a_whole_record_is_saved_from_a_damaged_line(damage):
 @pytest.mark.parametrize("tool", ["claude-code", "codex", "gemini-cli", "pi"])
 def test_any_one_line_can_be_lost_or_doubled(tool):
     lines = recording(tool, "tools").path.read_bytes().splitlines(keepends=True)
-    for index in range(1, len(lines)):
+    for index in range(len(lines)):
         for instead in (lines[index][:-7] + b"\n", lines[index] * 2):
             repaired(tool, b"".join([*lines[:index], instead, *lines[index + 1 :]]))
 

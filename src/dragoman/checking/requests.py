@@ -85,7 +85,9 @@ class RequestCheck:
         target, settings = self._codec.target, self._request.settings
         lowering = Lowering(target, DegradePolicy.permissive(), repair=True)
         continues = settings is not None and rests_on_provider(settings)
-        history = _RequestPass(lowering, self._rules, continues)
+        signs = any(fault.rule == "unsigned-call" for fault in self.faults)
+        rules = self._rules if signs else replace(self._rules, unsigned_call=None)
+        history = _RequestPass(lowering, rules, continues)
         history.faults = {}
         for fault in self.faults:
             history.faults.setdefault(fault.path, set()).add(fault.rule)

@@ -6,6 +6,7 @@ First its lines, then what the tool demands of a record, then the history that i
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from dragoman.checking.faults import Finding
 from dragoman.checking.history import HistoryRepair
@@ -32,6 +33,9 @@ class TranscriptCheck:
             mender = kind(codec, Source.spool(mender.written(wires), source.name, source.path))
         self._mender, self._history = mender, HistoryRepair(mender)
         found += self._located(mender, self._history.faults)
+        self._header = mender.missing_header()
+        if self._header is not None:
+            found.append(Finding(1, "missing-header", "the record that must open the file is lost"))
         self.faults = sorted(dict.fromkeys(found), key=lambda fault: fault.line)
 
     def _located(self, mender: Mender, faults: Sequence[tuple[int, str, str]]) -> Iterator[Finding]:
@@ -51,4 +55,6 @@ class TranscriptCheck:
         chunks = self._mender.written(self._history.replacements())
         if self._lines is None:
             return chunks
-        return (chunk.strip(b"\n") + b"\n" for chunk in chunks if not chunk.isspace())
+        header = self._mender.codec.encode([] if self._header is None else [self._header])
+        lines = (chunk.strip(b"\n") + b"\n" for chunk in chunks if not chunk.isspace())
+        return chain(header, lines)

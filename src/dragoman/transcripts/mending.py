@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import ClassVar, Final, TypeAlias
 
 from msgspec.structs import replace
@@ -10,12 +13,14 @@ from msgspec.structs import replace
 from dragoman.ir import json
 from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen
+from dragoman.ir.features import TOOL_USE
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.destination import uuid_from
+from dragoman.transcripts.destination import EPOCH, Destination, canonical_time, uuid_from
+from dragoman.transcripts.home import objects_in
 from dragoman.transcripts.replay import unheeded
 from dragoman.wire.source import Source
 
@@ -34,8 +39,11 @@ LENIENT: Final = HistoryRules(
 """A tool takes back every kind of block that it stored."""
 
 BROKEN_CHAIN: Final = "broken-chain"
+REPEATED_RECORD: Final = "repeated-record"
 MALFORMED: Final = "malformed"
 REMOVED: Final = "[dragoman] A repair left this message empty."
+
+_UUID: Final = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 class Correction(Frozen, frozen=True):
@@ -74,6 +82,29 @@ class Mender:
 
     def corrections(self) -> Iterator[Correction]:
         return iter(())
+
+    def doubled(self) -> Iterator[Correction]:
+        """The lines that only repeat the call or the result on the line before."""
+        for (_, _, earlier), (number, _, line) in pairwise(self.source.lines()):
+            if line == earlier or line + b"\n" == earlier:
+                record = self.codec.lift_record(json.decode(line))
+                if record is not None and record.needs() & TOOL_USE:
+                    reason = "it doubles the call or the result on the line before"
+                    yield Correction(number - 1, REPEATED_RECORD, reason, None)
+
+    def missing_header(self) -> Json:
+        """The record that must open the transcript, if it is lost. Otherwise None."""
+        return None
+
+    def opening(self) -> JsonDict:
+        return next(objects_in(line for _, _, line in self.source.lines()), {})
+
+    def identity(self) -> Destination:
+        """What can still be told of a conversation without a header. Its file may name its id."""
+        first = self.opening()
+        named = re.search(_UUID, os.path.basename(self.source.path or ""))
+        time = canonical_time(first.get("timestamp"), EPOCH)
+        return Destination(named[0] if named else uuid_from(json.encode(first)), time)
 
     def live(self) -> Iterator[tuple[int, Json]]:
         """The records that the tool would replay, in that order, each after its index."""
@@ -153,7 +184,7 @@ def relinked(
             wire[parent_key] = parent
         key = repr(wire.get(id_key))
         if parent_is_renamed := key in seen:
-            fault = "repeated-record", f"an earlier record has its id, {wire[id_key]}"
+            fault = REPEATED_RECORD, f"an earlier record has its id, {wire[id_key]}"
             wire[id_key] = uuid_from(f"{key} {line}".encode())
         elif key in taken:
             seen.add(key)

@@ -85,6 +85,7 @@ class ClaudeMender(Mender):
         tree = _Links(self.source, steps := LinkSteps())
         yield from relinked(tree.chain, tree.record, steps, "uuid", "parentUuid")
         yield from tree.stray_results()
+        yield from self.doubled()
 
     def live(self) -> Iterator[tuple[int, Json]]:
         for number, line in Tree(self.source, unheeded()).live_lines():

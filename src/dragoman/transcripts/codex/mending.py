@@ -24,7 +24,9 @@ from dragoman.lowering.target import Syntax
 from dragoman.transcripts.codex import forks
 from dragoman.transcripts.codex.log import Log
 from dragoman.transcripts.codex.records import ITEMS
+from dragoman.transcripts.codex.writer import Writer
 from dragoman.transcripts.destination import EPOCH
+from dragoman.transcripts.home import objects_in
 from dragoman.transcripts.mending import LENIENT, MALFORMED, Correction, Mender
 from dragoman.transcripts.replay import unheeded
 
@@ -60,6 +62,16 @@ class CodexMender(Mender):
             time = wire["timestamp"]
             for reason in reasons:
                 yield Correction(index, MALFORMED, f"{reason}, so Codex skips it", wire)
+        yield from self.doubled()
+
+    def missing_header(self) -> Json:
+        if forks.meta_of(self.source):
+            return None
+        settings = objects_in(line for _, _, line in self.source.lines() if b'"cwd"' in line)
+        payloads = (wire.get("payload") for wire in settings if wire.get("type") == "turn_context")
+        known = {"cwd": next((each.get("cwd") for each in payloads if type(each) is dict), "/")}
+        known["history_mode"] = "paginated" if "ordinal" in self.opening() else "legacy"
+        return Writer(self.identity(), unheeded()).opening(known)
 
     def live(self) -> Iterator[tuple[int, Json]]:
         log = Log(*forks.with_inherited(self.source), unheeded(), None)

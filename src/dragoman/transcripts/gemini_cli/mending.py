@@ -19,6 +19,7 @@ from dragoman.transcripts.gemini_cli.documents import document_in
 from dragoman.transcripts.gemini_cli.log import Entry, Log, _Span
 from dragoman.transcripts.gemini_cli.reader import _is_command, _parts
 from dragoman.transcripts.gemini_cli.records import NAME, PARTS
+from dragoman.transcripts.gemini_cli.writer import Writer
 from dragoman.transcripts.mending import REMOVED, Correction, Mender, Replacements
 from dragoman.transcripts.replay import unheeded
 from dragoman.wire.source import Source
@@ -74,6 +75,13 @@ class GeminiMender(Mender):
                 wire.setdefault("displayContent", parts[0]["text"])
                 reason = "it opens with / or ?, so Gemini CLI takes it for a command and drops it"
                 yield Correction(index, "dropped-prompt", reason, wire)
+
+    def missing_header(self) -> Json:
+        if not self.has_lines or "sessionId" in self.opening():
+            return None
+        header = Writer(self.identity(), unheeded()).header()
+        del header["lastUpdated"]  # Gemini CLI deletes a conversation that this shows to be old.
+        return header
 
     def live(self) -> Iterator[tuple[int, Json]]:
         for index, entry in enumerate(self._entries):

@@ -13,7 +13,13 @@ from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessag
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.contents import is_blank
 from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
-from dragoman.transcripts.mending import MALFORMED, Correction, Mender, Replacements
+from dragoman.transcripts.mending import (
+    MALFORMED,
+    REPEATED_RECORD,
+    Correction,
+    Mender,
+    Replacements,
+)
 from dragoman.transcripts.opencode.document import MESSAGES, export_in
 from dragoman.transcripts.opencode.reader import _is_cut_short
 from dragoman.transcripts.opencode.session import decode_session
@@ -49,7 +55,7 @@ class OpenCodeMender(Mender):
                     while str(part["id"]) in taken:
                         part["id"] = f"{part['id']}0"
                     reason = f"an earlier part has the id {key}, so this one is lost"
-                    yield Correction(index, "repeated-record", reason, wire)
+                    yield Correction(index, REPEATED_RECORD, reason, wire)
                 taken.add(str(part.get("id")))
 
     def live(self) -> Iterator[tuple[int, Json]]:

@@ -50,6 +50,12 @@ class PiMender(Mender):
             if is_reply and "stopReason" in message and type(message.get("usage")) is not dict:
                 message["usage"] = _NO_USAGE
                 yield Correction(number - 1, MALFORMED, "a reply without usage crashes pi", wire)
+        yield from self.doubled()
+
+    def missing_header(self) -> Json:
+        if self.opening().get("type") == "session":
+            return None
+        return Writer(self.identity(), unheeded()).header()
 
     def live(self) -> Iterator[tuple[int, Json]]:
         tree = Tree(self.source, unheeded())
@@ -76,7 +82,9 @@ class PiMender(Mender):
 
     def written(self, replacements: Replacements) -> Iterator[bytes]:
         tree, linked = _Links(self.source, unheeded()), dict(replacements)
-        for (_, line), (child, child_line) in pairwise(() if tree.is_linear else tree.chain()):
+        for (_, line), (child, child_line) in pairwise(
+            () if tree.header and tree.is_linear else tree.chain()
+        ):
             if len(wires := replacements.get(line - 1, ())) > 1:
                 first, *rest = linked.get(child_line - 1) or [tree.record(child)]
                 linked[child_line - 1] = [first | {"parentId": wires[-1]["id"]}, *rest]
