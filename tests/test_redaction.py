@@ -111,6 +111,12 @@ def test_a_secret_that_grep_has_coloured():
     assert TOKEN[4:] not in mask(f"KEY=\x1b[01;31m\x1b[Kghp_\x1b[m\x1b[K{TOKEN[4:]}\n")
 
 
+@pytest.mark.parametrize("lines_before", [0, 5950, 5955, 6000, 20000])
+def test_a_private_key_anywhere_in_a_long_text(lines_before):
+    masked = mask("some text\n" * lines_before + PRIVATE_KEY + "\nsome text" * 9000)
+    assert masked.count("[REDACTED:private-key") == len(KEY_LINES)
+
+
 def test_a_dump_of_the_environment():
     masked = mask(f"A=1\0DB_PASSWORD=sunshine\0sk-{noise(30)}\0B=2")
     assert masked == "A=1\0DB_PASSWORD=[REDACTED:password]\0[REDACTED:api-key]\0B=2"

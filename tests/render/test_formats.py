@@ -105,6 +105,17 @@ def test_parallel_results_join_their_own_calls():
     assert "of-second" in second and "failed" in second
 
 
+def test_a_sentence_that_citations_cut_up_is_whole():
+    cited = [text("It is "), text("4.0") | {"citations": [{"type": "char_location"}]}, text(".")]
+    assert "<p>It is 4.0.</p>" in exported(claude_lines([("user", "Go"), ("assistant", cited)]))
+
+
+def test_a_wrapped_output_is_shown_as_text():
+    wrapped = result("a", json.dumps({"output": "one\ntwo", "exit_code": 3}))
+    page = exported(claude_lines([("assistant", [call("a", "run")]), ("user", [wrapped])]))
+    assert "<code>one\ntwo</code></pre><dl><dt>exit_code<dd>3" in page
+
+
 def test_usage_that_repeats_within_a_reply_counts_once():
     usage = {"input_tokens": 10, "cache_creation_input_tokens": 5, "output_tokens": 7}
     messages = [("user", "Go"), ("assistant", "One"), ("assistant", "Two")]

@@ -11,7 +11,8 @@ from kingfisher_sdk import Finding
 from dragoman.redaction.scanners import judge, sieve
 
 _OWN_RULES: Final = "dragoman."
-_BYTES_SIEVED_AT_ONCE: Final = 1 << 16
+_BYTES_AT_ONCE: Final = 1 << 16
+_LONGEST_SECRET: Final = 1 << 14
 
 _COLOUR: Final = re.compile(rb"\\u001b\[[0-9;]*[mK]")
 _CONTROL: Final = re.compile(rb"\\u00[01][0-9a-f]")
@@ -28,6 +29,8 @@ _PLACEHOLDER: Final = (
     rb"|^(?:[a-z]+[_-])?(?:password|secret|string|required|optional)$"
     rb"|^(?:self|this|process|os|settings|config|env)\."
 )
+_GAP: Final = re.compile(rb"\\n| ")
+_RUN: Final = rb"[\w+/.~-]{8,}"
 _KEY_MATERIAL: Final = rb"[A-Za-z0-9+/]{16,}={0,2}|(?<=\s)[A-Za-z0-9+/]{2,}={1,2}(?=\s)"
 _BASE64: Final = rb"(?=(?:[^A-Z]*+[A-Z]){20})[A-Za-z0-9+/_-]+"
 
@@ -45,17 +48,26 @@ class Secret(NamedTuple):
 
 
 def secrets_in(documents: Iterable[bytes]) -> Iterator[Secret]:
-    for batch in _batches(documents):
+    for batch in _batches(part for document in documents for part in _windows(document)):
         if sieve().scan(_view(b"\n".join(batch))):
             for document in batch:
                 yield from _judged(document)
+
+
+def _windows(document: bytes) -> Iterator[bytes]:
+    """Overlapping runs of words, since a scan's cost is its length times its findings."""
+    start = 0
+    while gap := _GAP.search(document, start + _BYTES_AT_ONCE):
+        yield document[start : gap.end()]
+        start = (_GAP.search(document, gap.start() - _LONGEST_SECRET) or gap).start()
+    yield document[start:]
 
 
 def _batches(documents: Iterable[bytes]) -> Iterator[list[bytes]]:
     batch, size = [], 0
     for document in documents:
         batch.append(document)
-        if (size := size + len(document)) >= _BYTES_SIEVED_AT_ONCE:
+        if (size := size + len(document)) >= _BYTES_AT_ONCE:
             yield batch
             batch, size = [], 0
     yield batch
@@ -63,6 +75,7 @@ def _batches(documents: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 def _judged(document: bytes) -> Iterator[Secret]:
     view = _view(document)
+    runs = set(re.findall(_RUN, _view(document, b" "))) if _COLOUR.search(document) else set()
     # A provider's rule names the kind better than one of ours.
     for finding in sorted(judge().scan(view), key=_is_own):
         start, end = finding.location["start_offset"], finding.location["end_offset"]
@@ -75,7 +88,7 @@ def _judged(document: bytes) -> Iterator[Secret]:
         elif _is_within_base64(view, start):
             continue
         elif re.search(rb'[\s"\\]', text) or text not in document:
-            yield from (Secret(piece, kind) for piece in _pieces(text, document))
+            yield from (Secret(piece, kind) for piece in _pieces(text, runs))
         else:
             yield Secret(text, kind, b"" if _is_distinctive(text) else _word_before(view, start))
 
@@ -109,15 +122,16 @@ def _is_within_base64(view: bytes, start: int) -> bool:
     return start >= 100 and re.fullmatch(_BASE64, view[start - 100 : start]) is not None
 
 
-def _pieces(text: bytes, document: bytes) -> list[bytes]:
+def _pieces(text: bytes, runs: set[bytes]) -> list[bytes]:
     """The unbroken parts of a secret that line ends, escapes or colours break up.
 
     A private key is thus masked line by line, and so also in a diff or a numbered listing.
+    `runs` are the words of the document, as its colours part them.
     """
     if re.search(rb"\s", text):
         return [run for run in re.findall(_KEY_MATERIAL, text) if _is_random(run)]
-    runs = re.findall(rb'[^\s"\\]{6,}', _view(document, b" "))
-    whole = [run for run in runs if run in text]
+    cuts = range(min(len(text), _LONGEST_SECRET)) if runs else ()
+    whole = [end for cut in cuts for end in (text[:cut], text[cut:]) if end in runs]
     return [run for run in (*whole, *re.split(rb'["\\]', text)) if _is_distinctive(run)]
 
 

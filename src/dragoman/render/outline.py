@@ -136,11 +136,14 @@ class _Outliner:
         return total
 
     def _parts(self, blocks: tuple[Content, ...], message: Message) -> list[Part]:
-        parts = []
+        parts: list[Part] = []
         for index, block in enumerate(blocks):
             if block.extensions.fields:
                 self.lowering.withhold(block.extensions, message.place.block(index))
-            if (part := self._part(block, message, index)) is not None:
+            last = parts[-1] if parts else None
+            if type(last) is Prose and _is_cited_run(message, blocks[index - 1], block):
+                last.text += block.as_text() or ""
+            elif (part := self._part(block, message, index)) is not None:
                 parts.append(part)
         return parts
 
@@ -226,6 +229,16 @@ class _Outliner:
             if turn.speaker == "assistant" and turn.time and turn.time <= str(time):
                 return turn
         return self._turn("harness", None)
+
+
+def _is_cited_run(message: Message, before: Content, block: Content) -> bool:
+    """A reply is cut in mid-sentence wherever a citation, which is an extension, starts or ends."""
+    are_texts = type(before) is type(block) is c.TextContent
+    return (
+        are_texts
+        and type(message) is AssistantMessage
+        and bool(before.extensions or block.extensions)
+    )
 
 
 def _unknown(block: Raw | c.UnknownContent) -> Fold:

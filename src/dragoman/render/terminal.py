@@ -171,7 +171,8 @@ class Screen(Struct, frozen=True):
         for start, end, tag, detail in _styled_spans(text):
             if start < done:
                 continue
-            pending, span, done = pending + data[done:start].decode(), data[start:end].decode(), end
+            pending += data[done:start].decode()
+            span, done = data[start:end].decode(), end
             if tag == "CodeBlock":
                 *before, margin = pending.split("\n")
                 yield from (row for line in before for row in self._wrapped(line))

@@ -61,7 +61,7 @@ def thread_of(value: Value, lowering: Lowering, stored: Stored | None = None) ->
         value = ToolResultMessage(None, value)
     if isinstance(value, Message):
         return Thread(Conversation((value,)))
-    reason = f"it shows a conversation, not a {type(value).__name__}"
+    reason = f"it shows only conversations, and this is of the type {type(value).__name__}"
     raise FieldNotRepresentable(reason, lowering.target.name)
 
 
