@@ -7,6 +7,7 @@ import msgspec
 os.environ |= {
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",
 }
 

@@ -97,13 +97,17 @@ def convert(
     """Convert bytes, text or the file at a `Path`. Without `source`, its format is detected."""
     codec = codec_for(target)
     lowering = Lowering(codec.target, policy, None, model, False, restore)
-    is_document = source is not None and type(data) is bytes and len(data) <= MAX_DOCUMENT_BYTES
     try:
-        if is_document and (value := codec_for(source).read_well_formed(data)) is not None:  # type: ignore[arg-type]
-            output = b"".join(write(value, codec, lowering, is_well_formed=True))
-        else:
+        value = None
+        if source is not None and type(data) is bytes and len(data) <= MAX_DOCUMENT_BYTES:
+            value = codec_for(source).read_well_formed(data)
+        if value is None:
             with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
                 output = b"".join(write(read(opened, source), codec, lowering))
+        elif codec.target.history is None or codec.streams:
+            output = b"".join(write(value, codec, lowering))
+        else:  # From one model API to another, all crosses, and its text is known to be sound.
+            output = json.encode(codec.lower(value, lowering))
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None
     return Converted(output, lowering.report, lowering.renames)
@@ -137,14 +141,9 @@ def read(source: Source, format: str | None = None) -> Value:
     return (detect(source) if format is None else codec_for(format)).read(source)
 
 
-def write(
-    value: Value, codec: Codec, lowering: Lowering, *, is_well_formed: bool = False
-) -> Iterator[bytes]:
-    """A value's bytes in a format, in pieces, so that a transcript is never whole in memory.
-
-    Text that is known to be well formed is not searched for halves of surrogate pairs.
-    """
-    crossed = _crossed(value, codec, lowering, is_well_formed)
+def write(value: Value, codec: Codec, lowering: Lowering) -> Iterator[bytes]:
+    """A value's bytes in a format, in pieces, so that a transcript is never whole in memory."""
+    crossed = _crossed(value, codec, lowering)
     if _needs_rpc(crossed, codec):
         return iter([json.encode(_as_rpc(crossed, codec, lowering))])
     return codec.write(crossed, lowering)
@@ -169,9 +168,7 @@ def _is_response(value: object) -> bool:
     return isinstance(value, Value) and value.__struct_config__.tag in _RESPONSES
 
 
-def _crossed(
-    value: object, codec: Codec, lowering: Lowering, is_well_formed: bool = False
-) -> Value:
+def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
     """The part of a value that crosses to a format."""
     if not isinstance(value, Value):
         raise InputError(f"expected a lifted value, not {type(value).__name__}")
@@ -184,7 +181,7 @@ def _crossed(
     if codec.streams and type(value) is Conversation and value.settings is not None:
         value = replace(value, settings=without_foreign_state(value.settings, lowering))
     is_lazy = codec.streams and type(value) is not Conversation and not isinstance(value, Message)
-    return value if is_well_formed or is_lazy else well_formed(value, lowering)
+    return value if is_lazy else well_formed(value, lowering)
 
 
 def _replayed(transcript: Transcript, codec: Codec, lowering: Lowering) -> Value:

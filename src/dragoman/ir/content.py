@@ -87,6 +87,11 @@ class TextContent(Block, frozen=True, tag="text"):
 
     text: str
 
+    def is_plain(self) -> bool:
+        if self.annotations is None and self.meta is None and self.signature is None:
+            return not (self.extensions.fields or (self.text or " ").isspace())
+        return False
+
     def as_text(self) -> str:
         return self.text
 

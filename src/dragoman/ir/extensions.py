@@ -56,6 +56,10 @@ class Value(Frozen, frozen=True, kw_only=True):
         """The mask of `required_features()`, with `BOUND` if any part is tied to an origin."""
         return BOUND if self.extensions.fields else 0
 
+    def is_plain(self) -> bool:
+        """Whether this is mere text, and not blank: what every target takes as it is."""
+        return False
+
     def required_features(self) -> FeatureSet:
         """What a format must offer to express this value and all that it holds."""
         return FeatureSet((self.needs(),))

@@ -40,7 +40,8 @@ class Place(_Whereabouts, frozen=True):
         """The pointer to a block, or to the smallest known value that holds it."""
         if self.first is None:
             return self.pointer + self.inner
-        return f"{self.pointer}{self.inner}/{self.first + position}"
+        index = "" if self.index is None else f"/{self.index}"
+        return f"{self.container}{index}{self.inner}/{self.first + position}"
 
 
 class Places(_Whereabouts, frozen=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Final
 
 from dragoman.ir.extensions import Value
@@ -48,6 +49,8 @@ GATES: Final = {
     "cached_content": CACHED_CONTENT,
 }
 """The settings that not every API has, each with the feature that it needs."""
+
+_gated: Final = attrgetter(*GATES)
 
 
 class ToolChoice(Value, frozen=True):
@@ -108,11 +111,11 @@ class Settings(Value, frozen=True):
     places: Places = NO_PLACES
 
     def needs(self) -> int:
-        mask = Value.needs(self)
-        for name, feature in GATES.items():
-            if getattr(self, name) is not None:
-                mask |= feature
-        for part in (self.tool_choice, self.output_format):
-            if part is not None:
-                mask |= part.needs()
-        return mask
+        mask = BOUND if self.extensions.fields else 0
+        values = _gated(self)
+        if values.count(None) < len(values):
+            for value, feature in zip(values, GATES.values(), strict=True):
+                mask |= 0 if value is None else feature
+        if self.tool_choice is not None:
+            mask |= self.tool_choice.needs()
+        return mask if self.output_format is None else mask | self.output_format.needs()

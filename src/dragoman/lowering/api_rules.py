@@ -58,7 +58,6 @@ class ApiRules(Frozen, frozen=True):
 
 
 WITHHOLD_MODEL = flagged("withhold-model", "A model's name does not cross vendors; name one")
-REPLACE_MODEL = lossless("replace-model", "The model that was named replaces the source's")
 MODEL_IN_ADDRESS = lossless("model-in-address", "This API takes the model's name in its URL")
 WITHHOLD_IDENTITY = flagged("withhold-identity", "A request has no id, title, folder or time")
 

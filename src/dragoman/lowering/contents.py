@@ -27,6 +27,7 @@ from dragoman.lowering.target import HistoryRules
 _Spoken = TypeVar("_Spoken", UserMessage, AssistantMessage, SystemMessage)
 
 _NOT_MEDIA: Final = ~MEDIA
+_ARGUMENTS: Final = (dict, str)
 
 
 class Contents(ABC):
@@ -45,20 +46,23 @@ class Contents(ABC):
 
     def spoken(self, message: _Spoken, offered: int) -> _Spoken | None:
         """The message with its blocks lowered, or None if nothing is left of it."""
-        extensions, content = message.extensions, message.content
-        if own := extensions.origin == self.origin:
-            offered = self._offered_to_own(offered)
-        elif extensions.fields:
-            self.lowering.withhold(extensions, message.place.pointer)
-        if len(content) == 1 and _is_plain_text(content[0]):
+        if message.extensions.fields:
+            self.lowering.withhold(message.extensions, message.place.pointer)
+        content = message.content
+        if len(content) == 1 and content[0].is_plain():
             return message
+        if own := message.extensions.origin == self.origin:
+            offered = self._offered_to_own(offered)
         lowered: list[Content] = []
         for index, block in enumerate(content):
             if type(block) is ToolUseContent and type(message) is AssistantMessage:
-                block = self._arguments(block, offered, own, message, index)
-                is_call = type(block) is ToolUseContent
-                lowered.append(self.call(block, message, index) if is_call else block)  # type: ignore[arg-type]
-            elif _is_plain_text(block):
+                needs = block.needs()
+                if needs & offered != needs or type(block.input) not in _ARGUMENTS:
+                    block = self._call_block(block, offered, own, message.place.block(index))
+                lowered.append(
+                    self.call(block, message, index) if type(block) is ToolUseContent else block
+                )
+            elif block.is_plain():
                 lowered.append(block)
             else:
                 lowered += self._block(block, offered, own, message.place.block(index))
@@ -77,18 +81,12 @@ class Contents(ABC):
         features = self.lowering.target.features & (offered | ~f.TEXT_ARGUMENTS)
         return features & (offered | ~f.UNSIGNED_THINKING) if self.lowering.repair else features
 
-    def _arguments(
-        self, call: ToolUseContent, offered: int, own: bool, message: AssistantMessage, index: int
-    ) -> Content:
-        if type(call.input) is not dict and type(call.input) is not str and not own:
+    def _call_block(self, call: ToolUseContent, offered: int, own: bool, path: str) -> Content:
+        if type(call.input) not in _ARGUMENTS and not own:
             absent = call.input is UNSET or call.input is None
-            rule = r.ARGUMENTS_TO_OBJECT if absent else r.WRAP_INPUT
-            self.lowering.step(rule, message.place.block(index))
+            self.lowering.step(r.ARGUMENTS_TO_OBJECT if absent else r.WRAP_INPUT, path)
             call = replace(call, input={} if absent else {"input": call.input}, freeform=False)
-        needs = call.needs()
-        if needs & offered == needs:
-            return call
-        (lowered,) = self.lowering.lacking(call, needs, offered, message.place.block(index))
+        (lowered,) = self.lowering.lacking(call, call.needs(), offered, path)
         return lowered
 
     def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
@@ -121,13 +119,13 @@ class Contents(ABC):
 
     def result(self, message: ToolResultMessage) -> ToolResult:
         """The message's result, as the target accepts it."""
-        lowering, result, extensions = self.lowering, message.result, message.extensions
-        own = extensions.origin == self.origin
-        if extensions.fields:
-            lowering.withhold(extensions, message.place.pointer)
+        result = message.result
+        if message.extensions.fields:
+            self.lowering.withhold(message.extensions, message.place.pointer)
         content = result.content
-        if len(content) == 1 and _is_plain_text(content[0]) and not result.own_needs():
+        if len(content) == 1 and content[0].is_plain() and not result.own_needs():
             return result
+        lowering, own = self.lowering, message.extensions.origin == self.origin
         path = message.place.block(0)
         if own and not lowering.repair:
             return lowering.result(result, lowering.target.features, path)
@@ -155,13 +153,6 @@ class Contents(ABC):
             if len(self.moved) > waiting:
                 blocks.append(TextContent(f"[The {block.tag} follows in the next message]"))
         return tuple(blocks)
-
-
-def _is_plain_text(block: Content) -> bool:
-    """Whether the block is text that every target takes as it is."""
-    if type(block) is not TextContent or block.needs():
-        return False
-    return block.text != "" and not block.text.isspace()
 
 
 def is_blank(block: Content) -> bool:

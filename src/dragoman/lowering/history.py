@@ -5,7 +5,6 @@ It reads messages as they come and holds back only those that arrive while a cal
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Final
 
@@ -65,16 +64,19 @@ class HistoryPass(Contents):
     """One history's way to a target.
 
     A history that `continues` one held elsewhere may answer calls that it does not hold. One that
-    is `unfinished` may end with calls still open. A caller that can declare tools sets
-    `added_tools` to a list, where the messages that bring some then gather.
+    is `unfinished` may end with calls still open. A caller that can declare tools gives
+    a list for `added_tools`, where the messages that bring some then gather.
     """
 
     __slots__ = (
         "added_tools",
+        "answering",
         "continues",
         "has_spoken",
+        "held",
         "is_valid_id",
         "open",
+        "out",
         "unfinished",
         "used_ids",
     )
@@ -85,71 +87,92 @@ class HistoryPass(Contents):
         rules: HistoryRules,
         continues: bool = False,
         unfinished: bool = False,
+        added_tools: list[SystemMessage] | None = None,
     ) -> None:
         Contents.__init__(self, lowering, rules)
         self.continues, self.unfinished = continues, unfinished
         self.is_valid_id = matcher(rules.call_id)
         self.used_ids: set[str] = set()
         self.open: dict[str, _OpenCall] = {}
-        self.has_spoken = False
-        self.added_tools: list[SystemMessage] | None = None
+        self.out: list[Message] = []
+        self.held: list[Message] = []
+        self.has_spoken = self.answering = False
+        self.added_tools = added_tools
+
+    def whole(self, messages: Iterable[Message]) -> list[Message]:
+        self._read(messages)
+        self._finish()
+        return self.out
 
     def run(self, messages: Iterable[Message]) -> Iterator[Message]:
-        source, open_calls, moved = iter(messages), self.open, self.moved
-        again: deque[Message] = deque()
-        held: list[Message] = []
-        answering = False
-        while (message := again.popleft() if again else next(source, None)) or open_calls:
-            if type(message) is AssistantMessage and not answering:
-                if (reply := self.spoken(message, self.rules.assistant)) is not None:
-                    if not self.has_spoken:
-                        yield from self._opening(reply)
-                    yield reply
-                continue
-            if not open_calls:
-                assert message is not None
-                if moved:
-                    yield self._moved_media()
-                if (lowered := self._message(message)) is not None:
-                    yield lowered
-                continue
-            if message is None and self.unfinished and not held:
-                break
-            answering = True
-            if type(message) is ToolResultMessage and (key := self._call_for(message, held)):
-                if held:
-                    self.lowering.step(r.MOVE_RESULT, message.place.block(0))
-                yield self._answer(message, key)
-            elif message is not None:
-                held.append(message)
-            if message is None or (held and self._waited_enough(held)):
-                yield from self._answer_open_calls()
-            if not open_calls:
-                answering = False
-                if moved:
-                    yield self._moved_media()
-                if held:
-                    again.extendleft(reversed(held))
-                    held.clear()
-        if moved:
-            yield self._moved_media()
-        if not self.has_spoken:
-            yield from self._opening(None)
+        """Like `whole`, with each message handed on as soon as its place is certain."""
+        out = self.out
+        for message in messages:
+            self._read((message,))
+            yield from out
+            out.clear()
+        self._finish()
+        yield from out
 
-    def _opening(self, reply: AssistantMessage | None) -> Iterator[UserMessage]:
+    def _read(self, messages: Iterable[Message]) -> None:
+        out, open_calls, held = self.out, self.open, self.held
+        lowered: Message | None
+        for message in messages:
+            if type(message) is AssistantMessage and not self.answering:
+                if (lowered := self.spoken(message, self.rules.assistant)) is not None:
+                    if not self.has_spoken:
+                        self._add_opening(lowered)
+                    out.append(lowered)
+            elif not open_calls:
+                if self.moved:
+                    self._add_moved_media()
+                if (lowered := self._message(message)) is not None:
+                    out.append(lowered)
+            else:
+                if type(message) is ToolResultMessage and (key := self._call_for(message)):
+                    if held:
+                        self.lowering.step(r.MOVE_RESULT, message.place.block(0))
+                    out.append(self._answer(message, key))
+                else:
+                    held.append(message)
+                if held and self._waited_enough():
+                    self._answer_open_calls()
+                self.answering = len(open_calls) > 0
+                if (held or self.moved) and not open_calls:
+                    self._release()
+
+    def _release(self) -> None:
+        """Reads what waited for results. Fewer wait at each depth, so `LOOKAHEAD` bounds that."""
+        self.answering = False
+        if self.moved:
+            self._add_moved_media()
+        waiting = self.held.copy()
+        self.held.clear()
+        self._read(waiting)
+
+    def _finish(self) -> None:
+        while self.open and (self.held or not self.unfinished):
+            self._answer_open_calls()
+            self._release()
+        if self.moved:
+            self._add_moved_media()
+        if not self.has_spoken:
+            self._add_opening(None)
+
+    def _add_opening(self, reply: Message | None) -> None:
         """A first turn for the user, where the target needs one and the history has none."""
         self.has_spoken = True
-        rules = self.rules
-        needed = rules.needs_a_turn if reply is None else rules.user_speaks_first
+        needed = self.rules.needs_a_turn if reply is None else self.rules.user_speaks_first
         if needed and not self.continues:
             self.lowering.step(r.ADD_OPENING, "" if reply is None else reply.place.pointer)
-            yield UserMessage((TextContent(OPENING),), "notice")
+            self.out.append(UserMessage((TextContent(OPENING),), "notice"))
 
     def _message(self, message: Message) -> Message | None:
         lowered: Message | None
         if type(message) is UserMessage:
-            labelled = message if message.injected is None else self._labelled(message)
-            lowered = self.spoken(labelled, self.rules.user)
+            lowered = self.spoken(
+                self._labelled(message) if message.injected else message, self.rules.user
+            )
         elif type(message) is SystemMessage:
             lowered = self._system(message)
             if type(lowered) is SystemMessage:
@@ -199,24 +222,29 @@ class HistoryPass(Contents):
     def call(self, call: ToolUseContent, message: AssistantMessage, index: int) -> Content:
         """Opens the call, under an id and a name that the target accepts."""
         lowered, key, used = call, call.id, self.used_ids
-        own = message.extensions.origin == self.origin
         if key is None or key in used or not self.is_valid_id(key):
-            if own and self._may_keep_id(key):
+            if message.extensions.origin == self.origin and self._may_keep_id(key):
                 key = key or f"\0{len(used)}"
             else:
                 key = self._new_id(call, message.place.block(index))
                 lowered = replace(call, id=key)
         used.add(key)
-        name = self.lowering.tool_names.get(call.name)
-        if name != call.name:
-            name = name or self.lowering.tool_name(call.name, message.place.block(index))
-            lowered = replace(lowered, name=name)
-        stand_in = self.rules.unsigned_call
-        if stand_in is not None and not self.open and call.signature is None and not own:
-            self.lowering.step(r.MARK_UNSIGNED_CALL, message.place.block(index))
-            lowered = replace(lowered, signature=stand_in)
+        if self.lowering.tool_names.get(call.name) != call.name:
+            lowered = replace(
+                lowered, name=self.lowering.tool_name(call.name, message.place.block(index))
+            )
+        if self.rules.unsigned_call and not self.open and call.signature is None:
+            lowered = self._marked_unsigned(lowered, message, index)
         self.open[key] = (call, lowered, message)
         return lowered
+
+    def _marked_unsigned(
+        self, call: ToolUseContent, message: AssistantMessage, index: int
+    ) -> ToolUseContent:
+        if message.extensions.origin == self.origin and not self.lowering.repair:
+            return call
+        self.lowering.step(r.MARK_UNSIGNED_CALL, message.place.block(index))
+        return replace(call, signature=self.rules.unsigned_call)
 
     def _may_keep_id(self, key: str | None) -> bool:
         """Whether one of the target's own calls may do without what others are held to."""
@@ -238,7 +266,7 @@ class HistoryPass(Contents):
             self.lowering.step(r.MINT_CALL_ID, path)
         return key
 
-    def _call_for(self, result: ToolResultMessage, held: list[Message]) -> str | None:
+    def _call_for(self, result: ToolResultMessage) -> str | None:
         """The open call that a result answers: by id, or else by name and order."""
         wanted = result.tool_call_id
         if wanted in self.open and self.open[wanted][0].id == wanted:
@@ -247,18 +275,18 @@ class HistoryPass(Contents):
             for key, (call, _, _) in self.open.items():
                 if call.id == wanted:
                     return key
-        if any(type(message) is AssistantMessage for message in held):
+        if any(type(message) is AssistantMessage for message in self.held):
             return None
         for key, (call, _, _) in self.open.items():
             if not (call.id and wanted) and result.tool_name in (None, call.name):
                 return key
         return None
 
-    def _waited_enough(self, held: list[Message]) -> bool:
+    def _waited_enough(self) -> bool:
         """Whether a result that comes now could no longer be told to be an open call's."""
-        if len(held) > LOOKAHEAD:
+        if len(self.held) > LOOKAHEAD:
             return True
-        ids = {block.id for block in held[-1].content if type(block) is ToolUseContent}
+        ids = {block.id for block in self.held[-1].content if type(block) is ToolUseContent}
         return bool(ids) and any(call.id in ids for call, _, _ in self.open.values())
 
     def _answer(self, message: ToolResultMessage, key: str) -> ToolResultMessage:
@@ -269,20 +297,19 @@ class HistoryPass(Contents):
         result = self.result(message)
         return replace(message, tool_call_id=call_id, result=result, tool_name=call.name)
 
-    def _moved_media(self) -> UserMessage:
+    def _add_moved_media(self) -> None:
         label = TextContent(f"{INJECTED_LABEL}Media from the turn above:")
-        message = UserMessage((label, *self.moved), "notice")
+        self.out.append(UserMessage((label, *self.moved), "notice"))
         self.moved.clear()
         self.has_spoken = True
-        return message
 
-    def _answer_open_calls(self) -> Iterator[ToolResultMessage]:
+    def _answer_open_calls(self) -> None:
         for key, (call, _, message) in list(self.open.items()):
             self.lowering.step(r.ANSWER_OPEN_CALL, message.place.pointer, call.id or call.name)
             result = ToolResult((TextContent(NO_RESULT),), is_error=True)
             place = replace(message.place, inner="", first=None)
             answer = ToolResultMessage(key, result, timestamp=message.timestamp, place=place)
-            yield self._answer(answer, key)
+            self.out.append(self._answer(answer, key))
 
     def _orphan(self, message: ToolResultMessage) -> Message | None:
         if self.continues:

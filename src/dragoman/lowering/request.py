@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, TypeAlias
 
 from msgspec.structs import replace
 
@@ -15,7 +15,6 @@ from dragoman.ir.conversation import (
     ToolResultMessage,
     UnknownMessage,
 )
-from dragoman.ir.extensions import Frozen
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
@@ -23,32 +22,25 @@ from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.settings import SettingsPass
-from dragoman.lowering.state import rests_on_provider, without_foreign_state
 from dragoman.lowering.tools import lower_tools
 
 _NO_SETTINGS: Final = Settings()
 
 
-class Request(Frozen, frozen=True):
-    """`tools` is None where none are to be declared, not even an empty list."""
-
-    messages: list[Message]
-    tools: list[Tool] | None
-    settings: Settings
+Request: TypeAlias = tuple[list[Message], list[Tool] | None, Settings]
+"""The tools are None where none are to be declared, not even an empty list."""
 
 
 def lower_model(
     given: str | None, origin: str | None, lowering: Lowering, rules: ApiRules, path: str = ""
 ) -> str | None:
     """The model that is meant: the one named for this lowering, or the vendor's own."""
-    named = lowering.model
-    if named is None and (origin is None or origin in rules.kin):
+    if lowering.model is not None:
+        return lowering.model
+    if origin is None or origin in rules.kin:
         return given
-    if named is None:
-        lowering.step(a.WITHHOLD_MODEL, path if given else "", given or "")
-    elif given is not None and given != named:
-        lowering.step(a.REPLACE_MODEL, path, given)
-    return named
+    lowering.step(a.WITHHOLD_MODEL, path if given else "", given or "")
+    return None
 
 
 def is_only_tools(conversation: Conversation) -> bool:
@@ -69,34 +61,30 @@ def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRule
     if conversation.id or conversation.title or conversation.cwd or conversation.started:
         lowering.step(a.WITHHOLD_IDENTITY)
     settings = conversation.settings or _NO_SETTINGS
-    if continues := rests_on_provider(settings):
-        settings = without_foreign_state(settings, lowering)
-        continues = rests_on_provider(settings)
     fit = SettingsPass(settings, lowering, rules)
-    fit.gate()
-    declared: Sequence[Tool] = conversation.tools or ()
+    continues = fit.gate() if settings.needs() else False
+    declared = conversation.tools or ()
+    tools = lower_tools(declared, lowering, rules)
     if (own or conversation.messages) and _is_own(conversation.messages, lowering):
         messages = [as_it_came(message, lowering) for message in conversation.messages]
-        tidied = False
     else:
-        history = HistoryPass(lowering, rules.history, continues)
-        added: list[SystemMessage] = []
-        history.added_tools = added
-        messages = list(history.run(conversation.messages))
-        declared = _with_added(declared, added, lowering) if added else declared
-        tidied = True
-    tools = lower_tools(declared, lowering, rules)
-    if settings.tool_choice is not None or settings.parallel_calls is not None:
+        history = HistoryPass(lowering, rules.history, continues, added_tools=[])
+        messages = history.whole(conversation.messages)
+        if history.added_tools:
+            tools = _with_added(tools, history.added_tools, lowering, rules)
+        if settings.thinking_budget:
+            fit.mind_open_loop(messages)
+    if settings.tool_choice or settings.parallel_calls is not None:
         tools = fit.choose(declared, tools, own)
     if not own:
         fit.bound()
-    if tidied and fit.settings.thinking_budget:
-        fit.mind_open_loop(messages)
-    if (given := settings.output_format) and given.extensions.origin != lowering.target.origin:
-        fit.format(given)
+    if (
+        settings.output_format
+        and settings.output_format.extensions.origin != lowering.target.origin
+    ):
+        fit.format(settings.output_format)
         _instruct(messages, fit, lowering, rules)
-    keeps_empty = own and conversation.tools is not None
-    return Request(messages, tools if tools or keeps_empty else None, fit.settings)
+    return (messages, tools if tools or (own and conversation.tools == ()) else None, fit.settings)
 
 
 def _is_own(messages: Sequence[Message], lowering: Lowering) -> bool:
@@ -121,13 +109,12 @@ def as_it_came(message: Message, lowering: Lowering) -> Message:
 
 
 def _with_added(
-    declared: Sequence[Tool], added: list[SystemMessage], lowering: Lowering
+    tools: list[Tool], added: list[SystemMessage], lowering: Lowering, rules: ApiRules
 ) -> list[Tool]:
     """A tool that is declared again replaces the earlier one of its name."""
-    tools = list(declared)
     for message in added:
         lowering.step(a.MOVE_TOOLS, message.place.pointer)
-        tools += message.tools or ()
+        tools += lower_tools(message.tools or (), lowering, rules, message.place.pointer)
     return list({getattr(tool, "name", None) or id(tool): tool for tool in tools}.values())
 
 

@@ -188,16 +188,15 @@ def _definitions(tools: Iterable[Tool]) -> tuple[ToolDefinition | Raw, ...]:
 
 
 def _sampling_request(conversation: Conversation, lowering: Lowering) -> q.SamplingRequest:
-    request = lower_request(conversation, lowering, _SAMPLING)
-    settings = request.settings
+    messages, declared, settings = lower_request(conversation, lowering, _SAMPLING)
     _withhold_rest(settings, (*_SAMPLING_SETTINGS, "tool_choice"), lowering, "")
-    choice, tools = settings.tool_choice, request.tools and _definitions(request.tools)
+    choice, tools = settings.tool_choice, _definitions(declared or ())
     if choice is not None and choice.names is not None and tools:
         lowering.step(a.NARROW_TOOLS, settings.places.of("tool_choice"))
         tools = tuple([tool for tool in tools if getattr(tool, "name", None) in choice.names])
-    system = [text_of(m.content) for m in request.messages if type(m) is SystemMessage]
+    system = [text_of(m.content) for m in messages if type(m) is SystemMessage]
     return q.SamplingRequest(
-        tuple(_sampling_messages(m for m in request.messages if type(m) is not SystemMessage)),
+        tuple(_sampling_messages(m for m in messages if type(m) is not SystemMessage)),
         Settings(**{name: getattr(settings, name) for name in _SAMPLING_SETTINGS}),
         "\n\n".join(system) or None,
         tools or None,

@@ -20,6 +20,7 @@ from dragoman.lowering import schemas
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import DegradeRule
+from dragoman.lowering.state import rests_on_provider, without_foreign_state
 
 ASK_FOR_JSON: Final = "Answer with JSON and nothing else."
 
@@ -58,12 +59,15 @@ class SettingsPass:
                 is_idle = name in _IDLE and value == _IDLE[name]
                 self._set(a.OMIT_IDLE_SETTING if is_idle else a.WITHHOLD_SETTING, name)
 
-    def gate(self) -> None:
-        """Withholds each setting whose feature the target lacks."""
+    def gate(self) -> bool:
+        """Withholds what the target lacks. Tells whether history that it holds is still meant."""
+        if missing := self.settings.needs() & ~self.lowering.target.features:
+            self.settings = without_foreign_state(self.settings, self.lowering)
+            self._without(missing)
+        return rests_on_provider(self.settings)
+
+    def _without(self, missing: int) -> None:
         settings, lowering = self.settings, self.lowering
-        missing = settings.needs() & ~lowering.target.features
-        if not missing:
-            return
         lowering.withhold_each(settings.extensions, "")
         budget = settings.thinking_budget or 0
         if missing & s.THINKING_BUDGET and budget > 0 and settings.effort is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Final
 
 from dragoman.ir.content import Content, ToolResultContent
@@ -13,7 +14,7 @@ JOINED: Final = "joined"
 """The layout of a message that shared one wire message with the one before it."""
 
 
-def split_results(message: UserMessage, joined: Extensions) -> list[Message]:
+def split_results(message: UserMessage, joined: Extensions) -> tuple[Message, ...]:
     """One message a tool result and a run of other blocks. All but the first get `joined`."""
     return user_messages(
         message.content, message.place, message.extensions, joined, message.timestamp
@@ -26,28 +27,32 @@ def user_messages(
     extensions: Extensions,
     joined: Extensions,
     time: str | None = None,
-) -> list[Message]:
+) -> tuple[Message, ...]:
     """Like `split_results`, from the parts of the message."""
-    messages: list[Message] = []
-    start = end = 0
     for block in content:
-        end += 1
-        if type(block) is ToolResultContent:
-            message: Message = ToolResultMessage(
-                block.tool_use_id,
-                block.result,
-                block.tool_name,
-                timestamp=time,
-                place=place,
-                extensions=extensions,
-            )
-        elif end == len(content) or type(content[end]) is ToolResultContent:
-            run = content[start:end]
-            message = UserMessage(run, timestamp=time, place=place, extensions=extensions)
-        else:
+        if type(block) is not ToolResultContent:
             continue
-        messages.append(message)
-        if end < len(content):
+        if len(content) > 1:
+            return tuple(_runs(content, place, extensions, joined, time))
+        call_id, result, name = block.tool_use_id, block.result, block.tool_name
+        return (
+            ToolResultMessage(
+                call_id, result, name, timestamp=time, place=place, extensions=extensions
+            ),
+        )
+    return (UserMessage(content, timestamp=time, place=place, extensions=extensions),)
+
+
+def _runs(
+    content: tuple[Content, ...],
+    place: Place,
+    extensions: Extensions,
+    joined: Extensions,
+    time: str | None,
+) -> Iterator[Message]:
+    start = 0
+    for end, block in enumerate(content, 1):
+        if end == len(content) or ToolResultContent in (type(block), type(content[end])):
+            yield from user_messages(content[start:end], place, extensions, joined, time)
             start, extensions = end, joined
             place = Place(place.container, place.index, place.inner, end)
-    return messages or [UserMessage((), timestamp=time, place=place, extensions=extensions)]

@@ -24,7 +24,7 @@ class Rewrite(Frozen, frozen=True):
     using: int = 0
 
 
-class Syntax(Frozen, frozen=True):
+class Syntax(Frozen, frozen=True, cache_hash=True):
     """What an id or a name may look like. `characters` is the inside of a regex class.
 
     `accepted` is looser, where the target is known to take more than is safe to send it.

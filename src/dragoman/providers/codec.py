@@ -24,7 +24,7 @@ from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.reply import lower_response
-from dragoman.lowering.request import Request, is_only_tools, lower_model, lower_request
+from dragoman.lowering.request import is_only_tools, lower_model, lower_request
 from dragoman.lowering.tools import lower_tools
 from dragoman.providers.sdk_objects import as_json
 from dragoman.wire.codec import Codec
@@ -83,10 +83,11 @@ class ApiCodec(Codec):
             return None
         return self.lift_messages(rest.pop(self.history_key), f"/{self.history_key}")
 
-    def lower_history(
-        self, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
-    ) -> JsonDict:
-        return {self.history_key: self.lower_messages(messages, lowering)}
+    def put_history(
+        self, wire: JsonDict, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
+    ) -> None:
+        """Puts messages and system text into a request."""
+        wire[self.history_key] = self.lower_messages(messages, lowering)
 
     def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
         return self.lift_tools(rest.pop("tools")) if type(rest.get("tools")) is list else None
@@ -206,57 +207,49 @@ class ApiCodec(Codec):
         rules = self.rules_for(lowering.model).history
         history = HistoryPass(lowering, rules, continues=True, unfinished=True)
         history.has_spoken = True
-        return self.lower_messages(list(history.run(messages)), lowering)
+        return self.lower_messages(history.whole(messages), lowering)
 
     def lower_declarations(self, tools: Sequence[Tool], lowering: Lowering) -> list[Json]:
         """What a request holds in `tools`."""
         return self.lower_tools(lower_tools(tools, lowering, self.rules))
 
     def _lower_conversation(self, conversation: Conversation, lowering: Lowering) -> Json:
-        extensions = conversation.extensions
-        own = extensions.origin == self.target.origin
-        layout = extensions.layout if own else ()
-        if (
-            not conversation.messages
-            and is_only_tools(conversation)
-            and (layout or conversation.origin != self.name)
-        ):
+        own = conversation.origin == lowering.target.origin
+        layout = conversation.extensions.layout if own else ()
+        if not conversation.messages and is_only_tools(conversation) and (layout or not own):
             return {"tools": self.lower_declarations(conversation.tools or (), lowering)}
-        model_path = "/model" if conversation.origin in API_NAMES else ""
-        model = lower_model(
-            conversation.model, conversation.origin, lowering, self.rules, model_path
-        )
-        request = lower_request(conversation, lowering, self.rules_for(model))
-        wire = self.lower_history(request.messages, layout, lowering)
-        if request.tools is not None:
-            wire["tools"] = self.lower_tools(request.tools)
-        if model is not None and (self.rules.names_model or _NAMES_MODEL in layout):
-            wire = {"model": model, **wire}
+        model = lowering.model
+        if model is None:
+            path = "/model" if conversation.origin in API_NAMES else ""
+            model = lower_model(conversation.model, conversation.origin, lowering, self.rules, path)
+        rules = self.rules_for(model)
+        messages, tools, settings = lower_request(conversation, lowering, rules)
+        wire: JsonDict = {}
+        if model is not None and (rules.names_model or _NAMES_MODEL in layout):
+            wire["model"] = model
         elif model is not None:
             lowering.step(a.MODEL_IN_ADDRESS, "", model)
-        wire = self.finished(
-            wire | self._lower_settings(request.settings), conversation, request, lowering
-        )
-        if not own:
-            return wire
-        wire = with_extensions(wire, extensions.fields)
+        self.put_history(wire, messages, layout, lowering)
+        if tools is not None:
+            wire["tools"] = self.lower_tools(tools)
+        wire |= self.settings.lower(settings)
+        for name, _, spelling in self.setting_parts:
+            if (part := getattr(settings, name)) is not None:
+                wire = with_extensions(spelling.lower(part), wire)
+        if own:
+            return self.as_it_came(with_extensions(wire, conversation.extensions.fields), layout)
+        self.complete(wire, settings, lowering)
+        return wire
+
+    def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
+        """One of this API's own requests, in its layout if that still fits."""
         if len(wire) == 1 and (_BARE_LIST in layout or _BARE_MESSAGE in layout):
             wires = wire[self.history_key]
             return wires[0] if _BARE_MESSAGE in layout and len(wires) == 1 else wires
         return wire
 
-    def _lower_settings(self, settings: Settings) -> JsonDict:
-        wire: JsonDict = self.settings.lower(settings)
-        for name, _, spelling in self.setting_parts:
-            if (part := getattr(settings, name)) is not None:
-                wire = with_extensions(spelling.lower(part), wire)
-        return wire
-
-    def finished(
-        self, wire: JsonDict, conversation: Conversation, request: Request, lowering: Lowering
-    ) -> JsonDict:
-        """The request with whatever one member needs beside it."""
-        return wire
+    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
+        """Adds to another API's request whatever one member needs beside it."""
 
     def _lower_response(self, response: Response, lowering: Lowering) -> JsonDict:
         if response.cut:
@@ -264,10 +257,7 @@ class ApiCodec(Codec):
         if response.origin != self.target.origin:
             response = lower_response(response, lowering, self.rules)
         elif lowering.model is not None and response.model is not None:
-            model = lower_model(
-                response.model, None, lowering, self.rules, response.places.of("model")
-            )
-            response = replace(response, model=model)
+            response = replace(response, model=lowering.model)
         return self.spell_response(response, lowering)
 
     def _lower_chunks(self, response: ChunkedResponse, lowering: Lowering) -> Json:

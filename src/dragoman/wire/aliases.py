@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Final, Generic
 
 from dragoman.ir.json import Json
@@ -21,15 +21,13 @@ class Aliased(Generic[V]):
         self.usual, self._alias = usual, alias
         self._mixture = lru_cache(_MIXTURES_KEPT)(self._new_mixture)
 
-    def lift(self, wire: Json, place: Place | None = None) -> V | None:
-        value = self.usual.lift(wire) if place is None else self.usual.lift(wire, place)
-        if value is not None and not value.extensions.fields:
-            return value
+    @cached_property
+    def lift(self) -> Callable[..., V | None]:
+        return self.usual.lift_or(self.lift_any)
+
+    def lift_any(self, wire: Json, *place: Place) -> V | None:
         used = " ".join(self._aliases_in(wire, self.usual.table, ""))
-        if not used:
-            return value
-        shape = self._mixture(_HINT + used)
-        return shape.lift(wire) if place is None else shape.lift(wire, place)
+        return (self._mixture(_HINT + used) if used else self.usual).lift(wire, *place)
 
     def lower(self, value: V) -> Json:
         layout = value.extensions.layout

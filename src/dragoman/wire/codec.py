@@ -49,4 +49,4 @@ class Codec(ABC):
         return None
 
     def write(self, value: Value, lowering: Lowering) -> Iterator[bytes]:
-        yield json.encode(self.lower(value, lowering))
+        return iter([json.encode(self.lower(value, lowering))])

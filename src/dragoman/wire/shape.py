@@ -57,7 +57,8 @@ def required(name: str, kind: type | tuple[type, ...] | Spelling) -> Field:
     return Field(name, kind, required=True)
 
 
-Table: TypeAlias = Mapping[str, "Field | Usual | Table | str | bool"]
+_Entry: TypeAlias = "Field | Usual | Table | str | bool"
+Table: TypeAlias = Mapping[str, _Entry]
 """Wire keys to fields, to nested tables that fill the same value, or to constants."""
 
 
@@ -87,6 +88,10 @@ class Shape(Generic[V]):
     def lift(self) -> Callable[..., V | None]:
         """Takes the wire object and, for a value that has one, optionally its place."""
         return _LiftCompiler(self).compile()
+
+    def lift_or(self, otherwise: Callable[..., V | None]) -> Callable[..., V | None]:
+        """A `lift` that leaves to `otherwise` each object of which it would not model all."""
+        return _LiftCompiler(self).compile(otherwise)
 
     @cached_property
     def lower(self) -> Callable[[V], Json]:
@@ -136,6 +141,12 @@ class _Compiler:
         self.scope[name] = value
         return name
 
+    def call(self, spelling: Spelling, direction: str) -> str:
+        """The function of a spelling. One that has yet to be compiled is looked up when called."""
+        if isinstance(getattr(type(spelling), direction, None), cached_property | property):
+            return f"{self.bind(spelling)}.{direction}"
+        return self.bind(getattr(spelling, direction))
+
     def absent(self, name: str) -> tuple[str, bool]:
         """An attribute's value when its member is absent, and whether that is a real value too."""
         default = self.defaults.get(name, NODEFAULT)
@@ -151,86 +162,121 @@ class _Compiler:
         return function
 
 
-class _LiftCompiler(_Compiler):
-    """Members are counted as they are taken, so that only an object with more is copied."""
+def _is_required(entry: _Entry) -> bool:
+    if isinstance(entry, Mapping):
+        return any(map(_is_required, entry.values()))
+    return entry.required if isinstance(entry, Field) else not isinstance(entry, Usual)
 
-    def compile(self) -> Callable[..., Any]:
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+class _LiftCompiler(_Compiler):
+    """Members are counted as they are taken, so that only an object with more is copied.
+
+    The code for the object in the variable `x` leaves what it did not take in `x_rest`.
+    """
+
+    def compile(self, otherwise: Callable[..., Any] | None = None) -> Callable[..., Any]:
         shape = self.shape
-        layout = () if shape.hint is None else (shape.hint,)
-        plain = Extensions(shape.origin, {}, layout) if layout or shape.marked else NO_EXTENSIONS
+        usual = () if shape.hint is None else (shape.hint,)
+        plain = Extensions(shape.origin, {}, usual) if usual or shape.marked else NO_EXTENSIONS
         self.arguments = {name: self.bind(value) for name, value in shape.fixed.items()}
-        self.lines += ["if type(wire) is not dict: return None", f"layout = usual = {layout!r}"]
-        self.take(shape.table, "wire")
+        taking, is_spent, rest = self.take(shape.table, "wire")
         if "places" in self.defaults:
             self.arguments["places"] = self.bind(Places(dict(_pointers(shape.table))))
         if placed := "place" in self.defaults:
             self.arguments["place"] = "place"
-        self.arguments["extensions"] = (
-            f"{self.bind(plain)} if wire_rest is None and layout is usual"
-            f" else {self.bind(Extensions)}({shape.origin!r}, wire_rest or {{}}, layout)"
-        )
-        arguments = ", ".join(f"{name}={value}" for name, value in self.arguments.items())
-        self.lines.append(f"return {self.bind(shape.kind)}({arguments})")
+        arguments = "".join(f"{name}={value}, " for name, value in self.arguments.items())
+        build, layout = f"return {self.bind(shape.kind)}({arguments}extensions=", repr(usual)
+        if not _is_required(shape.table):
+            self.lines.append("if type(wire) is not dict: return None")
+        if any("layout +=" in line for line in taking):
+            self.lines.append(f"layout = usual = {layout}")
+            is_spent, layout = f"{is_spent} and layout is usual", "layout"
+        self.lines += [*taking, f"if {is_spent}: {build}{self.bind(plain)})"]
+        if otherwise is None:
+            extensions = f"{self.bind(Extensions)}({shape.origin!r}, wire_rest, {layout})"
+            self.lines += [*rest, f"{build}{extensions})"]
+        else:
+            leave = f"return {self.bind(otherwise)}(wire{', place' if placed else ''})"
+            self.lines = [line.replace("return None", leave) for line in self.lines] + [leave]
         return self.function(f"wire, place={self.absent('place')[0]}" if placed else "wire")
 
-    def take(self, table: Table, wire: str) -> None:
-        """Leaves in `<wire>_rest` the members that were not taken, or None if there are none."""
-        start, certain = len(self.lines), 0
-        removals: list[str] = []
-        for key, entry in table.items():
-            name = f"v{len(self.lines)}"
-            remove = f"del {wire}_rest[{key!r}]"
+    def take(self, table: Table, wire: str) -> tuple[list[str], str, list[str]]:
+        """The lines that take the members, the test that none is left, and those for the rest."""
+        reads: list[str] = []
+        lines: list[str] = []
+        rest = [f"{wire}_rest = {wire}.copy()"]
+        certain = 0
+        for position, (key, entry) in enumerate(table.items()):
+            name, remove = f"{wire}_{position}", f"del {wire}_rest[{key!r}]"
             if isinstance(entry, Mapping):
-                self.take_table(entry, wire, key, name)
-                removals.append(f"if {name}_rest: {wire}_rest[{key!r}] = {name}_rest")
-                removals.append(f"elif {name}: {remove}")
-            elif isinstance(entry, Usual) or (isinstance(entry, Field) and not entry.required):
-                self.take_optional(entry, wire, key, name)
-                removals.append(f"if {name}_taken: {remove}")
+                lines += self.take_table(entry, wire, key, name)
+                rest += [f"if {name}_rest: {wire}_rest[{key!r}] = {name}_rest"]
+                rest += [f"elif {name}: {remove}"]
+            elif isinstance(entry, str | bool):
+                differs = "!=" if isinstance(entry, str) else "is not"
+                reads.insert(0, f"if {wire}[{key!r}] {differs} {entry!r}: return None")
+            elif _is_required(entry):
+                reads.append(f"{name} = {wire}[{key!r}]")
+                lines += [f"if not ({self.fits(entry, name, name)}): return None"]
             else:
-                self.lines.append(f"if not ({self.fits(entry, wire, key, name)}): return None")
-                self.note_synonym(entry, wire, key, name)
-                removals.append(remove)
+                fits = self.fits(entry, f"({name} := {wire}[{key!r}])", name)
+                lines += [f"if {key!r} in {wire} and {fits}: {wire}_count += 1", "else:"]
+                lines += _indented(self.missing(entry, key, name))
+                rest.append(f"if {self.was_taken(entry, key, name)}: {remove}")
+            if _is_required(entry) and not isinstance(entry, Mapping):
+                rest.append(remove)
                 certain += 1
-        self.lines.insert(start, f"{wire}_count = {certain}")
-        self.lines.append(f"if len({wire}) == {wire}_count: {wire}_rest = None")
-        self.lines += ["else:", f"    {wire}_rest = {wire}.copy()"]
-        self.lines += [f"    {line}" for line in removals]
+            lines += self.note_synonym(entry, f"{wire}[{key!r}]", key, name)
+        if reads:
+            reads = ["try:", *_indented(reads), "except (KeyError, TypeError): return None"]
+        if certain == len(table):
+            return reads + lines, f"len({wire}) == {certain}", rest
+        return [*reads, f"{wire}_count = {certain}", *lines], f"len({wire}) == {wire}_count", rest
 
-    def take_table(self, table: Table, wire: str, key: str, name: str) -> None:
-        self.lines.append(f"if type({name} := {wire}.get({key!r})) is not dict: {name} = {{}}")
-        self.take(table, name)
-        self.lines.append(f"if {name} and not {name}_rest: {wire}_count += 1")
-
-    def take_optional(self, entry: Field | Usual, wire: str, key: str, name: str) -> None:
-        absent, is_real = self.absent(entry.name) if isinstance(entry, Field) else ("None", True)
-        noted = f"; layout += ({f'no {key}'!r},)" if is_real else ""
-        self.lines += [
-            f"if {self.fits(entry, wire, key, name)}: {name}_taken = True; {wire}_count += 1",
-            f"else: {name}_taken = False; {name} = {absent}{noted}",
+    def take_table(self, table: Table, wire: str, key: str, name: str) -> list[str]:
+        taking, is_spent, rest = self.take(table, name)
+        spent = f"if {is_spent}: {name}_rest = None; {wire}_count += 1"
+        return [
+            f"if {key!r} in {wire} and type({name} := {wire}[{key!r}]) is dict and {name}:",
+            *_indented([*taking, spent, "else:", *_indented(rest)]),
+            "else:",
+            *_indented(["return None"] if _is_required(table) else self.missing(table, key, name)),
         ]
-        self.note_synonym(entry, wire, key, name)
 
-    def note_synonym(self, entry: object, wire: str, key: str, name: str) -> None:
-        if isinstance(entry, Field) and entry.synonyms:
-            word, usual = f"{wire}[{key!r}]", f"{self.bind(entry.kind)}.lower({name})"
-            self.lines.append(f"if {name} is not None and {usual} != {word}:")
-            self.lines.append(f"    layout += ({f'{key}='!r} + {word},)")
+    def missing(self, entry: _Entry, key: str, name: str) -> list[str]:
+        """The lines for an optional member that is absent, or of the wrong type."""
+        if isinstance(entry, Mapping):
+            members = enumerate(entry.items())
+            inner = [self.missing(each, k, f"{name}_{position}") for position, (k, each) in members]
+            return [f"{name} = {name}_rest = None", *[line for lines in inner for line in lines]]
+        absent, is_real = self.absent(entry.name) if isinstance(entry, Field) else ("None", True)
+        return [f"{name} = {absent}", *([f"layout += ({f'no {key}'!r},)"] if is_real else [])]
 
-    def fits(self, entry: Field | Usual | str | bool, wire: str, key: str, name: str) -> str:
-        """The test of a member, which leaves its lifted value in `name`."""
-        read = f"({name} := {wire}.get({key!r}, UNSET))"
-        if isinstance(entry, str | bool):
-            return f"{wire}.get({key!r}) {'==' if isinstance(entry, str) else 'is'} {entry!r}"
+    def was_taken(self, entry: Field | Usual, key: str, name: str) -> str:
+        absent, is_real = self.absent(entry.name) if isinstance(entry, Field) else ("None", True)
+        return f"{f'no {key}'!r} not in layout" if is_real else f"{name} is not {absent}"
+
+    def note_synonym(self, entry: _Entry, word: str, key: str, name: str) -> list[str]:
+        if not (isinstance(entry, Field) and entry.synonyms):
+            return []
+        is_other = f"{name} is not None and {self.bind(entry.kind)}.lower({name}) != {word}"
+        return [f"if {is_other}: layout += ({f'{key}='!r} + {word},)"]
+
+    def fits(self, entry: Field | Usual, read: str, name: str) -> str:
+        """The test of the member that `read` gives, which leaves its lifted value in `name`."""
         if isinstance(entry, Usual):
-            return f"type{read} is {self.bind(type(entry.value))} and {name} == {entry.value!r}"
+            return f"type({read}) is {self.bind(type(entry.value))} and {name} == {entry.value!r}"
         kind = entry.kind
         self.arguments[entry.name] = name
         if kind is ANY:
             return f"{read} is not UNSET"
         if isinstance(kind, type | tuple):
-            return f"type{read} {'is' if isinstance(kind, type) else 'in'} {self.bind(kind)}"
-        return f"{read} is not UNSET and ({name} := {self.bind(kind)}.lift({name})) is not None"
+            return f"type({read}) {'is' if isinstance(kind, type) else 'in'} {self.bind(kind)}"
+        return f"({name} := {self.call(kind, 'lift')}({read})) is not None"
 
 
 class _LowerCompiler(_Compiler):
@@ -264,9 +310,7 @@ class _LowerCompiler(_Compiler):
                 literal.append(f"{key!r}: {value}")
         self.lines += [f"{wire} = {{{', '.join(literal)}}}", *later]
 
-    def member(
-        self, key: str, entry: Field | Usual | Table | str | bool, name: str
-    ) -> tuple[str, str]:
+    def member(self, key: str, entry: _Entry, name: str) -> tuple[str, str]:
         """A member's expression, and the condition for writing it, if there is one."""
         was_there = f"not {self.laid_out(f'no {key}')}"
         if isinstance(entry, str | bool):
@@ -281,7 +325,7 @@ class _LowerCompiler(_Compiler):
             synonym, shape, kind = map(self.bind, (_synonym, self.shape, entry.kind))
             written = f"{synonym}({shape}, {key!r}, {kind}, value, {member})"
         elif not isinstance(entry.kind, type | tuple):
-            written = f"{self.bind(entry.kind)}.lower({member})"
+            written = f"{self.call(entry.kind, 'lower')}({member})"
         absent, is_real = self.absent(entry.name)
         if is_real:
             return written, "" if entry.required else f"{was_there} or {member} != {absent}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -109,44 +109,62 @@ class Irregular(Frozen, frozen=True):
 class Blocks:
     """Content blocks told apart by their `type`.
 
-    Shapes with the same tag or the same type are tried in order. Lifting never fails: an
-    unknown tag gives `UnknownContent`, and a malformed block gives `Raw`.
+    Shapes with the same tag or the same type are tried in order, though in lowering those with a
+    hint come first. Lifting never fails: an unknown tag gives `UnknownContent`, and a malformed
+    block gives `Raw`.
     """
 
     def __init__(self, origin: str, shapes: Iterable[Shape[Any] | Irregular] = ()) -> None:
         self.origin = origin
         self._by_tag: dict[object, list[Shape[Any] | Irregular]] = {}
         self._by_type: dict[type, list[Shape[Any] | Irregular]] = {}
+        self._unhinted: dict[type, list[Shape[Any] | Irregular]] = {}
+        self._first_lifts: dict[str, Callable[[Json], Content | None]] = {}
         self.add(shapes)
 
     def add(self, shapes: Iterable[Shape[Any] | Irregular]) -> None:
         for shape in shapes:
             self._by_tag.setdefault(shape.tag, []).append(shape)
-            self._by_type.setdefault(shape.kind, []).append(shape)
+            by_type = self._by_type.setdefault(shape.kind, [])
+            if isinstance(shape, Irregular) or shape.hint is None:
+                self._unhinted.setdefault(shape.kind, []).append(shape)
+                by_type.append(shape)
+            else:
+                by_type.insert(len(by_type) - len(self._unhinted.get(shape.kind, ())), shape)
 
     def tags(self) -> Iterable[object]:
         return self._by_tag.keys()
 
     def lift(self, wire: Json) -> Content:
-        try:
-            shapes = self._by_tag[wire["type"]]
-        except (KeyError, TypeError):
-            tag = wire.get("type") if type(wire) is dict else None
-            return (
-                UnknownContent(self.origin, tag, wire)
-                if type(tag) is str
-                else Raw(self.origin, wire)
-            )
-        for shape in shapes:
+        return self.lift_all([wire])[0]
+
+    def lift_all(self, wires: list[Json]) -> tuple[Content, ...]:
+        blocks: list[Content] = []
+        for wire in wires:
+            try:
+                block = self._first_lifts[wire["type"]](wire)
+            except (KeyError, TypeError):
+                block = None
+            blocks.append(self._lift_by_any(wire) if block is None else block)
+        return tuple(blocks)
+
+    def _lift_by_any(self, wire: Json) -> Content:
+        tag = wire.get("type") if type(wire) is dict else None
+        if type(tag) is not str:
+            return Raw(self.origin, wire)
+        if tag not in self._by_tag:
+            return UnknownContent(self.origin, tag, wire)
+        self._first_lifts[tag] = self._by_tag[tag][0].lift
+        for shape in self._by_tag[tag]:
             block: Content | None = shape.lift(wire)
             if block is not None:
                 return block
         return Raw(self.origin, wire)
 
     def lower(self, block: Content) -> Json:
-        for shape in self._by_type.get(type(block), ()):
-            wire = shape.lower(block)
-            if wire is not None:
+        by_type = self._by_type if block.extensions.layout else self._unhinted
+        for shape in by_type.get(type(block), ()):
+            if (wire := shape.lower(block)) is not None:
                 return wire
         if isinstance(block, Raw | UnknownContent):
             return block.value
@@ -172,22 +190,20 @@ class TextOrBlocks:
             return (TextContent(wire, extensions=self._bare),)
         if type(wire) is not list:
             return None
-        if len(wire) != 1:
-            return tuple(map(self._blocks.lift, wire))
-        only = self._blocks.lift(wire[0])
-        if self._bare_is_usual and type(only) is TextContent and only.extensions is NO_EXTENSIONS:
-            return (replace(only, extensions=self._unusual),)
-        return (only,)
+        blocks = self._blocks.lift_all(wire)
+        if self._bare_is_usual and len(blocks) == 1 and type(only := blocks[0]) is TextContent:
+            is_bare = only.extensions is NO_EXTENSIONS
+            return (replace(only, extensions=self._unusual),) if is_bare else blocks
+        return blocks
 
-    def lower(self, blocks: tuple[Content, ...]) -> Json:
+    def lower(self, blocks: Sequence[Content]) -> Json:
         if len(blocks) == 1 and type(only := blocks[0]) is TextContent:
-            extensions = only.extensions
-            if extensions.origin != self._origin:
+            if only.extensions.origin != self._origin:
                 if self._bare_is_usual:
                     return only.text
-            elif not self._bare_is_usual and self._hint in extensions.layout:
+            elif not self._bare_is_usual and self._hint in only.extensions.layout:
                 return only.text
-        return list(map(self._blocks.lower, blocks))
+        return [self._blocks.lower(block) for block in blocks]
 
 
 def with_data_urls(shape: Shape[Any]) -> Irregular:

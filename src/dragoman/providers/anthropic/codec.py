@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Final
 from msgspec.structs import replace
 
 from dragoman.ir import settings as s
-from dragoman.ir.conversation import AssistantMessage, Conversation, Message, SystemMessage
+from dragoman.ir.conversation import AssistantMessage, Message, SystemMessage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
+from dragoman.ir.settings import Settings
 from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.request import Request
 from dragoman.providers.anthropic import rules
 from dragoman.providers.anthropic.messages import STOP_REASONS, Messages
 from dragoman.providers.anthropic.rules import NAME
@@ -31,6 +31,8 @@ MESSAGES: Final = Messages(NAME)
 
 _MARK: Final = Extensions(NAME)
 _TOP: Final = Extensions(NAME, {}, (TOP,))
+_SYSTEM: Final = Place("/system")
+_SYSTEM_BLOCKS: Final = Place("/system", first=0)
 _REPLY: Final = Place("", None, "/content", 0)
 
 _DEFINITION: Final[Table] = {
@@ -80,7 +82,7 @@ _RESPONSE: Final = Shape(
 def _lift_reply(wire: Json) -> tuple[Message] | None:
     if type(wire) is not list:
         return None
-    content = tuple(map(MESSAGES.blocks.lift, wire))
+    content = MESSAGES.blocks.lift_all(wire)
     return (AssistantMessage(content, place=_REPLY, extensions=_MARK),)
 
 
@@ -129,58 +131,45 @@ class Anthropic(ApiCodec):
         return is_claude and "max_tokens" in first and messages[0].get("role") != "system"
 
     def take_history(self, rest: JsonDict, layout: list[str]) -> list[Message] | None:
-        messages = ApiCodec.take_history(self, rest, layout)
-        if (
-            messages is not None
-            and (content := MESSAGES.content.lift(rest.get("system"))) is not None
-        ):
-            place = Place("/system", None, "", 0 if type(rest.pop("system")) is list else None)
+        if type(rest.get("messages")) is not list:
+            return None
+        messages = self.lift_messages(rest.pop("messages"), "/messages")
+        if "system" in rest and (content := MESSAGES.content.lift(rest["system"])) is not None:
+            place = _SYSTEM_BLOCKS if type(rest.pop("system")) is list else _SYSTEM
             messages.insert(0, SystemMessage(content, place=place, extensions=_TOP))
         return messages
 
     def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
         messages: list[Message] = []
-        lift = MESSAGES.lift
         for index, wire in enumerate(wires):
-            first = 0 if type(wire) is dict and type(wire.get("content")) is list else None
-            messages += lift(wire, Place(container, index, "/content", first))
+            messages += MESSAGES.lift(wire, Place(container, index, "/content", 0))
         return messages
 
-    def lower_history(
-        self, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
-    ) -> JsonDict:
-        count = self.leading_system(messages)
-        if not count:
-            return {"messages": MESSAGES.lower(messages)}
-        system = MESSAGES.content.lower(tuple([b for m in messages[:count] for b in m.content]))
-        if len(system) == 1 and type(system) is list and messages[0].extensions.origin != NAME:
-            system = system[0]["text"] if system[0].keys() == {"type", "text"} else system
-        return {"system": system, "messages": MESSAGES.lower(messages[count:])}
+    def put_history(
+        self, wire: JsonDict, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
+    ) -> None:
+        if count := self.leading_system(messages):
+            blocks = [block for message in messages[:count] for block in message.content]
+            is_bare = (
+                len(blocks) == 1 and messages[0].extensions.origin != NAME and blocks[0].is_plain()
+            )
+            wire["system"] = blocks[0].as_text() if is_bare else MESSAGES.content.lower(blocks)
+        wire["messages"] = MESSAGES.lower(messages[count:])
 
     def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         return MESSAGES.lower(messages)
 
     def lift_tools(self, wires: list[Json]) -> list[Tool]:
-        tools: list[Tool] = []
-        for index, wire in enumerate(wires):
-            tag = wire.get("type") if type(wire) is dict else None
-            shape = _TOOL if tag is None else _TYPED_TOOL if tag == "custom" else _HOSTED_TOOL
-            tools.append(shape.lift(wire, Place("/tools", index)) or Raw(NAME, wire))
-        return tools
+        return [_lift_tool(wire, Place("/tools", index)) for index, wire in enumerate(wires)]
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
-        return list(map(_lower_tool, tools))
+        return [_lower_tool(tool) for tool in tools]
 
-    def finished(
-        self, wire: JsonDict, conversation: Conversation, request: Request, lowering: Lowering
-    ) -> JsonDict:
+    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
         """The switch for parallel calls lives inside a choice of tool that allows some."""
-        choice = wire.get("tool_choice")
-        if choice is not None and conversation.origin != NAME:
-            wire["tool_choice"] = (
-                {"type": s.NONE} if choice.get("type") == s.NONE else {"type": s.AUTO} | choice
-            )
-        return wire
+        if (choice := wire.get("tool_choice")) is not None:
+            allows_none = choice.get("type") == s.NONE
+            wire["tool_choice"] = {"type": s.NONE} if allows_none else {"type": s.AUTO} | choice
 
     def lift_response(self, wire: JsonDict) -> Response | None:
         is_reply = not wire.keys().isdisjoint(("stop_reason", "usage", "model", "id"))
@@ -210,6 +199,12 @@ class Anthropic(ApiCodec):
         from dragoman.providers.anthropic.stream import MessageWriter
 
         return MessageWriter(self)
+
+
+def _lift_tool(wire: Json, place: Place) -> Tool:
+    tag = wire.get("type") if type(wire) is dict else None
+    shape = _TOOL if tag is None else _TYPED_TOOL if tag == "custom" else _HOSTED_TOOL
+    return shape.lift(wire, place) or Raw(NAME, wire)
 
 
 def _lower_tool(tool: Tool) -> Json:

@@ -16,7 +16,7 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.extensions import Extensions, Raw
-from dragoman.ir.json import Json
+from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE, Place
 from dragoman.lowering.splitting import JOINED, split_results, user_messages
 from dragoman.providers.anthropic.blocks import ToolResults, blocks_for
@@ -65,7 +65,8 @@ class Messages:
             AssistantMessage: self._shape(AssistantMessage, "assistant", reply if replies else {}),
             SystemMessage: self._shape(SystemMessage, "system", {}),
         }
-        self._by_role = {shape.table["role"]: shape for shape in self._by_type.values()}
+        self._replies = replies
+        self._mark = Extensions(origin)
         self._joined = Extensions(origin, {}, (JOINED,))
 
     def _shape(self, kind: type[Any], role: str, more: Table) -> Shape[Any]:
@@ -73,17 +74,36 @@ class Messages:
         return Shape(kind, self.origin, table, marked=True)
 
     def lift(self, wire: Json, place: Place = NOWHERE) -> tuple[Message, ...]:
-        """`place` is that of the wire message, with `first` set if its content is an array."""
+        """`place` is that of the wire message and its array of blocks, should it have one."""
         try:
-            message = self._by_role[wire["role"]].lift(wire, place)
+            role, given = wire["role"], wire["content"]
         except (KeyError, TypeError):
-            message = None
-        if message is None:
-            mark = Extensions(self.origin)
-            return (UnknownMessage(Raw(self.origin, wire), place=place, extensions=mark),)
-        if type(message) is UserMessage and type(wire["content"]) is list:
-            return tuple(user_messages(message.content, place, message.extensions, self._joined))
-        return (message,)
+            return self._unknown(wire, place)
+        if type(given) is not list:
+            place = Place(place.container, place.index, place.inner)
+        if role == "assistant" and self._replies:
+            reply = self._by_type[AssistantMessage].lift(wire, place)
+            return self._unknown(wire, place) if reply is None else (reply,)
+        content = self.content.lift(given)
+        if content is None:
+            return self._unknown(wire, place)
+        extensions = self._mark if len(wire) == 2 else self._extensions_of(wire)
+        if role == "assistant":
+            return (AssistantMessage(content, place=place, extensions=extensions),)
+        if role == "user":
+            return user_messages(content, place, extensions, self._joined)
+        if role == "system":
+            return (SystemMessage(content, place=place, extensions=extensions),)
+        return self._unknown(wire, place)
+
+    def _extensions_of(self, wire: JsonDict) -> Extensions:
+        rest = wire.copy()
+        del rest["role"], rest["content"]
+        return Extensions(self.origin, rest)
+
+    def _unknown(self, wire: Json, at: Place) -> tuple[Message]:
+        place = Place(at.container, at.index)
+        return (UnknownMessage(Raw(self.origin, wire), place=place, extensions=self._mark),)
 
     def lower(self, messages: Iterable[Message]) -> list[Json]:
         """Wire messages. Neighbours of one role are joined, unless one came whole from here."""

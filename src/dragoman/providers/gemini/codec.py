@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Final
 from msgspec.structs import replace
 
 from dragoman.ir.content import ToolUseContent
-from dragoman.ir.conversation import Conversation, Message, StopReason, SystemMessage, Usage
+from dragoman.ir.conversation import Message, StopReason, SystemMessage, Usage
 from dragoman.ir.extensions import Extensions, Raw, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place, Places
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.tool import Tool
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.request import Request
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
 from dragoman.providers.gemini import rules
 from dragoman.providers.gemini.contents import Contents
@@ -33,6 +32,9 @@ CONTENTS: Final = Contents(NAME)
 
 _SYSTEM: Final = "systemInstruction"
 _SNAKE_SYSTEM: Final = snake_case(_SYSTEM)
+_SYSTEM_PLACES: Final = {
+    key: Place(f"/{key}", None, "/parts", 0) for key in (_SYSTEM, _SNAKE_SYSTEM)
+}
 _ONE_CONTENT: Final = "one content"
 _ONE_GROUP: Final = "one group"
 _CANDIDATES: Final = "candidates"
@@ -139,45 +141,42 @@ class Gemini(ApiCodec):
         return messages
 
     def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
-        if type(rest.get("tools")) is not dict:
-            return ApiCodec.take_tools(self, rest, layout)
-        layout.append(_ONE_GROUP)
-        return lift_group(rest.pop("tools"), Place("/tools"))
+        if type(rest.get("tools")) is dict:
+            layout.append(_ONE_GROUP)
+            return lift_group(rest.pop("tools"), Place("/tools"))
+        return ApiCodec.take_tools(self, rest, layout)
 
     def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
         messages: list[Message] = []
-        lift = CONTENTS.lift
         for index, wire in enumerate(wires):
-            messages += lift(wire, Place(container, index, "/parts", 0))
+            messages += CONTENTS.lift(wire, Place(container, index, "/parts", 0))
         return messages
 
-    def lower_history(
-        self, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
-    ) -> JsonDict:
-        count = self.leading_system(messages)
+    def put_history(
+        self, wire: JsonDict, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
+    ) -> None:
+        if count := self.leading_system(messages):
+            wire |= _lower_system(messages[:count])
         contents = CONTENTS.lower(messages[count:])
-        wire = {
-            "contents": contents[0] if _ONE_CONTENT in layout and len(contents) == 1 else contents
-        }
-        return _lower_system(messages[:count]) | wire if count else wire
+        is_one = _ONE_CONTENT in layout and len(contents) == 1
+        wire["contents"] = contents[0] if is_one else contents
 
     def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         return CONTENTS.lower(messages)
 
     def lift_tools(self, wires: list[Json]) -> list[Tool]:
-        return [
-            tool for n, wire in enumerate(wires) for tool in lift_group(wire, Place("/tools", n))
-        ]
+        tools: list[Tool] = []
+        for index, wire in enumerate(wires):
+            tools += lift_group(wire, Place("/tools", index))
+        return tools
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return lower_groups(tools)
 
-    def finished(
-        self, wire: JsonDict, conversation: Conversation, request: Request, lowering: Lowering
-    ) -> JsonDict:
-        if conversation.extensions.laid_out(NAME, _ONE_GROUP) and len(wire.get("tools", ())) == 1:
+    def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
+        if _ONE_GROUP in layout and type(wire.get("tools")) is list and len(wire["tools"]) == 1:
             (wire["tools"],) = wire["tools"]
-        return wire
+        return super().as_it_came(wire, layout)
 
     def lift_response(self, wire: JsonDict) -> Response | None:
         return _lift(wire, "") if is_response(wire) else None
@@ -207,12 +206,9 @@ class Gemini(ApiCodec):
 
 
 def _lift_system(wire: JsonDict, key: str) -> SystemMessage:
-    content, extensions, place = CONTENTS.lift_parts(wire, Place(f"/{key}", None, "/parts", 0))
-    role = "model" if wire.get("role") == "model" else "user"
-    layout = (*extensions.layout, TOP, key, role)
-    return SystemMessage(
-        content, place=place, extensions=Extensions(NAME, extensions.fields, layout)
-    )
+    layout = (TOP, key, "model") if wire.get("role") == "model" else (TOP, key)
+    content, extensions, place = CONTENTS.lift_parts(wire, _SYSTEM_PLACES[key], layout)
+    return SystemMessage(content, place=place, extensions=extensions)
 
 
 def _lower_system(messages: list[Message]) -> JsonDict:

@@ -20,6 +20,9 @@ _ONE_PART: Final = "one part"
 _OLD_ROLES: Final = ("function", "tool")
 """What older clients call the user's side when it brings results."""
 
+_USUAL_ROLES: Final = ("user", "model")
+_ROLES: Final = _USUAL_ROLES + _OLD_ROLES
+
 
 class Contents:
     """Contents as `origin` stores them: the API itself, or a tool that keeps its contents."""
@@ -35,36 +38,39 @@ class Contents:
 
         A content that names no role is of the role `unnamed`.
         """
-        role = wire.get("role", unnamed) if type(wire) is dict else None
-        if role != "user" and role != "model" and role not in _OLD_ROLES:
-            return [UnknownMessage(Raw(self.origin, wire), place=place, extensions=self._mark)]
-        content, extensions, place = self.lift_parts(wire, place)
+        role = wire.get("role") if type(wire) is dict else ""
+        if role in _USUAL_ROLES and len(wire) == 2 and type(parts := wire.get("parts")) is list:
+            content, extensions = self.parts.lift_all(parts), self._mark
+        elif role in _ROLES or (role is None and "role" not in wire):
+            content, extensions, place = self.lift_parts(wire, place)
+            role = role or unnamed
+        else:
+            return (UnknownMessage(Raw(self.origin, wire), place=place, extensions=self._mark),)
         if role == "model":
-            return [AssistantMessage(content, place=place, extensions=extensions)]
+            return (AssistantMessage(content, place=place, extensions=extensions),)
         return user_messages(content, place, extensions, self._joined)
 
     def lift_parts(
-        self, wire: JsonDict, place: Place
+        self, wire: JsonDict, place: Place, layout: tuple[str, ...] = ()
     ) -> tuple[tuple[Content, ...], Extensions, Place]:
         """A content's blocks, all else that it holds, and the place that fits how they lay."""
-        parts, role = wire.get("parts"), wire.get("role")
-        if type(parts) is list and len(wire) == 2 and (role == "user" or role == "model"):
-            return tuple(map(self.parts.lift, parts)), self._mark, place
         rest = wire.copy()
-        layout = [] if role in ("user", "model") else [role if role in _OLD_ROLES else _NO_ROLE]
-        if _NO_ROLE not in layout:
-            del rest["role"]
-        if type(parts) is dict:
-            parts, place = [parts], Place(place.container, place.index, place.inner)
-            layout.append(_ONE_PART)
+        role, parts = wire.get("role"), wire.get("parts")
+        if role not in _ROLES:
+            layout += (_NO_ROLE,)
+        elif rest.pop("role") in _OLD_ROLES:
+            layout += (role,)
         if type(parts) is list:
             del rest["parts"]
+        elif type(parts) is dict:
+            parts, place = [rest.pop("parts")], Place(place.container, place.index, place.inner)
+            layout += (_ONE_PART,)
         else:
             parts, place = [], Place(place.container, place.index)
-            layout.append(_NO_PARTS)
+            layout += (_NO_PARTS,)
         return (
-            tuple(map(self.parts.lift, parts)),
-            Extensions(self.origin, rest, tuple(layout)),
+            self.parts.lift_all(parts),
+            Extensions(self.origin, rest, layout),
             place,
         )
 

@@ -87,13 +87,13 @@ class Parts:
             key: part(c.HostedToolContent, {key: required(name, dict)}, origin=origin, kind=key)
             for key, name in _HOSTED.items()
         }
-        lifts: dict[str, Callable[[Json], Any]] = {
-            "text": self._lift_text,
+        self._lift_text = self._text.usual.lift_or(self._lift_text_with_more)
+        lifts: dict[str, Callable[[Json], c.Content | None]] = {
             "functionCall": self._call.lift,
             "functionResponse": self._lift_result,
-            "inlineData": lambda wire: _of_its_type(self._inline.lift(wire)),
-            "fileData": lambda wire: _of_its_type(self._file.lift(wire)),
-            **{key: shape.lift for key, shape in self._hosted.items()},
+            "inlineData": lambda wire: _of_its_type(self._inline.lift_any(wire)),
+            "fileData": lambda wire: _of_its_type(self._file.lift_any(wire)),
+            **{key: shape.lift_any for key, shape in self._hosted.items()},
         }
         self._lifts = lifts | {snake_case(key): lift for key, lift in lifts.items()}
         self._lowers: dict[type, Callable[[Any], Json]] = {
@@ -107,12 +107,22 @@ class Parts:
         }
 
     def lift(self, wire: Json) -> c.Content:
+        return self.lift_all([wire])[0]
+
+    def lift_all(self, wires: list[Json]) -> tuple[c.Content, ...]:
+        blocks: list[c.Content] = []
+        for wire in wires:
+            is_text = type(wire) is dict and "text" in wire
+            block = self._lift_text(wire) if is_text else self._lift_other(wire)
+            blocks.append(Raw(self.origin, wire) if block is None else block)
+        return tuple(blocks)
+
+    def _lift_other(self, wire: Json) -> c.Content | None:
         if type(wire) is not dict or not wire:
-            return Raw(self.origin, wire)
+            return None
         for key in wire:
             if key in self._lifts:
-                block: c.Content | None = self._lifts[key](wire)
-                return Raw(self.origin, wire) if block is None else block
+                return self._lifts[key](wire)
         return c.UnknownContent(self.origin, min(wire), wire)
 
     def lower(self, block: c.Content) -> Json:
@@ -122,12 +132,11 @@ class Parts:
         return wire
 
     def lower_all(self, blocks: tuple[c.Content, ...]) -> list[Json]:
-        return list(map(self.lower, blocks))
+        return [self.lower(block) for block in blocks]
 
-    def _lift_text(self, wire: Json) -> c.Content | None:
-        block: c.Content | None = (
-            self._thought if wire.get("thought") is True else self._text
-        ).lift(wire)
+    def _lift_text_with_more(self, wire: Json) -> c.Content | None:
+        shape = self._thought if wire.get("thought") is True else self._text
+        block: c.Content | None = shape.lift_any(wire)
         return block
 
     def _lower_media(self, media: c.Media) -> Json:
@@ -138,7 +147,7 @@ class Parts:
         )
 
     def _lift_result_media(self, wire: Json) -> tuple[c.Content, ...] | None:
-        blocks = tuple(map(self.lift, wire)) if type(wire) is list else ()
+        blocks = self.lift_all(wire) if type(wire) is list else ()
         return blocks if blocks and all(isinstance(block, c.Media) for block in blocks) else None
 
     def _lift_result(self, wire: Json) -> c.ToolResultContent | None:

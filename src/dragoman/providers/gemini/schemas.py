@@ -74,10 +74,10 @@ class EitherSchema:
         self._origin = usual.usual.origin
 
     def lift(self, wire: Json, place: Place | None = None) -> Any:
-        value = self._usual.lift(wire, place)
+        value = self._usual.lift(wire) if place is None else self._usual.lift(wire, place)
         if value is not None and getattr(value, self._attribute) is not None:
             return value
-        older = self._older.lift(wire, place)
+        older = self._older.lift(wire) if place is None else self._older.lift(wire, place)
         if older is None:
             return value
         layout = [*older.extensions.layout, _OPENAPI]

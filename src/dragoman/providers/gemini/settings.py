@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -76,7 +76,7 @@ SETTINGS: Final = either_case(
             },
         },
         "toolConfig": {
-            "functionCallingConfig": Field("tool_choice", Via(_CHOICE.lift, _lower_choice))
+            "functionCallingConfig": Field("tool_choice", Via(_CHOICE.lift_any, _lower_choice))
         },
         "cachedContent": Field("cached_content", str),
     },
@@ -112,26 +112,21 @@ _APART: Final = "apart"
 
 def lift_group(wire: Json, place: Place) -> list[Tool]:
     """The tools of one object in `tools`, which may hold several kinds."""
-    tools = list(_members(wire, place.pointer)) if type(wire) is dict else []
-    if not tools or None in tools or (_DECLARATIONS in wire and _SNAKE_DECLARATIONS in wire):
-        return [Raw(NAME, wire)]
-    if place.index:
-        tools[0] = _hinted(tools[0], _APART)
-    return tools
-
-
-def _members(group: JsonDict, path: str) -> Iterator[Any]:
-    for key, member in group.items():
-        if key != _DECLARATIONS and key != _SNAKE_DECLARATIONS:
-            extensions = Extensions(NAME, {key: member})
-            yield HostedTool(NAME, key, place=Place(pointer(path, key)), extensions=extensions)
-        elif type(member) is not list or not member:
-            yield None
+    tools: list[Any] = []
+    for key, member in wire.items() if type(wire) is dict else ():
+        if key in (_DECLARATIONS, _SNAKE_DECLARATIONS):
+            container = f"{place.pointer}/{key}"
+            given = enumerate(member if type(member) is list else ())
+            declared = [_DECLARATION.lift(each, Place(container, n)) for n, each in given]
+            if not (declared and all(declared)) or (key != _DECLARATIONS and _DECLARATIONS in wire):
+                return [Raw(NAME, wire)]
+            tools += declared if key == _DECLARATIONS else [_hinted(each, key) for each in declared]
         else:
-            container = f"{path}/{key}"
-            for index, wire in enumerate(member):
-                tool = _DECLARATION.lift(wire, Place(container, index))
-                yield tool if tool is None or key == _DECLARATIONS else _hinted(tool, key)
+            at, extensions = Place(pointer(place.pointer, key)), Extensions(NAME, {key: member})
+            tools.append(HostedTool(NAME, key, place=at, extensions=extensions))
+    if tools and place.index:
+        tools[0] = _hinted(tools[0], _APART)
+    return tools or [Raw(NAME, wire)]
 
 
 def _hinted(tool: Tool, hint: str) -> Tool:

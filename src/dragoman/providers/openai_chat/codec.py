@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dragoman.ir import settings as s
 from dragoman.ir.content import TextContent
-from dragoman.ir.conversation import Conversation, Message, StopReason, UnknownMessage, Usage
+from dragoman.ir.conversation import AssistantMessage, Conversation, Message, StopReason, Usage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
@@ -19,11 +19,10 @@ from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering.api_rules import SUPPLY_DEFAULT, TEXT_BEFORE_CALLS
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.reply import joined_text
-from dragoman.lowering.request import Request
 from dragoman.providers import openai
 from dragoman.providers.codec import ApiCodec, messages_in
 from dragoman.providers.openai_chat import rules
-from dragoman.providers.openai_chat.messages import lift_message, lower_messages, lower_reply
+from dragoman.providers.openai_chat.messages import lift_message, lower_messages
 from dragoman.providers.openai_chat.rules import NAME
 from dragoman.providers.usage import Counts
 from dragoman.wire.aliases import Aliased
@@ -158,16 +157,13 @@ class Chat(ApiCodec):
         ]
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
-        return list(map(_lower_tool, tools))
+        return [_lower_tool(tool) for tool in tools]
 
-    def finished(
-        self, wire: JsonDict, conversation: Conversation, request: Request, lowering: Lowering
-    ) -> JsonDict:
+    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
         """The other APIs' streams always tell their usage; this one's must be asked to."""
-        if request.settings.stream and conversation.origin != NAME:
-            lowering.step(SUPPLY_DEFAULT, request.settings.places.of("stream"), "stream_options")
+        if settings.stream:
+            lowering.step(SUPPLY_DEFAULT, settings.places.of("stream"), "stream_options")
             wire["stream_options"] = {"include_usage": True}
-        return wire
 
     def faults(self, conversation: Conversation, model: str | None = None) -> list[Fault]:
         from dragoman.lowering.faults import Fault
@@ -243,17 +239,14 @@ def _lift_choice(wire: Json, index: int) -> Choice | Raw:
 def _lower_choice(choice: Choice, index: int, own: bool, lowering: Lowering) -> JsonDict:
     wire: JsonDict = _CHOICE.lower(choice)
     if own:
-        (wire["message"], *_) = lower_messages(choice.messages, lowering) or [
-            lower_reply((), lowering)
-        ]
+        (wire["message"], *_) = lower_messages(choice.messages or [AssistantMessage()], lowering)
         return wire
     # A response's content is one string, never a list of parts.
     (reply,) = choice.messages
-    assert type(reply) is not UnknownMessage
     blocks = sorted(reply.content, key=lambda block: type(block) is not TextContent)
     if tuple(blocks) != reply.content:
         lowering.step(TEXT_BEFORE_CALLS, choice.place.pointer)
-    message = lower_reply((replace(reply, content=joined_text(blocks)),), lowering)
+    (message,) = lower_messages([AssistantMessage(joined_text(blocks))], lowering)
     return wire | {"index": index, "message": message | {"refusal": None}}
 
 

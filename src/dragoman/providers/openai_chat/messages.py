@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Final
 
-from msgspec.structs import replace
-
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResult, ToolUseContent
 from dragoman.ir.conversation import (
@@ -26,7 +24,7 @@ from dragoman.providers.openai_chat.rules import AUDIO_FORMATS, NAME
 from dragoman.providers.openai_responses.calls import ARGUMENTS_TEXT
 from dragoman.providers.openai_responses.parts import ISSUED, files
 from dragoman.wire.shape import ANY, Field, Shape, Table, required, with_extensions
-from dragoman.wire.spellings import Blocks, TextOrBlocks, Via, with_data_urls
+from dragoman.wire.spellings import Blocks, Either, TextOrBlocks, Via, with_data_urls
 
 MARK: Final = Extensions(NAME)
 
@@ -81,6 +79,8 @@ _UNTYPED_CALL: Final = Shape(
     ToolUseContent, NAME, {"id": _ID, "function": _ANY_FUNCTION}, hint="untyped"
 )
 _LEGACY_CALL: Final = Shape(ToolUseContent, NAME, _ANY_FUNCTION, hint="legacy")
+
+_CALLS: Final = Either(_ODD_CALL, _UNTYPED_CALL, _CUSTOM_CALL, _CALL)
 
 _RESULT: Final = Via(
     lambda wire: None if (content := _CONTENT.lift(wire)) is None else ToolResult(content),
@@ -172,26 +172,45 @@ def _take_other_blocks(rest: JsonDict) -> tuple[Content, ...] | None:
 
 
 def lower_messages(messages: Iterable[Message], lowering: Lowering) -> list[Json]:
-    """The pieces of another format's reply become one message, since results must follow it."""
+    """The pieces of another format's reply become one message, since results must follow it.
+
+    One of Chat's own replies joins another format's only to keep calls beside their results.
+    """
     wires: list[Json] = []
-    reply: list[AssistantMessage] = []
+    reply: Json = None
+    reply_is_own = False
     for message in messages:
-        if reply and not (type(message) is AssistantMessage and _joins(reply, message)):
-            wires.append(lower_reply(reply, lowering))
-            reply = []
         if type(message) is AssistantMessage:
-            reply.append(message)
+            own = message.extensions.origin == NAME
+            if reply is not None and ("tool_calls" in reply if own != reply_is_own else not own):
+                _extend(reply, message, lowering)
+                continue
+            reply, reply_is_own = {"role": "assistant", "content": None}, own
+            _extend(reply, message, lowering)
+            if own:
+                reply = _as_it_came(reply, message.extensions)
+            wires.append(reply)
+            continue
+        reply = None
+        if type(message) is ToolResultMessage and message.extensions.origin != NAME:
+            content = _CONTENT.lower(message.result.content) or ""
+            wires.append({"role": "tool", "tool_call_id": message.tool_call_id, "content": content})
         elif type(message) is UnknownMessage:
             wires.append(message.raw.value)
-        elif message.extensions.origin == NAME:
-            wires.append(_lower_own(message))
+        elif message.extensions.origin != NAME:
+            role = "user" if type(message) is UserMessage else "system"
+            wires.append({"role": role, "content": _CONTENT.lower(message.content)})
         else:
-            wires.append(wire := _USUAL[type(message)].lower(message))
-            if not wire["content"]:
-                wire["content"] = ""
-    if reply:
-        wires.append(lower_reply(reply, lowering))
+            wires.append(_lower_own(message))
     return wires
+
+
+def _as_it_came(reply: JsonDict, extensions: Extensions) -> JsonDict:
+    if reply["content"] is None and _EMPTY_LIST in extensions.layout:
+        reply["content"] = []
+    elif reply["content"] is None and _NO_CONTENT in extensions.layout:
+        del reply["content"]
+    return with_extensions(reply, extensions.fields)
 
 
 def _lower_own(message: Message) -> Json:
@@ -201,45 +220,33 @@ def _lower_own(message: Message) -> Json:
     return _USUAL[type(message)].lower(message)
 
 
-def _joins(reply: list[AssistantMessage], message: AssistantMessage) -> bool:
-    first_is_own, is_own = reply[0].extensions.origin == NAME, message.extensions.origin == NAME
-    if first_is_own == is_own:
-        return not is_own
-    return any(type(block) is ToolUseContent for piece in reply for block in piece.content)
-
-
-def lower_reply(pieces: Iterable[Message], lowering: Lowering) -> JsonDict:
-    wire: JsonDict = {"role": "assistant", "content": None}
-    said: list[Content] = []
-    calls: list[Json] = []
-    extensions = MARK
-    for piece in pieces:
-        if piece.extensions.origin == NAME:
-            extensions = piece.extensions
-        for block in piece.content:
-            if type(block) is not ToolUseContent:
-                if calls:
-                    lowering.step(TEXT_BEFORE_CALLS, piece.place.pointer)
-                if block.extensions.layout and block.extensions == _REFUSAL:
-                    wire["refusal"] = block.as_text()
-                else:
-                    said.append(block)
-            elif not block.extensions.layout:
-                calls.append((_CUSTOM_CALL if block.freeform else _CALL).lower(block))
-            elif block.id is None and (legacy := _LEGACY_CALL.lower(block)):
-                wire["function_call"] = legacy
+def _extend(reply: JsonDict, message: Message, lowering: Lowering) -> None:
+    for block in message.content:
+        if type(block) is ToolUseContent:
+            if block.extensions.layout or block.freeform:
+                _add_unusual_call(reply, block)
+            elif "tool_calls" in reply:
+                reply["tool_calls"].append(_CALL.lower(block))
             else:
-                calls.append(
-                    _ODD_CALL.lower(block) or _UNTYPED_CALL.lower(block) or _lower_call(block)
-                )
-    if said or _EMPTY_LIST in extensions.layout:
-        wire["content"] = _CONTENT.lower(tuple(said))
-    elif _NO_CONTENT in extensions.layout:
-        del wire["content"]
-    if calls:
-        wire["tool_calls"] = calls
-    return with_extensions(wire, extensions.fields) if extensions.fields else wire
+                reply["tool_calls"] = [_CALL.lower(block)]
+        elif block.extensions.layout and block.extensions == _REFUSAL:
+            reply["refusal"] = block.as_text()
+        else:
+            if "tool_calls" in reply:
+                lowering.step(TEXT_BEFORE_CALLS, message.place.pointer)
+            if reply.get("content") is None:
+                reply["content"] = _CONTENT.lower((block,))
+            else:
+                reply["content"] = _listed(reply["content"])
+                reply["content"].append(_PARTS.lower(block))
 
 
-def _lower_call(call: ToolUseContent) -> Json:
-    return _CUSTOM_CALL.lower(call) or _CALL.lower(replace(call, input=call.input or "{}"))
+def _listed(content: Json) -> Json:
+    return [{"type": "text", "text": content}] if type(content) is str else content
+
+
+def _add_unusual_call(wire: JsonDict, call: ToolUseContent) -> None:
+    if call.id is None and (legacy := _LEGACY_CALL.lower(call)):
+        wire["function_call"] = legacy
+    else:
+        wire.setdefault("tool_calls", []).append(_CALLS.lower(call))

@@ -36,7 +36,7 @@ _SETTINGS: Final = (
 
 _HISTORY: Final = HistoryRules(
     user=_GIVEN,
-    assistant=_SAID,
+    assistant=_SAID | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
     result=f.TOOL_USE,
     call_id=Syntax("!-~", 40, accepted=Syntax(r"\s\S", 64)),
     tool_name=openai.TOOL_NAME,

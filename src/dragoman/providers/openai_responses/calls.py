@@ -6,10 +6,9 @@ from typing import Any, Final
 
 from dragoman.ir import content as c
 from dragoman.ir import json
-from dragoman.ir.json import Json
 from dragoman.providers.openai_responses.parts import ISSUED
 from dragoman.wire.shape import ANY, Field, Shape, Table, required
-from dragoman.wire.spellings import Blocks, Irregular, TextOrBlocks, Via, with_data_urls
+from dragoman.wire.spellings import TextOrBlocks, Via, with_data_urls
 
 GENERATED: Final = "generated"
 """The layout of an image that is an item of its own."""
@@ -55,7 +54,7 @@ def hosted_searches(origin: str) -> dict[str, Shape[c.HostedToolContent]]:
     return {tag: _hosted(origin, tag, table) for tag, table in tables.items()}
 
 
-def call_shapes(origin: str) -> list[Shape[Any] | Irregular]:
+def call_shapes(origin: str) -> list[Shape[Any]]:
     """The blocks of a reply that are items of their own."""
     call_id = Field("id", str)
     named: Table = {
@@ -65,36 +64,26 @@ def call_shapes(origin: str) -> list[Shape[Any] | Irregular]:
     }
     function: Table = {"type": "function_call", **named}
     custom: Table = {"type": "custom_tool_call", **named, "input": required("input", str)}
-    usual = Shape(
-        c.ToolUseContent, origin, {**function, "arguments": required("input", ARGUMENTS_TEXT)}
-    )
-    hinted = [
-        Shape(c.ToolUseContent, origin, {**function, "arguments": _INPUT}, hint="as it came"),
-        *[
-            Shape(
-                c.ToolUseContent,
-                origin,
-                {"type": f"{name}_call", "call_id": call_id, key: _INPUT},
-                fixed={"name": name},
-                hint=name,
-            )
-            for name, key in _BUILT_IN.items()
-        ],
+    usual: Table = {**function, "arguments": required("input", ARGUMENTS_TEXT)}
+    odd: Table = {**function, "arguments": _INPUT}
+    built_in = [
+        Shape(
+            c.ToolUseContent,
+            origin,
+            {"type": f"{name}_call", "call_id": call_id, key: _INPUT},
+            fixed={"name": name},
+            hint=name,
+        )
+        for name, key in _BUILT_IN.items()
     ]
-    freeform = Shape(c.ToolUseContent, origin, custom, fixed={"freeform": True})
-
-    def lower_usual(call: c.ToolUseContent) -> Json:
-        odd = call.freeform or (call.extensions.layout and call.extensions.origin == origin)
-        return None if odd else usual.lower(call)
-
     image: Table = {"type": "image_generation_call", "result": required("data", str)}
     sealed: Table = {"type": "compaction", "encrypted_content": Field("signature", ISSUED)}
     held = {"origin": origin}
     return [
-        Irregular(c.ToolUseContent, "function_call", lambda wire: usual.lift(wire), lower_usual),
-        freeform,
-        *hinted,
-        Shape(c.ToolUseContent, origin, {**function, "arguments": Field("input", ARGUMENTS_TEXT)}),
+        Shape(c.ToolUseContent, origin, usual, fixed={"freeform": False}),
+        Shape(c.ToolUseContent, origin, custom, fixed={"freeform": True}),
+        Shape(c.ToolUseContent, origin, odd, hint="as it came"),
+        *built_in,
         Shape(c.ImageContent, origin, image, fixed={"mime_type": "image/png"}, hint=GENERATED),
         Shape(
             c.CompactionContent, origin, {"type": "item_reference"}, fixed=held, hint="reference"
@@ -104,7 +93,7 @@ def call_shapes(origin: str) -> list[Shape[Any] | Irregular]:
     ]
 
 
-def output_shapes(origin: str, parts: Blocks) -> dict[str, Shape[c.ToolResult]]:
+def output_shapes(origin: str, content: TextOrBlocks) -> dict[str, Shape[c.ToolResult]]:
     """For each type of output item, its members apart from `type` and `call_id`."""
     picture: Table = {
         "type": "computer_screenshot",
@@ -116,7 +105,7 @@ def output_shapes(origin: str, parts: Blocks) -> dict[str, Shape[c.ToolResult]]:
         lambda wire: (image := screen.lift(wire)) and (image,),
         lambda blocks: screen.lower(blocks[0]) if blocks else None,
     )
-    output: Table = {"output": Field("content", TextOrBlocks(parts, usual=str))}
+    output: Table = {"output": Field("content", content)}
     tables: dict[str, Table] = {
         "function_call_output": output,
         "custom_tool_call_output": output,

@@ -110,29 +110,28 @@ class Responses(ApiCodec):
     def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
         return lift_items(wires, container)
 
-    def lower_history(
-        self, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
-    ) -> JsonDict:
-        wire: JsonDict = {}
-        text = _only_text(messages[0]) if self.leading_system(messages) else None
-        # The API wants some input, so system text that is all there is stays among it.
-        if text is not None and (len(messages) > 1 or messages[0].extensions.origin == NAME):
-            wire["instructions"], messages = text, messages[1:]
-        is_one = len(messages) == 1 and type(messages[0]) is UserMessage
-        if _BARE_INPUT in layout and is_one and (text := _only_text(messages[0])) is not None:
-            wire["input"] = text
-        elif messages or _NO_INPUT not in layout:
-            wire["input"] = lower_items(messages)
-        return wire
+    def put_history(
+        self, wire: JsonDict, messages: list[Message], layout: tuple[str, ...], lowering: Lowering
+    ) -> None:
+        first = messages[0] if messages else None
+        # The API wants some input, so another's system text that is all there is stays among it.
+        if type(first) is SystemMessage and (text := _only_text(first)) is not None:
+            own = first.extensions.origin == NAME
+            if TOP in first.extensions.layout if own else len(messages) > 1:
+                wire["instructions"], messages = text, messages[1:]
+        if layout and (bare := _bare_input(messages, layout)) is not None:
+            wire |= bare
+        else:
+            wire["input"] = ITEMS.lower_all(messages, set())
 
     def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
-        return lower_items(list(messages))
+        return lower_items(messages)
 
     def lift_tools(self, wires: list[Json]) -> list[Tool]:
         return [ITEMS.tools.lift(wire, Place("/tools", index)) for index, wire in enumerate(wires)]
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
-        return list(map(ITEMS.tools.lower, tools))
+        return [ITEMS.tools.lower(tool) for tool in tools]
 
     def lift_response(self, wire: JsonDict) -> Response | None:
         return responses.lift_response(wire)
@@ -149,6 +148,13 @@ class Responses(ApiCodec):
         from dragoman.providers.openai_responses.stream import EventWriter
 
         return EventWriter(self)
+
+
+def _bare_input(messages: list[Message], layout: tuple[str, ...]) -> JsonDict | None:
+    """The input as one string, or absent, if it came so and still can be."""
+    if _BARE_INPUT in layout and len(messages) == 1 and type(messages[0]) is UserMessage:
+        return None if (text := _only_text(messages[0])) is None else {"input": text}
+    return {} if _NO_INPUT in layout and not messages else None
 
 
 def _only_text(message: Message) -> str | None:

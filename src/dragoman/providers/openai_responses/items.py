@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -39,14 +39,14 @@ _SUMMARISED: Final = "summarised"
 class Items:
     """Items as `origin` stores them: the API itself, or a tool that keeps its items.
 
-    With `bare_replies`, another format's reply text is a bare string. The API wants an id and a
-    status beside any other spelling.
+    With `bare_text`, another format's text is a bare string. The API wants an id and a status
+    beside a reply that is spelled any other way.
     """
 
-    def __init__(self, origin: str, *, bare_replies: bool = False) -> None:
+    def __init__(self, origin: str, *, bare_text: bool = False) -> None:
         self.origin = origin
         self.tools = Tools(origin)
-        self._bare_replies = bare_replies
+        self._bare_text = bare_text
         self._mark = Extensions(origin)
         given = parts_for(origin, "input_text")
         self._given = TextOrBlocks(given, usual=list)
@@ -62,7 +62,8 @@ class Items:
             origin, [*call_shapes(origin), *hosted_searches(origin).values()]
         )
         self._searches = hosted_searches(origin)
-        self._outputs = output_shapes(origin, given)
+        self._output = TextOrBlocks(given, usual=str)
+        self._outputs = output_shapes(origin, self._output)
         self._output_marks = {tag: Extensions(origin, {}, (tag,)) for tag in self._outputs}
         thought: Table = {"type": "summary_text", "text": required("text", str)}
         self._thought = Shape(c.ThinkingContent, origin, thought)
@@ -176,19 +177,23 @@ class Items:
 
         `freeform_calls` is kept across a history: the output of such a call has its own type.
         """
-        if type(message) is AssistantMessage and message.content:
-            return self._lower_reply(message, freeform_calls)
-        if type(message) is ToolResultMessage:
-            return [self._lower_output(message, freeform_calls)]
-        if type(message) is UnknownMessage:
-            return [message.raw.value]
-        return [self._lower_message(message)]
+        return self.lower_all((message,), freeform_calls)
 
-    def _lower_reply(
-        self, message: AssistantMessage, freeform_calls: set[str | None]
-    ) -> list[Json]:
-        bare = self._bare_replies and message.extensions.origin != self.origin
+    def lower_all(self, messages: Iterable[Message], freeform_calls: set[str | None]) -> list[Json]:
         items: list[Json] = []
+        for message in messages:
+            if type(message) is ToolResultMessage:
+                items.append(self._lower_output(message, freeform_calls))
+            elif type(message) is AssistantMessage and message.content:
+                self._add_reply(message, items, freeform_calls)
+            else:
+                items.append(self._lower_message(message))
+        return items
+
+    def _add_reply(
+        self, message: AssistantMessage, items: list[Json], freeform_calls: set[str | None]
+    ) -> None:
+        bare = self._bare_text and message.extensions.origin != self.origin
         run: list[c.Content] = []
         for block in message.content:
             if bare and type(block) is c.TextContent:
@@ -198,29 +203,35 @@ class Items:
                 if type(block) is c.ToolUseContent and block.freeform:
                     freeform_calls.add(block.id)
             else:
-                item = None
-            if run and (item or _is_thought(block) != _is_thought(run[0])):
-                items += self._lower_run(message, run)
-                run = []
-            if item:
-                items.append(item)
-            else:
+                if run and _is_thought(block) != _is_thought(run[0]):
+                    items += self._lower_run(message, run)
                 run.append(block)
-        return items + self._lower_run(message, run) if run else items
+                continue
+            if run:
+                items += self._lower_run(message, run)
+            items.append(item)
+        if run:
+            items += self._lower_run(message, run)
 
     def _lower_run(self, message: AssistantMessage, run: list[c.Content]) -> list[Json]:
-        """Blocks that share an item: reasoning, or the parts of a message."""
-        if len(run) < len(message.content):
-            message = replace(message, content=tuple(run))
+        """Empties `run`, whose blocks share an item: reasoning, or the parts of a message."""
+        message = replace(message, content=tuple(run))
+        run.clear()
         return (
             self._lower_reasoning(message)
-            if _is_thought(run[0])
+            if _is_thought(message.content[0])
             else [self._lower_message(message)]
         )
 
     def _lower_message(self, message: Message) -> Json:
-        extensions = message.extensions
-        if extensions.layout and extensions.origin == self.origin:
+        if type(message) is UnknownMessage:
+            return message.raw.value
+        extensions, content = message.extensions, message.content
+        if extensions.origin != self.origin:
+            if self._bare_text and len(content) == 1 and type(only := content[0]) is c.TextContent:
+                role = "user" if type(message) is UserMessage else "developer"
+                return {"type": "message", "role": role, "content": only.text}
+        elif extensions.layout:
             shape = self._by_hint.get(extensions.layout[0])
             if shape and shape.kind is type(message) and (wire := shape.lower(message)):
                 return wire
@@ -228,22 +239,16 @@ class Items:
 
     def _lower_output(self, message: ToolResultMessage, freeform_calls: set[str | None]) -> Json:
         call_id, extensions = message.tool_call_id, message.extensions
-        own = extensions.origin == self.origin
         tag = "function_call_output"
         if call_id in freeform_calls:
             tag = "custom_tool_call_output"
             freeform_calls.remove(call_id)
-        if own and extensions.layout:
-            tag = extensions.layout[0]
-        body = self._outputs[tag].lower(message.result)
-        wire = {"type": tag, "call_id": call_id, **body}
-        if call_id is not None:
-            wire["call_id"] = call_id
-        elif "call_id" not in body:
-            del wire["call_id"]
-        if not own and not message.result.content:
-            wire["output"] = ""
-        return wire
+        if extensions.origin != self.origin:
+            output = self._output.lower(message.result.content) or ""
+            return {"type": tag, "call_id": call_id, "output": output}
+        tag = extensions.layout[0] if extensions.layout else tag
+        head = {"type": tag} if call_id is None else {"type": tag, "call_id": call_id}
+        return with_extensions(head, self._outputs[tag].lower(message.result))
 
     def _lower_reasoning(self, message: AssistantMessage) -> list[Json]:
         extensions = message.extensions

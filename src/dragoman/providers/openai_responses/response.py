@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Final
 from zlib import crc32
 
@@ -20,7 +21,7 @@ from dragoman.providers.usage import Counts
 from dragoman.wire.shape import NUMBER, Field, Shape, Table, Usual, required, with_extensions
 from dragoman.wire.spellings import Either, Via, codes, words
 
-ITEMS: Final = Items(NAME, bare_replies=True)
+ITEMS: Final = Items(NAME, bare_text=True)
 
 _COUNTS: Final[Table] = {
     "input_tokens": Field("input_tokens", int),
@@ -57,16 +58,11 @@ _RESPONSE: Final = Shape(
 
 
 def lift_items(wires: Json, container: str) -> list[Message]:
-    lift = ITEMS.lift
-    return [lift(wire, Place(container, index)) for index, wire in enumerate(wires)]
+    return [ITEMS.lift(wire, Place(container, index)) for index, wire in enumerate(wires)]
 
 
-def lower_items(messages: tuple[Message, ...] | list[Message]) -> list[Json]:
-    items: list[Json] = []
-    freeform_calls: set[str | None] = set()
-    for message in messages:
-        items += ITEMS.lower(message, freeform_calls)
-    return items
+def lower_items(messages: Iterable[Message]) -> list[Json]:
+    return ITEMS.lower_all(messages, set())
 
 
 _OUTPUT: Final = required(

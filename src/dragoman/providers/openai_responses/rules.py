@@ -32,7 +32,7 @@ _SETTINGS: Final = (
 
 _HISTORY: Final = HistoryRules(
     user=_GIVEN,
-    assistant=_SAID,
+    assistant=_SAID | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
     result=_GIVEN | f.TOOL_USE,
     call_id=Syntax("!-~", 64, accepted=Syntax(r"\s\S", 64)),
     tool_name=openai.TOOL_NAME,
