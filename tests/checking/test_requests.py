@@ -109,3 +109,16 @@ def test_every_pointer_leads_to_the_line_of_its_value(value):
     for path, line in lines_of(text.encode(), values).items():
         opening = json.dumps(values[path], indent=1).partition("\n")[0]
         assert lines[line - 1].rstrip(",").endswith(opening)
+
+
+def test_results_that_gemini_wants_together_are_joined():
+    body = copy.deepcopy(recording("gemini-cli", "tools").request)
+    at, turn = next(
+        (at, turn)
+        for at, turn in enumerate(body["contents"])
+        if "functionResponse" in turn["parts"][0]
+    )
+    apart = [turn | {"parts": [part]} for part in turn["parts"]]
+    split = body | {"contents": [*body["contents"][:at], *apart, *body["contents"][at + 1 :]]}
+    assert {fault.rule for fault in checked("gemini", split).faults} == {"split-results"}
+    assert repaired("gemini", split) == body

@@ -74,10 +74,10 @@ def test_a_planted_fault_is_found_at_its_line_and_repaired_alone(tool, fault):
     others = [planted.records[at] for at in changed if at != planted.faulty]
     if fault == "doubled_call" and tool != "opencode":
         assert len(others) == 1  # Its result takes the new id too.
-    elif tool == "pi" and others:
-        (child,) = others
-        assert child | {"parentId": 0} in [record | {"parentId": 0} for record in fixed]
-        assert fault.startswith(("unanswered", "orphan_among"))
+    elif fault == "orphan_among_results" or (tool == "pi" and fault.startswith("unanswered")):
+        unlinked = {PLANTERS[tool].parent: 0}
+        assert len(others) <= 1
+        assert all(child | unlinked in [record | unlinked for record in fixed] for child in others)
     else:
         assert others == []
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Final, Protocol
 
 from dragoman.checking.faults import Finding
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
+
+_ROUNDS: Final = 3
 
 
 class Check(Protocol):
@@ -28,3 +30,14 @@ def check(codec: Codec, source: Source) -> Check:
     from dragoman.checking.requests import RequestCheck
 
     return RequestCheck(codec, source)
+
+
+def repair(codec: Codec, source: Source) -> tuple[Source, list[Finding]]:
+    """A repaired copy, and the faults that it still has. One repair can bare another fault."""
+    checked = check(codec, source)
+    for _ in range(_ROUNDS):
+        copy = Source.spool(checked.repaired(), "the copy", source.path)
+        checked = check(codec, copy)
+        if not checked.faults:
+            break
+    return copy, checked.faults

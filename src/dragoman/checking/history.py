@@ -54,6 +54,11 @@ _FAULTS: Final = {
 """The fault that each repair is for."""
 
 
+def _slot_at(path: str) -> _Slot:
+    _, index, position, *_ = path.split("/")
+    return int(index), int(position)
+
+
 class _Relay(Lowering):
     def __init__(self, target: Target, hear: Callable[[DegradeRule, str, str], None]) -> None:
         super().__init__(target, DegradePolicy.permissive(), repair=True)
@@ -101,7 +106,7 @@ class HistoryRepair:
         self._added: dict[int, list[ToolResultMessage]] = defaultdict(list)
         self._callers: dict[str | None, int] = {}
         self._last: tuple[_Slot, Message] | None = None
-        self._moved = False
+        self._moved: set[_Slot] = set()
         self._overtaken: set[_Slot] = set()
         """Orphans among the results of parallel calls. As text, they must follow those."""
         target = Target(self._origin, -1, self._origin, ISSUERS | {self._origin}, mender.rules)
@@ -147,13 +152,13 @@ class HistoryRepair:
 
     def _step(self, rule: DegradeRule, path: str, detail: str) -> None:
         if rule is r.MOVE_RESULT:
-            self._moved = True
+            self._moved.add(_slot_at(path))
         else:
             name, reason = _FAULTS.get(rule, (rule.name, rule.summary))
             self._report(path, name, reason.format(detail or "without an id"))
 
     def _report(self, path: str, rule: str, reason: str) -> None:
-        self.faults.append((int(path.split("/")[1]), rule, reason))
+        self.faults.append((_slot_at(path)[0], rule, reason))
 
     def _take(self, message: Message) -> None:
         """Notes how a message that comes out of the pass differs from what went in."""
@@ -161,7 +166,7 @@ class HistoryRepair:
         if place.index is None:
             self._append(message)
             return
-        slot = (int(place.container[1:]), place.index)
+        slot = _slot_at(place.pointer)
         passed = list(takewhile(slot.__ne__, self._pending)) if slot in self._pending else []
         if type(message) is ToolResultMessage:
             self._take_result(message, slot, passed)
@@ -186,7 +191,7 @@ class HistoryRepair:
 
     def _take_result(self, message: ToolResultMessage, slot: _Slot, passed: list[_Slot]) -> None:
         caller, stored = self._callers.pop(message.tool_call_id), self._pending.pop(slot, None)
-        may_pass, moved, self._moved = self._mender.results_may_pass, self._moved, False
+        may_pass, moved = self._mender.results_may_pass, slot in self._moved
         barred = [at for at in passed if not isinstance(self._pending[at], may_pass)]
         orphans = {at for at in barred if type(self._pending[at]) is ToolResultMessage}
         if moved and len(orphans) == len(barred):

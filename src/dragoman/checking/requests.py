@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from dragoman.checking.pointers import lines_of
 from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir.content import Content
-from dragoman.ir.conversation import Conversation, Message, SystemMessage, ToolResultMessage
+from dragoman.ir.conversation import Conversation, Message, SystemMessage
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.lowering.contents import is_blank
 from dragoman.lowering.lowering import Lowering
@@ -28,8 +29,8 @@ from dragoman.wire.source import Source
 class _RequestPass(ScreenedPass):
     """Changes only what the API refuses. A message without extensions is laid out afresh."""
 
-    faults: dict[str | None, set[str]]
-    """The rules that are broken at each path."""
+    paths: dict[str, set[str | None]]
+    """Where each rule is broken."""
 
     def spoken(self, message: Spoken, offered: int) -> Spoken | None:
         parts_calls_from_results = bool(self.open) and not self.rules.joins_replies
@@ -39,21 +40,15 @@ class _RequestPass(ScreenedPass):
         return lowered
 
     def _keeps_empty(self, message: Spoken) -> bool:
-        return "empty-message" not in self.faults.get(message.place.pointer, ())
+        return message.place.pointer not in self.paths["empty-message"]
 
     def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
-        if is_blank(block) and path not in self.faults:
+        if is_blank(block) and not any(path in paths for paths in self.paths.values()):
             return (block,)
         return super()._block(block, offered, own, path)
 
-    def _answer(self, message: ToolResultMessage, key: str) -> ToolResultMessage:
-        answer = super()._answer(message, key)
-        is_own = message.extensions.origin == self.origin
-        keeps_id = is_own and answer.tool_call_id is None
-        return replace(answer, tool_call_id=message.tool_call_id) if keeps_id else answer
-
     def _system(self, message: SystemMessage) -> Message | None:
-        if "misplaced-system" in self.faults.get(message.place.pointer, ()):
+        if message.place.pointer in self.paths["misplaced-system"]:
             return replace(message, extensions=NO_EXTENSIONS)
         return super()._system(message)
 
@@ -79,19 +74,22 @@ class RequestCheck:
         self.faults = sorted(faults, key=lambda fault: fault.line)
 
     def repaired(self) -> Iterator[bytes]:
-        """The history is held to what the API accepts, which is more than is sent to it."""
         if not self.faults:
             return self._source.chunks()
-        target, settings = self._codec.target, self._request.settings
-        lowering = Lowering(target, DegradePolicy.permissive(), repair=True)
-        continues = settings is not None and rests_on_provider(settings)
-        signs = any(fault.rule == "unsigned-call" for fault in self.faults)
-        rules = self._rules if signs else replace(self._rules, unsigned_call=None)
-        history = _RequestPass(lowering, rules, continues)
-        history.faults = {}
-        for fault in self.faults:
-            history.faults.setdefault(fault.path, set()).add(fault.rule)
-        messages = tuple(history.run(self._messages))
+        target, policy = self._codec.target, DegradePolicy.permissive()
+        messages = tuple(self._history(Lowering(target, policy, repair=True)))
         request = json.replace_half_surrogates(replace(self._request, messages=messages))
-        wire = self._codec.lower(request, Lowering(target, lowering.policy))
-        return iter([json.encode(wire), b"\n"])
+        return iter([json.encode(self._codec.lower(request, Lowering(target, policy))), b"\n"])
+
+    def _history(self, lowering: Lowering) -> Iterator[Message]:
+        """It is held to what the API accepts, which is more than a conversion would send it."""
+        paths: dict[str, set[str | None]] = defaultdict(set)
+        for fault in self.faults:
+            paths[fault.rule].add(fault.path)
+        rules = self._rules if paths["unsigned-call"] else replace(self._rules, unsigned_call=None)
+        settings = self._request.settings
+        history = _RequestPass(lowering, rules, bool(settings and rests_on_provider(settings)))
+        history.paths = paths
+        for message in history.run(self._messages):
+            is_split = message.place.block(0) in paths["split-results"]
+            yield replace(message, extensions=NO_EXTENSIONS) if is_split else message

@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dragoman import catalog
-from dragoman.checking.check import check
+from dragoman.checking.check import check, repair
 from dragoman.checking.faults import Finding
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError, UsageError
@@ -92,8 +92,8 @@ def _fix(
     home = None if arguments.output else stored or _stored_at(codec, source)
     if home is not None:
         source = catalog.tool(home.tool).self_contained(source)
-    with Source.spool(check(codec, source).repaired(), "the copy", source.path) as repaired:
-        remaining = check(codec, repaired).faults
+    repaired, remaining = repair(codec, source)
+    with repaired:
         if home is None:
             copy = _write(repaired, source, arguments)
         else:

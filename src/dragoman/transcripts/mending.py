@@ -183,8 +183,10 @@ def relinked(
             fault = BROKEN_CHAIN, f"{lost}, so all that came before is lost"
             wire[parent_key] = parent
         key = repr(wire.get(id_key))
-        if parent_is_renamed := key in seen:
-            fault = REPEATED_RECORD, f"an earlier record has its id, {wire[id_key]}"
+        has_id = type(wire.get(id_key)) is str
+        if parent_is_renamed := key in seen or not has_id:
+            repeated = REPEATED_RECORD, f"an earlier record has its id, {wire.get(id_key)}"
+            fault = repeated if has_id else (BROKEN_CHAIN, "it has no id for the next to name")
             wire[id_key] = uuid_from(f"{key} {line}".encode())
         elif key in taken:
             seen.add(key)

@@ -1,4 +1,4 @@
-"""Repairs in Claude Code's records. None is ever removed, so no other needs a new parent."""
+"""Repairs in Claude Code's records. One that is emptied keeps its place in the tree."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from dragoman.transcripts.mending import (
     Correction,
     LinkSteps,
     Mender,
+    Replacements,
     relinked,
 )
 from dragoman.transcripts.replay import unheeded
@@ -49,6 +50,21 @@ class _Links(Tree):
         chain = super()._chain()
         self.chain = [(node, self._numbers[node]) for node in reversed(chain)]
         return chain
+
+    def onto_chain(self, replacements: Replacements) -> Replacements:
+        """Off the chain only a result is replayed, so one that became text is linked into it."""
+        linked, on_chain = dict(replacements), {node for node, _ in self.chain}
+        ends = {self._groups[node]: at for at, (node, _) in enumerate(self.chain)}
+        for node in self._live:
+            wire, *rest = linked.get(index := self._numbers[node] - 1) or [{}]
+            is_text = wire.get("type") == "user" and not _members(wire, "tool_result", "type")
+            following = ends[self._groups[node]] + 1
+            if is_text and node not in on_chain and following < len(self.chain):
+                child, line = self.chain[following]
+                after, *added = linked.get(line - 1) or [self.record(child)]
+                linked[index] = [wire | {"parentUuid": after.get("parentUuid")}, *rest]
+                linked[line - 1] = [after | {"parentUuid": wire.get("uuid")}, *added]
+        return linked
 
     def stray_results(self) -> Iterator[Correction]:
         """Results of parallel calls lie off the chain, and are found only through their parent."""
@@ -111,6 +127,9 @@ class ClaudeMender(Mender):
         if added:
             record["message"].setdefault("id", f"msg_{wire.get('uuid')}")
         return [record, *[_result(wire, result) for result in added]]
+
+    def written(self, replacements: Replacements) -> Iterator[bytes]:
+        return super().written(_Links(self.source, unheeded()).onto_chain(replacements))
 
     def _silenced(self, wire: JsonDict) -> JsonDict:
         """A notice that is shown and never sent, in the same place in the tree."""

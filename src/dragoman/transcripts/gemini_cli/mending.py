@@ -205,7 +205,7 @@ def _renamed(
             unmatched.remove(stored)
         if was.id != now.id:
             stored = _with_id(stored, was.id, now.id)
-        renamed.append(stored | {"id": now.id})
+        renamed.append(stored | {"id": now.id, "name": now.name})
     return renamed + unmatched
 
 

@@ -47,7 +47,7 @@ class OpenCodeMender(Mender):
             if type(parts) is not list or "role" not in _object(wire.get("info")):
                 yield Correction(index, MALFORMED, "it is not a message", None)
                 continue
-            wire = wire | {"parts": [dict(part) for part in parts if "type" in _object(part)]}
+            wire = wire | {"parts": [dict(part) for part in parts if _is_whole(part, wire["info"])]}
             if len(wire["parts"]) < len(parts):
                 yield Correction(index, MALFORMED, "a part is damaged", wire)
             for part in wire["parts"]:
@@ -104,6 +104,12 @@ class OpenCodeMender(Mender):
 
 def _object(value: Json) -> JsonDict:
     return value if type(value) is dict else {}
+
+
+def _is_whole(part: Json, info: JsonDict) -> bool:
+    if _object(part).get("type") == "tool":
+        return type(part.get("state")) is dict and info["role"] == "assistant"
+    return "type" in _object(part)
 
 
 def _awaiting(block: Content, answered: set[str | None]) -> Content:
