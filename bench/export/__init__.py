@@ -23,7 +23,7 @@ def install():
 def _beside_peer(folder, megabytes, rounds, with_secret=False):
     source = grow(seed("claude-code"), folder / "in.jsonl", megabytes)
     if with_secret:
-        opening = b'"type":"text","text":"'
+        opening = b'"thinking":"'
         source.write_bytes(source.read_bytes().replace(opening, opening + f"{TOKEN} ".encode(), 1))
     ours, theirs = folder / "ours.html", folder / "theirs.html"
 
