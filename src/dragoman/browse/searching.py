@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Final
 from unicodedata import normalize
 
-from stringzilla import utf8_uncased_search
+from stringzilla import utf8_uncased_search  # type: ignore[import-not-found]
 
 from dragoman.browse.listing import Match, Row, Scope, folded, glances, title_of
 from dragoman.errors import InputError, UsageError

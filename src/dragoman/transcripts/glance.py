@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import ClassVar, Final, Self, TypeAlias
 
-import stringzilla
+import stringzilla  # type: ignore[import-not-found]
 
 from dragoman.errors import InputError
 from dragoman.ir import json
@@ -48,8 +48,8 @@ class Glance(Frozen, frozen=True):
 class Glancer:
     """Serves any tool, by replay. A subclass in `glance.py` beside a codec knows quicker ways."""
 
-    markup: ClassVar[str | None] = None
-    """A pattern for what the tool puts among the person's words."""
+    markup: ClassVar[re.Pattern[str] | None] = None
+    """What the tool puts among the person's words."""
     models_give_names: ClassVar[bool] = False
     """Whether a conversation's name may be a model's work, with nothing to tell it by."""
 
@@ -75,8 +75,8 @@ class Glancer:
         for message in messages:
             if type(message) is UserMessage and message.injected is None:
                 text = "\n".join([b.text for b in message.content if type(b) is TextContent])
-                if self.markup and "<" in text:
-                    text = re.sub(self.markup, "", text)
+                if self.markup is not None:
+                    text = self.markup.sub("", text)
                 if words := text.strip():
                     return words
         return None

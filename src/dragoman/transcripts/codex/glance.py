@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Final
@@ -28,7 +29,7 @@ _LINE: Final = json.TypedDecoder[_Line](_Line)
 
 
 class CodexGlancer(LineGlancer):
-    markup = r"<image(?: name=[^>]*)?>|</image>"
+    markup = re.compile(r"<image(?: name=[^>]*)?>|</image>")
     home: CodexHome
     _forks: set[str]
 

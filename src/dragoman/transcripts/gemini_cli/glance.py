@@ -1,25 +1,41 @@
-"""A Gemini CLI conversation, from the two ends of its file."""
+"""A Gemini CLI conversation, from the two ends of its file. An older document is replayed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import cache
 from os.path import dirname
 from typing import Final
 
-from dragoman.ir.conversation import Message
+from dragoman.ir import json
+from dragoman.ir.conversation import Message, SystemMessage, UserMessage
+from dragoman.ir.extensions import NO_EXTENSIONS
+from dragoman.lowering.splitting import split_results
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.projects import project_of
-from dragoman.transcripts.glance import Glance, Glancer, Lines, Peek, finder, lines_with
+from dragoman.transcripts.gemini_cli.reader import _is_command, _parts
+from dragoman.transcripts.gemini_cli.records import lift_record
+from dragoman.transcripts.gemini_cli.voices import REFERENCES, voice_of
+from dragoman.transcripts.glance import (
+    Finder,
+    Glance,
+    Glancer,
+    LineGlancer,
+    Peek,
+    Said,
+    finder,
+    lines_with,
+)
 from dragoman.transcripts.home import Stored, objects_in
-from dragoman.transcripts.replay import text_or_none
-from dragoman.wire.source import Source
+from dragoman.transcripts.replay import by_voice, text_or_none
 
 _USER: Final = finder(b'"user"')
 _SUMMARY: Final = finder(b'"summary"')
 
 
-class GeminiGlancer(Glancer):
+class GeminiGlancer(LineGlancer):
+    markup = re.compile(f"(?s){REFERENCES}.*")
     models_give_names = True
 
     def __init__(self, codec: TranscriptCodec) -> None:
@@ -27,20 +43,38 @@ class GeminiGlancer(Glancer):
         self._project_in = cache(lambda chats: project_of(f"{chats}/session"))
 
     def glance(self, stored: Stored) -> Glance:
-        """A document of the older layout is read whole."""
         if not stored.path.endswith(".jsonl"):
             return super().glance(stored)
         with Peek(stored.path) as peek:
-            prompt = self.first_words(self._said_by_user(lines_with(peek.chunks(), _USER)))
+            wires = objects_in(line for _, line in lines_with(peek.chunks(), _USER))
+            typed = (wire for wire in wires if not _is_command(_parts(wire.get("content"))))
+            prompt = self.first_words(message for wire in typed for message in self._said(wire))
             ends = lines_with([peek.opening, b"\n", peek.ending()], _SUMMARY)
         name = None
         for record in objects_in(line for _, line in ends):
             members = record.get("$set", record)
             name = members.get("summary", name) if type(members) is dict else name
+        if prompt is None:
+            return super().glance(stored)
         return Glance(stored, self._project_in(dirname(stored.path)), text_or_none(name), prompt)
 
-    def _said_by_user(self, lines: Lines) -> Iterator[Message]:
-        """Each line is replayed as a log of its own."""
-        for _, line in lines:
-            if b'"functionResponse"' not in line:
-                yield from self.codec.replay_source(Source.of(line), self.lowering, 0).messages
+    def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
+        is_log = stored.path.endswith(".jsonl")
+        return super().said(stored, find) if is_log else Glancer.said(self, stored, find)
+
+    def messages_in(self, line: bytes) -> Iterable[Message]:
+        return self._said(json.decode(line))
+
+    def _said(self, wire: json.Json) -> Iterator[Message]:
+        record = lift_record(wire)
+        if record is None or record.kind == "$patch":
+            return  # A patch only repeats messages, and does not say whose they are.
+        for stored in record.messages or ():
+            parts = (
+                split_results(stored, NO_EXTENSIONS) if type(stored) is UserMessage else [stored]
+            )
+            for message in parts:
+                if type(message) is UserMessage:
+                    yield from by_voice(message, voice_of, self.lowering)
+                elif type(message) is not SystemMessage:
+                    yield message

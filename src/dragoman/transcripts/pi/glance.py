@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Final
@@ -18,7 +19,7 @@ _NAMING: Final = finder(b'"session_info"')
 
 
 class PiGlancer(LineGlancer):
-    markup = r'(?s)<(file|skill) name="[^"]*"[^>]*>.*?</\1>'
+    markup = re.compile(r'(?s)<(file|skill) name="[^"]*"[^>]*>.*?</\1>')
 
     def glance(self, stored: Stored) -> Glance:
         """A name is written once, when it is given, so the whole file is scanned for one."""
