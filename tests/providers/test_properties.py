@@ -43,7 +43,7 @@ def test_a_damaged_body_round_trips_and_crosses(api, data):
     assert json.equal(back.wire, body)
     assert back.report.is_lossless()
     assert dragoman.lift("ir", dragoman.lower("ir", value).wire) == value
-    is_request = isinstance(value, dragoman.Conversation)
+    is_request = isinstance(value, dragoman.Conversation) and value.origin == api
     for fault in check(api, value) if is_request else ():
         at(body, fault.path)
     for target in set(APIS) - {api}:

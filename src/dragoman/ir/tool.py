@@ -80,7 +80,7 @@ class ToolNamespace(Value, frozen=True, tag="tool_namespace"):
     """Tools whose calls name this group beside the tool."""
 
     name: str
-    tools: tuple[ToolDefinition | HostedTool | Raw, ...]
+    tools: tuple[Tool, ...]
     description: str | None = None
     place: Place = NOWHERE
 

@@ -93,7 +93,7 @@ class Contents(ABC):
         if isinstance(block, Media) and not own:
             blocks = self._media(block, offered, path)
         else:
-            blocks = self.lowering.block(block, offered, path)
+            blocks = self.lowering.block(block, offered if own else offered & ~f.TOOL_USE, path)
         keeps_blank = own and not self.lowering.repair and not self.rules.refuses_empty_text
         if keeps_blank or not any(map(is_blank, blocks)):
             return blocks

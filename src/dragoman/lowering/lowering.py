@@ -93,9 +93,11 @@ class Lowering:
         if extensions.origin != self.target.origin:
             for key, value in extensions.fields.items():
                 rule = r.OMIT_EMPTY_FIELD if value in _EMPTY else r.WITHHOLD_EXTENSION
-                self.step(
-                    rule, json.pointer(path, key), ", ".join(value) if type(value) is dict else ""
-                )
+                if "\ufffd" in key:  # It may have been replaced, and then leads nowhere.
+                    self.step(rule, path, key)
+                else:
+                    detail = ", ".join(value) if type(value) is dict else ""
+                    self.step(rule, json.pointer(path, key), detail)
 
     def tool_name(self, name: str, path: str) -> str:
         """The tool's name at the target: the same for its definition and for every call."""

@@ -12,6 +12,7 @@ from dragoman.ir import content as c
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, StopReason, Usage
+from dragoman.ir.features import FREEFORM_CALL, TOOL_USE
 from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
 from dragoman.ir.settings import CANDIDATES
 from dragoman.lowering import api_rules as a
@@ -50,9 +51,12 @@ class ReplyBlocks:
         if isinstance(block, c.HostedToolContent | c.CompactionContent):
             lowering.step(a.WITHHOLD_HOSTED_WORK, path)
             return ()
-        if type(block) is ToolUseContent:
-            block = self._call(block, path)
-        lowered = lowering.block(block, self._rules.assistant, path)
+        offered = self._rules.assistant
+        if type(block) is not ToolUseContent:
+            offered &= ~TOOL_USE
+        elif (block := self._call(block, path)).freeform and lowering.restore is not None:
+            offered |= lowering.target.features & FREEFORM_CALL  # The request declared it so.
+        lowered = lowering.block(block, offered, path)
         return tuple([each for each in lowered if type(each) is not TextContent or each.text])
 
     def _call(self, call: ToolUseContent, path: str) -> ToolUseContent:

@@ -45,12 +45,7 @@ def lower_model(
 
 def is_only_tools(conversation: Conversation) -> bool:
     """Whether it is a list of tools, to be put into a request, and no request itself."""
-    more = (
-        conversation.messages,
-        conversation.settings,
-        conversation.model,
-        conversation.extensions,
-    )
+    more = (conversation.origin, conversation.messages, conversation.settings, conversation.model)
     return bool(conversation.tools) and not any(more)
 
 

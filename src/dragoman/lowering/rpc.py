@@ -26,7 +26,7 @@ from dragoman.ir.offerings import CallToolRequest, GetPromptResult, PromptMessag
 from dragoman.ir.place import Place, Places
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import ORIGIN, IrError, IrRequest, IrResult
-from dragoman.ir.settings import AUTO, NONE, REQUIRED, Settings, ToolChoice
+from dragoman.ir.settings import AUTO, EFFORTS, NONE, REQUIRED, Settings, ToolChoice
 from dragoman.ir.tool import STRICT_TOOL, Tool, ToolDefinition
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import rules as r
@@ -48,6 +48,7 @@ _HISTORY: Final = HistoryRules(
     assistant=_MEDIA | f.TOOL_USE | f.OBJECT_ARGUMENTS,
     result=_MEDIA | _STRUCTURED | f.TOOL_USE | f.FAILURE_FLAG,
     has_late_system=False,
+    needs_a_turn=True,
 )
 _SAMPLING: Final = ApiRules(
     _HISTORY,
@@ -56,7 +57,7 @@ _SAMPLING: Final = ApiRules(
     tools=~(f.FREEFORM_CALL | f.TOOL_NAMESPACE | STRICT_TOOL),
     needs_schema=True,
     default_max_tokens=4096,
-    efforts=("medium",),
+    efforts=EFFORTS,
     stop_reasons=frozenset({*StopReason, None}),
 )
 _SAMPLING_SETTINGS: Final = ("max_tokens", "temperature", "stop_sequences")
@@ -83,7 +84,7 @@ def from_rpc(value: Value, lowering: Lowering) -> Conversation | Response | Mess
         return ToolResultMessage(call_id, value, name, place=Place(base))
     if isinstance(value, ToolList):
         _withhold_rest(value, ("tools",), lowering, base)
-        return Conversation(origin=ORIGIN, tools=_placed(value.tools, f"{base}/tools"))
+        return Conversation(tools=_placed(value.tools, f"{base}/tools"))
     if isinstance(value, q.SamplingRequest):
         return _conversation(value, lowering, base)
     if isinstance(value, q.SamplingResult):

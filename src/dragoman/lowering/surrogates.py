@@ -23,9 +23,14 @@ def well_formed(value: V, lowering: Lowering) -> V:
     if isinstance(value, Conversation) and value.messages:
         messages = tuple(without_half_surrogates(value.messages, lowering))
         return replace(well_formed(replace(value, messages=()), lowering), messages=messages)
-    first = getattr(value, "chunks", (value,))[0]
-    origin = getattr(first, "origin", None) or first.extensions.origin
-    if origin == lowering.target.origin and not lowering.repair:
+    if _origin_of(value) == lowering.target.origin and not lowering.repair:
         return value
     lowering.step(REPLACE_HALF_SURROGATE)
     return json.replace_half_surrogates(value)
+
+
+def _origin_of(value: Value) -> str | None:
+    """A mere list of chunks or of tools has the origin of its first."""
+    origin: str | None = getattr(value, "origin", None) or value.extensions.origin
+    members = getattr(value, "chunks", None) or getattr(value, "tools", None)
+    return _origin_of(members[0]) if origin is None and members else origin

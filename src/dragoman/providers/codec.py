@@ -44,7 +44,6 @@ API_NAMES: Final = frozenset({"anthropic", "openai-chat", "openai-responses", "g
 
 _BARE_LIST: Final = "bare list"
 _BARE_MESSAGE: Final = "bare message"
-_ONLY_TOOLS: Final = "only tools"
 _NAMES_MODEL: Final = "model"
 _MODELS_KEPT: Final = 256
 
@@ -136,7 +135,7 @@ class ApiCodec(Codec):
                 return value
             if wire.keys() == {"tools"} and type(wire["tools"]) is list and wire["tools"]:
                 tools = tuple(self.lift_tools(wire["tools"]))
-                return replace(self._bare([], _ONLY_TOOLS), tools=tools)
+                return Conversation(tools=tools)
             if self.is_message(wire):
                 return self._lift_lone(wire)
         kinds = "request, response or list of messages"
@@ -216,7 +215,7 @@ class ApiCodec(Codec):
     def _lower_conversation(self, conversation: Conversation, lowering: Lowering) -> Json:
         own = conversation.origin == lowering.target.origin
         layout = conversation.extensions.layout if own else ()
-        if not conversation.messages and is_only_tools(conversation) and (layout or not own):
+        if not conversation.messages and is_only_tools(conversation):
             return {"tools": self.lower_declarations(conversation.tools or (), lowering)}
         model = lowering.model
         if model is None:

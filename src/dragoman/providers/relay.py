@@ -75,12 +75,23 @@ class Assembly:
             self.reader.done()
             return []
         try:
-            return list(self.reader.feed(event))
+            return [_checked(told) for told in self.reader.feed(event)]
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             name = self.reader.codec.name
             raise InputError(
                 f"event {self._count} is not one of a well-formed {name} stream"
             ) from None
+
+
+def _checked(event: StreamEvent) -> StreamEvent:
+    if type(event) is CallStarted:
+        texts = ["" if each is None else each for each in (event.call.id, event.call.namespace)]
+        texts.append(event.call.name)
+    else:
+        texts = [getattr(event, "text", "")]
+    if any(type(text) is not str for text in texts):
+        raise TypeError("a name, an id or a delta is not text")
+    return event
 
 
 class Relay:
@@ -114,6 +125,8 @@ class Relay:
         for event in self._assembly.feed(chunk):
             yield from self._start()
             yield from self._play(event)
+        if self._blocks is None and self._assembly.reader.response().id:
+            yield from self._start()
 
     def close(self) -> Iterator[bytes]:
         if not self._passes_through:

@@ -40,6 +40,14 @@ def _checked(text: Json) -> str:
     return text
 
 
+def numbered(event: JsonDict, key: str, default: int = 0) -> int:
+    """The index that an event gives."""
+    index = event.get(key, default)
+    if type(index) is not int:
+        raise TypeError("an index is no number")
+    return index
+
+
 def settled(value: Json) -> Json:
     """A copy as parsed JSON, with each string joined."""
     if type(value) is Pieces:

@@ -190,7 +190,7 @@ class _LiftCompiler(_Compiler):
             self.arguments["place"] = "place"
         arguments = "".join(f"{name}={value}, " for name, value in self.arguments.items())
         build, layout = f"return {self.bind(shape.kind)}({arguments}extensions=", repr(usual)
-        if not _is_required(shape.table):
+        if "try:" not in taking:
             self.lines.append("if type(wire) is not dict: return None")
         if any("layout +=" in line for line in taking):
             self.lines.append(f"layout = usual = {layout}")

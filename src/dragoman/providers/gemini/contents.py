@@ -45,6 +45,7 @@ class Contents:
             content, extensions, place = self.lift_parts(wire, place)
             role = role or unnamed
         else:
+            place = Place(place.container, place.index)
             return (UnknownMessage(Raw(self.origin, wire), place=place, extensions=self._mark),)
         if role == "model":
             return (AssistantMessage(content, place=place, extensions=extensions),)

@@ -112,7 +112,7 @@ class Parts:
     def lift_all(self, wires: list[Json]) -> tuple[c.Content, ...]:
         blocks: list[c.Content] = []
         for wire in wires:
-            is_text = type(wire) is dict and "text" in wire
+            is_text = type(wire) is dict and wire.get("text") is not None
             block = self._lift_text(wire) if is_text else self._lift_other(wire)
             blocks.append(Raw(self.origin, wire) if block is None else block)
         return tuple(blocks)
@@ -121,9 +121,10 @@ class Parts:
         if type(wire) is not dict or not wire:
             return None
         for key in wire:
-            if key in self._lifts:
+            if key in self._lifts and wire[key] is not None:
                 return self._lifts[key](wire)
-        return c.UnknownContent(self.origin, min(wire), wire)
+        said = [key for key, member in wire.items() if member is not None]
+        return c.UnknownContent(self.origin, min(said or wire), wire)
 
     def lower(self, block: c.Content) -> Json:
         lower = self._lowers.get(type(block))

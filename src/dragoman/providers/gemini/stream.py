@@ -11,7 +11,7 @@ from dragoman.ir.stream import BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
 from dragoman.providers.gemini.codec import CONTENTS, is_response
-from dragoman.providers.streaming import Reader, Writer, extend, settled, update
+from dragoman.providers.streaming import Reader, Writer, extend, numbered, settled, update
 
 _CRLF: Final = b"\r\n"
 _TEXT_KEYS: Final = frozenset({"text", "thought", "thoughtSignature"})
@@ -46,7 +46,7 @@ class PartReader(Reader):
         update(self.body, event, "candidates")
         self.body["candidates"] = None
         for news in event.get("candidates") or ():
-            index = news.get("index", 0)
+            index = numbered(news, "index")
             candidate = self._candidates.setdefault(
                 index, {"content": {"role": "model", "parts": []}}
             )

@@ -78,9 +78,9 @@ _ODD_CALL: Final = Shape(
 _UNTYPED_CALL: Final = Shape(
     ToolUseContent, NAME, {"id": _ID, "function": _ANY_FUNCTION}, hint="untyped"
 )
-_LEGACY_CALL: Final = Shape(ToolUseContent, NAME, _ANY_FUNCTION, hint="legacy")
+_LEGACY_CALL: Final = Shape(ToolUseContent, NAME, _ANY_FUNCTION, fixed={"id": None}, hint="legacy")
 
-_CALLS: Final = Either(_ODD_CALL, _UNTYPED_CALL, _CUSTOM_CALL, _CALL)
+CALLS: Final = Either(_ODD_CALL, _UNTYPED_CALL, _CUSTOM_CALL, _CALL)
 
 _RESULT: Final = Via(
     lambda wire: None if (content := _CONTENT.lift(wire)) is None else ToolResult(content),
@@ -182,7 +182,7 @@ def lower_messages(messages: Iterable[Message], lowering: Lowering) -> list[Json
     for message in messages:
         if type(message) is AssistantMessage:
             own = message.extensions.origin == NAME
-            if reply is not None and ("tool_calls" in reply if own != reply_is_own else not own):
+            if reply is not None and (reply.get("tool_calls") if own != reply_is_own else not own):
                 _extend(reply, message, lowering)
                 continue
             reply, reply_is_own = {"role": "assistant", "content": None}, own
@@ -246,7 +246,7 @@ def _listed(content: Json) -> Json:
 
 
 def _add_unusual_call(wire: JsonDict, call: ToolUseContent) -> None:
-    if call.id is None and (legacy := _LEGACY_CALL.lower(call)):
+    if legacy := _LEGACY_CALL.lower(call):
         wire["function_call"] = legacy
     else:
-        wire.setdefault("tool_calls", []).append(_CALLS.lower(call))
+        wire.setdefault("tool_calls", []).append(CALLS.lower(call))

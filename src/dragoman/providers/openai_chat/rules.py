@@ -40,6 +40,7 @@ _HISTORY: Final = HistoryRules(
     result=f.TOOL_USE,
     call_id=Syntax("!-~", 40, accepted=Syntax(r"\s\S", 64)),
     tool_name=openai.TOOL_NAME,
+    needs_a_turn=True,
     unique_ids=False,
     joins_replies=False,
     refuses_empty_messages=True,
@@ -57,7 +58,7 @@ def _rules(**changes: object) -> ApiRules:
     history = replace(_HISTORY, **changes)
     return ApiRules(
         history,
-        replace(history, assistant=_SAID | f.FREEFORM_CALL),
+        replace(history, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
         openai.KIN,
         tools=STRICT_TOOL,
         plain_root=True,

@@ -6,13 +6,21 @@ from collections.abc import Iterator
 from typing import Final
 
 from dragoman.ir import json
-from dragoman.ir.content import ToolUseContent
+from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.json import JsonDict
 from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import DONE, frame
-from dragoman.providers.openai_chat.messages import lift_call
-from dragoman.providers.streaming import CallWriter, Pieces, Reader, extend, settled, update
+from dragoman.providers.openai_chat.messages import CALLS, lift_call
+from dragoman.providers.streaming import (
+    CallWriter,
+    Pieces,
+    Reader,
+    extend,
+    numbered,
+    settled,
+    update,
+)
 
 _SAID_WHOLE: Final = frozenset({"role", "id", "type", "name"})
 """The members that some servers repeat in every delta."""
@@ -54,7 +62,7 @@ class ChunkReader(Reader):
         update(self.body, {k: v for k, v in event.items() if v != ""}, "choices", "obfuscation")
         self.body["object"] = "chat.completion"
         for news in event.get("choices") or ():
-            yield from self._choice(news.get("index", 0), news)
+            yield from self._choice(numbered(news, "index"), news)
         if event.get("usage"):
             self.done()
 
@@ -150,6 +158,10 @@ class ChunkWriter(CallWriter):
 
     def arguments(self, text: str) -> Iterator[bytes]:
         yield self._chunk({"tool_calls": [{"index": self._calls, "function": {"arguments": text}}]})
+
+    def block(self, block: Content) -> Iterator[bytes]:
+        self._calls += 1
+        yield self._chunk({"tool_calls": [{"index": self._calls, **CALLS.lower(block)}]})
 
     def finish(self, body: JsonDict) -> Iterator[bytes]:
         yield self._chunk({}, body["choices"][0]["finish_reason"])

@@ -11,7 +11,7 @@ from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEve
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
 from dragoman.providers.openai_responses.response import ITEMS, output_item
-from dragoman.providers.streaming import CallWriter, Pieces, Reader, extend, settled
+from dragoman.providers.streaming import CallWriter, Pieces, Reader, extend, numbered, settled
 
 _ENDS: Final = ("response.completed", "response.incomplete", "response.failed")
 _ITEM_DELTAS: Final = {
@@ -48,9 +48,11 @@ class EventReader(Reader):
                 else ()
             )
         if kind == "response.output_item.added":
-            return self._added(event.get("output_index", len(self._items)), settled(event["item"]))
+            return self._added(
+                numbered(event, "output_index", len(self._items)), settled(event["item"])
+            )
         if kind == "response.output_item.done":
-            return self._finished(event.get("output_index", len(self._done)), event["item"])
+            return self._finished(numbered(event, "output_index", len(self._done)), event["item"])
         if kind == "error" or (kind is None and "error" in event):
             error = event.get("error") or {
                 key: event.get(key) for key in ("message", "code", "param")

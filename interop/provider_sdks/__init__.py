@@ -1,0 +1,8 @@
+"""The official SDKs as judges: of requests by their types, and of streams by reading them."""
+
+from interop.toolbox import venv
+
+
+def install():
+    pins = ("anthropic==2.25.0", "openai==3.77.0", "google-genai==3.12.0", "msgspec==0.23.0")
+    return venv("provider-sdks", *pins)

@@ -1,0 +1,32 @@
+"""The SDKs live in an environment of their own, so each judge runs there as a program."""
+
+import os
+import subprocess
+
+import pytest
+
+from interop.provider_sdks import install
+from interop.toolbox import ROOT
+from tests.support.samples import SHARED, needs_shared
+
+APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
+
+
+def judge(program, *words):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT, ROOT / "src")))}
+    command = [install() / "python", "-m", f"interop.provider_sdks.{program}", *words]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    print(done.stdout, end="")
+
+
+@needs_shared
+@pytest.mark.parametrize("target", APIS)
+def test_converted_bodies_fit_the_sdks_types(target):
+    judge("bodies", SHARED / "providers/recorded", target)
+
+
+@needs_shared
+@pytest.mark.parametrize("target", APIS)
+def test_the_sdk_rebuilds_each_translated_stream(target):
+    judge("replay", SHARED / "providers/recorded", target)
