@@ -14,15 +14,13 @@ _OWN_RULES: Final = "dragoman."
 _BYTES_AT_ONCE: Final = 1 << 16
 _LONGEST_SECRET: Final = 1 << 14
 
-_COLOUR: Final = re.compile(rb"\\u001b\[[0-9;]*[mK]")
-_CONTROL: Final = re.compile(rb"\\u00[01][0-9a-f]")
-_ESCAPES: Final = (
-    (b"\\\\", b"\\"),
-    (b"\\\\", b"\\"),
-    (b"\\n", b"\n"),
-    (b"\\r", b"\r"),
-    (b"\\t", b"\t"),
-    (b'\\"', b'"'),
+_ESCAPE: Final = rb"\\\\{0,7}+"
+"""One backslash, doubled by each level of nesting."""
+_COLOUR: Final = re.compile(_ESCAPE + rb"u001b\[[0-9;]*[mK]")
+_UNESCAPED: Final = (
+    (re.compile(_ESCAPE + rb"[nr]"), b"\n"),
+    (re.compile(_ESCAPE + rb'"'), b'"'),
+    (re.compile(_ESCAPE + rb"(?:t|u00[01][0-9a-f])"), b" "),
 )
 _PLACEHOLDER: Final = (
     rb"(?i)^[$<{%\[(/~]|^(?:your|my)[_-]|^(.)\1+$|\.\.\.|\*\*\*|xxxx|\$[{(]"
@@ -95,9 +93,10 @@ def _judged(document: bytes) -> Iterator[Secret]:
 
 def _view(document: bytes, colour: bytes = b"") -> bytes:
     """The text as a person would see it, even where JSON is nested in JSON's strings."""
-    for escape, character in _ESCAPES:
-        document = document.replace(escape, character)
-    return _CONTROL.sub(b" ", _COLOUR.sub(colour, document))
+    document = _COLOUR.sub(colour, document)
+    for escape, character in _UNESCAPED:
+        document = escape.sub(character, document)
+    return document
 
 
 def _is_own(finding: Finding) -> bool:
