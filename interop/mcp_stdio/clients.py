@@ -6,6 +6,8 @@ import os
 import anyio
 import mcp
 from mcp import StdioServerParameters, types
+from mcp.client import streamable_http
+from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 
 STATELESS = hasattr(mcp, "Client")
@@ -49,10 +51,10 @@ class SessionClient:
                 await self._on_progress(message.root.params.progress)
 
     @contextlib.asynccontextmanager
-    async def connected(self, server):
+    async def connected(self, transport):
         async with (
-            stdio_client(server) as streams,
-            mcp.ClientSession(*streams, message_handler=self._hear, **CALLBACKS) as self.sdk,
+            transport as streams,
+            mcp.ClientSession(*streams[:2], message_handler=self._hear, **CALLBACKS) as self.sdk,
         ):
             self.revision = (await self.sdk.initialize()).protocolVersion
             yield self
@@ -86,8 +88,8 @@ class StatelessClient:
         self.heard = []
 
     @contextlib.asynccontextmanager
-    async def connected(self, server):
-        async with mcp.Client(stdio_client(server), **CALLBACKS) as self.sdk:
+    async def connected(self, transport):
+        async with mcp.Client(transport, **CALLBACKS) as self.sdk:
             self.revision = self.sdk.protocol_version
             yield self
 
@@ -113,6 +115,16 @@ class StatelessClient:
             group.cancel_scope.cancel()
 
 
-def connect(command):
-    server = StdioServerParameters(command=command[0], args=command[1:], env=dict(os.environ))
-    return (StatelessClient() if STATELESS else SessionClient()).connected(server)
+def _transport_to(first, *rest):
+    if not first.startswith("http://"):
+        server = StdioServerParameters(command=first, args=list(rest), env=dict(os.environ))
+        return stdio_client(server)
+    if first.endswith("/sse"):
+        return sse_client(first)
+    newer = getattr(streamable_http, "streamable_http_client", None)
+    return (newer or streamable_http.streamablehttp_client)(first)
+
+
+def connect(server):
+    """`server` is a URL alone, or a command's words."""
+    return (StatelessClient() if STATELESS else SessionClient()).connected(_transport_to(*server))

@@ -27,6 +27,7 @@ FORM = {
     "message": "Who are you?",
     "requestedSchema": {"type": "object", "properties": {"name": {"type": "string"}}},
 }
+UVICORN = {"lifespan": "off", "log_level": "warning", "timeout_graceful_shutdown": 1}
 
 
 def text(value):

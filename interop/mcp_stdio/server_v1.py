@@ -1,13 +1,18 @@
-"""A server on the 1.x SDK, which uses all that the installed version has."""
+"""server_v1.py [PORT]: a server on the 1.x SDK, which uses all that the installed version has."""
 
+import sys
 from importlib.metadata import version
 
 import anyio
 import offerings as o
+import uvicorn
 from mcp import types
 from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.sse import SseServerTransport
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import TypeAdapter
+from starlette.responses import Response
 
 server = Server("fixture")
 cancelled, subscribed = [], set()
@@ -95,11 +100,32 @@ async def run(name, arguments, context):
     return arguments.get("text", "done")
 
 
-async def main():
-    options = server.create_initialization_options(NotificationOptions(tools_changed=True))
-    options.capabilities.resources.subscribe = True
+OPTIONS = server.create_initialization_options(NotificationOptions(tools_changed=True))
+OPTIONS.capabilities.resources.subscribe = True
+server.create_initialization_options = lambda: OPTIONS
+
+
+async def on_stdio():
     async with stdio_server() as streams:
-        await server.run(*streams, options)
+        await server.run(*streams, OPTIONS)
 
 
-anyio.run(main)
+async def on_http(port):
+    manager, old = StreamableHTTPSessionManager(server), SseServerTransport("/messages/")
+
+    async def app(scope, receive, send):
+        if scope["path"] == "/mcp":
+            await manager.handle_request(scope, receive, send)
+        elif scope["path"] == "/messages/":
+            await old.handle_post_message(scope, receive, send)
+        elif scope["method"] == "GET":
+            async with old.connect_sse(scope, receive, send) as streams:
+                await server.run(*streams, OPTIONS)
+        else:
+            await Response(status_code=405)(scope, receive, send)
+
+    async with manager.run():
+        await uvicorn.Server(uvicorn.Config(app, port=int(port), **o.UVICORN)).serve()
+
+
+anyio.run(on_http if sys.argv[1:] else on_stdio, *sys.argv[1:])

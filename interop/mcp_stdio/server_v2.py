@@ -1,10 +1,18 @@
-"""A server on the 2.x SDK, written the stateless way: input rounds and listens."""
+"""server_v2.py [PORT]: a server on the 2.x SDK, written the stateless way: rounds and listens.
+
+The SDK has no setting that turns sessions off, so its stateless halves are called directly.
+"""
+
+import sys
 
 import anyio
 import mcp_types as types
 import offerings as o
+import uvicorn
 from mcp.server.lowlevel import Server
+from mcp.server.runner import _serve_modern_stream
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import handle_modern_request
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import ResourceUpdated, ToolsListChanged
 
@@ -76,9 +84,16 @@ server = Server(
 )
 
 
-async def main():
+async def on_stdio():
     async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+        await _serve_modern_stream(server, *streams, lifespan_state={}, raise_exceptions=False)
 
 
-anyio.run(main)
+async def on_http(port):
+    async def app(scope, receive, send):
+        await handle_modern_request(server, None, False, {}, scope, receive, send)
+
+    await uvicorn.Server(uvicorn.Config(app, port=int(port), **o.UVICORN)).serve()
+
+
+anyio.run(on_http if sys.argv[1:] else on_stdio, *sys.argv[1:])

@@ -1,11 +1,18 @@
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from interop.mcp_stdio import offerings, python_for, server_everything
+from interop.mcp_stdio import python_for, server_everything
+from interop.mcp_stdio.tours import (
+    case,
+    check_fixture_tour,
+    fixture_server,
+    since,
+    take_tour,
+    text_of,
+)
 from tests.mcp import official
 from tests.mcp.official import MODERN, REVISIONS
 
@@ -21,22 +28,11 @@ QUICK = {
 }
 
 
-def case(*revisions, quick):
-    return pytest.param(*revisions, marks=[] if quick else [pytest.mark.slow])
-
-
-def since(revision, first):
-    return REVISIONS.index(revision) >= REVISIONS.index(first)
-
-
 def tour(name, client, server_command, folder):
     """What the SDK's client saw, through a bridge without flags. Both legs are recorded."""
     tap = [sys.executable, HERE / "tap.py"]
     bridge = [sys.executable, "-m", "dragoman", "bridge", "--", *tap, folder / "server"]
-    command = [python_for(client), HERE / "tour.py", name, *tap, folder / "client", *bridge]
-    done = subprocess.run([*command, *server_command], capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr[-6000:]
-    return json.loads(done.stdout)
+    return take_tour(name, client, *tap, folder / "client", *bridge, *server_command)
 
 
 def check_both_legs(client, server, folder):
@@ -51,38 +47,12 @@ def check_both_legs(client, server, folder):
         official.check_traffic(server, later, lines("server", "out"))
 
 
-def text_of(result):
-    return "\n".join(block.get("text", "") for block in result["content"])
-
-
 @pytest.mark.parametrize(
     ("client", "server"), [case(c, s, quick=(c, s) in QUICK) for c in REVISIONS for s in REVISIONS]
 )
 def test_sdk_to_sdk(client, server, tmp_path):
-    script = HERE / ("server_v2.py" if server == MODERN else "server_v1.py")
-    seen = tour("fixture", client, [python_for(server), script], tmp_path)
-
-    assert seen["revision"] == client
-    assert seen["tools"] == [tool["name"] for tool in offerings.TOOLS]
-    assert seen["resources"] == offerings.RESOURCES
-    assert seen["prompts"] == offerings.PROMPTS
-    assert seen["read"]["contents"][0]["text"] == "a note"
-    assert seen["prompt"]["messages"] == offerings.greeting({"who": "Ada"})["messages"]
-    assert text_of(seen["echo"]) == "héllo"
-    assert text_of(seen["sample"]) == "four"
-    assert text_of(seen["roots"]) == "file:///project"
-    assert seen["progress"] == [1, 2, 3]
-    assert len(seen["changes"]) == 2
-    assert text_of(seen["cancelled"]) == "1"
-    if since(client, WITH_FORMS) and since(server, WITH_FORMS):
-        assert text_of(seen["elicit"]) == "Ada"
-    else:
-        assert "refused" in seen["elicit"] or seen["elicit"]["isError"]
-    rich = json.dumps(seen["rich"])
-    assert (offerings.AUDIO["data"] in rich) == since(server, WITH_AUDIO)
-    assert (offerings.URI in rich) == since(server, WITH_FORMS)
-    if server == MODERN:
-        assert "[1,2]" in rich or seen["rich"]["structuredContent"] == [1, 2]
+    seen = tour("fixture", client, fixture_server(server), tmp_path)
+    check_fixture_tour(seen, client, server)
     check_both_legs(client, server, tmp_path)
 
 
@@ -107,3 +77,15 @@ def test_server_everything(client, tmp_path):
     assert seen["progress"][:2] == [1, 2]
     assert seen["changes"] == ["notifications/resources/updated"]
     check_both_legs(client, WITH_TASKS, tmp_path)
+
+
+def test_a_server_of_both_eras_works_as_it_would_without_the_bridge(tmp_path):
+    command = [python_for(MODERN), HERE / "server_dual.py"]
+    direct = take_tour("dual", WITH_TASKS, *command)
+    bridged = tour("dual", WITH_TASKS, command, tmp_path)
+
+    for seen in (direct, bridged):
+        assert (text_of(seen["elicit"]), text_of(seen["sample"])) == ("Ada", "four")
+        assert "invalid result" in seen["ask"]["refused"]
+    assert "invalid result" in direct["ask again"]["refused"]
+    assert text_of(bridged["ask again"]) == "Ada"

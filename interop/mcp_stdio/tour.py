@@ -1,4 +1,4 @@
-"""tour.py {fixture|everything} COMMAND...: uses a server through the SDK; prints what it saw."""
+"""tour.py TOUR (URL | COMMAND...): uses a server through the SDK, and prints what it saw."""
 
 import json
 import sys
@@ -59,6 +59,10 @@ async def fixture(client):
     }
 
 
+async def dual(client):
+    return {name: await call(client, name) for name in ("elicit", "sample", "ask", "ask again")}
+
+
 async def everything(client):
     uri = str((await client.sdk.list_resources()).resources[0].uri)
     updated = {"notifications/resources/updated"}
@@ -93,7 +97,10 @@ async def main(tour, *command):
             }
             print(
                 json.dumps(
-                    seen | await {"fixture": fixture, "everything": everything}[tour](client)
+                    seen
+                    | await {"fixture": fixture, "everything": everything, "dual": dual}[tour](
+                        client
+                    )
                 )
             )
 

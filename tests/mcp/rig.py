@@ -94,7 +94,7 @@ class Client(End):
 class Server(End):
     """Also the bridge's port to it."""
 
-    starts, reading = 0, True
+    starts, reading, has_streams = 0, True, False
 
     def start(self):
         self.starts += 1
@@ -126,7 +126,7 @@ class Server(End):
 
 class Rig:
     def __init__(self, client, server, capabilities=ASKABLE, revisions=REVISIONS, **options):
-        self.options = Options(revisions=revisions, **options)
+        self.options = Options(revisions=revisions, **{"gathering_time": 0} | options)
         self.now, self.timers, self.steps, self.notes = 0, [], [], []
         self.server = Server(self, server)
         self.upstream = Upstream(Host(self.options, self.later, self), self.server)

@@ -10,8 +10,8 @@ PLAIN = {"tools": {}}
 LISTEN = "subscriptions/listen"
 
 
-def probed(rig, near, far):
-    bridge = rig(near, far)
+def probed(rig, far):
+    bridge = rig(MODERN, far)
     bridge.client.greet()
     return bridge, bridge.server.take("server/discover")
 
@@ -19,6 +19,7 @@ def probed(rig, near, far):
 def greeted(bridge):
     bridge.server.welcome(PLAIN)
     assert bridge.client.result("hello")["capabilities"] == PLAIN
+    bridge.server.inbox.clear()
 
 
 def tagged(listen, **params):
@@ -26,14 +27,14 @@ def tagged(listen, **params):
 
 
 def test_a_server_that_exits_on_the_probe_is_started_again(rig):
-    bridge, _ = probed(rig, OLDEST, WITH_FORMS)
+    bridge, _ = probed(rig, WITH_FORMS)
     bridge.upstream.lost("exited")
     greeted(bridge)
     assert bridge.server.starts == 2
 
 
 def test_a_server_that_ignores_the_probe_and_exits_on_what_follows(rig):
-    bridge, _ = probed(rig, OLDEST, OLDEST)
+    bridge, _ = probed(rig, OLDEST)
     bridge.wait(0.5)
     bridge.server.take("initialize")
     bridge.upstream.lost("exited")
@@ -42,44 +43,91 @@ def test_a_server_that_ignores_the_probe_and_exits_on_what_follows(rig):
 
 
 def test_a_server_that_hangs_on_the_probe(rig):
-    bridge, _ = probed(rig, OLDEST, WITH_FORMS)
+    bridge, _ = probed(rig, WITH_FORMS)
     bridge.wait(4)
     assert bridge.server.starts == 2
     greeted(bridge)
 
 
 def test_a_slow_starter_is_left_alone(rig):
-    bridge, probe = probed(rig, OLDEST, MODERN)
+    bridge, probe = probed(rig, MODERN)
     bridge.server.reading = False
     bridge.wait(60)
     assert (bridge.server.starts, bridge.server.inbox) == (1, [])
     bridge.server.inbox.append(probe)
+    bridge.server.welcome(PLAIN)
     greeted(bridge)
 
 
 def test_a_late_answer_to_the_probe_counts(rig):
-    bridge, probe = probed(rig, OLDEST, MODERN)
+    bridge, probe = probed(rig, MODERN)
     bridge.wait(1)
     bridge.server.inbox.append(probe)
+    bridge.server.welcome(PLAIN)
     greeted(bridge)
 
 
 def test_a_server_that_never_answers(rig):
-    bridge, _ = probed(rig, OLDEST, OLDEST)
+    bridge, _ = probed(rig, OLDEST)
     bridge.wait(121)
-    bridge.server.take("initialize")
+    bridge.server.inbox.clear()
     assert "did not answer within 120 s" in bridge.client.error("hello")["message"]
 
 
 def test_a_server_that_refuses_an_offer_gets_the_one_it_names(rig):
-    bridge, probe = probed(rig, WITH_FORMS, OLDEST)
+    bridge, probe = probed(rig, OLDEST)
     bridge.server.say(id=None, error={"code": -32600, "message": f"what is {probe['method']}?"})
     bridge.server.refuse(bridge.server.take("initialize"), -32602, data={"supported": [OLDEST]})
     greeted(bridge)
     assert bridge.server.hello["protocolVersion"] == OLDEST
 
 
-def test_the_probe_is_no_loss(rig):
+def test_a_client_with_a_session_is_given_a_session(rig):
+    bridge = rig(OLDEST, WITH_TASKS)
+    bridge.open()
+    assert "server/discover" not in [each["method"] for each in bridge.server.received]
+
+
+def test_a_server_that_is_silent_on_a_greeting_is_probed_only_late(rig):
+    bridge = rig(OLDEST, MODERN)
+    bridge.client.greet()
+    bridge.server.take("initialize")
+    bridge.wait(9)
+    assert not bridge.server.inbox
+    bridge.wait(2)
+    greeted(bridge)
+
+
+@pytest.mark.parametrize("method", ["tools/list", "tools/call"])
+def test_a_session_is_left_when_a_result_does_not_fit_it(method):
+    bridge = Rig(WITH_TASKS, WITH_TASKS)
+    client, server = bridge.open(PLAIN)
+    client.ask(1, method, name="t")
+    server.refuse(server.take(method), -32603, message="Handler returned an invalid result")
+    if method == "tools/call":
+        assert "call the tool again" in client.error(1)["message"]
+        bridge.wait(1)
+        assert not server.inbox
+        client.call(1)
+    bridge.wait(0.1)
+    server.revision, server.stateless = MODERN, True
+    server.welcome(PLAIN)
+    server.finish(server.take(method), text("fits"))
+    assert (client.result(1), server.starts) == (text("fits"), 2)
+
+
+def test_questions_that_come_together_share_a_round(rig):
+    bridge = rig(MODERN, WITH_TASKS, gathering_time=0.01)
+    client, server = bridge.open(PLAIN)
+    client.call(1)
+    server.take("tools/call")
+    server.say(id="a", method="roots/list")
+    server.say(id="b", method="roots/list")
+    bridge.wait(0.01)
+    assert len(client.result(1)["inputRequests"]) == 2
+
+
+def test_a_greeting_between_equals_is_no_loss(rig):
     bridge = rig(WITH_TASKS, WITH_TASKS, {"roots": {"listChanged": True}, "tasks": {}})
     bridge.open()
     assert bridge.server.hello == bridge.client.sent[0]["params"]

@@ -12,34 +12,22 @@ from typing import IO, Final
 from dragoman.cli.terminal import printable
 from dragoman.ir import json
 from dragoman.lowering.report import TranslationStep
-from dragoman.lowering.rules import DegradeRule, Loss
+from dragoman.mcp.observer import LossLog
 
 _QUEUED_WRITES: Final = 256
 _NOTE_CHARACTERS: Final = 2000
 _LAST_WAIT: Final = 0.5
 
 
-class OperatorLog:
+class OperatorLog(LossLog):
     """Writes from a thread. While no one reads standard error, what does not fit is dropped."""
 
     def __init__(self, report: IO[bytes] | None = None) -> None:
+        super().__init__(self._record)
         self._report = report
-        self._said: set[DegradeRule] = set()
         self._queue: Queue[bytes | None] = Queue(_QUEUED_WRITES)
         self._thread = Thread(target=self._pump, daemon=True)
         self._thread.start()
-
-    def step(self, step: TranslationStep) -> None:
-        if self._report is not None:
-            try:
-                self._report.write(json.encode_lines([step.to_json()]))
-            except OSError as error:
-                self._report = None
-                self.note(f"the report ends here: {error.strerror}")
-        if step.rule not in self._said and step.loss is not Loss.NONE:
-            self._said.add(step.rule)
-            case = ": ".join(filter(None, (step.path, step.detail)))
-            self.note(f"{step.loss} {step.rule}: {step.rule.summary}" + (case and f" ({case})"))
 
     def note(self, text: str) -> None:
         line = printable(text[:_NOTE_CHARACTERS]).replace("\n", "\\n")
@@ -54,6 +42,14 @@ class OperatorLog:
         with suppress(Full):
             self._queue.put(None, timeout=_LAST_WAIT)
             self._thread.join(_LAST_WAIT)
+
+    def _record(self, step: TranslationStep) -> None:
+        if self._report is not None:
+            try:
+                self._report.write(json.encode_lines([step.to_json()]))
+            except OSError as error:
+                self._report = None
+                self.note(f"the report ends here: {error.strerror}")
 
     def _pump(self) -> None:
         while (data := self._queue.get()) is not None:

@@ -1,5 +1,5 @@
-"""Start a server, and show its revisions, its capabilities, and what a client of each revision
-would lose of its greeting and its lists. No tool is called."""
+"""Show a server's revisions, its capabilities, and what a client of each revision would lose
+of its greeting and its lists. No tool is called."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from argparse import ArgumentParser, Namespace
 from collections import deque
 from collections.abc import Iterator
 
-from dragoman.cli.bridge import add_server_arguments, check_platform
+from dragoman.cli.bridge import add_server_arguments, connection
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError
 from dragoman.ir import json
 from dragoman.ir.json import JsonDict
-from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.revisions import find
+from dragoman.mcp.survey import survey
+from dragoman.mcp.transports import far
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,35 +24,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    check_platform()
-    from dragoman.mcp.transports import stdio
-
-    found = stdio.run(_survey(arguments))
+    # A server may crash loudly on a revision that it lacks, which is no news unless all fail.
+    last_words: deque[bytes] = deque(maxlen=4)
+    connect = connection(arguments, last_words.append, say)
+    try:
+        found = far.run(survey(connect, find(arguments.server_revision)))
+    except RefusedError:
+        if last_words:
+            say(b"".join(last_words)[-2000:].decode(errors="replace").rstrip())
+        raise
     if arguments.json:
         sys.stdout.buffer.write(json.encode_lines([found]))
     else:
         print(printable("\n".join(_lines(found))))
     return 0
-
-
-async def _survey(arguments: Namespace) -> JsonDict:
-    from asyncio import get_running_loop
-
-    from dragoman.mcp.survey import survey
-    from dragoman.mcp.transports.process import ProcessServer
-
-    # A server may crash loudly on a revision that it lacks, which is no news unless all fail.
-    last_words: deque[bytes] = deque(maxlen=4)
-
-    def connect(host: Host) -> ProcessServer:
-        return ProcessServer(get_running_loop(), host, arguments.command, last_words.append)
-
-    try:
-        return await survey(connect, find(arguments.server_revision))
-    except RefusedError:
-        if last_words:
-            say(b"".join(last_words)[-2000:].decode(errors="replace").rstrip())
-        raise
 
 
 def _lines(found: JsonDict) -> Iterator[str]:

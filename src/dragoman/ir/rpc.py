@@ -21,6 +21,7 @@ UNVERSIONED: Final = "no jsonrpc"
 
 BATCHES = Feature("batches", "Several messages in one array")
 ANONYMOUS_ERRORS = Feature("anonymous-errors", "An error that names no request")
+EMPTY_EVENTS = Feature("empty-events", "An event without data, which only marks a place to resume")
 
 METHOD_NEEDS: Final[dict[str, int]] = {
     "initialize": SESSIONS,

@@ -7,8 +7,10 @@ from typing import Final
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from dragoman.errors import DragomanError
+from dragoman.ir.json import Json
 from dragoman.ir.lifecycle import STATELESS
-from dragoman.ir.rpc import IrError, IrErrorCode
+from dragoman.ir.rpc import IrError, IrErrorCode, RequestId
 from dragoman.lowering.lowering import Lowering
 from dragoman.mcp import rules as r
 
@@ -20,6 +22,27 @@ UNSUPPORTED_VERSION: Final = -32022
 
 STATELESS_CODES: Final = frozenset({HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION})
 _RESERVED: Final = range(-32099, -32019)
+
+
+class McpError(DragomanError):
+    """A JSON-RPC error: one that a `Client` got, or one for a handler to answer with."""
+
+    def __init__(
+        self, message: str, code: int = IrErrorCode.INTERNAL_ERROR, data: Json = UNSET
+    ) -> None:
+        super().__init__(message)
+        self.message, self.code, self.data = message, code, data
+
+    @classmethod
+    def of(cls, error: IrError) -> McpError:
+        return cls(error.message, error.code, error.data)
+
+    def as_answer(self, id: RequestId | None) -> IrError:
+        return IrError(id, self.code, self.message, self.data)
+
+
+class ToolError(DragomanError):
+    """Fails a tool's call, with a message that the model may read."""
 
 
 def fit_error(

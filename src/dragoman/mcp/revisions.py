@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
 from typing import Final
 
+from dragoman.errors import UsageError
 from dragoman.ir import features as f
 from dragoman.ir import lifecycle, offerings, payload, questions, rpc, tasks, tool
 from dragoman.ir.extensions import Frozen
@@ -79,7 +82,8 @@ V2025_11: Final = V2025_06.then(
     | questions.ELICITATION_MODES
     | questions.ELICITATION_ID
     | questions.RICH_FORMS
-    | rpc.ANONYMOUS_ERRORS,
+    | rpc.ANONYMOUS_ERRORS
+    | rpc.EMPTY_EVENTS,
 )
 V2026_07: Final = V2025_11.then(
     "2026-07-28",
@@ -99,6 +103,9 @@ V2026_07: Final = V2025_11.then(
 REVISIONS: Final = (V2024_11, V2025_03, V2025_06, V2025_11, V2026_07)
 """Oldest first."""
 
+NATIVE: Final = Revision("native", reduce(or_, (revision.features for revision in REVISIONS)))
+"""What `Server` and `Client` speak to the bridge within them: everything, in a session."""
+
 
 def find(name: object, among: tuple[Revision, ...] = REVISIONS) -> Revision | None:
     return next((revision for revision in among if revision.name == name), None)
@@ -106,3 +113,12 @@ def find(name: object, among: tuple[Revision, ...] = REVISIONS) -> Revision | No
 
 def newest(among: tuple[Revision, ...], *, stateless: bool) -> Revision | None:
     return next((each for each in reversed(among) if each.stateless == stateless), None)
+
+
+def pinned(name: str | None) -> Revision | None:
+    """The revision that a user names, if any."""
+    revision = find(name)
+    if revision is None and name is not None:
+        names = ", ".join(each.name for each in REVISIONS)
+        raise UsageError(f"{name!r} is no revision; choose from {names}")
+    return revision

@@ -64,6 +64,7 @@ GUESS_OWNER = flagged("guess-owner", "A question rides on one of several calls t
 REFUSE_QUESTION = flagged("refuse-question", "A server's question cannot reach the client")
 DRIVE_TASK = lossless("drive-task", "A task is run to its end, and its result returned")
 INVENT_PEER_NAME = flagged("invent-peer-name", "A peer that gave no name is called `unknown`")
+HIDE_TOOL = flagged("hide-tool", "A tool with an invalid `x-mcp-header` is not listed")
 RESTART_SESSION = flagged("restart-session", "The server started anew, and lost any state")
 
 DROP_TITLE = flagged("drop-title", "A title is removed", tool.TITLE)

@@ -1,7 +1,8 @@
-"""Tool schemas, for revisions that want an object at the root."""
+"""Tool schemas: walking them, and making them fit revisions that want an object at the root."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Final
 
 from dragoman.ir.json import Json, JsonDict
@@ -49,3 +50,21 @@ def without_boolean_properties(schema: JsonDict) -> JsonDict:
         for name, each in properties.items()
     }
     return schema | {"properties": spelled}
+
+
+def subschemas(
+    schema: Json, path: tuple[str, ...] | None = ()
+) -> Iterator[tuple[JsonDict, tuple[str, ...] | None]]:
+    """Each schema within one, with its path if `properties` alone lead there."""
+    if isinstance(schema, list):
+        for item in schema:
+            yield from subschemas(item, None)
+    elif isinstance(schema, dict):
+        yield schema, path
+        for key, member in schema.items():
+            if key in _HOLD_NAMES and isinstance(member, dict):
+                for name, each in member.items():
+                    direct = key == "properties" and path is not None
+                    yield from subschemas(each, (*(path or ()), name) if direct else None)
+            elif key not in _HOLD_DATA:
+                yield from subschemas(member, None)

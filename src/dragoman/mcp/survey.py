@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
 from typing import Final
 
 from dragoman.errors import RefusedError
@@ -21,7 +20,7 @@ from dragoman.mcp.bridge.ports import Answer, Host, Options
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.methods import lift_result
 from dragoman.mcp.revisions import REVISIONS, Revision
-from dragoman.mcp.transports.stdio import Server
+from dragoman.mcp.transports.far import Connect
 
 _LISTS: Final = {
     "tools/list": ("tools", "tools"),
@@ -62,7 +61,7 @@ class _Visit:
         self.pages: list[tuple[str, JsonDict]] = []
 
 
-async def survey(connect: Callable[[Host], Server], pinned: Revision | None = None) -> JsonDict:
+async def survey(connect: Connect, pinned: Revision | None = None) -> JsonDict:
     """Meet the server as the bridge would, then offer it each older revision in turn."""
     latest = await _visit(connect, pinned, with_lists=True)
     spoken = [latest.server.revision]
@@ -85,11 +84,9 @@ async def survey(connect: Callable[[Host], Server], pinned: Revision | None = No
     }
 
 
-async def _visit(
-    connect: Callable[[Host], Server], pinned: Revision | None, *, with_lists: bool
-) -> _Visit:
+async def _visit(connect: Connect, pinned: Revision | None, *, with_lists: bool) -> _Visit:
     loop = asyncio.get_running_loop()
-    options = Options(server_revision=pinned, start_timeout=_PATIENCE)
+    options = Options(server_revision=pinned)
     server = connect(Host(options, loop.call_later, _Tally()))
     upstream, client = server.upstream, ClientProfile(pinned or REVISIONS[-1], {}, _INFO)
     ready: asyncio.Future[IrError | None] = loop.create_future()

@@ -15,13 +15,14 @@ from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrError, IrNotification, IrRequest, IrResult
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
-from dragoman.mcp.bridge import results
+from dragoman.mcp.bridge import eras, results
 from dragoman.mcp.bridge.messages import crossed_params, failure, failure_from, json_of, member
-from dragoman.mcp.bridge.parking import STALE_STATE, Parking
+from dragoman.mcp.bridge.parking import STALE_STATE, Parking, is_retry
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile
 from dragoman.mcp.bridge.ports import Answer, Channel, Timer
-from dragoman.mcp.errors import STATELESS_CODES, fit_error
+from dragoman.mcp.errors import MISSING_CAPABILITY, STATELESS_CODES, fit_error
 from dragoman.mcp.methods import METHODS
+from dragoman.mcp.revisions import NATIVE
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.caller import Caller
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_RETRIABLE: Final = frozenset(name for name, method in METHODS.items() if method.retriable)
+RETRIABLE: Final = frozenset(name for name, method in METHODS.items() if method.retriable)
 _CACHEABLE: Final = frozenset(name for name, method in METHODS.items() if method.cacheable)
 LISTEN: Final = "subscriptions/listen"
 
@@ -66,7 +67,7 @@ class Call:
         self.questions: dict[object, Question] = {}
         """Those that came in the server's answers, not as its requests."""
         self.attach(request, client, channel)
-        caller.calls[self] = None
+        caller.enter(self)
 
     def attach(self, request: IrRequest, client: ClientProfile, channel: Channel) -> None:
         self.request, self.client = request, client
@@ -76,7 +77,7 @@ class Call:
     @property
     def may_ask(self) -> bool:
         """Whether a question of the server can ride on this call."""
-        return self.is_open and self._sent is not None and self.method in _RETRIABLE
+        return self.is_open and self._sent is not None and self.method in RETRIABLE
 
     def guarded(self, work: Callable[[T], None], argument: T) -> None:
         """Do some of the call's work, if it is open. Whatever goes wrong becomes its answer."""
@@ -91,13 +92,16 @@ class Call:
     def forward(self, added: JsonDict | None = None) -> None:
         params = self.params
         if not self.is_relayed and params is not None:
-            if member(params, "requestState") is not None or member(params, "inputResponses"):
-                self.finish(STALE_STATE)
-                return
             if type(params) is dict:
                 params = frames.without_meta(params, frames.STATELESS_KEYS)
-            lowering = self.upstream.host.lowerings[self.server.revision.name]
-            params = crossed_params(self.method, params, lowering)
+                if "requestState" in params or "inputResponses" in params:
+                    if is_retry(params):
+                        self.finish(STALE_STATE)
+                        return
+                    params = frames.without(params, "requestState", "inputResponses")
+            if self.server.revision is not NATIVE:
+                lowering = self.upstream.host.lowerings[self.server.revision.name]
+                params = crossed_params(self.method, params, lowering)
         self._body = params
         self.resend(added)
 
@@ -124,11 +128,16 @@ class Call:
     def on_answer(self, answer: Answer) -> None:
         if type(answer) is IrResult and self._sent and member(json_of(answer.result), "task"):
             self.upstream.keep_token(self._sent, self)
-        self.guarded(self._relay if self.is_relayed else self._translate, answer)
+        if type(answer) is IrError and eras.is_outgrown(self, answer):
+            eras.move_on(self, answer)
+        else:
+            self.guarded(self._relay if self.is_relayed else self._translate, answer)
 
     def _relay(self, answer: Answer) -> None:
         if self.method == LISTEN and isinstance(answer, IrResult):
             answer = replace(answer, result=IrParams(self._tagged(json_of(answer.result))))
+        elif self.method == "tools/list":
+            self.upstream.catalog.overhear(answer)
         self.finish(answer)
 
     def _translate(self, answer: Answer) -> None:
@@ -148,6 +157,8 @@ class Call:
     def reject(self, error: IrError) -> None:
         """Finish with an error that is still in the server's terms."""
         meant = STATELESS_CODES if self.server.revision.stateless else frozenset()
+        if member(error.data, "requiredCapabilities") is not None:
+            meant |= {MISSING_CAPABILITY}
         lowering = self.upstream.host.lowerings[self.client.revision.name]
         self.guarded(lambda _: self.finish(fit_error(error, self.method, lowering, meant)), None)
 
@@ -157,10 +168,10 @@ class Call:
             self._stop(None)
             if self.on_success is not None and type(answer) is IrResult:
                 self.on_success()
+        if self._parking is not None:
+            self._parking.hold(answer)
         if self.channel is not None:
             self._leave(replace(answer, id=self.request.id))
-        elif self._parking is not None:
-            self._parking.hold(answer)
 
     def cancel(self, params: JsonDict | None = None) -> None:
         """End the call without an answer. `params` are those of the notification to send."""
@@ -248,8 +259,8 @@ class Call:
     def _leave(self, answer: Answer | None) -> None:
         channel, self.channel = self.channel, None
         parking, self._parking = self._parking, None
-        self.caller.calls.pop(self, None)
         if parking is not None:
             parking.release("the request has ended")
+        self.caller.leave(self)
         if channel is not None:
             channel.answer(answer)

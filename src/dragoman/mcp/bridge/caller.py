@@ -24,6 +24,7 @@ from dragoman.ir.rpc import (
     IrRequest,
     IrResult,
 )
+from dragoman.ir.tool import ToolDefinition
 from dragoman.lowering.policy import LowerError
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
@@ -44,7 +45,7 @@ from dragoman.mcp.bridge.parking import STALE_STATE, Parking
 from dragoman.mcp.bridge.peers import ClientProfile, stateless_client, unsupported
 from dragoman.mcp.bridge.ports import Answer, Channel
 from dragoman.mcp.bridge.questions import Question
-from dragoman.mcp.bridge.services import serve
+from dragoman.mcp.bridge.services import start
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.revisions import Revision, find, newest
 
@@ -58,20 +59,26 @@ class Caller:
     `send` takes what belongs to no exchange.
     """
 
+    on_idle: Callable[[], None] | None = None
+    """Hears when `working` falls to nothing."""
+    vet: Callable[[Call, ToolDefinition], IrError | None] | None = None
+    """May refuse a call of a tool, given its definition."""
+
     def __init__(self, upstream: Upstream, send: Callable[[IrMessage], None]) -> None:
         self.upstream, self._host, self._send = upstream, upstream.host, send
         self.session: ClientProfile | None = None
         self.latest: ClientProfile | None = None
         """The client as its last request described it."""
         self.calls: dict[Call, None] = {}
+        self.working = 0
+        """How many of the calls are no listens."""
         self.parked: dict[str, Parking] = {}
         """By `requestState`, oldest first."""
         self.watches: dict[str | None, Watch] = {}
         """By URI. The one for list changes has none."""
         self._asked: dict[object, Question] = {}
         self._last_id = 0
-        pinned = self._host.options.client_revision
-        self._served = self._host.options.revisions if pinned is None else (pinned,)
+        self._served = self._host.served
         upstream.callers.append(self)
 
     def receive(self, wire: Json, channel: Channel) -> None:
@@ -95,6 +102,17 @@ class Caller:
         """Cancel the calls of one exchange, as when a stateless client hangs up."""
         for call in [call for call in self.calls if call.channel is channel]:
             call.cancel()
+
+    def enter(self, call: Call) -> None:
+        self.calls[call] = None
+        self.working += call.method != LISTEN
+
+    def leave(self, call: Call) -> None:
+        if call in self.calls:
+            del self.calls[call]
+            self.working -= call.method != LISTEN
+            if not self.working and self.on_idle is not None:
+                self.on_idle()
 
     def is_busy(self) -> bool:
         """Whether a request other than a listen awaits its answer."""
@@ -229,7 +247,7 @@ class Caller:
         elif len(self.calls) >= (limit := self._host.options.max_open_requests):
             channel.answer(IrError(request.id, message=f"over the limit of {limit} open requests"))
         else:
-            self.upstream.when_ready(client, partial(_start, Call(self, request, client, channel)))
+            self.upstream.when_ready(client, partial(start, Call(self, request, client, channel)))
 
     def _client_of(self, method: str, params: Json, channel: Channel) -> ClientProfile | IrError:
         if method == "initialize":
@@ -280,10 +298,3 @@ class Caller:
             self._host.report(r.DROP_NOTIFICATION, message.method)
         else:
             self.upstream.port.send(fitted)
-
-
-def _start(call: Call, error: IrError | None) -> None:
-    if error is None:
-        call.guarded(serve, call)
-    elif call.is_open:
-        call.finish(failure(f"cannot reach the server: {error.message}", data=error.data))

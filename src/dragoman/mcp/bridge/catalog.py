@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 from dragoman.errors import RefusedError
 from dragoman.ir.offerings import ToolList
-from dragoman.ir.rpc import IrResult
+from dragoman.ir.rpc import Body, IrResult
 from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp.bridge.messages import json_of
 from dragoman.mcp.bridge.peers import ClientProfile
@@ -24,6 +24,10 @@ _PATIENCE: Final = 10.0
 _MAX_TOOLS: Final = 100_000
 
 
+def _page_in(answer: Answer) -> Body:
+    return lift_result("tools/list", json_of(answer.result) if type(answer) is IrResult else None)
+
+
 class Catalog:
     """Learns from the lists that pass through, and fetches every page if a tool is unknown."""
 
@@ -33,16 +37,23 @@ class Catalog:
         self._waiting: list[tuple[str, Found]] = []
         self._fetch: int | None = None
         self._timer: Timer | None = None
+        self._is_used = False
 
     def learn(self, page: ToolList) -> None:
         if len(self._tools) > _MAX_TOOLS:
             self.clear()
         self._tools.update((t.name, t) for t in page.tools if isinstance(t, ToolDefinition))
 
+    def overhear(self, answer: Answer) -> None:
+        """Learn from a list that is only relayed, if definitions have been of use here."""
+        if self._is_used and isinstance(page := _page_in(answer), ToolList):
+            self.learn(page)
+
     def clear(self) -> None:
         self._tools.clear()
 
     def find(self, name: str, client: ClientProfile, then: Found) -> None:
+        self._is_used = True
         if name in self._tools:
             then(self._tools[name])
             return
@@ -53,8 +64,7 @@ class Catalog:
 
     def _fetch_page(self, cursor: str | None, client: ClientProfile) -> None:
         def fetched(answer: Answer) -> None:
-            result = json_of(answer.result) if isinstance(answer, IrResult) else None
-            page = lift_result("tools/list", result)
+            page = _page_in(answer)
             if isinstance(page, ToolList):
                 self.learn(page)
             if isinstance(page, ToolList) and page.next_cursor not in (None, cursor):

@@ -86,13 +86,12 @@ def _log(
     params = json_of(message.params)
     server = upstream.server
     if caller is not None and server is not None:
-        client = caller.latest
-        if client is not None and (client.revision is server.revision or caller.session):
+        if caller.session:
             (call or caller).notify(message)
             return
         level = known_level(member(params, "level"))
-        for each in (call,) if call else reversed(caller.calls):
-            wanted = each.client.log_level
+        for each in (call,) if call else () if upstream.is_exact else reversed(caller.calls):
+            wanted = each.method != "subscriptions/listen" and each.client.log_level
             if each.channel is not None and level is not None and wanted and level >= wanted:
                 each.notify(message)
                 return

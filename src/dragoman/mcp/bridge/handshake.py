@@ -1,6 +1,7 @@
 """Finding out which revision a server speaks, and opening a session if that has them.
 
-`server/discover` goes first, as a probe. `initialize` follows an error, an exit or a silence.
+The client's own era is tried first: `initialize` for a session, and otherwise `server/discover`,
+as a probe. The other follows an error, an exit or a silence.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Final
 
 from dragoman.ir.json import Json
-from dragoman.ir.lifecycle import Capabilities
+from dragoman.ir.lifecycle import STATELESS, Capabilities
 from dragoman.ir.rpc import IrError
 from dragoman.lowering.policy import LowerError
 from dragoman.mcp import frames
@@ -24,13 +25,16 @@ if TYPE_CHECKING:
 
 _TICK: Final = 0.125
 _PATIENCE_WITH_PROBE: Final = 0.5
+_PATIENCE_WITH_GREETING: Final = 10.0
+"""A probe can crash a server that is merely slow to open its session."""
 _PATIENCE_AFTER_PROBE: Final = 3.0
 """A server that answers neither the probe nor what follows it may have hung on the probe."""
 
 
 def revisions_to_try(client: ClientProfile, known: tuple[Revision, ...]) -> list[Revision]:
     probe = client.revision if client.revision.stateless else newest(known, stateless=True)
-    order = (probe, newest(known, stateless=False))
+    session = newest(known, stateless=False)
+    order = (probe, session) if client.revision.has(STATELESS) else (session, probe)
     return [revision for revision in order if revision is not None]
 
 
@@ -123,15 +127,17 @@ class Handshake:
         self._errors.insert(len(self._errors) if revision.stateless else 0, outcome)
         if not self._settled:
             self._add_alternatives(revision, listed)
+        # A replica that is being replaced may refuse the very revision that it names.
+        if type(listed) is list and revision.name in listed and self._tried.count(revision) == 1:
+            self._untried.insert(0, revision)
         if not self._open:
             self._try_next()
 
     def _add_alternatives(self, refused: Revision, listed: Json) -> None:
         known = self._host.options.revisions
         named = [each for each in reversed(known) if type(listed) is list and each.name in listed]
-        own = (
-            [] if refused.stateless or self._client.revision.stateless else [self._client.revision]
-        )
+        has_own = not refused.stateless and not self._client.revision.has(STATELESS)
+        own = [self._client.revision] if has_own else []
         order = dict.fromkeys([*named, *self._untried, *own])
         self._untried = [each for each in order if each in self._untried or each not in self._tried]
 
@@ -162,8 +168,13 @@ class Handshake:
         elif behind_probe:
             if self._silence >= _PATIENCE_AFTER_PROBE and len(self._open) > 1:
                 self._start_over()
-        elif self._untried and self._sent[-1].stateless and self._silence >= _PATIENCE_WITH_PROBE:
+        elif self._untried and self._silence >= self._patience():
             self._try_next()
+
+    def _patience(self) -> float:
+        if self._sent[-1].stateless:
+            return _PATIENCE_WITH_PROBE
+        return _PATIENCE_WITH_GREETING if self._untried[0].stateless else self._timeout
 
     def _start_over(self) -> None:
         self._untried[:0] = (self._sent[-1], self._sent[0])

@@ -45,16 +45,18 @@ class Subscriptions:
 
     def __init__(self, upstream: Upstream) -> None:
         self._upstream = upstream
-        self.holders: dict[str, set[Listen | Caller]] = {}
+        self.holders: dict[str, set[object]] = {}
         self.listens: dict[Listen, None] = {}
+        self.siblings = [self]
+        """Those of every connection in one pool. A change at any of them reaches all listens."""
 
     def wanted(self) -> bool:
         return bool(self.holders or self.listens)
 
-    def hold(self, uri: str, holder: Listen | Caller) -> None:
+    def hold(self, uri: str, holder: object) -> None:
         self.holders.setdefault(uri, set()).add(holder)
 
-    def leave(self, uri: str, holder: Listen | Caller) -> bool:
+    def leave(self, uri: str, holder: object) -> bool:
         """Whether no one holds the subscription any more."""
         holders = self.holders.get(uri, set())
         holders.discard(holder)
@@ -67,6 +69,16 @@ class Subscriptions:
             if self.leave(uri, holder):
                 self.tell_server("resources/unsubscribe", uri)
 
+    def match_siblings(self) -> None:
+        """Subscribe to just what any sibling's listens want."""
+        wanted = {uri for each in self.siblings for listen in each.listens for uri in listen.uris}
+        for uri in self.holders.keys() - wanted:
+            if self.leave(uri, self):
+                self.tell_server("resources/unsubscribe", uri)
+        for uri in wanted - self.holders.keys():
+            self.hold(uri, self)
+            self.tell_server("resources/subscribe", uri)
+
     def tell_server(self, method: str, uri: str) -> None:
         if self._upstream.server is not None:
             try:
@@ -75,7 +87,7 @@ class Subscriptions:
                 self._upstream.host.observer.note(f"{method} was not sent: {error}")
 
     def announce(self, change: IrNotification) -> None:
-        for listen in list(self.listens):
+        for listen in [listen for each in self.siblings for listen in each.listens]:
             listen.announce(change)
         callers = self._upstream.callers
         uri = member(json_of(change.params), "uri")
@@ -100,14 +112,14 @@ class Listen:
         self._call, self._subscriptions = call, call.upstream.subscriptions
         self._kinds = [kind for kind in call.server.changing_lists() if getattr(asked, kind)]
         able = call.server.capabilities.has("resources", "subscribe")
-        self._uris = dict.fromkeys(asked.uris or ()) if able else {}
-        self._unsettled = set(self._uris)
+        self.uris = dict.fromkeys(asked.uris or ()) if able else {}
+        self._unsettled = set(self.uris)
         call.on_end = self._end
 
     def open(self) -> None:
-        if not self._uris:
+        if not self.uris:
             self._acknowledge()
-        for uri in list(self._uris):
+        for uri in list(self.uris):
             if uri in self._subscriptions.holders:
                 self._settle(uri, None)
             else:
@@ -118,7 +130,7 @@ class Listen:
     def announce(self, change: IrNotification) -> None:
         if change.method == UPDATED:
             updated = member(json_of(change.params), "uri")
-            wanted = any(_covers(uri, updated) for uri in self._uris)
+            wanted = any(_covers(uri, updated) for uri in self.uris)
         else:
             wanted = any(LIST_CHANGED[kind] == change.method for kind in self._kinds)
         if wanted:
@@ -127,7 +139,7 @@ class Listen:
     def _settle(self, uri: str, answer: Answer | None) -> None:
         self._unsettled.remove(uri)
         if isinstance(answer, IrError):
-            del self._uris[uri]
+            del self.uris[uri]
         else:
             self._subscriptions.hold(uri, self)
         if not self._call.is_open:
@@ -137,7 +149,7 @@ class Listen:
 
     def _acknowledge(self) -> None:
         self._subscriptions.listens[self] = None
-        granted = _filter(self._kinds, list(self._uris))
+        granted = _filter(self._kinds, list(self.uris))
         self._call.on_event(notification(ACKNOWLEDGED, granted))
 
     def _end(self) -> None:

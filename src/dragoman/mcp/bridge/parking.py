@@ -25,6 +25,16 @@ STALE_STATE: Final = failure(
 )
 
 
+_MINTED: Final = "dragoman-"
+
+
+def is_retry(params: JsonDict) -> bool:
+    """Whether a request carries what only a parked call can have given its client."""
+    responses = params.get("inputResponses")
+    keys = responses if type(responses) is dict else ()
+    return params.get("requestState") is not None or any(key.startswith(_MINTED) for key in keys)
+
+
 def _essence(params: Json) -> JsonDict:
     """What a retry must repeat."""
     return frames.without(params or {}, "_meta", "inputResponses", "requestState")
@@ -39,19 +49,24 @@ class Parking:
         self._shown: set[str] = set()
         self._count = 0
         self._handle = ""
-        self._expiry: Timer | None = None
+        self._timer: Timer | None = None
         self._outcome: Answer | None = None
 
     def add(self, question: Question) -> None:
         self._count += 1
-        key = f"q{self._count}"
+        named = question.key is not None and question.key not in self._waiting
+        key = str(question.key) if named else f"{_MINTED}{self._count}"
         self._waiting[key] = question
         question.retract = lambda _: self._remove(key)
-        if self._call.channel is not None:
+        if self._call.channel is None or self._timer is not None:
+            return
+        if pause := self._host.options.gathering_time:
+            self._timer = self._host.later(pause, self._gathered)
+        else:
             self._park()
 
     def hold(self, outcome: Answer) -> None:
-        """The call ended while parked. Keep its answer for the retry."""
+        """The call has ended. Keep its answer for the retry, and pass on what was not asked."""
         self._outcome = outcome
         for key in self._waiting.keys() - self._shown:
             self._waiting.pop(key).put(None)
@@ -93,13 +108,18 @@ class Parking:
     def _remove(self, key: str) -> None:
         self._waiting.pop(key, None)
 
+    def _gathered(self) -> None:
+        self._timer = None
+        if self._waiting:
+            self._park()
+
     def _park(self) -> None:
         options = self._host.options
         if len(self._lot) >= options.max_parked_calls:
             next(iter(self._lot.values())).expire()
         self._handle = os.urandom(24).hex()
         self._lot[self._handle] = self
-        self._expiry = self._host.later(options.parked_timeout, self.expire)
+        self._timer = self._host.later(options.parked_timeout, self.expire)
         self._shown = set(self._waiting)
         requests = {
             key: frames.without(lower_envelope(question.shown), "jsonrpc", "id")
@@ -110,5 +130,6 @@ class Parking:
 
     def _leave(self) -> None:
         self._lot.pop(self._handle, None)
-        if self._expiry is not None:
-            self._expiry.cancel()
+        timer, self._timer = self._timer, None
+        if timer is not None:
+            timer.cancel()

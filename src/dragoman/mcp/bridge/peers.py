@@ -103,6 +103,13 @@ def widened(declared: JsonDict, wanted: JsonDict) -> JsonDict:
     return merged
 
 
+def askable(capabilities: JsonDict) -> frozenset[str]:
+    """The kinds of question that a client can answer, and their settings."""
+    names = QUESTION_CAPABILITIES.values()
+    declared = ((name, _settings(name, capabilities.get(name))) for name in names)
+    return frozenset(f"{name}{sorted(each)}" for name, each in declared if each is not None)
+
+
 def _settings(name: str, settings: Json) -> JsonDict | None:
     if type(settings) is not dict:
         return None
@@ -191,8 +198,6 @@ def greeting(server: ServerProfile, client: ClientProfile, host: Host) -> JsonDi
         offers, revision, host, "/result/capabilities", with_extensions=extended
     )
     if revision.stateless:
-        pinned = host.options.client_revision
-        served = host.options.revisions if pinned is None else (pinned,)
-        return {"supportedVersions": [each.name for each in reversed(served)], **result}
+        return {"supportedVersions": [each.name for each in reversed(host.served)], **result}
     info = _named(server.info, revision, host, "/result/serverInfo")
     return {"protocolVersion": revision.name, **result, "serverInfo": info}

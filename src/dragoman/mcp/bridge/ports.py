@@ -11,7 +11,7 @@ from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport, TranslationStep
 from dragoman.lowering.rules import DegradeRule
-from dragoman.mcp.revisions import REVISIONS, Revision
+from dragoman.mcp.revisions import NATIVE, REVISIONS, Revision
 
 Answer: TypeAlias = IrResult | IrError
 
@@ -32,6 +32,9 @@ class Channel(Protocol):
 
 class ServerPort(Protocol):
     """The way to a server. It reports back through `Upstream.receive` and `Upstream.lost`."""
+
+    has_streams: bool
+    """Whether each request has a way back of its own, which `Upstream.receive` is told."""
 
     def start(self) -> None:
         """Connect anew. Nothing more may be reported of an earlier connection."""
@@ -59,6 +62,8 @@ class Options(Frozen, frozen=True):
     revisions: tuple[Revision, ...] = REVISIONS
     start_timeout: float = 120
     parked_timeout: float = 900
+    gathering_time: float = 0.01
+    """How long a question waits for others that can share its round."""
     max_open_requests: int = 16384
     max_parked_calls: int = 1024
     max_rounds: int = 32
@@ -97,10 +102,13 @@ class Host:
         self.options: Final = options
         self.later: Final = later
         self.observer: Final = observer
+        pinned = options.client_revision
+        self.served: Final = options.revisions if pinned is None else (pinned,)
+        """The revisions that a client may speak."""
         report = _LiveReport(observer)
         self.lowerings: Final = {
             revision.name: Lowering(revision.target, options.policy, report)
-            for revision in options.revisions
+            for revision in (*options.revisions, NATIVE)
         }
 
     def muted(self) -> Host:

@@ -38,6 +38,9 @@ _HIDDEN: Final = frozenset({frames.RELATED_TASK})
 class Question:
     """It is listed in `register`, under the request's id, for as long as it is open."""
 
+    key: str | None = None
+    """What to call it in a round of input, if its asker cares."""
+
     def __init__(
         self,
         caller: Caller,

@@ -20,7 +20,15 @@ if TYPE_CHECKING:
     from dragoman.mcp.bridge.call import Call
 
 
-def serve(call: Call) -> None:
+def start(call: Call, error: IrError | None) -> None:
+    """The server is ready, or this is why not."""
+    if error is None:
+        call.guarded(_serve, call)
+    elif call.is_open:
+        call.finish(failure(f"cannot reach the server: {error.message}", data=error.data))
+
+
+def _serve(call: Call) -> None:
     server = call.upstream.server
     assert server is not None
     call.server, client = server, call.client
@@ -68,15 +76,20 @@ def _ping(call: Call) -> None:
 
 def _call_tool(call: Call) -> None:
     call.upstream.has_run_tools = True
-    if call.is_relayed or "tasks" not in call.server.capabilities.offers:
+    vet, has_tasks = call.caller.vet, "tasks" in call.server.capabilities.offers
+    may_be_task = has_tasks and not call.is_relayed
+    if vet is None and not may_be_task:
         call.forward()
         return
 
     def found(tool: ToolDefinition | None) -> None:
         if call.upstream.server is None:
             call.finish(failure("the server ended before the tool was called"))
+        elif vet is not None and tool is not None and (refusal := vet(call, tool)):
+            call.finish(refusal)
         else:
-            call.forward({"task": {}} if tool and tool.task_support == "required" else None)
+            is_task = may_be_task and tool is not None and tool.task_support == "required"
+            call.forward({"task": {}} if is_task else None)
 
     name = str(member(call.params, "name"))
     call.upstream.catalog.find(name, call.client, partial(call.guarded, found))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen
 from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.lifecycle import STATELESS
 from dragoman.ir.payload import IrParams, LogLevel
 from dragoman.ir.rpc import EnvelopeError, IrError, IrNotification, IrRequest, IrResult
 from dragoman.mcp import frames
@@ -20,6 +21,7 @@ from dragoman.mcp.bridge.listens import Subscriptions
 from dragoman.mcp.bridge.messages import failure, member, notification, read_message
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, request_frame, widened
 from dragoman.mcp.bridge.ports import Answer, Host, ServerPort, Timer
+from dragoman.mcp.revisions import Revision
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.call import Call
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 Ready: TypeAlias = Callable[[IrError | None], None]
 
 _TASK_TOKENS_KEPT: Final = 1024
+_UNSETTLED_KEPT: Final = 1024
 _LONGEST_PAUSE: Final = 60
 _SECOND_GREETING_TIMEOUT: Final = 5.0
 
@@ -65,6 +68,8 @@ class Upstream:
         self.subscriptions = Subscriptions(self)
         self.log_level: LogLevel | None = None
         self.has_run_tools = False
+        self.unsettled: set[object] = set()
+        """Cancelled calls that the server has not answered, and so may still be running."""
         self.next_id = 1
         self._connected = self._greeted = self._unconfirmed = False
         self._handshake: Handshake | None = None
@@ -72,15 +77,27 @@ class Upstream:
         self._declared: ClientProfile | None = None
         self._last: ServerProfile | None = None
         self._known = host.options.server_revision
+        self._next: Revision | None = None
         self._frame: tuple[ClientProfile | None, JsonDict] = (None, {})
         self._losses = 0
         self._revival: Timer | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether all that the server says to a client names the request that caused it."""
+        server = self.server or self._last
+        return self.port.has_streams and server is not None and server.revision.has(STATELESS)
 
     def connect(self, *, anew: bool = False) -> None:
         """Start the server, unless it runs. Calling this early saves the first request time."""
         if anew or not self._connected:
             self._connected, self._greeted, self.has_run_tools = True, False, False
+            self.unsettled.clear()
             self.port.start()
+
+    def assume(self, server: ServerProfile) -> None:
+        """Do without a handshake, for a server in this process."""
+        self.server, self._connected = server, True
 
     def receive(self, wire: Json, related: int | None = None) -> None:
         """Take what the server sent. `related` is the request on whose stream it came, if known.
@@ -97,13 +114,18 @@ class Upstream:
                 self.fail(wire.get("id"), f"the server's answer is malformed: {error}")
             raise
         if isinstance(message, IrResult | IrError):
-            pending = self.pending.pop(message.id, None)  # type: ignore[arg-type]
-            if pending is not None:
-                pending.on_answer(message)
-            elif isinstance(message, IrError) and not isinstance(message.id, int):
-                self._anonymous_error(message)
+            self.settle(message)
         else:
             events.route(self, message, self.pending.get(related or 0))
+
+    def settle(self, answer: Answer) -> None:
+        pending = self.pending.pop(answer.id, None)  # type: ignore[arg-type]
+        if pending is not None:
+            pending.on_answer(answer)
+        elif isinstance(answer, IrError) and not isinstance(answer.id, int):
+            self._anonymous_error(answer)
+        else:
+            self.unsettled.discard(answer.id)
 
     def fail(self, id: Json, reason: str) -> None:
         """End one request whose answer will never come."""
@@ -116,6 +138,7 @@ class Upstream:
         for question in list(self.questions.values()):
             question.withdraw(reason)
         self.task_calls.clear()
+        self.unsettled.clear()
         unanswered = list(self.pending)
         if self._handshake is not None:
             self._handshake.lost(reason)
@@ -134,20 +157,28 @@ class Upstream:
         if self._revival is not None:
             self._revival.cancel()
 
+    def move_to(self, revision: Revision) -> None:
+        """Start the server anew in another revision, as soon as it owes no answer."""
+        self._next = revision
+
     def owed(self) -> int:
         """How many answers the server owes, apart from listens."""
         return sum(pending.on_event is None for pending in self.pending.values())
 
     def when_ready(self, client: ClientProfile, then: Ready) -> None:
         """Call `then` once the server can serve this client, or with the reason why not."""
+        if self._next is not None and not self.owed():
+            self._known, self._next, self.server, self.log_level = self._next, None, None, None
+            self.connect(anew=True)
         server, declared = self.server, self._declared
-        if server is None or declared is None:
+        if server is not None and server.revision.features & STATELESS:
+            then(None)
+        elif server is None or declared is None:
             self._waiting.append((client, then))
             if self._handshake is None:
                 self._open(client)
         elif (
-            server.revision.stateless
-            or client.capabilities == declared.capabilities
+            client.capabilities == declared.capabilities
             or widened(declared.capabilities, client.capabilities) == declared.capabilities
         ):
             then(None)
@@ -187,7 +218,11 @@ class Upstream:
         self.pending.pop(id, None)
 
     def cancel(self, id: int, params: JsonDict | None = None) -> None:
-        if self.pending.pop(id, None) is not None and self._connected:
+        pending = self.pending.pop(id, None)
+        if pending is not None and self._connected:
+            if pending.call is not None and pending.on_event is None:
+                # Past the bound, an id that is never answered stands for all the rest.
+                self.unsettled.add(id if len(self.unsettled) < _UNSETTLED_KEPT else 0)
             self.port.send(
                 notification("notifications/cancelled", {**(params or {}), "requestId": id})
             )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonError
-from dragoman.ir.rpc import IrBatch, IrMessage, lower_envelope
+from dragoman.ir.rpc import IrBatch, IrError, IrMessage, IrResult, lower_envelope
 
 _EDGE: Final = 256
 _ID: Final = rb'"id"\s*:\s*(-?\d{1,30}|"[^"\\\x00-\x1f\x80-\xff]*")'
@@ -19,10 +20,24 @@ _TRAILING_ID: Final = rb"%b\s*,\s*%b\s*\}\s*$" % (_VERSION, _ID)
 _KIND: Final = rb'"(method|params|result|error)"\s*:'
 
 
+def _one_line(wire: Json) -> bytes:
+    return json.encode_lines([wire])
+
+
 def line_of(message: IrMessage | IrBatch) -> bytes:
+    return bytes_of(message, _one_line)
+
+
+def bytes_of(message: IrMessage | IrBatch, encode: Callable[[Json], bytes] = json.encode) -> bytes:
+    """An answer that JSON cannot hold becomes an error. Anything else raises `JsonError`."""
     if isinstance(message, IrBatch):
-        return json.encode_lines([[lower_envelope(each) for each in message.messages]])
-    return json.encode_lines([lower_envelope(message)])
+        return encode([lower_envelope(each) for each in message.messages])
+    try:
+        return encode(lower_envelope(message))
+    except JsonError as error:
+        if not isinstance(message, IrResult | IrError):
+            raise
+        return encode(lower_envelope(IrError(message.id, message=str(error))))
 
 
 def message_after_noise(line: bytes) -> Json:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import signal
 import subprocess
 from asyncio import AbstractEventLoop, Future, sleep
@@ -17,6 +18,7 @@ from dragoman.ir.json import JsonError
 from dragoman.ir.rpc import EnvelopeError, IrMessage, IrRequest
 from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.transports.far import SECRET_VARIABLES
 from dragoman.mcp.transports.lines import line_of, message_after_noise, remains
 from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, LineReader, Reader, Writer, enlarge
 
@@ -34,14 +36,22 @@ _WATCHDOG: Final = 'read _; kill -s KILL -- "-$0"'
 """Ends the server's process group when the bridge's end of a pipe closes, however it died."""
 
 
+def check_command(command: Sequence[str]) -> None:
+    """Raises `UsageError` for a program that cannot be found, or may not be run."""
+    if shutil.which(command[0]) is None:
+        fault = "Permission denied" if os.path.exists(command[0]) else "No such file or directory"
+        raise UsageError(f"cannot run {command[0]}: {fault}")
+
+
 class Child:
     """One run of a command, in a process group of its own."""
 
     def __init__(self, command: Sequence[str]) -> None:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        env = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
         try:
             self.process = subprocess.Popen(
-                command, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                command, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, env=env
             )
         except OSError as error:
             raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
@@ -191,6 +201,8 @@ class _Connection:
 class ProcessServer:
     """An `Upstream`, and its port to a command that is started again whenever it has ended."""
 
+    has_streams = False
+
     def __init__(
         self,
         loop: AbstractEventLoop,
@@ -203,19 +215,14 @@ class ProcessServer:
         self.upstream = Upstream(host, self)
         self._command = command
         self._connection: _Connection | None = None
-        self._has_run = False
         self._ending: set[Future[None]] = set()
 
     def start(self) -> None:
-        """Raises `UsageError` if the command cannot be run the first time."""
         self._retire(0)
         try:
             self._connection = _Connection(self, Child(self._command))
         except UsageError as error:
-            if not self._has_run:
-                raise
             self.loop.call_soon(self.upstream.lost, str(error))
-        self._has_run = True
 
     def send(self, message: IrMessage) -> None:
         connection = self._connection

@@ -6,19 +6,16 @@ import asyncio
 import os
 import signal
 from codecs import BOM_UTF8
-from collections.abc import Coroutine
-from typing import Any, Final, Protocol, TypeVar
+from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.json import JsonError
-from dragoman.ir.rpc import IrBatch, IrError, IrErrorCode, IrMessage, IrResult
+from dragoman.ir.rpc import IrBatch, IrError, IrErrorCode, IrMessage
 from dragoman.mcp.bridge.caller import Caller
-from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.bridge.ports import Answer, Host, Observer, Options
+from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect, Far
 from dragoman.mcp.transports.lines import line_of, remains
 from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, LineReader, Writer, enlarge
-
-T = TypeVar("T")
 
 LINGER_SECONDS: Final = 3.0
 """How long open requests may take once the client's input has ended."""
@@ -29,59 +26,46 @@ _MAX_HELD_BYTES: Final = 32 << 20
 _POLL: Final = 0.01
 
 
-class Server(Protocol):
-    """The far side, of any transport."""
-
-    upstream: Upstream
-
-    def pause(self) -> None: ...
-    def resume(self) -> None: ...
-    async def close(self) -> None: ...
-
-
-def run(main: Coroutine[Any, Any, T]) -> T:
-    import uvloop
-
-    return uvloop.run(main)
+async def serve(
+    connect: Connect, options: Options, observer: Observer, source: int = 0, sink: int = 1
+) -> None:
+    """Run until the client leaves or a signal comes. The server ends too."""
+    server = connect(Host(options, asyncio.get_running_loop().call_later, observer))
+    server.upstream.connect()
+    await StdioClient(server, source, sink).serve()
 
 
 class StdioClient:
     """The one caller, and the channel that all its exchanges share."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Far, source: int, sink: int) -> None:
         self._loop = loop = asyncio.get_running_loop()
         self._server, self._upstream = server, server.upstream
         self._caller = Caller(server.upstream, self.send)
         self._ended, self._hurried = asyncio.Event(), False
         self._held = 0
-        self._was_blocking = os.get_blocking(1)
-        self._writer = Writer(loop, 1, self._stop)
+        self._sink, self._was_blocking = sink, os.get_blocking(sink)
+        self._writer = Writer(loop, sink, self._stop)
         self._writer.on_drained = self._resume
-        self._reader = LineReader(loop, 0, self._on_line, self._on_overlong, self._ended.set)
-        enlarge(1)
+        self._reader = LineReader(loop, source, self._on_line, self._on_overlong, self._ended.set)
+        enlarge(sink)
 
     async def serve(self) -> None:
-        """Run until the client leaves or a signal comes. The server ends too."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             self._loop.add_signal_handler(number, self._stop)
         try:
             await self._ended.wait()
             self._reader.close()
             await self._linger()
-            self._caller.close("the bridge is shutting down")
+            self._caller.close(SHUTTING_DOWN)
         finally:
             await self._server.close()
             await self._drain()
             self._writer.close()
-            os.set_blocking(1, self._was_blocking)
+            os.set_blocking(self._sink, self._was_blocking)
 
     def send(self, message: IrMessage | IrBatch) -> None:
-        try:
-            self._writer.write(line_of(message))
-        except JsonError as error:
-            if not isinstance(message, IrResult | IrError):
-                raise
-            self._writer.write(line_of(IrError(message.id, message=str(error))))
+        self._writer.write(line_of(message))
         if self._writer.backlog > _SLOW_CLIENT_BYTES:
             self._server.pause()
             if self._writer.backlog > _MAX_HELD_BYTES + MAX_LINE_BYTES:

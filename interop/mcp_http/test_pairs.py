@@ -1,0 +1,54 @@
+import sys
+
+import pytest
+
+from interop.mcp_stdio.tours import case, check_fixture_tour, fixture_server, take_tour
+from tests.mcp.listening import listening
+from tests.mcp.official import MODERN, REVISIONS
+
+BRIDGE = [sys.executable, "-m", "dragoman", "bridge"]
+OLDEST, _, WITH_FORMS, WITH_TASKS, _ = REVISIONS
+QUICK = {(OLDEST, MODERN, "sse"), (MODERN, WITH_FORMS, "sse"), (MODERN, WITH_TASKS, "mcp")}
+PAIRS = [(client, server) for client in REVISIONS for server in REVISIONS]
+ACROSS = [(OLDEST, MODERN), (MODERN, WITH_TASKS), (WITH_TASKS, WITH_FORMS), (MODERN, MODERN)]
+
+
+def url_of(listener, revision, path):
+    """The stateless revision has only the one transport."""
+    return listener.url.replace("mcp", "mcp" if revision == MODERN else path)
+
+
+@pytest.mark.parametrize(
+    ("client", "server", "path"),
+    [
+        case(*pair, path, quick=(*pair, path) in QUICK)
+        for path in ("mcp", "sse")
+        for pair in PAIRS
+        if (*pair, path) != (MODERN, MODERN, "sse")
+    ],
+)
+def test_http_to_http(client, server, path):
+    with (
+        listening(*fixture_server(server), "{port}") as far,
+        listening(*BRIDGE, "--listen", "{port}", url_of(far, server, path)) as bridge,
+    ):
+        seen = take_tour("fixture", client, url_of(bridge, client, path))
+    check_fixture_tour(seen, client, server)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["mcp", "sse"])
+@pytest.mark.parametrize(("client", "server"), ACROSS)
+def test_http_to_stdio(client, server, path):
+    with listening(*BRIDGE, "--listen", "{port}", "--", *fixture_server(server)) as bridge:
+        seen = take_tour("fixture", client, url_of(bridge, client, path))
+    check_fixture_tour(seen, client, server)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["mcp", "sse"])
+@pytest.mark.parametrize(("client", "server"), ACROSS)
+def test_stdio_to_http(client, server, path):
+    with listening(*fixture_server(server), "{port}") as far:
+        seen = take_tour("fixture", client, *BRIDGE, url_of(far, server, path))
+    check_fixture_tour(seen, client, server)

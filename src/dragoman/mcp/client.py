@@ -1,0 +1,331 @@
+"""A client for a server of any revision, over any transport."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import sys
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar
+
+from msgspec.structs import replace
+
+from dragoman import __version__
+from dragoman.errors import UsageError
+from dragoman.ir import offerings as o
+from dragoman.ir import questions as q
+from dragoman.ir.content import TextContent, ToolResult
+from dragoman.ir.conversation import AssistantMessage
+from dragoman.ir.extensions import Raw, Value
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.lifecycle import InitializeResult
+from dragoman.ir.payload import (
+    Cancellation,
+    Empty,
+    IrParams,
+    LogLevel,
+    LogRecord,
+    Page,
+    PageRequest,
+    Progress,
+)
+from dragoman.ir.rpc import (
+    IrBatch,
+    IrError,
+    IrMessage,
+    IrNotification,
+    IrRequest,
+    IrResult,
+    lower_envelope,
+)
+from dragoman.ir.tool import ToolDefinition
+from dragoman.lowering.lowering import DEFAULT_POLICY
+from dragoman.lowering.policy import DegradePolicy
+from dragoman.lowering.report import TranslationStep
+from dragoman.mcp import frames
+from dragoman.mcp.bridge.caller import Caller
+from dragoman.mcp.bridge.listens import CHANGES
+from dragoman.mcp.bridge.messages import json_of, member, not_found
+from dragoman.mcp.bridge.ports import Answer, Host, Options
+from dragoman.mcp.errors import McpError
+from dragoman.mcp.methods import lift_params, lift_result, spell
+from dragoman.mcp.observer import LOGGER, LossLog
+from dragoman.mcp.revisions import NATIVE, pinned
+from dragoman.mcp.transports import targets
+from dragoman.mcp.transports.far import Connect, Far, fulfilling
+
+if TYPE_CHECKING:
+    from dragoman.mcp.server.server import Server
+    from dragoman.mcp.transports.http.oauth import OAuth
+
+T = TypeVar("T")
+
+MaybeLater: TypeAlias = T | Awaitable[T]
+
+_MAX_PAGES: Final = 10_000
+
+
+class _Exchange:
+    """The channel of one request."""
+
+    def __init__(self, send: Callable[[IrMessage], None]) -> None:
+        self.send = send
+        self.outcome: asyncio.Future[Answer | IrBatch | None] = asyncio.Future()
+        self.answer = fulfilling(self.outcome)
+
+
+class Client:
+    """Use it with `async with`. `server` is a URL, a command's words, or a `Server`.
+
+    The client declares what it has a callback for. Callbacks may be async. A failed request raises
+    `McpError`, and cancelling the task that awaits one cancels the request.
+    """
+
+    greeting: InitializeResult
+    """How the server described itself."""
+
+    def __init__(
+        self,
+        server: str | Sequence[str] | Server,
+        *,
+        elicit: Callable[[q.ElicitRequest], MaybeLater[q.ElicitResult | JsonDict | None]]
+        | None = None,
+        sample: Callable[[q.SamplingRequest], MaybeLater[AssistantMessage | str]] | None = None,
+        roots: Sequence[q.Root | str] | None = None,
+        on_log: Callable[[LogRecord], MaybeLater[None]] | None = None,
+        on_change: Callable[[str, str | None], MaybeLater[None]] | None = None,
+        headers: Mapping[str, str] | None = None,
+        oauth: OAuth | None = None,
+        revision: str | None = None,
+        name: str = "dragoman",
+        version: str = __version__,
+        policy: DegradePolicy = DEFAULT_POLICY,
+        on_step: Callable[[TranslationStep], None] | None = None,
+    ) -> None:
+        self._elicit, self._sample, self._roots = elicit, sample, roots
+        self._on_log, self._on_change = on_log, on_change
+        self._log = LossLog(on_step)
+        self._connect = _way_to(server, headers, oauth, self._log.note)
+        self._options = Options(NATIVE, pinned(revision), policy)
+        declared = {"elicitation": elicit, "sampling": sample, "roots": roots}
+        offers: JsonDict = {kind: {} for kind, given in declared.items() if given is not None}
+        self._hello = {"capabilities": offers, "clientInfo": {"name": name, "version": version}}
+        self._ids = count(1)
+        self._on_progress: dict[object, Callable[[Progress], MaybeLater[None]]] = {}
+        self._tasks: dict[object, asyncio.Future[Any]] = {}
+        self._open: tuple[Far, Caller] | None = None
+
+    async def __aenter__(self) -> Self:
+        far = self._connect(Host(self._options, asyncio.get_running_loop().call_later, self._log))
+        self._open = far, Caller(far.upstream, self._hear)
+        try:
+            greeting = await self.request("initialize", self._hello)
+            self._tell({"method": "notifications/initialized"})
+            named = greeting | {"protocolVersion": self.revision or NATIVE.name}
+            self.greeting = _expect(lift_result("initialize", named), InitializeResult)
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._open is not None:
+            (far, caller), self._open = self._open, None
+            caller.close("the client was closed")
+            for task in self._tasks.values():
+                task.cancel()
+            await far.close()
+
+    @property
+    def revision(self) -> str | None:
+        """The one that the server speaks, while it is connected."""
+        server = self._open and self._open[0].upstream.server
+        return server.revision.name if server and server.revision is not NATIVE else None
+
+    async def list_tools(self) -> list[ToolDefinition]:
+        return await self._list("tools/list", "tools")
+
+    async def list_prompts(self) -> list[o.Prompt]:
+        return await self._list("prompts/list", "prompts")
+
+    async def list_resources(self) -> list[o.Resource]:
+        return await self._list("resources/list", "resources")
+
+    async def list_resource_templates(self) -> list[o.ResourceTemplate]:
+        return await self._list("resources/templates/list", "templates")
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: JsonDict | None = None,
+        *,
+        on_progress: Callable[[Progress], MaybeLater[None]] | None = None,
+    ) -> ToolResult:
+        """A tool's own failure is a result with `is_error`."""
+        params = {"name": name, "arguments": arguments or {}}
+        result = await self.request("tools/call", params, on_progress=on_progress)
+        return _expect(lift_result("tools/call", result), ToolResult)
+
+    async def get_prompt(self, name: str, arguments: JsonDict | None = None) -> o.GetPromptResult:
+        return await self._ask(
+            "prompts/get", o.GetPromptRequest(name, arguments), o.GetPromptResult
+        )
+
+    async def read_resource(self, uri: str) -> o.ReadResourceResult:
+        return await self._ask("resources/read", o.ResourceReference(uri), o.ReadResourceResult)
+
+    async def complete(self, target: str, argument: str, value: str) -> o.CompleteResult:
+        """Suggestions for an argument. `target` is a prompt's name, or a resource's template."""
+        prompt, template = (
+            o.CompletionTarget("ref/prompt", target),
+            o.CompletionTarget("ref/resource", uri=target),
+        )
+        request = o.CompleteRequest(template if "{" in target else prompt, argument, value)
+        return await self._ask("completion/complete", request, o.CompleteResult)
+
+    async def subscribe(self, uri: str) -> None:
+        """From now on `on_change` hears when this resource changes."""
+        await self.request("resources/subscribe", {"uri": uri})
+
+    async def unsubscribe(self, uri: str) -> None:
+        await self.request("resources/unsubscribe", {"uri": uri})
+
+    async def set_log_level(self, level: LogLevel | str) -> None:
+        await self.request("logging/setLevel", {"level": LogLevel(level).value})
+
+    async def request(
+        self,
+        method: str,
+        params: JsonDict | None = None,
+        *,
+        on_progress: Callable[[Progress], MaybeLater[None]] | None = None,
+    ) -> Json:
+        """Send any request, and get its result as JSON."""
+        if self._open is None:
+            raise UsageError("the client is not open; use it in `async with`")
+        id, caller, exchange = next(self._ids), self._open[1], _Exchange(self._hear)
+        if on_progress is not None:
+            self._on_progress[id] = on_progress
+            params = frames.with_meta(params, {"progressToken": id})
+        message = {"jsonrpc": "2.0", "id": id, "method": method}
+        caller.receive(message if params is None else message | {"params": params}, exchange)
+        try:
+            answer = await exchange.outcome
+        except asyncio.CancelledError:
+            caller.abandon(exchange)
+            raise
+        finally:
+            self._on_progress.pop(id, None)
+        if not isinstance(answer, IrResult):
+            raise McpError.of(answer) if isinstance(answer, IrError) else McpError("no answer came")
+        return json_of(answer.result)
+
+    async def _ask(self, method: str, params: Value, kind: type[T]) -> T:
+        return _expect(lift_result(method, await self.request(method, spell(params))), kind)
+
+    async def _list(self, method: str, name: str) -> list[Any]:
+        entries: list[Any] = []
+        cursor = None
+        for _ in range(_MAX_PAGES):
+            page = await self._ask(method, PageRequest(cursor), Page)
+            entries += [each for each in getattr(page, name) if not isinstance(each, Raw)]
+            if (cursor := page.next_cursor) is None:
+                return entries
+        raise McpError(f"{method} has over {_MAX_PAGES} pages")
+
+    def _tell(self, message: JsonDict) -> None:
+        if self._open is not None:
+            self._open[1].receive({"jsonrpc": "2.0", **message}, _Exchange(self._hear))
+
+    def _hear(self, message: IrMessage) -> None:
+        if isinstance(message, IrRequest):
+            self._keep(message.id, self._reply(message))
+        elif isinstance(message, IrNotification):
+            try:
+                outcome = self._notice(message.method, json_of(message.params))
+            except Exception:
+                LOGGER.exception("a callback for %s failed", message.method)
+            else:
+                if inspect.isawaitable(outcome):
+                    self._keep(object(), outcome)
+
+    def _keep(self, key: object, work: Awaitable[None]) -> None:
+        task = self._tasks[key] = asyncio.ensure_future(work)
+        task.add_done_callback(lambda _: self._tasks.pop(key))
+
+    def _notice(self, method: str, params: Json) -> MaybeLater[None]:
+        body = lift_params(method, params)
+        if isinstance(body, Progress) and body.token in self._on_progress:
+            return self._on_progress[body.token](body)
+        if isinstance(body, LogRecord) and self._on_log is not None:
+            return self._on_log(body)
+        if method in CHANGES and self._on_change is not None:
+            return self._on_change(method.split("/")[1], member(params, "uri"))
+        if isinstance(body, Cancellation) and body.request_id in self._tasks:
+            self._tasks[body.request_id].cancel()
+        return None
+
+    async def _reply(self, request: IrRequest) -> None:
+        answer: Answer
+        try:
+            result = await self._answer(request.method, json_of(request.params) or {})
+            answer = IrResult(request.id, IrParams(spell(result)))
+        except McpError as error:
+            answer = error.as_answer(request.id)
+        except Exception as error:
+            LOGGER.exception("the callback for %s failed", request.method)
+            answer = IrError(request.id, message=f"the client failed with {type(error).__name__}")
+        self._tell(lower_envelope(answer))
+
+    async def _answer(self, method: str, params: Json) -> Value:
+        asked = lift_params(method, params)
+        if isinstance(asked, q.ElicitRequest) and self._elicit is not None:
+            return _filled_in(asked, await _now(self._elicit(asked)))
+        if isinstance(asked, q.SamplingRequest) and self._sample is not None:
+            said: AssistantMessage | str = await _now(self._sample(asked))
+            reply = AssistantMessage((TextContent(said),)) if isinstance(said, str) else said
+            return q.SamplingResult(replace(reply, model=reply.model or "unknown"))
+        if method == "roots/list" and self._roots is not None:
+            return q.RootList(tuple(q.Root(r) if isinstance(r, str) else r for r in self._roots))
+        if method == "ping":
+            return Empty()
+        raise McpError.of(not_found(method))
+
+
+def _way_to(
+    server: str | Sequence[str] | Server,
+    headers: Mapping[str, str] | None,
+    oauth: OAuth | None,
+    note: Callable[[str], None],
+) -> Connect:
+    if isinstance(server, str):
+        if not targets.is_url(server):
+            raise UsageError("a server is a URL, or a command as a list of its words")
+        return targets.to_url(server, headers, oauth, note)
+    if isinstance(server, Sequence):
+        return targets.to_command(
+            server, lambda data: print(data.decode(errors="replace"), end="", file=sys.stderr)
+        )
+    return server.connect
+
+
+def _expect(body: object, kind: type[T]) -> T:
+    if not isinstance(body, kind):
+        raise McpError(f"the server's result is no valid {kind.__name__}")
+    return body
+
+
+async def _now(value: MaybeLater[T]) -> T:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _filled_in(form: q.ElicitRequest, given: q.ElicitResult | JsonDict | None) -> q.ElicitResult:
+    """The user's answer, with the form's default in each field that it leaves out."""
+    if not isinstance(given, q.ElicitResult):
+        given = q.ElicitResult("decline" if given is None else "accept", given)
+    if given.action != "accept" or not form.fields:
+        return given
+    defaults = {name: member(field, "default") for name, field in form.fields.items()}
+    content = {name: value for name, value in defaults.items() if value is not None}
+    return replace(given, content=content | (given.content or {}))

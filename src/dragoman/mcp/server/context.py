@@ -1,0 +1,164 @@
+"""What a handler can do while it runs."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from typing import Final, TypeVar
+
+from msgspec import defstruct
+
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import AssistantMessage, UserMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.payload import Empty, LogLevel, LogRecord, Payload, Progress
+from dragoman.ir.questions import (
+    ELICITATION,
+    ElicitRequest,
+    ElicitResult,
+    Root,
+    RootList,
+    SamplingRequest,
+    SamplingResult,
+)
+from dragoman.ir.rpc import IrError, IrErrorCode, IrRequest
+from dragoman.ir.settings import Settings
+from dragoman.mcp.bridge.call import Call
+from dragoman.mcp.bridge.messages import bag, json_of, member, notification
+from dragoman.mcp.bridge.ports import Answer
+from dragoman.mcp.bridge.questions import Question
+from dragoman.mcp.errors import MISSING_CAPABILITY, McpError
+from dragoman.mcp.methods import lift_result, spell
+from dragoman.mcp.revisions import NATIVE
+from dragoman.mcp.server import typed
+from dragoman.mcp.transports.far import fulfilling
+
+T = TypeVar("T")
+
+_ELICIT: Final = "elicitation/create"
+_SAMPLE: Final = "sampling/createMessage"
+_ROOTS: Final = "roots/list"
+
+
+class Context:
+    """A handler gets one through a parameter of this type.
+
+    A question raises `McpError` if the client cannot answer it. Its `key` names it to a stateless
+    client, which may then send the answer along unasked.
+    """
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._used_keys: set[str] = set()
+
+    @property
+    def can_elicit(self) -> bool:
+        return self._lacking(_ELICIT, None) is None
+
+    @property
+    def can_sample(self) -> bool:
+        return self._lacking(_SAMPLE, None) is None
+
+    @property
+    def has_roots(self) -> bool:
+        return self._lacking(_ROOTS, None) is None
+
+    async def progress(
+        self, done: float, total: float | None = None, message: str | None = None
+    ) -> None:
+        """`done` must rise with each report."""
+        if self._call.is_open:
+            report = spell(Progress(0, done, total, message))
+            self._call.progress(notification("notifications/progress", report))
+        await asyncio.sleep(0)
+
+    async def log(
+        self, data: object, level: LogLevel | str = LogLevel.INFO, logger: str | None = None
+    ) -> None:
+        """Send a record to the client, if it wants those of this level."""
+        call, level = self._call, LogLevel(level)
+        in_session = call.upstream.log_level or LogLevel.DEBUG
+        wanted = in_session if call.caller.session else call.client.log_level
+        if call.is_open and wanted is not None and level >= wanted:
+            record = spell(LogRecord(level, typed.to_json(data), logger))
+            call.notify(notification("notifications/message", record))
+        await asyncio.sleep(0)
+
+    async def ask(self, message: str, kind: type[T], *, key: str | None = None) -> T | None:
+        """Ask the user for one value, or for a dataclass's fields. None if they do not give it."""
+        is_form = typed.schema_of(kind).get("type") == "object"
+        form = kind if is_form else defstruct("Form", [("value", kind)])
+        answer = await self.elicit(ElicitRequest(message, typed.form_of(form)), key=key)
+        if answer.action != "accept":
+            return None
+        try:
+            filled = typed.from_json(answer.content or {}, form)
+        except ValueError as error:
+            text = f"the user's answer does not fit the form: {error}"
+            raise McpError(text, IrErrorCode.INVALID_PARAMS) from None
+        value: T = filled if is_form else filled.value
+        return value
+
+    async def elicit(self, request: ElicitRequest, *, key: str | None = None) -> ElicitResult:
+        """Show the user a form of any schema, or a web page."""
+        return await self._put(_ELICIT, request, ElicitResult, key)
+
+    async def sample(
+        self,
+        prompt: str | Iterable[UserMessage | AssistantMessage] | SamplingRequest,
+        *,
+        max_tokens: int = 1024,
+        system: str | None = None,
+        key: str | None = None,
+    ) -> UserMessage | AssistantMessage:
+        """Ask the client's model."""
+        if isinstance(prompt, str):
+            prompt = [UserMessage((TextContent(prompt),))]
+        if not isinstance(prompt, SamplingRequest):
+            prompt = SamplingRequest(tuple(prompt), Settings(max_tokens=max_tokens), system)
+        return (await self._put(_SAMPLE, prompt, SamplingResult, key)).message
+
+    async def roots(self, *, key: str | None = None) -> list[Root]:
+        listed = await self._put(_ROOTS, Empty(), RootList, key)
+        return [root for root in listed.roots if isinstance(root, Root)]
+
+    def _lacking(self, method: str, params: Json) -> JsonDict | None:
+        client = self._call.client
+        if method == _ELICIT and not client.revision.has(ELICITATION):
+            return {"elicitation": {}}
+        return client.lacks(method, params)
+
+    async def _put(self, method: str, body: Payload, kind: type[T], key: str | None) -> T:
+        params = spell(body)
+        if lacking := self._lacking(method, params):
+            text = f"the client lacks the capability {', '.join(lacking)}"
+            raise McpError(text, MISSING_CAPABILITY, {"requiredCapabilities": lacking})
+        if key is not None and key not in self._used_keys:
+            self._used_keys.add(key)
+            given = lift_result(method, member(member(self._call.params, "inputResponses"), key))
+            if isinstance(given, kind):
+                return given
+        answer = await self._answer_to(IrRequest(id(params), method, bag(params)), key)
+        if isinstance(answer, IrError):
+            raise McpError.of(answer)
+        result = lift_result(method, json_of(answer.result))
+        if not isinstance(result, kind):
+            raise McpError(
+                f"the client's answer to {method} is malformed", IrErrorCode.INVALID_PARAMS
+            )
+        return result
+
+    async def _answer_to(self, request: IrRequest, key: str | None) -> Answer:
+        call = self._call
+        if not call.may_ask:
+            raise McpError(
+                "only a tool, prompt or resource can ask, and only while its call is open"
+            )
+        answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        question = Question(call.caller, NATIVE, request, fulfilling(answered), call.questions)
+        question.key = key
+        question.put(call)
+        try:
+            return await answered
+        finally:
+            question.withdraw()

@@ -1,0 +1,224 @@
+"""The decorators that make a server of functions, and the ways to run it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
+
+from dragoman.errors import UsageError
+from dragoman.ir import offerings as o
+from dragoman.ir.json import JsonDict
+from dragoman.ir.lifecycle import Capabilities
+from dragoman.ir.tool import ToolAnnotations, ToolDefinition
+from dragoman.lowering.lowering import DEFAULT_POLICY
+from dragoman.lowering.policy import DegradePolicy
+from dragoman.lowering.report import TranslationStep
+from dragoman.mcp.bridge.listens import LIST_CHANGED, UPDATED
+from dragoman.mcp.bridge.peers import ServerProfile
+from dragoman.mcp.bridge.ports import Host, Options
+from dragoman.mcp.observer import LossLog
+from dragoman.mcp.revisions import NATIVE, pinned
+from dragoman.mcp.server.handler import Handler
+from dragoman.mcp.server.offerings import Prompt, Resource, Tool
+from dragoman.mcp.server.registry import Completer, Registry
+from dragoman.mcp.server.resident import Resident
+from dragoman.mcp.transports import far
+from dragoman.mcp.transports.http.limits import Limits
+
+if TYPE_CHECKING:
+    from dragoman.mcp.transports.http.app import App
+
+F = TypeVar("F", bound=Callable[..., Any])
+C = TypeVar("C", bound=Completer)
+
+_OFFERS: Final = {
+    "tools": {"listChanged": True},
+    "prompts": {"listChanged": True},
+    "resources": {"listChanged": True, "subscribe": True},
+    "completions": {},
+    "logging": {},
+}
+_LIMITS: Final = Limits(max_sessions=10_000)
+"""A session here costs no process."""
+
+
+class Server:
+    """Serves every revision, or only `revision`. `on_step` hears of each change made for a client.
+
+    A decorator may also be used while the server runs, and clients then hear of the change.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        version: str = "0",
+        *,
+        instructions: str | None = None,
+        revision: str | None = None,
+        policy: DegradePolicy = DEFAULT_POLICY,
+        parked_timeout: float = Options().parked_timeout,
+        on_step: Callable[[TranslationStep], None] | None = None,
+    ) -> None:
+        info = {"name": name, "version": version}
+        greeting: JsonDict = {"capabilities": _OFFERS, "serverInfo": info}
+        greeting |= {} if instructions is None else {"instructions": instructions}
+        self._profile = ServerProfile(NATIVE, Capabilities(_OFFERS), info, greeting)
+        self._options = Options(pinned(revision), policy=policy, parked_timeout=parked_timeout)
+        self._log = LossLog(on_step)
+        self._registry = Registry()
+        self._residents: set[Resident] = set()
+
+    @overload
+    def tool(self, function: F) -> F: ...
+
+    @overload
+    def tool(
+        self,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        annotations: ToolAnnotations | None = None,
+        input_schema: JsonDict | None = None,
+        output_schema: JsonDict | None = None,
+    ) -> Callable[[F], F]: ...
+
+    def tool(self, function: Any = None, **given: Any) -> Any:
+        """Offer a function as a tool. Its types give the schemas, and its docstring the rest."""
+
+        def add(function: F) -> F:
+            handler = Handler(function)
+            definition = ToolDefinition(**_described(handler, given, input_schema=handler.schema))
+            self._offer("tools", definition.name, Tool(handler, definition))
+            return function
+
+        return add if function is None else add(function)
+
+    @overload
+    def prompt(self, function: F) -> F: ...
+
+    @overload
+    def prompt(
+        self, *, name: str | None = None, title: str | None = None, description: str | None = None
+    ) -> Callable[[F], F]: ...
+
+    def prompt(self, function: Any = None, **given: Any) -> Any:
+        """Offer a function as a prompt. It returns text, blocks or messages."""
+
+        def add(function: F) -> F:
+            handler = Handler(function)
+            listed = o.Prompt(**_described(handler, given))
+            self._offer("prompts", listed.name, Prompt(handler, listed))
+            return function
+
+        return add if function is None else add(function)
+
+    def resource(
+        self,
+        uri: str,
+        *,
+        name: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        mime_type: str | None = None,
+    ) -> Callable[[F], F]:
+        """Offer a function as a resource, or as a template if the URI has `{variables}`."""
+        if not isinstance(uri, str):
+            raise UsageError('a resource needs its URI, as in @server.resource("notes://{name}")')
+        given = {"name": name, "title": title, "description": description, "mime_type": mime_type}
+
+        def add(function: F) -> F:
+            handler = Handler(function)
+            self._offer(
+                "resources", uri, Resource(handler, o.Resource(uri, **_described(handler, given)))
+            )
+            return function
+
+        return add
+
+    def completion(self, function: C) -> C:
+        """Let an async function suggest values for the arguments of prompts and templates."""
+        self._registry.completer = function
+        return function
+
+    def remove_tool(self, name: str) -> None:
+        self._offer("tools", name, None)
+
+    def remove_prompt(self, name: str) -> None:
+        self._offer("prompts", name, None)
+
+    def remove_resource(self, uri: str) -> None:
+        self._offer("resources", uri, None)
+
+    def resource_changed(self, uri: str) -> None:
+        """Tell the clients that watch this resource."""
+        self._announce({"method": UPDATED, "params": {"uri": uri}})
+
+    def run(self, port: int | None = None, host: str = "127.0.0.1", **access: Any) -> None:
+        """Serve standard input and output or, with a `port`, HTTP. `access` is as for `app`."""
+        if port is not None:
+            from dragoman.mcp.transports.http.listener import listen
+
+            far.run(listen(self.app(**access), host, port, self._log.note))
+            return
+        far.check_stdio()
+        from dragoman.mcp.transports.stdio import serve
+
+        with _standard_streams() as (source, sink):
+            far.run(serve(self.connect, self._options, self._log, source, sink))
+
+    def app(
+        self,
+        *,
+        token: str | None = None,
+        hosts: Iterable[str] = (),
+        origins: Iterable[str] = (),
+        limits: Limits = _LIMITS,
+    ) -> App:
+        """The ASGI app. The bearer token that it demands defaults to `DRAGOMAN_TOKEN`."""
+        from dragoman.mcp.transports.http.access import Access
+        from dragoman.mcp.transports.http.app import App
+
+        token = token if token is not None else os.environ.get(far.TOKEN_VARIABLE) or None
+        return App(self.connect, self._options, self._log, Access(token, hosts, origins), limits)
+
+    def connect(self, host: Host) -> far.Far:
+        """A connection for a transport, or for a `Client` in this process."""
+        return Resident(host, self._profile, self._registry, self._residents)
+
+    def _offer(self, kind: str, name: str, offering: object) -> None:
+        """The table is replaced whole, since another thread may be listing it."""
+        offered = dict(getattr(self._registry, kind))
+        if (name in offered) == (offering is not None):
+            raise UsageError(f"{name} is {'already' if offering else 'not'} among the {kind}")
+        offered[name] = offering
+        setattr(self._registry, kind, {key: each for key, each in offered.items() if each})
+        self._announce({"method": LIST_CHANGED[kind]})
+
+    def _announce(self, change: JsonDict) -> None:
+        for resident in list(self._residents):
+            resident.announce({"jsonrpc": "2.0", **change})
+
+
+def _described(handler: Handler, given: JsonDict, **usual: Any) -> JsonDict:
+    stated = {key: value for key, value in given.items() if value is not None}
+    return {"name": handler.name, "description": handler.description, **usual, **stated}
+
+
+@contextmanager
+def _standard_streams() -> Iterator[tuple[int, int]]:
+    """Keep them for the protocol, so that what a handler prints goes to standard error."""
+    source, sink = os.dup(0), os.dup(1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    try:
+        yield source, sink
+    finally:
+        sys.stdout.flush()
+        for copy, standard in ((source, 0), (sink, 1)):
+            os.dup2(copy, standard)
+            os.close(copy)

@@ -1,0 +1,3 @@
+import asyncio
+
+run = asyncio.to_thread

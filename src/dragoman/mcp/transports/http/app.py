@@ -1,0 +1,220 @@
+"""One ASGI app that serves every revision over every HTTP transport."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import Final, TypeAlias
+from urllib.parse import parse_qs, quote
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from dragoman.ir import json
+from dragoman.ir.json import Json, JsonDict, JsonError
+from dragoman.ir.rpc import ID_TYPES, IrError, IrErrorCode, IrResult
+from dragoman.mcp import frames
+from dragoman.mcp.bridge.messages import member, not_found
+from dragoman.mcp.bridge.peers import ClientProfile, stateless_client
+from dragoman.mcp.bridge.ports import Observer, Options
+from dragoman.mcp.errors import STATELESS_CODES
+from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect
+from dragoman.mcp.transports.http import mirror
+from dragoman.mcp.transports.http.access import Access
+from dragoman.mcp.transports.http.asgi import Receive, Refusal, Request, Scope, Send
+from dragoman.mcp.transports.http.hub import Hub, unavailable
+from dragoman.mcp.transports.http.limits import Limits
+from dragoman.mcp.transports.http.sessions import SseSession, StreamableSession
+from dragoman.mcp.transports.http.streams import KEEP_ALIVE_SECONDS, Stream
+from dragoman.mcp.transports.lines import bytes_of
+
+_Methods: TypeAlias = dict[str, Callable[[Request], Awaitable[None]]]
+
+_SESSION: Final = mirror.SESSION.lower().encode()
+_VERSION: Final = mirror.VERSION.lower().encode()
+_MALFORMED: Final = (IrErrorCode.PARSE_ERROR, IrErrorCode.INVALID_REQUEST)
+
+
+def _session_status(error: IrError) -> int:
+    """Never 404, by which a client would know its session to be over."""
+    return 400 if error.code in _MALFORMED and error.id in (None, UNSET) else 200
+
+
+def _stateless_status(error: IrError) -> int:
+    if error.code == IrErrorCode.METHOD_NOT_FOUND:
+        return 404
+    return 400 if error.code in STATELESS_CODES or error.code in _MALFORMED else 200
+
+
+class App:
+    """Serves `/mcp`, `/sse` with `/messages`, and `/health`, below wherever it is mounted."""
+
+    def __init__(
+        self, connect: Connect, options: Options, observer: Observer, access: Access, limits: Limits
+    ) -> None:
+        self._connect, self._options, self._observer = connect, options, observer
+        self.access, self._limits = access, limits
+        self._revisions = {each.name.encode(): each for each in options.revisions}
+        endpoint: _Methods = {"POST": self._post, "GET": self._get, "DELETE": self._delete}
+        self._routes: dict[str, _Methods] = {
+            "": endpoint,
+            "/mcp": endpoint,
+            "/sse": {"GET": self._open_sse},
+            "/messages": {"POST": self._post_sse},
+        }
+
+    @cached_property
+    def _hub(self) -> Hub:
+        """Made on first use, since a mounted app is not told when its loop starts."""
+        return Hub(self._connect, self._options, self._observer, self._limits)
+
+    async def close(self) -> None:
+        """End every session and server. An app that mounts this one should await it at its end."""
+        await self._hub.close()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            request = Request(scope, receive, send)
+            try:
+                await self._route(request)
+            except Refusal as refusal:
+                error = IrError(None, refusal.code, str(refusal))
+                await request.reply(refusal.status, bytes_of(error), refusal.headers)
+        elif scope["type"] == "lifespan":
+            await receive()
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
+            await self.close()
+            await send({"type": "lifespan.shutdown.complete"})
+
+    def _route(self, request: Request) -> Awaitable[None]:
+        scope = request.scope
+        path = scope["path"].removeprefix(scope.get("root_path", "")).rstrip("/")
+        if path == "/health":
+            return self._health(request)
+        self.access.check_place(scope, request.headers)
+        if sharing := self.access.sharing(request.headers):
+            request.added = sharing
+            if scope["method"] == "OPTIONS":
+                return request.reply(200)
+        self.access.check_token(request.headers)
+        methods = self._routes.get(path)
+        if methods is None:
+            raise Refusal(404, "MCP is served at /mcp")
+        if scope["method"] not in methods:
+            allowed = ((b"allow", ", ".join(methods).encode()),)
+            raise Refusal(405, "this method is not allowed here", headers=allowed)
+        return methods[scope["method"]](request)
+
+    async def _health(self, request: Request) -> None:
+        """Open to all, since a load balancer has neither the token nor a name for this host."""
+        status, word = (503, "closing") if self._hub.is_closing else (200, "ok")
+        await request.reply(status, json.encode({"status": word}))
+
+    async def _message_in(self, request: Request) -> Json:
+        if not request.headers.get(b"content-type", b"").lower().startswith(b"application/json"):
+            raise Refusal(415, "the body must be application/json")
+        body = await request.body(self._limits.max_body, self._limits.body_timeout)
+        try:
+            wire = json.decode(body.removeprefix(BOM_UTF8))
+        except JsonError as error:
+            raise Refusal(400, f"the body is {error}", IrErrorCode.PARSE_ERROR) from None
+        if self._hub.is_closing and member(wire, "method") and "id" in wire:
+            raise unavailable(SHUTTING_DOWN)
+        return wire
+
+    # Streamable HTTP.
+
+    async def _post(self, request: Request) -> None:
+        wire = await self._message_in(request)
+        named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
+        revision = self._revisions.get(named or b"")
+        is_framed = frames.VERSION in frames.meta_of(member(wire, "params"))
+        if not is_framed and member(wire, "method") == "initialize":
+            await self._open_session(request, wire)
+        elif (
+            (revision is not None and revision.stateless)
+            or (is_framed and id not in self._hub.sessions)
+            or (id is None and named is not None and revision is None)
+        ):
+            await self._post_stateless(request, wire)
+        else:
+            with self._session_of(request) as session:
+                stream = session.open_stream(request)
+                session.caller.receive(wire, stream)
+                await stream.reply(request, _session_status, 0)
+
+    async def _open_session(self, request: Request, wire: JsonDict) -> None:
+        with self._hub.open(StreamableSession) as session:
+            stream = Stream(self._limits.max_unread, request)
+            session.caller.receive(wire, stream)
+            outcome = await stream.result()
+            if isinstance(outcome, IrResult):
+                request.added = (*request.added, (_SESSION, session.id))
+            else:
+                self._hub.end(session, "the session could not be opened")
+            await stream.reply(request, _session_status, 0)
+
+    def _session_of(self, request: Request) -> StreamableSession:
+        named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
+        revision = self._revisions.get(named or b"")
+        if named is not None and revision is None:
+            raise Refusal(400, f"{mirror.VERSION} names no revision that is served")
+        if id is not None and not (revision and revision.stateless):
+            return self._hub.find(id, StreamableSession)
+        if request.scope["method"] == "POST":
+            raise Refusal(400, f"send initialize first, and then its {mirror.SESSION}")
+        raise Refusal(405, "without a session there is only POST", headers=((b"allow", b"POST"),))
+
+    async def _get(self, request: Request) -> None:
+        with self._session_of(request) as session:
+            await session.resumed(request.headers.get(b"last-event-id", b"")).read(request)
+
+    async def _delete(self, request: Request) -> None:
+        self._hub.end(self._session_of(request), "the client ended the session")
+        await request.reply(200)
+
+    async def _post_stateless(self, request: Request, wire: Json) -> None:
+        if type(member(wire, "method")) is not str or type(wire.get("id", 0)) not in ID_TYPES:
+            raise Refusal(400, "the body must be one request or notification")
+        if "id" not in wire:
+            # It could only name a request by an id that other clients use too.
+            await request.reply(202)
+            return
+        client = self._stateless_client(request, wire)
+        if isinstance(client, IrError):
+            status = 404 if client.code == IrErrorCode.METHOD_NOT_FOUND else 400
+            await request.reply(status, bytes_of(replace(client, id=wire["id"])))
+            return
+        stream = Stream(self._limits.max_unread, request)
+        self._hub.pool.receive(wire, client, stream)
+        await stream.reply(request, _stateless_status, KEEP_ALIVE_SECONDS)
+
+    def _stateless_client(self, request: Request, wire: JsonDict) -> ClientProfile | IrError:
+        method, params = wire["method"], wire.get("params")
+        meta = frames.meta_of(params)
+        values = mirror.standard(method, params)
+        if frames.VERSION in meta and (error := mirror.mismatch(values, request.headers)):
+            return error
+        client = stateless_client(meta, self._hub.host.served)
+        is_greeting = method == "initialize" and not isinstance(client, IrError)
+        return not_found(method) if is_greeting else client
+
+    # HTTP+SSE.
+
+    async def _open_sse(self, request: Request) -> None:
+        with self._hub.open(SseSession) as session:
+            root = quote(request.scope.get("root_path", "")).encode()
+            session.main.push(b"%b/messages?session=%b" % (root, session.id), b"endpoint")
+            try:
+                await session.main.read(request)
+            finally:
+                self._hub.end(session, "the client's stream ended")
+
+    async def _post_sse(self, request: Request) -> None:
+        wire = await self._message_in(request)
+        ids = parse_qs(request.scope["query_string"].decode("latin-1")).get("session", [""])
+        session = self._hub.find(ids[0].encode(), SseSession)
+        session.caller.receive(wire, session)
+        await request.reply(202)

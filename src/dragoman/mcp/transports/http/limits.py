@@ -1,0 +1,25 @@
+"""The bounds of an HTTP endpoint."""
+
+from __future__ import annotations
+
+from dragoman.ir.extensions import Frozen
+
+
+class Limits(Frozen, frozen=True):
+    """Sizes are in bytes, and times in seconds."""
+
+    max_body: int = 64 << 20
+    body_timeout: float = 60
+    max_unread: int = 32 << 20
+    """What may wait for one stream's reader before the stream is dropped."""
+    max_sessions: int = 256
+    session_timeout: float = 1800
+    """How long a session lasts with no request and no open stream."""
+    resume_timeout: float = 300
+    pool_size: int = 16
+    """How many connections to the server the stateless clients share."""
+    pool_timeout: float = 300
+    """How long one of those lasts unused."""
+    queue_timeout: float = 60
+    max_queued: int = 4096
+    shutdown_timeout: float = 5

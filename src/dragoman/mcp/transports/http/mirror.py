@@ -1,0 +1,123 @@
+"""The headers in which a stateless request repeats parts of its body, for routers to read."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Final, TypeAlias
+
+from dragoman.ir.json import Json, JsonDict, encode_text
+from dragoman.ir.rpc import IrError
+from dragoman.ir.tool import ToolDefinition
+from dragoman.mcp import frames
+from dragoman.mcp.bridge.messages import failure, member
+from dragoman.mcp.errors import HEADER_MISMATCH
+from dragoman.mcp.schemas import subschemas
+
+VERSION: Final = "MCP-Protocol-Version"
+SESSION: Final = "Mcp-Session-Id"
+TOKEN: Final = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+"""What the name of a header may be."""
+
+Headers: TypeAlias = Mapping[bytes, bytes]
+"""As ASGI gives them, with names in lower case."""
+Marks: TypeAlias = list[tuple[str, tuple[str, ...]]]
+"""Each header of a tool, and the path to its argument."""
+
+_MARK: Final = "x-mcp-header"
+_MARKABLE: Final = ("string", "integer", "boolean")
+_OPEN, _CLOSE = "=?base64?", "?="
+_NAMING_MEMBERS: Final = {
+    "tools/call": "name",
+    "prompts/get": "name",
+    "resources/read": "uri",
+    "tasks/get": "taskId",
+    "tasks/update": "taskId",
+    "tasks/cancel": "taskId",
+}
+_TOOLS_KEPT: Final = 4096
+
+
+def marks_of(schema: Json) -> Marks | None:
+    """The arguments that a tool wants mirrored, or None if it asks for that wrongly."""
+    marked = [(each, path) for each, path in subschemas(schema) if _MARK in each]
+    marks = [
+        (f"Mcp-Param-{each[_MARK]}", path)
+        for each, path in marked
+        if path and each.get("type") in _MARKABLE
+        if type(each[_MARK]) is str and TOKEN.fullmatch(each[_MARK])
+    ]
+    return marks if len({name.lower() for name, _ in marks}) == len(marked) else None
+
+
+class Mirror:
+    """Reads each tool's schema once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[ToolDefinition, Marks]] = {}
+
+    def arguments(self, tool: ToolDefinition, params: Json) -> Iterator[tuple[str, Json]]:
+        """Each header of the tool, and the value that it must have. None means no header."""
+        known = self._known.get(tool.name)
+        if known is None or known[0] is not tool:
+            if len(self._known) >= _TOOLS_KEPT:
+                self._known.clear()
+            known = self._known[tool.name] = (tool, marks_of(tool.input_schema) or [])
+        for name, path in known[1]:
+            value = member(params, "arguments")
+            for key in path:
+                value = member(value, key)
+            yield name, None if isinstance(value, dict | list) else value
+
+
+def standard(method: str, params: Json) -> Iterator[tuple[str, Json]]:
+    """The headers that need no schema, and their values."""
+    yield VERSION, frames.meta_of(params).get(frames.VERSION)
+    yield "Mcp-Method", method
+    if method in _NAMING_MEMBERS:
+        yield "Mcp-Name", member(params, _NAMING_MEMBERS[method])
+
+
+def spelled(values: Iterator[tuple[str, Json]]) -> JsonDict:
+    return {name: _spelled(value) for name, value in values if value is not None}
+
+
+def mismatch(values: Iterator[tuple[str, Json]], headers: Headers) -> IrError | None:
+    """The error for the first header that does not say what the body does."""
+    for name, value in values:
+        found = headers.get(name.lower().encode())
+        if not (value is None if found is None else _says(found, value)):
+            fault = "is missing" if found is None else "does not match the body"
+            return failure(f"the header {name} {fault}", HEADER_MISMATCH)
+    return None
+
+
+def _is_wrapped(text: str) -> bool:
+    return text.startswith(_OPEN) and text.endswith(_CLOSE)
+
+
+def _spelled(value: Json) -> str:
+    if type(value) is not str:
+        return encode_text(int(value) if type(value) is float and value.is_integer() else value)
+    if (
+        value.isascii()
+        and value.isprintable()
+        and value == value.strip()
+        and not _is_wrapped(value)
+    ):
+        return value
+    return f"{_OPEN}{b64encode(value.encode(errors='surrogatepass')).decode()}{_CLOSE}"
+
+
+def _says(header: bytes, value: Json) -> bool:
+    with suppress(ValueError):
+        text = header.decode("ascii").strip(" \t")
+        if _is_wrapped(text):
+            data = b64decode(text[len(_OPEN) : -len(_CLOSE)], validate=True)
+            text = data.decode(errors="surrogatepass")
+        if type(value) is str or value is None:
+            return text == value
+        return text == _spelled(value) or (type(value) is not bool and float(text) == value)
+    return False

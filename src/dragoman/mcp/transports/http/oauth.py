@@ -1,0 +1,122 @@
+"""Signing in to a server with OAuth. The official `mcp` package runs the flow, and is loaded only
+when a server asks for that."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from hashlib import sha256
+from importlib.util import find_spec
+from subprocess import DEVNULL
+from time import monotonic
+from typing import TYPE_CHECKING, Final, TypeAlias
+
+from dragoman import files
+from dragoman.errors import RefusedError
+from dragoman.ir import json
+from dragoman.ir.extensions import Frozen
+from dragoman.ir.json import Json, JsonDict
+from dragoman.mcp.bridge.messages import member
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
+
+Resend: TypeAlias = Callable[[dict[str, str]], Awaitable["ClientResponse"]]
+
+_FORMAT: Final = 1
+_REST_SECONDS: Final = 10.0
+"""How long a failed sign-in stands, so that waiting requests do not each open a browser."""
+_BROWSER: Final = "import sys, webbrowser; webbrowser.open(sys.argv[1])"
+
+
+async def open_browser(url: str) -> None:
+    """From a process of its own, since a browser may use the streams that carry the protocol."""
+    command = (sys.executable, "-I", "-c", _BROWSER, url)
+    await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+
+
+class OAuth(Frozen, frozen=True):
+    """How to sign in. Without `client_id` or `metadata_url`, a client is registered on the spot.
+
+    `port` is that of the redirect to `http://127.0.0.1:PORT/callback`; 0 means any that is free.
+    """
+
+    client_id: str | None = None
+    client_secret: str | None = None
+    metadata_url: str | None = None
+    port: int = 0
+    open_page: Callable[[str], Awaitable[None]] = open_browser
+
+    def __repr__(self) -> str:
+        return f"OAuth(client_id={self.client_id!r})"
+
+
+class Vault:
+    """What one server's sign-in gave, in a file that only its owner can read."""
+
+    def __init__(self, url: str) -> None:
+        self._path = files.data_folder() / "oauth" / f"{sha256(url.encode()).hexdigest()}.json"
+        self._stored: JsonDict = {}
+        self.load()
+
+    def load(self) -> None:
+        """A damaged file only costs a new sign-in."""
+        stored: Json = (
+            json.decode_well_formed(self._path.read_bytes()) if self._path.exists() else None
+        )
+        self._stored = stored if member(stored, "format") == _FORMAT else {"format": _FORMAT}
+
+    def get(self, key: str) -> Json:
+        return self._stored.get(key)
+
+    def put(self, key: str, value: Json) -> None:
+        self._stored[key] = value
+        files.make_private_folder(self._path.parent)
+        files.write_whole(self._path, [json.encode(self._stored)], overwrite=True)
+
+
+class SignIn:
+    """One user's standing with one server, shared by all connections to it."""
+
+    def __init__(self, url: str, settings: OAuth, note: Callable[[str], None]) -> None:
+        self._url, self._settings, self._note = url, settings, note
+        self._vault = Vault(url)
+        self._lock = asyncio.Lock()
+        self._failure, self._failed_at = "", -_REST_SECONDS
+
+    @property
+    def is_busy(self) -> bool:
+        return self._lock.locked()
+
+    def headers(self) -> dict[str, str]:
+        token = member(self._vault.get("tokens"), "access_token")
+        return {"Authorization": f"Bearer {token}"} if token else {}
+
+    async def answer(
+        self, challenge: ClientResponse, refused: dict[str, str], resend: Resend
+    ) -> ClientResponse:
+        """The response to a request once it has a better token than the one that was `refused`."""
+        async with self._lock:
+            self._vault.load()
+            if self.headers() in (refused, {}):
+                return await self._sign_in(challenge, resend)
+        return await resend(self.headers())
+
+    async def _sign_in(self, challenge: ClientResponse, resend: Resend) -> ClientResponse:
+        if find_spec("mcp") is None:
+            raise RefusedError(
+                f"the server refused access (HTTP {challenge.status}); give it a header, "
+                "or install dragoman[oauth] to sign in"
+            )
+        if self._failure and monotonic() - self._failed_at < _REST_SECONDS:
+            raise RefusedError(self._failure)
+        from dragoman.mcp.transports.http.oauth_flow import Flow
+
+        try:
+            return await Flow(self._url, self._settings, self._vault, self._note).run(
+                challenge, resend
+            )
+        except RefusedError as error:
+            self._failure, self._failed_at = str(error), monotonic()
+            raise

@@ -1,0 +1,172 @@
+"""One run of the official `mcp` package's OAuth flow, with a page on loopback for its redirect."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import socket
+import warnings
+from collections.abc import Callable
+from contextlib import aclosing, closing, suppress
+from typing import Final
+from urllib.parse import parse_qs, urlsplit
+
+import httpx2
+from aiohttp import ClientResponse, web
+from mcp.client.auth import OAuthClientProvider, OAuthFlowError, OAuthTokenError
+from mcp.shared import auth
+from mcp.shared.exceptions import MCPDeprecationWarning
+
+from dragoman.errors import RefusedError
+from dragoman.ir.json import Json
+from dragoman.mcp.bridge.messages import member
+from dragoman.mcp.transports.http.access import is_loopback
+from dragoman.mcp.transports.http.oauth import OAuth, Resend, Vault
+
+_USER_SECONDS: Final = 110
+_REQUEST_SECONDS: Final = 30
+_DONE: Final = "dragoman has the answer. You can close this page."
+
+# The package logs whole responses of the token endpoint, and warns of its own future.
+logging.getLogger("mcp.client.auth").setLevel(logging.CRITICAL)
+warnings.filterwarnings("ignore", "The MCP server at", MCPDeprecationWarning)
+
+
+class Flow:
+    """Also the package's `TokenStorage`."""
+
+    def __init__(
+        self, url: str, settings: OAuth, vault: Vault, note: Callable[[str], None]
+    ) -> None:
+        self._url, self._settings, self._vault, self._note = url, settings, vault, note
+        self._socket = _bound(settings.port, vault.get("port"))
+        self._port = self._socket.getsockname()[1]
+        self._redirects = [f"http://127.0.0.1:{self._port}/callback"]
+        self._page = ""
+
+    async def run(self, challenge: ClientResponse, resend: Resend) -> ClientResponse:
+        """The flow yields each request that it wants sent. The server's own goes by `resend`."""
+        original, response = httpx2.Request("POST", self._url), challenge
+        with closing(self._socket):
+            async with (
+                httpx2.AsyncClient(timeout=_REQUEST_SECONDS) as client,
+                aclosing(self._provider().async_auth_flow(original)) as flow,
+            ):
+                await anext(flow)
+                reply = _seen(challenge, original)
+                while True:
+                    try:
+                        request = await flow.asend(reply)
+                        if request is not original:
+                            reply = await client.send(_secure(request))
+                            continue
+                    except StopAsyncIteration:
+                        return response
+                    except Exception as error:
+                        raise RefusedError(f"{_refusal(challenge)}: {_worded(error)}") from None
+                    response.close()
+                    response = await resend({"Authorization": request.headers["Authorization"]})
+                    reply = _seen(response, original)
+
+    async def get_tokens(self) -> auth.OAuthToken | None:
+        stored = self._vault.get("tokens")
+        return None if stored is None else auth.OAuthToken.model_validate(stored)
+
+    async def set_tokens(self, tokens: auth.OAuthToken) -> None:
+        self._vault.put("tokens", tokens.model_dump(mode="json"))
+
+    async def get_client_info(self) -> auth.OAuthClientInformationFull | None:
+        id, secret = self._settings.client_id, self._settings.client_secret
+        stored: Json
+        if id is not None:
+            method = "client_secret_basic" if secret else "none"
+            stored = {
+                "client_id": id,
+                "client_secret": secret,
+                "token_endpoint_auth_method": method,
+            }
+            stored |= {"redirect_uris": self._redirects, "issuer": self._bound_issuer(id)}
+        elif self._vault.get("port") == self._port:
+            stored = self._vault.get("client")
+        else:
+            return None
+        return auth.OAuthClientInformationFull.model_validate(stored)
+
+    async def set_client_info(self, client_info: auth.OAuthClientInformationFull) -> None:
+        self._vault.put("client", client_info.model_dump(mode="json"))
+        self._vault.put("port", self._port)
+
+    def _bound_issuer(self, client_id: str) -> Json:
+        """A given client's secret goes only to the issuer that first accepted it."""
+        tokens = self._vault.get("tokens")
+        return (
+            member(tokens, "bound_issuer")
+            if member(tokens, "bound_client_id") == client_id
+            else None
+        )
+
+    def _provider(self) -> OAuthClientProvider:
+        described = {"client_name": "dragoman", "redirect_uris": self._redirects}
+        metadata = auth.OAuthClientMetadata.model_validate(described)
+        url = self._settings.metadata_url
+        return OAuthClientProvider(self._url, metadata, self, self._keep_page, self._ask_user, url)
+
+    async def _keep_page(self, url: str) -> None:
+        self._page = str(_secure(httpx2.Request("GET", url)).url)
+
+    async def _ask_user(self) -> auth.AuthorizationCodeResult:
+        state = parse_qs(urlsplit(self._page).query)["state"][-1]
+        answered: asyncio.Future[dict[str, str]] = asyncio.get_running_loop().create_future()
+
+        async def on_redirect(request: web.BaseRequest) -> web.Response:
+            if request.query.get("state") != state or answered.done():
+                return web.Response(status=404)
+            answered.set_result(dict(request.query))
+            return web.Response(text=_DONE)
+
+        runner = web.ServerRunner(web.Server(on_redirect, access_log=None), shutdown_timeout=1)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, self._socket.dup()).start()
+            self._note(f"sign in at {self._page}")
+            await self._settings.open_page(self._page)
+            query = await asyncio.wait_for(answered, _USER_SECONDS)
+        except TimeoutError:
+            raise OAuthFlowError(f"no one signed in within {_USER_SECONDS} s") from None
+        finally:
+            await runner.cleanup()
+        if "code" not in query:
+            raise OAuthFlowError(f"the sign-in ended with {query.get('error')!r}")
+        return auth.AuthorizationCodeResult(code=query["code"], state=state, iss=query.get("iss"))
+
+
+def _bound(demanded: int, used_before: int | None) -> socket.socket:
+    """A registration names its port, so that one is used again if it is free."""
+    with suppress(OSError):
+        return socket.create_server(("127.0.0.1", demanded or used_before or 0))
+    if demanded:
+        raise RefusedError(f"port {demanded}, which the sign-in returns to, is in use")
+    return socket.create_server(("127.0.0.1", 0))
+
+
+def _secure(request: httpx2.Request) -> httpx2.Request:
+    url = request.url
+    if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.host)):
+        raise OAuthFlowError(f"{url.scheme}://{url.host} is neither HTTPS nor loopback")
+    return request
+
+
+def _seen(response: ClientResponse, request: httpx2.Request) -> httpx2.Response:
+    challenges = [("WWW-Authenticate", v) for v in response.headers.getall("WWW-Authenticate", ())]
+    return httpx2.Response(response.status, headers=challenges, request=request)
+
+
+def _refusal(challenge: ClientResponse) -> str:
+    return f"the server refused access (HTTP {challenge.status}), and signing in failed"
+
+
+def _worded(error: Exception) -> str:
+    """What follows a colon in the package's errors is a response, which may hold a secret."""
+    if isinstance(error, OAuthFlowError | OAuthTokenError):
+        return str(error).partition(": ")[0]
+    return type(error).__name__

@@ -1,0 +1,208 @@
+"""The connections that stateless clients share.
+
+Such clients cannot be told apart, and a server's question or log record may not name the call that
+caused it. A call that could be given one therefore has a connection to itself. A session's
+capabilities are fixed, so clients that can be asked different things never share a session.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+from typing import Final, NamedTuple
+
+from dragoman.ir.json import JsonDict
+from dragoman.ir.lifecycle import STATELESS
+from dragoman.ir.rpc import IrError
+from dragoman.ir.tool import ToolDefinition
+from dragoman.mcp.bridge.call import LISTEN, RETRIABLE, Call
+from dragoman.mcp.bridge.caller import Caller
+from dragoman.mcp.bridge.listens import Subscriptions
+from dragoman.mcp.bridge.messages import member
+from dragoman.mcp.bridge.peers import ClientProfile, askable
+from dragoman.mcp.bridge.ports import Host, Timer
+from dragoman.mcp.bridge.upstream import ignore
+from dragoman.mcp.transports.far import Connect, Far
+from dragoman.mcp.transports.http import mirror
+from dragoman.mcp.transports.http.limits import Limits
+from dragoman.mcp.transports.http.streams import Stream
+
+_PATIENCE: Final = 0.1
+"""How long a request waits for a busy connection before another is opened."""
+_PATIENCE_WITH_PARKED: Final = 5.0
+_ANY: Final[frozenset[str]] = frozenset()
+
+
+class _Job(NamedTuple):
+    wire: JsonDict
+    client: ClientProfile
+    stream: Stream
+    since: float
+
+
+class _Lane:
+    """One connection. `is_lent` says that its work, while it has any, is one client's call."""
+
+    def __init__(self, far: Far, kind: frozenset[str]) -> None:
+        self.far, self.kind = far, kind
+        self.caller = Caller(far.upstream, ignore)
+        self.is_lent = False
+        self.last_used = monotonic()
+
+    @property
+    def has_listens(self) -> bool:
+        return len(self.caller.calls) > self.caller.working
+
+    @property
+    def is_clean(self) -> bool:
+        """A cancelled call may run on, and ask its question of whoever comes next."""
+        return not self.far.upstream.unsettled
+
+
+class Pool:
+    def __init__(
+        self, host: Host, connect: Connect, limits: Limits, release: Callable[[Far], None]
+    ) -> None:
+        self._host, self._connect, self._limits, self._release = host, connect, limits, release
+        self.lanes: list[_Lane] = []
+        self._siblings: list[Subscriptions] = []
+        self._queue: deque[_Job] = deque()
+        self._mirror = mirror.Mirror()
+        self._timer: Timer | None = None
+        self._is_stateless: bool | None = None
+        self._is_exact = False
+
+    def is_busy(self) -> bool:
+        return bool(self._queue) or any(lane.caller.is_busy() for lane in self.lanes)
+
+    def receive(self, wire: JsonDict, client: ClientProfile, stream: Stream) -> None:
+        job = _Job(wire, client, stream, monotonic())
+        state = member(wire.get("params"), "requestState")
+        for lane in self.lanes if type(state) is str else ():
+            if state in lane.caller.parked:
+                self._run(job, lane)
+                return
+        if self._place(job, may_overtake=not self._queue):
+            return
+        if len(self._queue) >= self._limits.max_queued:
+            _refuse(job, f"over the limit of {self._limits.max_queued} waiting requests")
+        else:
+            self._queue.append(job)
+            self._timer = self._timer or self._host.later(_PATIENCE, self._tick)
+
+    def sweep(self) -> None:
+        for lane in list(self.lanes):
+            if not lane.caller.calls and monotonic() - lane.last_used > self._limits.pool_timeout:
+                self._retire(lane, "the connection was unused")
+
+    def close(self, reason: str) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        while self._queue:
+            _refuse(self._queue.pop(), reason)
+        for lane in list(self.lanes):
+            self._retire(lane, reason)
+
+    def _needs(self, job: _Job) -> tuple[frozenset[str], bool]:
+        """The kind of connection for a request, and whether it must be alone there."""
+        for lane in self.lanes if self._is_stateless is None else ():
+            if (server := lane.far.upstream.server) is not None:
+                self._is_stateless = server.revision.has(STATELESS)
+                self._is_exact = lane.far.upstream.is_exact
+        client, method = job.client, job.wire["method"]
+        kind = askable(client.capabilities) if client.capabilities else _ANY
+        kind = _ANY if self._is_stateless else kind
+        may_hear = client.log_level is not None or (bool(kind) and method in RETRIABLE)
+        return kind, may_hear and method != LISTEN and not self._is_exact
+
+    def _place(self, job: _Job, *, may_overtake: bool) -> bool:
+        """Start a request, unless it has to wait."""
+        kind, alone = self._needs(job)
+        lanes = self.lanes if self._is_stateless else [e for e in self.lanes if e.kind == kind]
+        if alone:
+            lanes = [each for each in lanes if each.is_clean]
+            free = (each for each in lanes if may_overtake and not each.caller.working)
+        elif job.wire["method"] == LISTEN:
+            free = (each for each in lanes)
+        else:
+            free = (each for each in lanes if not (each.is_lent and each.caller.working))
+        waited = monotonic() - job.since
+        lane = next(free, None)
+        if lane is None and (not lanes or waited >= _PATIENCE) and self._make_room(waited):
+            lane = self._open(kind)
+        if lane is None:
+            return False
+        if job.wire["method"] != LISTEN:
+            lane.is_lent = alone
+        if len(self.lanes) > 1 and not self._is_stateless:
+            upstream = lane.far.upstream
+            upstream.when_ready(job.client, lambda _: upstream.subscriptions.match_siblings())
+        self._run(job, lane)
+        return True
+
+    def _run(self, job: _Job, lane: _Lane) -> None:
+        lane.last_used = monotonic()
+        job.stream.on_drop = lane.caller.abandon
+        lane.caller.receive(job.wire, job.stream)
+
+    def _make_room(self, waited: float) -> bool:
+        if self._is_stateless is None and any(lane.caller.working for lane in self.lanes):
+            return False  # The server is starting, and may turn out to need only one connection.
+        if len(self.lanes) < self._limits.pool_size:
+            return True
+        spare = [lane for lane in self.lanes if not lane.caller.working]
+        if not spare and waited >= _PATIENCE_WITH_PARKED:
+            spare = [lane for lane in self.lanes if lane.is_lent and lane.caller.parked]
+        if spare:
+            oldest = min(spare, key=lambda lane: (lane.has_listens, lane.is_clean, lane.last_used))
+            self._retire(oldest, "the connection was needed for another client")
+        return bool(spare)
+
+    def _open(self, kind: frozenset[str]) -> _Lane:
+        lane = _Lane(self._connect(self._host), kind)
+        lane.caller.on_idle, lane.caller.vet = self._on_idle, self._vet
+        subscriptions = lane.far.upstream.subscriptions
+        subscriptions.siblings = self._siblings
+        self._siblings.append(subscriptions)
+        self.lanes.append(lane)
+        return lane
+
+    def _retire(self, lane: _Lane, reason: str) -> None:
+        self.lanes.remove(lane)
+        self._siblings.remove(lane.far.upstream.subscriptions)
+        lane.caller.on_idle = None
+        lane.caller.close(reason)
+        self._release(lane.far)
+        if not self.lanes:
+            self._is_stateless, self._is_exact = None, False
+
+    def _vet(self, call: Call, tool: ToolDefinition) -> IrError | None:
+        reader = call.channel.reader if isinstance(call.channel, Stream) else None
+        values = self._mirror.arguments(tool, call.params)
+        return None if reader is None else mirror.mismatch(values, reader.headers)
+
+    def _on_idle(self) -> None:
+        if self._queue:
+            self._host.later(0, self._advance)
+
+    def _advance(self) -> None:
+        queue = self._queue
+        while queue and (queue[0].stream.is_dropped or self._place(queue[0], may_overtake=True)):
+            queue.popleft()
+
+    def _tick(self) -> None:
+        """Unlike `_advance`, this looks past a request that still has to wait."""
+        jobs, self._queue = self._queue, deque()
+        for job in jobs:
+            if job.stream.is_dropped or self._place(job, may_overtake=True):
+                continue
+            if monotonic() - job.since > self._limits.queue_timeout:
+                _refuse(job, f"all {len(self.lanes)} connections to the server stayed busy")
+            else:
+                self._queue.append(job)
+        self._timer = self._host.later(_PATIENCE, self._tick) if self._queue else None
+
+
+def _refuse(job: _Job, reason: str) -> None:
+    job.stream.answer(IrError(job.wire["id"], message=f"{reason}; the request was not run"))
