@@ -1,21 +1,22 @@
 """Times every contender, and prints each row as a line of JSON."""
 
+import gc
 import json
 from functools import partial
 from itertools import permutations
 from statistics import median
 
-import dragoman
 from bench.measure import call_cost
 from bench.providers.peers import PEERS
 from bench.providers.requests import MODELS, check, request
+from dragoman import convert
 
 ROUNDS = 7
 
 
 def ours(source, target):
-    convert = partial(dragoman.convert, source=source, target=target, model=MODELS[target])
-    return lambda data: convert(data).data
+    model = MODELS[target]
+    return lambda data: convert(data, source=source, target=target, model=model).data
 
 
 def microseconds(calls):
@@ -27,7 +28,7 @@ def microseconds(calls):
 def against_peers(source, target, messages):
     data = request(source, messages)
     contenders = {name: make(source, target) for name, make in (PEERS | {"ours": ours}).items()}
-    calls = {name: partial(convert, data) for name, convert in contenders.items() if convert}
+    calls = {name: partial(each, data) for name, each in contenders.items() if each}
     for call in calls.values():
         check(call(), messages)
     costs = microseconds(calls)
@@ -47,6 +48,7 @@ def growth(source, target):
 
 
 if __name__ == "__main__":
+    gc.freeze()  # Or each collection between batches walks all that the peers imported.
     apis = list(MODELS)
     for pair in permutations(apis, 2):
         for size in (4, 200):

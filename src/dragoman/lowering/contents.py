@@ -35,10 +35,10 @@ class Contents(ABC):
 
     __slots__ = ("lowering", "moved", "origin", "rules")
 
-    def __init__(self, lowering: Lowering, rules: HistoryRules) -> None:
-        self.lowering, self.rules = lowering, rules
-        self.origin = lowering.target.origin
-        self.moved: list[Content] = []
+    lowering: Lowering
+    rules: HistoryRules
+    origin: str
+    moved: list[Content]
 
     @abstractmethod
     def call(self, call: ToolUseContent, message: AssistantMessage, index: int) -> Content:

@@ -89,7 +89,8 @@ class HistoryPass(Contents):
         unfinished: bool = False,
         added_tools: list[SystemMessage] | None = None,
     ) -> None:
-        Contents.__init__(self, lowering, rules)
+        self.lowering, self.rules, self.origin = lowering, rules, lowering.target.origin
+        self.moved = []
         self.continues, self.unfinished = continues, unfinished
         self.is_valid_id = matcher(rules.call_id)
         self.used_ids: set[str] = set()

@@ -126,25 +126,20 @@ class ApiCodec(Codec):
         return None if wire is None else self.lift_parsed(wire)
 
     def lift_parsed(self, wire: Json) -> Value:
-        if type(wire) is list and all(type(each) is dict for each in wire):
-            if all(map(self.is_message, wire[:1])):
-                return self._bare(self.lift_messages(wire, ""), _BARE_LIST)
-        elif type(wire) is dict:
-            value = self._lift_request(wire) or self.lift_response(wire)
-            if value is not None:
-                return value
-            if wire.keys() == {"tools"} and type(wire["tools"]) is list and wire["tools"]:
-                tools = tuple(self.lift_tools(wire["tools"]))
-                return Conversation(tools=tools)
-            if self.is_message(wire):
-                return self._lift_lone(wire)
-        kinds = "request, response or list of messages"
-        found = (
-            f"it has no array of {self.history_key}"
-            if type(wire) is dict
-            else f"found {json.type_name(wire)}"
-        )
-        raise InputError(f"the input is no {self.name} {kinds}: {found}")
+        value: Value | None = None
+        if type(wire) is dict:
+            value = self._lift_request(wire) or self.lift_response(wire) or self._lift_piece(wire)
+        elif type(wire) is list and all(type(each) is dict for each in wire):
+            value = self.lift_list(wire)
+        if value is not None:
+            return value
+        lacks = f"it has no array of {self.history_key}"
+        found = lacks if type(wire) is dict else f"found {json.type_name(wire)}"
+        raise InputError(f"the input is no {self.name} request, response or history: {found}")
+
+    def lift_list(self, wires: list[JsonDict]) -> Value | None:
+        is_history = not wires or self.is_message(wires[0])
+        return self._bare(self.lift_messages(wires, ""), _BARE_LIST) if is_history else None
 
     def is_message(self, wire: JsonDict) -> bool:
         return "role" in wire
@@ -153,7 +148,12 @@ class ApiCodec(Codec):
         extensions = Extensions(self.name, {}, (hint,))
         return Conversation(tuple(messages), self.name, extensions=extensions)
 
-    def _lift_lone(self, wire: JsonDict) -> Conversation:
+    def _lift_piece(self, wire: JsonDict) -> Conversation | None:
+        """Only the tools of a request, or only one of its messages."""
+        if wire.keys() == {"tools"} and type(wire["tools"]) is list and wire["tools"]:
+            return Conversation(tools=tuple(self.lift_tools(wire["tools"])))
+        if not self.is_message(wire):
+            return None
         messages = self.lift_messages([wire], "")
         placed = [replace(each, place=replace(each.place, index=None)) for each in messages]
         return self._bare(placed, _BARE_MESSAGE)
@@ -164,16 +164,14 @@ class ApiCodec(Codec):
         messages = self.take_history(rest, layout)
         if messages is None:
             return None
-        model = rest.pop("model") if type(rest.get("model")) is str else None
+        model = rest.pop("model") if "model" in rest and type(rest["model"]) is str else None
         if model is not None and not self.rules.names_model:
             layout.append(_NAMES_MODEL)
         declared = self.take_tools(rest, layout)
         tools = None if declared is None else tuple(declared)
         settings = self.settings.lift(rest) if rest else None
-        if settings is not None and settings.extensions.fields:
+        if settings is not None and (rest := settings.extensions.fields):
             settings, rest = self._with_parts(*without_fields(settings))
-        else:
-            rest = {}
         extensions = Extensions(origin, rest, tuple(layout)) if rest or layout else NO_EXTENSIONS
         return Conversation(tuple(messages), origin, model, tools, settings, extensions=extensions)
 

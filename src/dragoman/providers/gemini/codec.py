@@ -121,10 +121,10 @@ class Gemini(ApiCodec):
     def is_message(self, wire: JsonDict) -> bool:
         return "role" in wire or "parts" in wire
 
-    def lift_parsed(self, wire: Json) -> Value:
-        if type(wire) is list and wire and all(map(is_response, wire)):
-            return ChunkedResponse(tuple([_lift(each, f"/{n}") for n, each in enumerate(wire)]))
-        return ApiCodec.lift_parsed(self, wire)
+    def lift_list(self, wires: list[JsonDict]) -> Value | None:
+        if wires and all(map(is_response, wires)):
+            return ChunkedResponse(tuple([_lift(each, f"/{n}") for n, each in enumerate(wires)]))
+        return super().lift_list(wires)
 
     def take_history(self, rest: JsonDict, layout: list[str]) -> list[Message] | None:
         given = rest.get("contents")
@@ -141,10 +141,11 @@ class Gemini(ApiCodec):
         return messages
 
     def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
-        if type(rest.get("tools")) is dict:
+        kind = type(rest.get("tools"))
+        if kind is dict:
             layout.append(_ONE_GROUP)
             return lift_group(rest.pop("tools"), Place("/tools"))
-        return ApiCodec.take_tools(self, rest, layout)
+        return self.lift_tools(rest.pop("tools")) if kind is list else None
 
     def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
         messages: list[Message] = []

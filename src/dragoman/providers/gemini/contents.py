@@ -38,8 +38,11 @@ class Contents:
 
         A content that names no role is of the role `unnamed`.
         """
-        role = wire.get("role") if type(wire) is dict else ""
-        if role in _USUAL_ROLES and len(wire) == 2 and type(parts := wire.get("parts")) is list:
+        try:
+            role, parts = wire["role"], wire["parts"]
+        except (KeyError, TypeError):
+            role, parts = wire.get("role") if type(wire) is dict else "", None
+        if type(parts) is list and len(wire) == 2 and role in _USUAL_ROLES:
             content, extensions = self.parts.lift_all(parts), self._mark
         elif role in _ROLES or (role is None and "role" not in wire):
             content, extensions, place = self.lift_parts(wire, place)

@@ -62,7 +62,6 @@ class Parts:
 
     def __init__(self, origin: str) -> None:
         self.origin = origin
-        self._no_response = Extensions(origin, {}, (_NO_RESPONSE,))
 
         def part(kind: type[Any], table: Table, /, **fixed: object) -> Aliased[Any]:
             return either_case(kind, origin, {**table, **_SIGNED}, **fixed)
@@ -112,7 +111,7 @@ class Parts:
     def lift_all(self, wires: list[Json]) -> tuple[c.Content, ...]:
         blocks: list[c.Content] = []
         for wire in wires:
-            is_text = type(wire) is dict and wire.get("text") is not None
+            is_text = type(wire) is dict and "text" in wire
             block = self._lift_text(wire) if is_text else self._lift_other(wire)
             blocks.append(Raw(self.origin, wire) if block is None else block)
         return tuple(blocks)
@@ -136,6 +135,8 @@ class Parts:
         return [self.lower(block) for block in blocks]
 
     def _lift_text_with_more(self, wire: Json) -> c.Content | None:
+        if wire["text"] is None:
+            return self._lift_other(wire)
         shape = self._thought if wire.get("thought") is True else self._text
         block: c.Content | None = shape.lift_any(wire)
         return block
@@ -203,7 +204,7 @@ class Parts:
 _MEDIA: Final = (c.ImageContent, c.AudioContent, c.VideoContent, c.DocumentContent)
 
 
-def _of_its_type(media: c.Media | None) -> c.Media | None:
+def _of_its_type(media: c.Media | None) -> c.Content | None:
     """The block that the MIME type calls for. A file that Google keeps is no public address."""
     if media is None:
         return None
@@ -211,7 +212,7 @@ def _of_its_type(media: c.Media | None) -> c.Media | None:
     if url is not None and url.startswith(_HELD_FILES):
         file = Opaque(ISSUER, url)
         url = None
-    return media_of_type(media.mime_type)(
+    block = media_of_type(media.mime_type)(
         media.data,
         media.mime_type,
         url,
@@ -219,3 +220,5 @@ def _of_its_type(media: c.Media | None) -> c.Media | None:
         signature=media.signature,
         extensions=media.extensions,
     )
+    assert isinstance(block, c.Content)
+    return block

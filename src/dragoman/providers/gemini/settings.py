@@ -112,13 +112,11 @@ _APART: Final = "apart"
 
 def lift_group(wire: Json, place: Place) -> list[Tool]:
     """The tools of one object in `tools`, which may hold several kinds."""
-    tools: list[Any] = []
+    tools: list[Tool] = []
     for key, member in wire.items() if type(wire) is dict else ():
         if key in (_DECLARATIONS, _SNAKE_DECLARATIONS):
-            container = f"{place.pointer}/{key}"
-            given = enumerate(member if type(member) is list else ())
-            declared = [_DECLARATION.lift(each, Place(container, n)) for n, each in given]
-            if not (declared and all(declared)) or (key != _DECLARATIONS and _DECLARATIONS in wire):
+            declared = _declared(member, f"{place.pointer}/{key}")
+            if not declared or (key != _DECLARATIONS and _DECLARATIONS in wire):
                 return [Raw(NAME, wire)]
             tools += declared if key == _DECLARATIONS else [_hinted(each, key) for each in declared]
         else:
@@ -127,6 +125,16 @@ def lift_group(wire: Json, place: Place) -> list[Tool]:
     if tools and place.index:
         tools[0] = _hinted(tools[0], _APART)
     return tools or [Raw(NAME, wire)]
+
+
+def _declared(wires: Json, container: str) -> list[Tool]:
+    """None at all, unless every one of them lifts."""
+    tools: list[Tool] = []
+    for wire in wires if type(wires) is list else ():
+        if (tool := _DECLARATION.lift(wire, Place(container, len(tools)))) is None:
+            return []
+        tools.append(tool)
+    return tools
 
 
 def _hinted(tool: Tool, hint: str) -> Tool:

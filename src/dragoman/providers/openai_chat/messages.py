@@ -192,16 +192,14 @@ def lower_messages(messages: Iterable[Message], lowering: Lowering) -> list[Json
             wires.append(reply)
             continue
         reply = None
-        if type(message) is ToolResultMessage and message.extensions.origin != NAME:
+        if message.extensions.origin == NAME:
+            wires.append(_lower_own(message))
+        elif type(message) is ToolResultMessage:
             content = _CONTENT.lower(message.result.content) or ""
             wires.append({"role": "tool", "tool_call_id": message.tool_call_id, "content": content})
-        elif type(message) is UnknownMessage:
-            wires.append(message.raw.value)
-        elif message.extensions.origin != NAME:
+        else:
             role = "user" if type(message) is UserMessage else "system"
             wires.append({"role": role, "content": _CONTENT.lower(message.content)})
-        else:
-            wires.append(_lower_own(message))
     return wires
 
 
@@ -214,6 +212,8 @@ def _as_it_came(reply: JsonDict, extensions: Extensions) -> JsonDict:
 
 
 def _lower_own(message: Message) -> Json:
+    if type(message) is UnknownMessage:
+        return message.raw.value
     for hint in message.extensions.layout:
         if hint in _BY_ROLE and (wire := _BY_ROLE[hint].lower(message)):
             return wire
@@ -223,22 +223,25 @@ def _lower_own(message: Message) -> Json:
 def _extend(reply: JsonDict, message: Message, lowering: Lowering) -> None:
     for block in message.content:
         if type(block) is ToolUseContent:
-            if block.extensions.layout or block.freeform:
+            if block.freeform or block.extensions.layout:
                 _add_unusual_call(reply, block)
             elif "tool_calls" in reply:
                 reply["tool_calls"].append(_CALL.lower(block))
             else:
                 reply["tool_calls"] = [_CALL.lower(block)]
-        elif block.extensions.layout and block.extensions == _REFUSAL:
+            continue
+        if "tool_calls" in reply:
+            lowering.step(TEXT_BEFORE_CALLS, message.place.pointer)
+        own = block.extensions.origin == NAME
+        if own and block.extensions == _REFUSAL:
             reply["refusal"] = block.as_text()
+        elif reply.get("content") is not None:
+            reply["content"] = _listed(reply["content"])
+            reply["content"].append(_PARTS.lower(block))
+        elif own or type(block) is not TextContent:
+            reply["content"] = [_PARTS.lower(block)]
         else:
-            if "tool_calls" in reply:
-                lowering.step(TEXT_BEFORE_CALLS, message.place.pointer)
-            if reply.get("content") is None:
-                reply["content"] = _CONTENT.lower((block,))
-            else:
-                reply["content"] = _listed(reply["content"])
-                reply["content"].append(_PARTS.lower(block))
+            reply["content"] = block.text
 
 
 def _listed(content: Json) -> Json:

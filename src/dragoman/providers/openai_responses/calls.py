@@ -15,7 +15,7 @@ GENERATED: Final = "generated"
 
 ARGUMENTS_TEXT: Final = Via(
     lambda wire: wire if type(wire) is str else None,
-    lambda value: value if type(value) is str else json.encode_text(value),
+    lambda value: value if type(value) is str else json.encode(value).decode(),
 )
 
 _BUILT_IN: Final = {
