@@ -1,6 +1,7 @@
 """`list` and `search` over 5,000 conversations (2 GB), beside decoding them and ripgrep.
 
-dragoman keeps no cache, so every run is a first one. The files are in the system's page cache.
+A first `list` reads each file; a later one reads only those that changed, here one in a hundred.
+Every `search` is a first run. The files are in the system's page cache.
 """
 
 import json
@@ -34,7 +35,12 @@ def run():
             yield from _rows(mix, partial(_cost, home), home, rare)
 
 
-def _cost(home, *command):
+def _cost(home, *command, later=False):
+    if later:
+        for path in sorted(home.rglob("*.jsonl"))[::100]:
+            path.touch()
+    else:
+        (home / ".local/share/dragoman/titles.json").unlink(missing_ok=True)
     with open(home.with_name("output"), "wb") as output:
         return process_cost(command, env={"HOME": str(home)}, stdout=output)
 
@@ -46,14 +52,15 @@ def _rows(mix, cost, home, rare):
     contenders = {
         "msgspec": partial(cost, sys.executable, _DECODE, "msgspec", home),
         "json": partial(cost, sys.executable, _DECODE, "json", home),
-        "list": partial(cost, DRAGOMAN, "list", "--all", "--json"),
+        "first": partial(cost, DRAGOMAN, "list", "--all", "--json"),
+        "later": partial(cost, DRAGOMAN, "list", "--all", "--json", later=True),
     }
     costs = interleaved(contenders, _ROUNDS)
     assert len({row["id"] for row in printed()}) == _COUNT
     assert sum(bool(row["title"]) for row in printed()) > _COUNT * 0.9
-    for module in ("msgspec", "json"):
-        against = f"decoding with {module}"
-        yield Row(f"list --all, {mix}", "CPU s", costs["list"].cpu, against, costs[module].cpu, 0.1)
+    for run, module in (("first", "json"), ("first", "msgspec"), ("later", "msgspec")):
+        case, against = f"list --all, {run} run, {mix}", f"decoding with {module}"
+        yield Row(case, "CPU s", costs[run].cpu, against, costs[module].cpu, 0.1)
 
     ripgrep = (node_bin() / "rg", "--hidden", "--no-ignore", "--ignore-case", "--fixed-strings")
     for kind, text in (("a rare phrase", RARE.upper()), ("a common word", "error")):

@@ -13,6 +13,7 @@ from dragoman.browse.table import clipped, shortened
 from dragoman.cli.main import main
 from dragoman.transcripts.extras import extra
 from dragoman.transcripts.glance import Glancer
+from dragoman.transcripts.memo import Facts, Memo
 from tests.support.command import DRAGOMAN, dragoman
 from tests.support.recordings import TOOLS, recording, recordings
 
@@ -30,14 +31,15 @@ def test_every_tool_is_listed_newest_first_by_the_persons_words(everything, proj
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_a_glance_agrees_with_a_replay(everything, tool):
-    codec = catalog.tool(tool)
-    quick, slow = extra(codec, "glance", Glancer)(codec), Glancer(codec)
+def test_a_glance_agrees_with_a_replay(everything, tool, tmp_path):
+    codec, memo = catalog.tool(tool), Memo(tmp_path / "titles.json")
+    quick, slow = extra(codec, "glance", Glancer)(codec, memo), Glancer(codec, memo)
     slow.markup = quick.markup
     assert type(quick) is not Glancer
     fork = recording("codex", "fork").id  # It goes by its own first words, not its base's.
     for glance in quick.glances(None):
-        assert glance == slow.glance(glance.stored) or glance.stored.id == fork
+        facts = Facts(glance.cwd, glance.name, glance.prompt)
+        assert facts == slow.look(glance.stored) or glance.stored.id == fork
 
 
 def test_other_folders_need_all(everything, home, monkeypatch, rows):

@@ -9,6 +9,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman import catalog
+from dragoman.files import data_folder
 from dragoman.formats import tool_names
 from dragoman.handoff.archive import Archive
 from dragoman.ir import json
@@ -16,6 +17,7 @@ from dragoman.ir.extensions import Frozen
 from dragoman.transcripts.extras import extra
 from dragoman.transcripts.glance import Glance, Glancer
 from dragoman.transcripts.home import Stored
+from dragoman.transcripts.memo import Memo
 
 TITLE_LENGTH: Final = 200
 
@@ -79,12 +81,15 @@ def list_conversations(scope: Scope) -> list[Row]:
 
 
 def glances(scope: Scope) -> Iterator[tuple[Glancer, Glance]]:
+    memo = Memo(data_folder() / "titles.json")
     for name in tool_names() if scope.tools is None else dict.fromkeys(scope.tools):
         codec = catalog.tool(name)
-        glancer = extra(codec, "glance", Glancer)(codec)
+        glancer = extra(codec, "glance", Glancer)(codec, memo)
         for glance in glancer.glances(scope.cwd):
             if scope.since <= glance.stored.modified < scope.until:
                 yield glancer, glance
+    if scope.cwd is None and scope.tools is None:
+        memo.save()
 
 
 def folded(rows: Iterable[Row]) -> list[Row]:

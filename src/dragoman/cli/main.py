@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Final
 
@@ -28,18 +29,21 @@ COMMANDS: Final = {
 }
 """Each names a module here with `add_arguments(parser)` and `run(arguments) -> int`."""
 
+_FORMATTER: Final = partial(RawDescriptionHelpFormatter, width=100)
+"""With a width given, argparse does not import shutil on every start to find one."""
+
 
 def build_parser(commands: Sequence[str]) -> ArgumentParser:
     """The parser, with the arguments of `commands` filled in."""
     parser = ArgumentParser(
-        prog="dragoman", description="Translates what AI agents say, and reports what is lost."
+        prog="dragoman",
+        formatter_class=_FORMATTER,
+        description="Translates what AI agents say, and reports what is lost.",
     )
     parser.add_argument("--version", action="version", version=f"dragoman {dragoman.__version__}")
     subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
     for name in commands or COMMANDS:
-        subparser = subparsers.add_parser(
-            name, help=COMMANDS[name], formatter_class=RawDescriptionHelpFormatter
-        )
+        subparser = subparsers.add_parser(name, help=COMMANDS[name], formatter_class=_FORMATTER)
         if commands:
             module = import_module(f"dragoman.cli.{name}")
             subparser.description = module.__doc__

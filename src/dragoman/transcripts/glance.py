@@ -7,6 +7,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import ClassVar, Final, Self, TypeAlias
 
 import stringzilla  # type: ignore[import-not-found]
@@ -18,6 +19,7 @@ from dragoman.ir.conversation import Message, UserMessage
 from dragoman.ir.extensions import Frozen
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.home import Stored
+from dragoman.transcripts.memo import Facts, Memo
 from dragoman.transcripts.replay import unheeded
 from dragoman.wire.source import MAX_LINE_BYTES
 
@@ -53,22 +55,23 @@ class Glancer:
     models_give_names: ClassVar[bool] = False
     """Whether a conversation's name may be a model's work, with nothing to tell it by."""
 
-    def __init__(self, codec: TranscriptCodec) -> None:
-        self.codec, self.home, self.lowering = codec, codec.home(), unheeded()
+    def __init__(self, codec: TranscriptCodec, memo: Memo) -> None:
+        self.codec, self.home, self.memo, self.lowering = codec, codec.home(), memo, unheeded()
 
     def glances(self, cwd: str | None) -> Iterator[Glance]:
         """The main conversations of one folder or of all. One that cannot be read has no facts."""
         for stored in self.home.conversations(cwd):
             try:
-                yield self.glance(stored)
+                facts = self.memo.recall(stored.path, stored.modified, partial(self.look, stored))
             except (InputError, OSError):
-                yield Glance(stored)
+                facts = Facts()
+            yield Glance(stored, facts.cwd, facts.name, facts.prompt)
 
-    def glance(self, stored: Stored) -> Glance:
+    def look(self, stored: Stored) -> Facts:
         with self.home.open(stored) as source:
             replay = self.codec.replay_source(source, self.lowering, 0)
             prompt = self.first_words(replay.messages)
-            return Glance(stored, replay.head.cwd, replay.head.title, prompt)
+            return Facts(replay.head.cwd, replay.head.title, prompt)
 
     def first_words(self, messages: Iterable[Message]) -> str | None:
         """The first text that the person wrote."""

@@ -48,7 +48,7 @@ class _Links(Tree):
 
     def _chain(self) -> array[int]:
         chain = super()._chain()
-        self.chain = [(node, self._numbers[node]) for node in reversed(chain)]
+        self.chain = [(node, self._spans.number(node)) for node in reversed(chain)]
         return chain
 
     def onto_chain(self, replacements: Replacements) -> Replacements:
@@ -56,7 +56,7 @@ class _Links(Tree):
         linked, on_chain = dict(replacements), {node for node, _ in self.chain}
         ends = {self._groups[node]: at for at, (node, _) in enumerate(self.chain)}
         for node in self._live:
-            wire, *rest = linked.get(index := self._numbers[node] - 1) or [{}]
+            wire, *rest = linked.get(index := self._spans.number(node) - 1) or [{}]
             is_text = wire.get("type") == "user" and not _members(wire, "tool_result", "type")
             following = ends[self._groups[node]] + 1
             if is_text and node not in on_chain and following < len(self.chain):
@@ -76,7 +76,7 @@ class _Links(Tree):
                 if wanted[0] in _members(caller, "tool_use", "id"):
                     reason = "its parent is not found, so the result is lost"
                     wire["parentUuid"] = caller.get("uuid")
-                    yield Correction(self._numbers[node] - 1, BROKEN_CHAIN, reason, wire)
+                    yield Correction(self._spans.number(node) - 1, BROKEN_CHAIN, reason, wire)
                     break
 
 

@@ -16,6 +16,7 @@ from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.replay import Other, report_withheld, skip_damaged, text_or_none
+from dragoman.transcripts.spans import Spans
 from dragoman.wire.source import Source
 
 
@@ -51,7 +52,7 @@ _TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "
 class Tree:
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         self._source, self._lowering = source, lowering
-        self._numbers, self._offsets, self._sizes = array("q"), array("q"), array("q")
+        self._spans = Spans(source)
         self._parents, self._groups, self._reply_ids = array("q"), array("q"), array("q")
         self._kinds, self._sidechain = bytearray(), bytearray()
         self._nodes: dict[int, int] = {}
@@ -71,26 +72,10 @@ class Tree:
 
     def live_lines(self) -> Iterator[tuple[int, bytes]]:
         """The number and bytes of each line that speaks, in the order of replay."""
-        numbers, offsets, sizes, read_at = (
-            self._numbers,
-            self._offsets,
-            self._sizes,
-            self._source.read_at,
-        )
-        for node in self._live:
-            yield numbers[node], read_at(offsets[node], sizes[node])
+        return self._spans.lines(self._live)
 
     def record(self, node: int) -> json.JsonDict:
-        """A node's whole record; an empty one if there is none, or it is damaged."""
-        if node == _NONE:
-            return {}
-        try:
-            wire: json.JsonDict = json.decode(
-                self._source.read_at(self._offsets[node], self._sizes[node])
-            )
-        except json.JsonError:
-            return {}
-        return wire
+        return self._spans.record(node)
 
     def report(self) -> None:
         withheld = self._withheld.copy()
@@ -152,9 +137,7 @@ class Tree:
             reply_ids.append(reply_id)
             self._parents.append(parent)
             self._sidechain.append(record.is_sidechain is True)
-            self._numbers.append(number)
-            self._offsets.append(offset)
-            self._sizes.append(len(line))
+            self._spans.add((number, offset, len(line)))
 
     def _node_of(self, uuid: object) -> int:
         return self._nodes.get(hash(uuid), _NONE) if type(uuid) is str else _NONE
@@ -262,7 +245,7 @@ class Tree:
             while parent != _NONE and seen[parent]:
                 parent, broken = self._before(min(node, parent)), True
             if broken and parent != _NONE:
-                number = self._numbers[node]
+                number = self._spans.number(node)
                 self._lowering.step(r.BRIDGE_PARENT_CHAIN, f"/{number - 1}", f"line {number}")
             node = parent
         return chain

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Final
 
 from dragoman.errors import InputError
@@ -12,11 +13,13 @@ from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.ir.place import NOWHERE
 from dragoman.transcripts.codex import forks
-from dragoman.transcripts.codex.home import CodexHome, rollout_chunks
+from dragoman.transcripts.codex.home import CodexHome
 from dragoman.transcripts.codex.reader import Spoken, messages_of, thread_names
+from dragoman.transcripts.codex.rollouts import folder_test, opening_of, rollout_chunks, rollouts
 from dragoman.transcripts.codex.voices import is_prompt
 from dragoman.transcripts.glance import Finder, Glance, LineGlancer, Lines, Peek, Said
 from dragoman.transcripts.home import Stored
+from dragoman.transcripts.memo import Facts
 from dragoman.transcripts.replay import text_or_none
 from dragoman.wire.source import Source
 
@@ -34,16 +37,28 @@ class CodexGlancer(LineGlancer):
     _forks: set[str]
 
     def glances(self, cwd: str | None) -> Iterator[Glance]:
-        names = thread_names(str(self.home.root))
+        names, is_wanted = thread_names(str(self.home.root)), folder_test(cwd)
         self._forks = set()
-        for stored, meta, lines in self.home.main_threads(cwd):
-            if meta.history_base is not None:
-                self._forks.add(stored.path)
+        for stored in rollouts(self.home.root):
             try:
-                prompt = self._first_prompt(lines) or self.glance(stored).prompt
+                facts = self.memo.recall(stored.path, stored.modified, partial(self.look, stored))
             except (InputError, OSError):
-                prompt = None
-            yield Glance(stored, text_or_none(meta.cwd), text_or_none(names.get(stored.id)), prompt)
+                continue
+            if facts.is_main and is_wanted(facts.cwd):
+                if facts.is_fork:
+                    self._forks.add(stored.path)
+                yield Glance(stored, facts.cwd, text_or_none(names.get(stored.id)), facts.prompt)
+
+    def look(self, stored: Stored) -> Facts:
+        with Peek(stored.path) as peek:
+            meta, lines = opening_of(peek, stored.path)
+            prompt = self._first_prompt(lines) if meta.is_main else None
+        if meta.is_main and prompt is None:
+            with suppress(InputError):
+                prompt = super().look(stored).prompt
+        return Facts(
+            text_or_none(meta.cwd), None, prompt, meta.is_main, meta.history_base is not None
+        )
 
     def _first_prompt(self, lines: Lines) -> str | None:
         for _, line in lines:

@@ -3,47 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Final, TypeAlias
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dragoman.errors import InputError
 from dragoman.ir import json
+from dragoman.transcripts.codex.forks import home_of
 from dragoman.transcripts.codex.records import NAME
+from dragoman.transcripts.codex.rollouts import folder_test, meta_at, rollouts
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.glance import Lines, Peek, finder, lines_with
 from dragoman.transcripts.home import Home, Stored
 from dragoman.transcripts.replay import text_or_none
-from dragoman.wire.source import Source
-
-_ROLLOUT: Final = re.compile(
-    r"rollout-[\dT-]{19}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
-)
-
-
-class Meta(Struct, gc=False):
-    """What places a thread. The rest of a `session_meta` is mostly a long prompt."""
-
-    cwd: Any = None
-    source: Any = None
-    parent_thread_id: Any = None
-    history_base: Any = None
-
-
-class _Opening(Struct, gc=False):
-    payload: Meta
-
-
-_OPENING: Final = json.TypedDecoder[_Opening](_Opening)
-_USER: Final = finder(b'"user"')
-
-Thread: TypeAlias = tuple[Stored, Meta, Lines]
-"""Its lines are those that may be the user's, and can be read until the next thread is taken."""
 
 
 class CodexHome(Home):
@@ -55,32 +28,15 @@ class CodexHome(Home):
         return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
-        return (stored for stored, _, _ in self.main_threads(cwd))
-
-    def main_threads(self, cwd: str | None) -> Iterator[Thread]:
-        wanted, resolved = cwd and os.path.realpath(cwd), cache(_resolved)
-        for stored, meta, lines in self._threads():
-            is_main = not meta.parent_thread_id and type(meta.source) is not dict
-            if is_main and (wanted is None or resolved(text_or_none(meta.cwd)) == wanted):
-                yield stored, meta, lines
+        is_wanted = folder_test(cwd)
+        for stored in rollouts(self.root):
+            meta = meta_at(stored.path)
+            if meta is not None and meta.is_main and is_wanted(text_or_none(meta.cwd)):
+                yield stored
 
     def subagents(self, stored: Stored) -> list[Stored]:
-        return [child for child, meta, _ in self._threads() if meta.parent_thread_id == stored.id]
-
-    def _threads(self) -> Iterator[Thread]:
-        """A reverted thread has several files; the last by name carries on from the others."""
-        latest: dict[str, str] = {}
-        for folder, _, names in sorted(os.walk(self.root / "sessions")):
-            for name in sorted(names):
-                if found := _ROLLOUT.fullmatch(name):
-                    latest[found[1]] = f"{folder}{os.sep}{name}"
-        for thread, path in latest.items():
-            try:
-                with Peek(path) as peek:
-                    lines = lines_with(rollout_chunks(peek, path), _USER, first=True)
-                    yield Stored(NAME, thread, path, peek.modified), _meta_in(lines), lines
-            except (InputError, OSError):
-                continue
+        root = Path(home_of(stored.path) or self.root)
+        return [child for child in rollouts(root) if _parent_of(child.path) == stored.id]
 
     def configured(self, destination: Destination) -> Destination:
         """Codex refuses to resume a thread whose provider is not the configured one."""
@@ -137,16 +93,8 @@ class CodexHome(Home):
         return ["codex", "resume", stored.id]
 
 
-def rollout_chunks(peek: Peek, path: str) -> Iterator[bytes]:
-    return Source.open(path).chunks() if path.endswith(".zst") else peek.chunks()
-
-
-def _meta_in(lines: Lines) -> Meta:
-    try:
-        return _OPENING.decode(next(lines, (1, b""))[1]).payload
-    except json.JsonError:
-        return Meta()
-
-
-def _resolved(folder: str | None) -> str | None:
-    return None if folder is None or "\0" in folder else os.path.realpath(folder)
+@lru_cache(maxsize=1 << 16)
+def _parent_of(path: str) -> object:
+    """A rollout's first line never changes, and an export in bulk asks about each many times."""
+    meta = meta_at(path)
+    return None if meta is None else meta.parent_thread_id

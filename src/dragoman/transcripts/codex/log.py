@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
+from dragoman.transcripts.codex.accounts import Accounts
 from dragoman.transcripts.codex.voices import is_prompt
 from dragoman.transcripts.replay import Other, report_withheld, skip_damaged
 from dragoman.wire.source import Source
@@ -77,6 +78,8 @@ class Log:
         self.compactions = 0
         self.meta: json.JsonDict = {}
         self.title: object = None
+        self.accounts = Accounts()
+        """Kept only for a whole history, which is for people to read: no target takes them."""
         self._scan()
         report_withheld(self._withheld, len(self._entries) // 4, lowering)
 
@@ -99,6 +102,8 @@ class Log:
                 continue
             kind = record.type if type(record) is _Line and type(record.type) is str else None
             payload = record.payload if type(record) is _Line else None
+            if self._applied == 0 and type(payload) is _Payload:
+                self._account(kind, payload, number - inherited, line)
             if type(payload) is not _Payload:
                 withheld[kind] += 1
             elif kind == "response_item":
@@ -113,6 +118,15 @@ class Log:
                 withheld[kind] += 1
                 if kind == "session_meta":
                     self._meet(_payload_of(line))
+
+    def _account(self, kind: str | None, payload: _Payload, number: int, line: bytes) -> None:
+        if kind == "turn_context":
+            self.accounts.turn_context(_payload_of(line))
+        elif kind == "response_item":
+            if payload.role == "assistant" or str(payload.type).endswith(("_call", "reasoning")):
+                self.accounts.last_reply = number
+        elif payload.type == "token_count":
+            self.accounts.token_count(_payload_of(line))
 
     def _meet(self, meta: json.JsonDict) -> None:
         # A fork that points at a base comes after it; one that copied its base comes before it.

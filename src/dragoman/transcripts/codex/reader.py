@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolResult
@@ -97,7 +98,7 @@ def thread_names(home: str) -> dict[object, object]:
 
 
 def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
-    last, record, failed_calls = b"", None, log.failed_calls
+    last, record, failed_calls, accounts = b"", None, log.failed_calls, log.accounts.by_line
     for number, line, part in log.live_lines():
         if line is not last:
             last, record = line, decode_for_crossing(SPOKEN, line, number, lowering)
@@ -116,7 +117,11 @@ def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
             inner = f"/payload/replacement_history/{part}"
         # A fork's inherited records have no place in its own file.
         place = Place("", number - 1, inner) if number > 0 else NOWHERE
-        yield from messages_of(item, time, place, failed_calls, lowering)
+        for message in messages_of(item, time, place, failed_calls, lowering):
+            if number in accounts and type(message) is AssistantMessage:
+                model, usage = accounts[number]
+                message = replace(message, model=model, usage=usage)
+            yield message
 
 
 def messages_of(

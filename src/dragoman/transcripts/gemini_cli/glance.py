@@ -14,12 +14,11 @@ from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.lowering.splitting import split_results
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.projects import project_of
-from dragoman.transcripts.gemini_cli.reader import _is_command, _parts
+from dragoman.transcripts.gemini_cli.reader import is_command, parts_of
 from dragoman.transcripts.gemini_cli.records import lift_record
 from dragoman.transcripts.gemini_cli.voices import REFERENCES, voice_of
 from dragoman.transcripts.glance import (
     Finder,
-    Glance,
     Glancer,
     LineGlancer,
     Peek,
@@ -28,6 +27,7 @@ from dragoman.transcripts.glance import (
     lines_with,
 )
 from dragoman.transcripts.home import Stored, objects_in
+from dragoman.transcripts.memo import Facts, Memo
 from dragoman.transcripts.replay import by_voice, text_or_none
 
 _USER: Final = finder(b'"user"')
@@ -38,16 +38,16 @@ class GeminiGlancer(LineGlancer):
     markup = re.compile(f"(?s){REFERENCES}.*")
     models_give_names = True
 
-    def __init__(self, codec: TranscriptCodec) -> None:
-        super().__init__(codec)
+    def __init__(self, codec: TranscriptCodec, memo: Memo) -> None:
+        super().__init__(codec, memo)
         self._project_in = cache(lambda chats: project_of(f"{chats}/session"))
 
-    def glance(self, stored: Stored) -> Glance:
+    def look(self, stored: Stored) -> Facts:
         if not stored.path.endswith(".jsonl"):
-            return super().glance(stored)
+            return super().look(stored)
         with Peek(stored.path) as peek:
             wires = objects_in(line for _, line in lines_with(peek.chunks(), _USER))
-            typed = (wire for wire in wires if not _is_command(_parts(wire.get("content"))))
+            typed = (wire for wire in wires if not is_command(parts_of(wire.get("content"))))
             prompt = self.first_words(message for wire in typed for message in self._said(wire))
             ends = lines_with([peek.opening, b"\n", peek.ending()], _SUMMARY)
         name = None
@@ -55,8 +55,8 @@ class GeminiGlancer(LineGlancer):
             members = record.get("$set", record)
             name = members.get("summary", name) if type(members) is dict else name
         if prompt is None:
-            return super().glance(stored)
-        return Glance(stored, self._project_in(dirname(stored.path)), text_or_none(name), prompt)
+            return super().look(stored)
+        return Facts(self._project_in(dirname(stored.path)), text_or_none(name), prompt)
 
     def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
         is_log = stored.path.endswith(".jsonl")

@@ -71,7 +71,7 @@ _SPOKEN: Final = json.TypedDecoder[Spoken](Spoken)
 _WHOLE: Final = json.TypedDecoder[JsonDict](dict)
 
 
-class _Span(Struct, gc=False):
+class Span(Struct, gc=False):
     """A line, and the keys that lead to a value in it."""
 
     number: int
@@ -79,17 +79,17 @@ class _Span(Struct, gc=False):
     size: int
     path: tuple[str | int, ...] = ()
 
-    def at(self, *keys: str | int) -> _Span:
-        return _Span(self.number, self.offset, self.size, self.path + keys)
+    def at(self, *keys: str | int) -> Span:
+        return Span(self.number, self.offset, self.size, self.path + keys)
 
 
 class Entry(Struct, gc=False):
     """A message. `index` is that of the record that last held it alone, if one ever did."""
 
-    span: _Span
+    span: Span
     index: int
     speaker: str | None
-    patches: tuple[_Span, ...] = ()
+    patches: tuple[Span, ...] = ()
     is_summary: bool = False
 
 
@@ -137,7 +137,7 @@ class Log:
                 _apply(self._value_at(patch) or {}, message)
         return message
 
-    def _value_at(self, span: _Span) -> Json:
+    def _value_at(self, span: Span) -> Json:
         value: Json = self.document or self._line_at(span.number, span.offset, span.size)
         for key in span.path if value else ():
             value = value[key]
@@ -151,7 +151,7 @@ class Log:
         if json.holds_half_surrogate(document):
             self._lowering.step(REPLACE_HALF_SURROGATE)
             self.document = document = json.replace_half_surrogates(document)
-        self._set(document, _Span(1, 0, 0), replaces=False)
+        self._set(document, Span(1, 0, 0), replaces=False)
 
     def _scan(self) -> None:
         decode, withheld = _LINE.decode, self._withheld
@@ -164,13 +164,13 @@ class Log:
                     size = len(line)
                     marked = size < _SHORT_LINE and _ACKNOWLEDGED in line
                     wire = json.decode(line) if marked else None
-                    self._add(record.id, record.type, _Span(number, offset, size), number - 1, wire)
+                    self._add(record.id, record.type, Span(number, offset, size), number - 1, wire)
                 else:
-                    withheld[self._change(record, _Span(number, offset, len(line)), line)] += 1
+                    withheld[self._change(record, Span(number, offset, len(line)), line)] += 1
             except json.JsonError as error:
                 skip_damaged(number, self._lowering, error)
 
-    def _change(self, record: _Line, span: _Span, line: bytes) -> str | None:
+    def _change(self, record: _Line, span: Span, line: bytes) -> str | None:
         """Apply a record that is no message. Gives its kind."""
         if type(record.rewind_to) is str:
             self._end_compaction()
@@ -188,7 +188,7 @@ class Log:
             return "header"
         return None
 
-    def _add(self, message_id: str, kind: object, span: _Span, index: int, wire: Json) -> None:
+    def _add(self, message_id: str, kind: object, span: Span, index: int, wire: Json) -> None:
         """`wire` is the whole message, if it may be the acknowledgement of a summary."""
         key, live = hash(message_id), self._live
         speaker = "user" if kind == "user" else "gemini" if kind == "gemini" else None
@@ -228,7 +228,7 @@ class Log:
         while self._live and self._live.popitem()[0] != key:
             pass
 
-    def _patch(self, patch: JsonDict, span: _Span) -> None:
+    def _patch(self, patch: JsonDict, span: Span) -> None:
         self._update(patch, span.at("$patch"))
         for position, update in enumerate(_listed(patch.get("updates"))):
             self._update(update, span.at("$patch", "updates", position))
@@ -237,7 +237,7 @@ class Log:
                 self._live.pop(key, None)
             self._reorder(_keys(patch.get("orderIds")))
 
-    def _update(self, update: Json, span: _Span) -> None:
+    def _update(self, update: Json, span: Span) -> None:
         named = update.get("id") if type(update) is dict else None
         if type(named) is str and (entry := self._live.get(hash(named))) is not None:
             entry.patches += (span,)
@@ -248,7 +248,7 @@ class Log:
             if key in self._live:
                 self._live[key] = self._live.pop(key)
 
-    def _set(self, members: JsonDict, span: _Span, *, replaces: bool) -> None:
+    def _set(self, members: JsonDict, span: Span, *, replaces: bool) -> None:
         self.header.update(members)
         if type(messages := self.header.pop("messages", None)) is not list:
             return

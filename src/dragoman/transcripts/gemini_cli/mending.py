@@ -16,8 +16,8 @@ from dragoman.ir.place import NOWHERE
 from dragoman.lowering.splitting import user_messages
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.documents import document_in
-from dragoman.transcripts.gemini_cli.log import Entry, Log, _Span
-from dragoman.transcripts.gemini_cli.reader import _is_command, _parts
+from dragoman.transcripts.gemini_cli.log import Entry, Log, Span
+from dragoman.transcripts.gemini_cli.reader import is_command, parts_of
 from dragoman.transcripts.gemini_cli.records import NAME, PARTS
 from dragoman.transcripts.gemini_cli.writer import Writer
 from dragoman.transcripts.mending import REMOVED, Correction, Mender, Replacements
@@ -47,7 +47,7 @@ class GeminiMender(Mender):
     def _entries(self) -> list[Entry]:
         return _Entries(self.source, unheeded()).speaking()
 
-    def _at(self, span: _Span) -> JsonDict:
+    def _at(self, span: Span) -> JsonDict:
         """The object at a span. A change to it is a change to the line that `written` gives."""
         if self._document is None and span.number not in self._lines:
             self._lines[span.number] = json.decode(self.source.read_at(span.offset, span.size))
@@ -56,7 +56,7 @@ class GeminiMender(Mender):
             found = found[key]
         return cast(JsonDict, found)
 
-    def _said_at(self, index: int) -> _Span:
+    def _said_at(self, index: int) -> Span:
         entry = self._entries[index]
         return next((s for s in reversed(entry.patches) if "content" in self._at(s)), entry.span)
 
@@ -69,8 +69,8 @@ class GeminiMender(Mender):
     def corrections(self) -> Iterator[Correction]:
         for index, wire in self.live():
             following = [entry.speaker for entry in self._entries[index : index + 2]]
-            parts = _parts(wire.get("content"))
-            if following == ["user", "gemini"] and _is_command(parts):
+            parts = parts_of(wire.get("content"))
+            if following == ["user", "gemini"] and is_command(parts):
                 wire["content"] = [parts[0] | {"thought": False}, *parts[1:]]
                 wire.setdefault("displayContent", parts[0]["text"])
                 reason = "it opens with / or ?, so Gemini CLI takes it for a command and drops it"
@@ -89,7 +89,7 @@ class GeminiMender(Mender):
             if entry.speaker == "gemini" and _calls(wire):
                 later = range(index + 1, len(self._entries))
                 turn = takewhile(lambda at: self._entries[at].speaker == "user", later)
-                parts = [part for at in turn for part in _parts(self._folded(at).get("content"))]
+                parts = [part for at in turn for part in parts_of(self._folded(at).get("content"))]
                 self._answered_later[wire["id"]] = set(_answered_ids(parts))
             yield index, wire
             self._lines.clear()
@@ -108,8 +108,8 @@ class GeminiMender(Mender):
     def messages(self, wire: Json) -> Sequence[Message]:
         """Results beside their calls are sent only where no later message holds them."""
         if wire["type"] == "user":
-            return _user_side(_parts(wire.get("content")))
-        blocks = tuple(map(PARTS.lift, _parts(wire.get("content"))))
+            return _user_side(parts_of(wire.get("content")))
+        blocks = tuple(map(PARTS.lift, parts_of(wire.get("content"))))
         calls = [call for call in _calls(wire) if type(call.get("name")) is str]
         if not _is_spelled_out(wire):
             blocks += tuple(ToolUseContent(_id(c), c["name"], c.get("args", {})) for c in calls)
@@ -131,7 +131,7 @@ class GeminiMender(Mender):
         new = [block for block in reply.content if type(block) is ToolUseContent]
         whole = _is_spelled_out(wire)
         said = tuple(b for b in reply.content if whole or type(b) is not ToolUseContent)
-        if (parts := PARTS.lower_all(said)) != _parts(wire.get("content")):
+        if (parts := PARTS.lower_all(said)) != parts_of(wire.get("content")):
             wire = wire | {"content": parts}
         calls = _renamed(_calls(wire), old, new)
         _attach([*others, *added], calls)
@@ -169,7 +169,7 @@ def _id(call: JsonDict) -> str | None:
 
 def _is_spelled_out(wire: JsonDict) -> bool:
     """Content that holds calls or thoughts is the whole reply."""
-    parts = _parts(wire.get("content"))
+    parts = parts_of(wire.get("content"))
     return any(type(p) is dict and (p.get("functionCall") or p.get("thought")) for p in parts)
 
 
@@ -181,7 +181,7 @@ def _answered_ids(parts: list[Json]) -> Iterator[str]:
 
 def _result(call: JsonDict) -> list[Json]:
     if type(call["result"]) is not str:
-        return list(_parts(call["result"]))
+        return list(parts_of(call["result"]))
     response = {"id": call.get("id"), "name": call["name"], "response": {"output": call["result"]}}
     return [{"functionResponse": response}]
 

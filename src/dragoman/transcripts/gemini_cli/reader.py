@@ -81,7 +81,7 @@ class _Reader:
                     yield from self._results_beside_calls()
                 yield from self._said_by_model(message, entry.index)
                 continue
-            parts, index = _parts(message.content), entry.index
+            parts, index = parts_of(message.content), entry.index
             if any(type(part) is dict and "functionResponse" in part for part in parts):
                 # On resuming, Gemini CLI adds at the file's end the messages that it found missing.
                 index = self._reply_index if message.id == f"{self._reply.id}_response" else index
@@ -90,7 +90,7 @@ class _Reader:
             if self._waiting:
                 yield from self._results_beside_calls()
             place = self._place(index, message.content)
-            if not is_answered and _is_command(parts):
+            if not is_answered and is_command(parts):
                 self._lowering.step(r.WITHHOLD_RECORD, place.pointer, "command")
             else:
                 yield from self._said(
@@ -126,7 +126,7 @@ class _Reader:
         for call in waiting:
             if call.result and not (type(call.id) is str and call.id in self._answered):
                 response = {"id": call.id, "name": call.name, "response": {"output": call.result}}
-                parts = _parts(
+                parts = parts_of(
                     {"functionResponse": response} if type(call.result) is str else call.result
                 )
                 place = Place(self._container, self._reply_index, "/toolCalls")
@@ -188,7 +188,7 @@ class _Reader:
         return by_voice(whole, voice_of, self._lowering, usual)
 
 
-def _parts(content: Json) -> Json:
+def parts_of(content: Json) -> Json:
     if type(content) is not list:
         content = [content] if content else []
     if str in map(type, content):
@@ -202,7 +202,7 @@ def _is_guarded(parts: list[Json]) -> bool:
     return type(first) is dict and first.get("thought") is False and type(first.get("text")) is str
 
 
-def _is_command(parts: list[Json]) -> bool:
+def is_command(parts: list[Json]) -> bool:
     text = parts[0].get("text") if parts and type(parts[0]) is dict else None
     return type(text) is str and looks_like_command(text) and not _is_guarded(parts)
 
@@ -211,7 +211,7 @@ def _reply_blocks(message: Spoken, calls: list[Call]) -> list[Content]:
     """Content that holds calls or thoughts is the whole reply; else these lie beside it."""
     blocks = _thoughts(message.thoughts) if message.thoughts else []
     if message.content:
-        said = list(map(PARTS.lift, _parts(message.content)))
+        said = list(map(PARTS.lift, parts_of(message.content)))
         kinds = set(map(type, said))
         if ToolUseContent in kinds or c.ThinkingContent in kinds:
             said = [_as_sent(b) if type(b) is ToolUseContent else b for b in said]

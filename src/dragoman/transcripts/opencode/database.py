@@ -105,11 +105,11 @@ def export(db: sqlite3.Connection, session_id: str) -> bytes | None:
     """What `opencode export` would write, or None if there is no such session."""
     for info in sessions(db, "id = ?", session_id):
         head = {"info": info, "messages": []}
-        return b"".join(document.encode(chain([head], _messages(db, session_id))))
+        return b"".join(document.encode(chain([head], messages_of(db, session_id))))
     return None
 
 
-def _messages(db: sqlite3.Connection, session_id: str) -> Iterator[JsonDict]:
+def messages_of(db: sqlite3.Connection, session_id: str) -> Iterator[JsonDict]:
     messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
     parts = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
     for message_id, data in db.execute(messages, (session_id,)):

@@ -14,7 +14,7 @@ from dragoman.transcripts.glance import Finder, Glance, Glancer, Said
 from dragoman.transcripts.home import Stored
 from dragoman.transcripts.opencode import database
 from dragoman.transcripts.opencode.home import OpenCodeHome
-from dragoman.transcripts.opencode.reader import _UNTITLED, _voice_of
+from dragoman.transcripts.opencode.reader import UNTITLED, voice_of
 from dragoman.transcripts.opencode.session import Entry
 from dragoman.transcripts.replay import text_or_none
 
@@ -51,14 +51,14 @@ class OpenCodeGlancer(Glancer):
 def _glance(db: sqlite3.Connection, stored: Stored) -> Glance:
     query = "SELECT directory, title FROM session WHERE id = ?"
     folder, title = map(text_or_none, db.execute(query, (stored.id,)).fetchone() or (None, None))
-    name = None if re.fullmatch(_UNTITLED, title or "") else title
+    name = None if re.fullmatch(UNTITLED, title or "") else title
     return Glance(stored, folder, name, next(_prompts(db, stored.id), None))
 
 
 def _prompts(db: sqlite3.Connection, session_id: str) -> Iterator[str]:
-    for wire in database._messages(db, session_id):
+    for wire in database.messages_of(db, session_id):
         with suppress(json.JsonError):
             entry: Entry = json.from_builtins(wire, Entry)
             for part in entry.parts if entry.info.role == "user" else ():
-                if _voice_of(part) == "person" and not part.ignored and part.text.strip():
+                if voice_of(part) == "person" and not part.ignored and part.text.strip():
                     yield part.text

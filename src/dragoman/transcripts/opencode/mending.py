@@ -21,7 +21,7 @@ from dragoman.transcripts.mending import (
     Replacements,
 )
 from dragoman.transcripts.opencode.document import MESSAGES, export_in
-from dragoman.transcripts.opencode.reader import _is_cut_short
+from dragoman.transcripts.opencode.reader import is_cut_short
 from dragoman.transcripts.opencode.session import decode_session
 from dragoman.transcripts.opencode.timeline import Timeline
 from dragoman.transcripts.replay import unheeded
@@ -62,7 +62,7 @@ class OpenCodeMender(Mender):
         session = decode_session(self.source, unheeded())
         for index in Timeline(session, unheeded()).live(None)[0]:
             entry = session.messages[index]
-            if entry.info.error.name is None or _is_cut_short(entry):
+            if entry.info.error.name is None or is_cut_short(entry):
                 yield index, self._export["messages"][index]
 
     def messages(self, wire: Json) -> Sequence[Message]:

@@ -51,7 +51,7 @@ _SILENT_PARTS: Final = ("step-start", "step-finish", "text")
 """Parts of a reply that have nothing to withhold: its bounds, and a text that is empty."""
 
 _ABORTED: Final = "MessageAbortedError"
-_UNTITLED: Final = r"(New|Child) session - [\dT:.-]{23}Z"
+UNTITLED: Final = r"(New|Child) session - [\dT:.-]{23}Z"
 
 
 def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
@@ -62,7 +62,7 @@ def replay(source: Source, lowering: Lowering, compactions: int | None) -> Repla
     head = Conversation(
         origin=NAME,
         id=info.id or None,
-        title=info.title if info.title and not re.fullmatch(_UNTITLED, info.title) else None,
+        title=info.title if info.title and not re.fullmatch(UNTITLED, info.title) else None,
         cwd=info.directory or None,
         started=to_timestamp(info.time.created or None),
     )
@@ -81,7 +81,7 @@ class _Reader:
         for index in live:
             entry = entries[index]
             role = entry.info.role
-            if role == "assistant" and (entry.info.error.name is None or _is_cut_short(entry)):
+            if role == "assistant" and (entry.info.error.name is None or is_cut_short(entry)):
                 yield from self._reply(entry, index)
             elif role == "user":
                 yield from self._prompt(entry, index)
@@ -98,7 +98,7 @@ class _Reader:
             if block is None:
                 self._withheld[f"{'ignored ' if part.ignored else ''}{part.type} part"] += 1
                 continue
-            voice = _voice_of_file(entry) if part.type == "file" else _voice_of(part)
+            voice = _voice_of_file(entry) if part.type == "file" else voice_of(part)
             if position != following or voice != runs[-1][0]:
                 runs.append((voice, position, []))
             runs[-1][2].append(block)
@@ -177,7 +177,7 @@ class _Reader:
         return (TextContent(text), *sent) if text else tuple(sent)
 
 
-def _is_cut_short(entry: Entry) -> bool:
+def is_cut_short(entry: Entry) -> bool:
     """Whether a reply with an error is sent all the same: it was stopped once it had begun."""
     begun = any(part.type not in ("step-start", "reasoning") for part in entry.parts)
     return begun and entry.info.error.name == _ABORTED
@@ -234,7 +234,7 @@ def _media(file: Attachment) -> Content:
     return c.DocumentContent(body, mime_type, link, name=file.filename)
 
 
-def _voice_of(part: Part) -> Voice:
+def voice_of(part: Part) -> Voice:
     if part.type != "text":
         return "notice"
     if part.metadata == v.SUMMARY_MARK:
@@ -247,7 +247,7 @@ def _voice_of(part: Part) -> Voice:
 
 def _voice_of_file(entry: Entry) -> Voice:
     """A file bears no mark of its own. It is the person's unless only the tool speaks beside it."""
-    voices = {_voice_of(part) for part in entry.parts if part.type == "text"} - {"context"}
+    voices = {voice_of(part) for part in entry.parts if part.type == "text"} - {"context"}
     if not voices or "person" in voices:
         return "person"
     return "summary" if "summary" in voices else "notice"

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.glance import Peek, finder, lines_with
 from dragoman.transcripts.home import Home, Stored, objects_in
 from dragoman.transcripts.pi.blocks import NAME
 from dragoman.transcripts.replay import text_or_none
-from dragoman.wire.source import Source
 
 _MAX_NAME_BYTES: Final = 255
 _LINES_TO_HEADER: Final = 4
@@ -87,9 +87,9 @@ class PiHome(Home):
 
 def _header(path: Path) -> json.JsonDict:
     try:
-        with Source.open(path) as source:
-            lines = (line for _, _, line in islice(source.lines(), _LINES_TO_HEADER))
-            first = next(objects_in(lines), {})
-    except InputError:
+        with Peek(str(path)) as peek:
+            lines = islice(lines_with(peek.chunks(), finder(b"{")), _LINES_TO_HEADER)
+            first = next(objects_in(line for _, line in lines), {})
+    except (InputError, OSError):
         return {}
     return first if first.get("type") == "session" else {}

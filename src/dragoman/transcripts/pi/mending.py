@@ -21,7 +21,7 @@ from dragoman.transcripts.mending import (
 )
 from dragoman.transcripts.pi.blocks import issuer_of
 from dragoman.transcripts.pi.tree import Tree
-from dragoman.transcripts.pi.writer import _NO_USAGE, Writer
+from dragoman.transcripts.pi.writer import NO_USAGE, Writer
 from dragoman.transcripts.replay import unheeded
 
 _PLACE: Final = ("id", "parentId", "timestamp")
@@ -30,10 +30,10 @@ _PLACE: Final = ("id", "parentId", "timestamp")
 class _Links(Tree):
     def chain(self) -> list[tuple[int, int]]:
         """Each node from the root on, with the number of its line."""
-        return [(node, self._numbers[node]) for node in self._path]
+        return [(node, self._spans.number(node)) for node in self._path]
 
     def record(self, node: int) -> JsonDict:
-        return self._entry(node)
+        return self._spans.record(node)
 
 
 class PiMender(Mender):
@@ -48,7 +48,7 @@ class PiMender(Mender):
             message = wire.get("message")
             is_reply = type(message) is dict and message.get("role") == "assistant"
             if is_reply and "stopReason" in message and type(message.get("usage")) is not dict:
-                message["usage"] = _NO_USAGE
+                message["usage"] = NO_USAGE
                 yield Correction(number - 1, MALFORMED, "a reply without usage crashes pi", wire)
         yield from self.doubled()
 

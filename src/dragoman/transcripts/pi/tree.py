@@ -17,6 +17,7 @@ from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.replay import Other, report_withheld, skip_damaged, text_or_none
+from dragoman.transcripts.spans import Spans
 from dragoman.wire.source import Source
 
 
@@ -59,7 +60,7 @@ _SPEAKERS: Final = (
 class Tree:
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         self._source, self._lowering = source, lowering
-        self._numbers, self._offsets, self._sizes = array("q"), array("q"), array("q")
+        self._spans = Spans(source)
         self._parents, self._kinds = array("q"), bytearray()
         self._nodes: dict[int, int] = {}
         self._bridged: set[int] = set()
@@ -68,8 +69,8 @@ class Tree:
         self.is_linear = True
         """Whether the file is of version 1, which has no ids and is replayed in its order."""
         self._scan()
-        self.header = self._entry(self._header)
-        self.title = text_or_none(self._entry(self._naming).get("name"))
+        self.header = self._spans.record(self._header)
+        self.title = text_or_none(self._spans.record(self._naming).get("name"))
         self.compactions = self._kinds.count(_COMPACTION)
         self._path = self._walk()
         self._live, self.replacements = self._edited(self._compacted(compactions))
@@ -77,19 +78,16 @@ class Tree:
 
     def live_lines(self) -> Iterator[tuple[int, bytes]]:
         """The number and bytes of each line that speaks, in the order of replay."""
-        numbers, offsets, sizes = self._numbers, self._offsets, self._sizes
-        read_at = self._source.read_at
-        for node in self._live:
-            yield numbers[node], read_at(offsets[node], sizes[node])
+        return self._spans.lines(self._live)
 
     def leaf_id(self) -> json.Json:
-        return self._entry(self._path[-1]).get("id") if self._path else None
+        return self._spans.record(self._path[-1]).get("id") if self._path else None
 
     def model(self) -> tuple[str | None, str | None]:
         """The provider and model that pi would resume with."""
         for node in reversed(self._path):
             if self._kinds[node] in (_REPLY, _UNFINISHED, _MODEL):
-                entry = self._entry(node)
+                entry = self._spans.record(node)
                 named = entry if self._kinds[node] == _MODEL else entry.get("message", {})
                 model = named.get("modelId") or named.get("model")
                 return text_or_none(named.get("provider")), text_or_none(model)
@@ -100,20 +98,9 @@ class Tree:
         withheld = {**self._withheld, "abandoned or compacted": spoken - len(self._live)}
         report_withheld(withheld, len(self._live), self._lowering)
 
-    def _entry(self, node: int) -> json.JsonDict:
-        if node == _NONE:
-            return {}
-        try:
-            wire: json.JsonDict = json.decode(
-                self._source.read_at(self._offsets[node], self._sizes[node])
-            )
-        except json.JsonError:
-            return {}
-        return wire
-
     def _scan(self) -> None:
         decode, nodes, kinds = _LINE.decode, self._nodes, self._kinds
-        numbers, offsets, sizes, parents = self._numbers, self._offsets, self._sizes, self._parents
+        add_span, parents = self._spans.add, self._parents
         last = _NONE
         for number, offset, line in self._source.lines():
             try:
@@ -134,9 +121,7 @@ class Tree:
                 nodes[key] = node
             kinds.append(kind)
             parents.append(parent)
-            numbers.append(number)
-            offsets.append(offset)
-            sizes.append(len(line))
+            add_span((number, offset, len(line)))
             if kind > _COMPACTION:
                 self._note_silent(entry, node)
             if entry.type != "session":
@@ -156,7 +141,7 @@ class Tree:
         name = entry.type if type(entry.type) is str else None
         if name == "session" and self._header == _NONE:
             self._header = node
-            self.is_linear = self._entry(node).get("version") in (None, 0, 1)
+            self.is_linear = self._spans.record(node).get("version") in (None, 0, 1)
         elif name == "session_info":
             self._naming = node
         elif name == "message" and type(entry.message) is _Message:
@@ -172,7 +157,7 @@ class Tree:
             node = parents[node]
         path.reverse()
         for node in sorted(self._bridged.intersection(path)) if self._bridged else ():
-            number = self._numbers[node]
+            number = self._spans.number(node)
             self._lowering.step(r.BRIDGE_PARENT_CHAIN, f"/{number - 1}", f"line {number}")
         return path
 
@@ -188,7 +173,7 @@ class Tree:
         summary = max(set(applied).intersection(path), default=_NONE)
         if summary == _NONE:
             return path
-        entry, end = self._entry(summary), path.index(summary)
+        entry, end = self._spans.record(summary), path.index(summary)
         first = entry.get("firstKeptEntryIndex") if self.is_linear else None
         if type(first) is not int:
             first = self._node_of(entry.get("firstKeptEntryId"))
@@ -199,11 +184,11 @@ class Tree:
     def _edited(self, nodes: array[int]) -> tuple[array[int], dict[int, json.Json]]:
         """The nodes that speak and no edit removes, and new content by the number of its line."""
         kinds = self._kinds
-        entries = [self._entry(node) for node in nodes if kinds[node] == _EDIT]
+        entries = [self._spans.record(node) for node in nodes if kinds[node] == _EDIT]
         edits = {self._node_of(edit.get("targetId")): edit.get("replacement") for edit in entries}
         live = (node for node in nodes if kinds[node] <= _COMPACTION)
         return array("q", (node for node in live if edits.get(node, True) is not None)), {
-            self._numbers[node]: replacement.get("content")
+            self._spans.number(node): replacement.get("content")
             for node, replacement in edits.items()
             if node != _NONE and type(replacement) is dict
         }

@@ -26,7 +26,7 @@ IMPORTED: Final = "imported"
 SUMMARY_TYPE: Final = "summary"
 
 _COUNTS: Final = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
-_NO_USAGE: Final = {**_COUNTS, "totalTokens": 0, "cost": {**_COUNTS, "total": 0}}
+NO_USAGE: Final = {**_COUNTS, "totalTokens": 0, "cost": {**_COUNTS, "total": 0}}
 """pi crashes on a reply without usage, and a large count makes it compact at once."""
 
 _lower_block: Final = blocks_from(NAME).lower
@@ -130,7 +130,7 @@ class Writer:
             "api": IMPORTED,
             "provider": IMPORTED,
             "model": self._destination.model or "unknown",
-            "usage": _NO_USAGE,
+            "usage": NO_USAGE,
             "stopReason": "toolUse" if "toolCall" in [b["type"] for b in blocks] else "stop",
             "timestamp": self._milliseconds,
         }

@@ -1,0 +1,92 @@
+"""Finding the rollouts in a Codex folder, and what the first line of each says."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Final
+
+from msgspec import Struct
+
+from dragoman.errors import InputError
+from dragoman.ir import json
+from dragoman.transcripts.codex.records import NAME
+from dragoman.transcripts.glance import Lines, Peek, finder, lines_with
+from dragoman.transcripts.home import Stored
+from dragoman.wire.source import Source
+
+_ROLLOUT: Final = re.compile(
+    r"rollout-[\dT-]{19}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
+)
+
+
+class Meta(Struct, gc=False):
+    """What places a thread. The rest of a `session_meta` is mostly a long prompt."""
+
+    cwd: Any = None
+    source: Any = None
+    parent_thread_id: Any = None
+    history_base: Any = None
+
+    @property
+    def is_main(self) -> bool:
+        is_subagent = type(self.source) is dict and "subagent" in self.source
+        return not self.parent_thread_id and not is_subagent
+
+
+class _Opening(Struct, gc=False):
+    payload: Meta
+
+
+_OPENING: Final = json.TypedDecoder[_Opening](_Opening)
+_USER: Final = finder(b'"user"')
+
+
+def rollouts(root: Path) -> Iterator[Stored]:
+    """One a thread. A reverted thread has several files, of which the last by name counts."""
+    latest: dict[str, str] = {}
+    for folder, _, names in sorted(os.walk(root / "sessions")):
+        for name in sorted(names):
+            if found := _ROLLOUT.fullmatch(name):
+                latest[found[1]] = f"{folder}{os.sep}{name}"
+    for thread, path in latest.items():
+        try:
+            yield Stored(NAME, thread, path, os.stat(path).st_mtime)
+        except OSError:
+            continue
+
+
+def rollout_chunks(peek: Peek, path: str) -> Iterator[bytes]:
+    return Source.open(path).chunks() if path.endswith(".zst") else peek.chunks()
+
+
+def opening_of(peek: Peek, path: str) -> tuple[Meta, Lines]:
+    """A rollout's `session_meta`, and its further lines that may be the user's."""
+    lines = lines_with(rollout_chunks(peek, path), _USER, first=True)
+    try:
+        return _OPENING.decode(next(lines, (1, b""))[1]).payload, lines
+    except json.JsonError:
+        return Meta(), lines
+
+
+def meta_at(path: str) -> Meta | None:
+    with suppress(InputError, OSError), Peek(path) as peek:
+        return opening_of(peek, path)[0]
+    return None
+
+
+def folder_test(cwd: str | None) -> Callable[[str | None], bool]:
+    """Whether a thread's folder is `cwd`. Without one, any will do."""
+    wanted = None if cwd is None else os.path.realpath(cwd)
+
+    @cache
+    def is_wanted(folder: str | None) -> bool:
+        if wanted is None:
+            return True
+        return folder is not None and "\0" not in folder and os.path.realpath(folder) == wanted
+
+    return is_wanted
