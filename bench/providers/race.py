@@ -7,7 +7,7 @@ from itertools import permutations
 from statistics import median
 
 from bench.measure import call_cost
-from bench.providers.peers import PEERS
+from bench.providers.peers import PEERS, decode, encode
 from bench.providers.requests import MODELS, check, request
 from dragoman import convert
 
@@ -38,13 +38,23 @@ def against_peers(source, target, messages):
 
 
 def growth(source, target):
-    """Linear time is a level cost for each message, give or take the processor's caches."""
-    calls = {size: partial(ours(source, target), request(source, size)) for size in (2000, 20000)}
-    for size, call in calls.items():
+    """What a message costs among 20,000, over what it costs among 2,000. Quadratic time gives 10.
+
+    Memory makes even bare decoding and encoding dearer at that size, so that is the measure.
+    """
+    contenders = {"ours": ours(source, target), "bare": lambda data: encode(decode(data))}
+    bodies = {size: request(source, size) for size in (2000, 20000)}
+    calls = {
+        (name, size): partial(each, bodies[size])
+        for name, each in contenders.items()
+        for size in bodies
+    }
+    for (_, size), call in calls.items():
         check(call(), size)
     costs = microseconds(calls)
-    case = f"{source} → {target}, each of 20,000 messages"
-    return case, "µs", costs[20000] / 20000, "each of 2,000", costs[2000] / 2000, 1.5
+    own, bare = (costs[name, 20000] / costs[name, 2000] / 10 for name in contenders)
+    case = f"{source} → {target}, growth of a message's cost from 2,000 to 20,000"
+    return case, "×", own, "decode and encode", bare, 1.25
 
 
 if __name__ == "__main__":

@@ -116,18 +116,6 @@ def stream_of(exchange):
     return exchange.get("sse", "").encode()
 
 
-def held(source, data):
-    """What the source's SDK rebuilds. Where that cannot read the recording, what we assemble."""
-    try:
-        return rebuilt(source, [data]), True
-    except (IndexError, RuntimeError, TypeError):
-        reply = assemble(source, data)
-        calls = [(call.name, call.arguments()) for call in reply.tool_calls]
-        cached = reply.usage.cache_read_tokens or 0
-        counts = (reply.usage.input_tokens + cached, cached, reply.usage.output_tokens)
-        return (reply.text, calls, STOPS[reply.stop_reason], counts), False
-
-
 def raises_when_cut(source, target, data):
     cut = convert_stream(data[: len(data) // 2], source=source, target=target)
     try:
@@ -138,12 +126,11 @@ def raises_when_cut(source, target, data):
 
 
 def main(folder, target):
-    passed, unread, failures = 0, 0, []
+    passed, failures = 0, []
     for source in (api for api in APIS if api != target):
         streams = [(e["source"], data) for e in exchanges(folder, source) if (data := stream_of(e))]
         for name, data in streams:
-            expected, by_sdk = held(source, data)
-            unread += not by_sdk
+            expected = rebuilt(source, [data])
             got = rebuilt(target, list(convert_stream(data, source=source, target=target)))
             if got == expected:
                 passed += 1
@@ -151,9 +138,7 @@ def main(folder, target):
                 failures.append(f"{name}: {got[1:]} is not {expected[1:]}")
         if not raises_when_cut(source, target, streams[0][1]):
             failures.append(f"a cut {source} stream passed for whole")
-    return verdict(
-        f"streams to {target} ({unread} that their own SDK cannot read)", passed, failures
-    )
+    return verdict(f"streams to {target}", passed, failures)
 
 
 if __name__ == "__main__":

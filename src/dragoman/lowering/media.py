@@ -55,11 +55,15 @@ def refused_features(block: Media, rules: HistoryRules) -> int:
 
 
 def tidied(block: Media, rules: HistoryRules, lowering: Lowering, path: str) -> Media | None:
-    """The block with its bytes and its type put right, or None if it holds nothing."""
+    """The block with its bytes and its type put right, or None if it holds none."""
     if not (block.data or block.url or block.file or block.as_text()):
         lowering.step(r.OMIT_EMPTY_CONTENT, path)
         return None
     data = block.data
+    # A note in place of the bytes shows at once; reading all of them would cost too much.
+    if data is not None and not re.fullmatch(_BASE64, data[:256]):
+        lowering.step(r.OMIT_DAMAGED_MEDIA, path)
+        return None
     if data is not None and ("-" in data or "_" in data or "\n" in data):
         lowering.step(r.RESPELL_BASE64, path)
         data = "".join(data.split()).replace("-", "+").replace("_", "/").rstrip("=")

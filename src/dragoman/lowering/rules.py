@@ -123,6 +123,7 @@ TOOL_BLOCK_TO_TEXT = flagged(
 DECODE_DOCUMENT = lossless("decode-document", "A text file's Base64 is decoded")
 RESPELL_BASE64 = lossless("respell-base64", "Base64 is respelled in its standard form")
 SET_MEDIA_TYPE = lossless("set-media-type", "Media gets the type that its bytes or address show")
+OMIT_DAMAGED_MEDIA = flagged("omit-damaged-media", "Media whose data is not Base64 is left out")
 DROP_DOCUMENT_NAME = flagged("drop-document-name", "A document's name is removed")
 DROP_IMAGE = destructive("drop-image", "An image is removed", f.IMAGE)
 DROP_AUDIO = destructive("drop-audio", "Audio is removed", f.AUDIO)
