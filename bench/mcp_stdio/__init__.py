@@ -1,10 +1,10 @@
 """`dragoman bridge` on stdio, beside fastmcp's proxy."""
 
-import statistics
 import sys
+from functools import partial
 from pathlib import Path
 
-from bench.mcp_stdio.driver import Figures, measure
+from bench.mcp_stdio.driver import measure, medians
 from bench.measure import DRAGOMAN, Row
 from interop import toolbox
 
@@ -33,24 +33,16 @@ def install():
     return toolbox.venv("fastmcp", "fastmcp==4.2.12") / "python"
 
 
-def medians(client, server, capabilities):
-    """Ours and theirs, measured by turns."""
+def ours_and_theirs(client, server, capabilities):
     echo = [sys.executable, "-S", HERE / "echo_server.py", server]
     commands = ([DRAGOMAN, "bridge", "--", *echo], [install(), HERE / "fastmcp_proxy.py", *echo])
-    rounds = [
-        [
-            measure(each, stateless=client == "stateless", capabilities=capabilities)
-            for each in commands
-        ]
-        for _ in range(ROUNDS)
-    ]
-    for runs in zip(*rounds, strict=True):
-        yield Figures(*map(statistics.median, zip(*runs, strict=True)))
+    load = {"stateless": client == "stateless", "capabilities": capabilities}
+    return medians([partial(measure, command, **load) for command in commands], ROUNDS)
 
 
 def run():
     for client, server, capabilities in CASES:
-        ours, theirs = medians(client, server, capabilities)
+        ours, theirs = ours_and_theirs(client, server, capabilities)
         asking = " that can be asked" if capabilities else ""
         case = f"{REVISIONS[client]} client{asking}, {REVISIONS[server]} server"
         for name, (what, unit, limit) in TARGETS.items():

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -20,10 +21,28 @@ class Figures(NamedTuple):
     megabytes: float
 
 
-class Client:
-    def __init__(self, process, stateless, capabilities):
+class Pipes:
+    def __init__(self, process):
         self._out, self._in = process.stdin.fileno(), process.stdout.fileno()
-        self._parts, self._last_id = [], 0
+        self._parts = []
+
+    def send(self, message):
+        os.write(self._out, json.dumps(message).encode() + b"\n")
+
+    def receive(self):
+        assert select.select([self._in], [], [], PATIENCE)[0], "no reply"
+        self._parts.append(chunk := os.read(self._in, 1 << 18))
+        assert chunk, "the bridge closed its output"
+        if b"\n" not in chunk:
+            return []
+        *lines, rest = b"".join(self._parts).split(b"\n")
+        self._parts = [rest]
+        return map(json.loads, lines)
+
+
+class Client:
+    def __init__(self, wire, stateless, capabilities):
+        self._wire, self._last_id = wire, 0
         self._stateless, self._capabilities = stateless, capabilities
         frame = {
             "protocolVersion": "2026-07-28",
@@ -59,7 +78,7 @@ class Client:
                 assert text == arguments["text"] if arguments else len(text) == 1_000_000
 
     def _write(self, message):
-        os.write(self._out, json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self._wire.send({"jsonrpc": "2.0", **message})
 
     def _send(self, method, **params):
         self._last_id += 1
@@ -73,14 +92,7 @@ class Client:
         assert "result" in answers[0], answers
 
     def _answers(self):
-        assert select.select([self._in], [], [], PATIENCE)[0], "no reply"
-        self._parts.append(chunk := os.read(self._in, 1 << 18))
-        assert chunk, "the bridge closed its output"
-        if b"\n" not in chunk:
-            return []
-        *lines, rest = b"".join(self._parts).split(b"\n")
-        self._parts = [rest]
-        return [message for message in map(json.loads, lines) if "method" not in message]
+        return [message for message in self._wire.receive() if "method" not in message]
 
 
 def _processes(pid):
@@ -103,7 +115,7 @@ def _megabytes(pid):
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
-def measure(command, *, stateless, capabilities, seconds=0.5):
+def measure(command, *, stateless, capabilities, wire=Pipes, seconds=0.5):
     """Start-up is the wall time to the first tool reply. The rest is CPU time a call."""
     env = os.environ | {"FASTMCP_CHECK_FOR_UPDATES": "off"}
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
@@ -116,7 +128,7 @@ def measure(command, *, stateless, capabilities, seconds=0.5):
             return (_cpu_seconds(process.pid) - before) / calls
 
         try:
-            client = Client(process, stateless, capabilities)
+            client = Client(wire(process), stateless, capabilities)
             client.open()
             client.load("echo", 1, 1, PATIENCE)
             start = time.perf_counter() - started
@@ -127,3 +139,11 @@ def measure(command, *, stateless, capabilities, seconds=0.5):
             )
         finally:
             process.terminate()
+
+
+def medians(contenders, rounds):
+    """Each contender's figures. They take turns, so that noise hits all alike."""
+    runs = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [
+        Figures(*map(statistics.median, zip(*own, strict=True))) for own in zip(*runs, strict=True)
+    ]
