@@ -1,8 +1,17 @@
-"""The official SDKs as judges: of requests by their types, and of streams by reading them."""
+"""The official SDKs as judges: of requests by their types, and of streams by reading them.
 
+The real agents judge the transcripts that requests become.
+"""
+
+from interop import agents
 from interop.toolbox import venv
 
 
-def install():
+def sdk_python():
     pins = ("anthropic==2.25.0", "openai==3.77.0", "google-genai==3.12.0", "msgspec==0.23.0")
-    return venv("provider-sdks", *pins)
+    return venv("provider-sdks", *pins) / "python"
+
+
+def install():
+    sdk_python()
+    agents.install()

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from interop.provider_sdks import install
+from interop.provider_sdks import sdk_python
 from interop.toolbox import ROOT
 from tests.support.samples import SHARED, needs_shared
 
@@ -14,7 +14,7 @@ APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 
 def judge(program, *words):
     env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT, ROOT / "src")))}
-    command = [install() / "python", "-m", f"interop.provider_sdks.{program}", *words]
+    command = [sdk_python(), "-m", f"interop.provider_sdks.{program}", *words]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     print(done.stdout, end="")
