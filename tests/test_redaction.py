@@ -248,3 +248,16 @@ def test_the_sieve_lets_through_nothing_that_the_judge_would_find(case, before, 
 @given(st.text(), st.text())
 def test_a_token_is_masked_among_any_text(before, after):
     assert TOKEN not in mask(f"{before}\ud83d {TOKEN} {after}")
+
+
+def test_the_library_masks_where_asked_and_by_default_only_for_sharing():
+    data = json.dumps({"messages": [{"role": "user", "content": f"token = {TOKEN}"}]})
+
+    def shows(target, **options):
+        return (
+            TOKEN.encode()
+            in dragoman.convert(data, source="anthropic", target=target, **options).data
+        )
+
+    assert [shows("gemini"), shows("gemini", redact=True)] == [True, False]
+    assert [shows("markdown"), shows("markdown", redact=False)] == [False, True]

@@ -93,17 +93,26 @@ def convert(
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
     restore: Renames | None = None,
+    redact: bool | None = None,
 ) -> Converted:
-    """Convert bytes, text or the file at a `Path`. Without `source`, its format is detected."""
+    """Convert bytes, text or the file at a `Path`. Without `source`, its format is detected.
+
+    `redact` says whether to mask secrets. By default `markdown` and `html` do, and no others.
+    """
     codec = codec_for(target)
     lowering = Lowering(codec.target, policy, None, model, False, restore)
     try:
         value = None
         if source is not None and type(data) is bytes and len(data) <= MAX_DOCUMENT_BYTES:
-            value = codec_for(source).read_well_formed(data)
+            value = codec_for(source).read_well_formed(data) if redact is None else None
         if value is None:
             with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
-                output = b"".join(write(read(opened, source), codec, lowering))
+                value = read(opened, source)
+                if redact is not None:
+                    from dragoman.redaction import prepare
+
+                    value, codec = prepare(value, codec, lowering, redact=redact)
+                output = b"".join(write(value, codec, lowering))
         elif codec.target.history is None or codec.streams:
             output = b"".join(write(value, codec, lowering))
         else:  # From one model API to another, all crosses, and its text is known to be sound.

@@ -1,6 +1,6 @@
 """The names that `dragoman` exports."""
 
-from dragoman.api import Converted, Lowered, convert, lift, lower
+from dragoman.api import Converted, Lowered, check, convert, lift, lower
 from dragoman.errors import DragomanError, InputError, RefusedError, UsageError
 from dragoman.formats import codec_for, format_names, rules
 from dragoman.ir.content import (
@@ -50,6 +50,7 @@ from dragoman.ir.features import Feature, FeatureSet
 from dragoman.ir.json import JsonError, JsonObject, JsonObjectError
 from dragoman.ir.offerings import GetPromptResult, PromptMessage
 from dragoman.ir.payload import IrParams, LogLevel, LogLevelError
+from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import (
     EnvelopeError,
     IrBatch,
@@ -64,10 +65,11 @@ from dragoman.ir.rpc import (
     lift_envelope,
     lower_envelope,
 )
-from dragoman.ir.settings import Settings
-from dragoman.ir.tool import HostedTool, ToolAnnotations, ToolDefinition
+from dragoman.ir.settings import OutputFormat, Settings, ToolChoice
+from dragoman.ir.tool import HostedTool, ToolAnnotations, ToolDefinition, ToolNamespace
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.ir.validation import MessageId, MessageValidationError, ProtocolTimestamp, ToolCallId
+from dragoman.lowering.faults import Fault
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import (
@@ -80,13 +82,17 @@ from dragoman.lowering.policy import (
 from dragoman.lowering.report import TranslationReport, TranslationStep
 from dragoman.lowering.rules import DegradeRule, Loss
 from dragoman.lowering.target import Target
+from dragoman.streams import assemble, assemble_async, convert_stream, convert_stream_async
 from dragoman.wire.codec import Codec
 
 __all__ = [
     "Annotations",
+    "ApiError",
     "AssistantMessage",
     "AudioContent",
     "CanonicalMessage",
+    "Choice",
+    "ChunkedResponse",
     "Codec",
     "CompactionContent",
     "Content",
@@ -100,9 +106,11 @@ __all__ = [
     "DragomanError",
     "EmbeddedResource",
     "EnvelopeError",
+    "ErrorKind",
     "ExtensionValue",
     "Extensions",
     "FallbackContent",
+    "Fault",
     "Feature",
     "FeatureSet",
     "FeatureUnavailable",
@@ -137,6 +145,7 @@ __all__ = [
     "MethodNameError",
     "NoRuleForFeature",
     "Opaque",
+    "OutputFormat",
     "PromptMessage",
     "ProtocolTimestamp",
     "Raw",
@@ -148,6 +157,7 @@ __all__ = [
     "ResourceContents",
     "ResourceIcon",
     "ResourceLinkContent",
+    "Response",
     "Role",
     "Settings",
     "StopReason",
@@ -157,8 +167,10 @@ __all__ = [
     "ThinkingContent",
     "ToolAnnotations",
     "ToolCallId",
+    "ToolChoice",
     "ToolDefinition",
     "ToolFailure",
+    "ToolNamespace",
     "ToolReferenceContent",
     "ToolResult",
     "ToolResultContent",
@@ -175,8 +187,13 @@ __all__ = [
     "UserMessage",
     "Value",
     "VideoContent",
+    "assemble",
+    "assemble_async",
+    "check",
     "codec_for",
     "convert",
+    "convert_stream",
+    "convert_stream_async",
     "format_names",
     "lift",
     "lift_envelope",

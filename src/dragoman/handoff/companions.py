@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Final
 
 from msgspec.structs import replace
 
@@ -15,16 +14,12 @@ from dragoman.handoff.base import Base
 from dragoman.handoff.entry import Original, Subagent
 from dragoman.handoff.history import History, Stay, replay
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.rules import flagged
+from dragoman.transcripts import rules as r
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.crossing import Crossing
 from dragoman.transcripts.destination import Destination, uuid_from
 from dragoman.transcripts.home import Home, Stored, write_private
 from dragoman.wire.source import Source
-
-KEEP_FOR_RETURN: Final = flagged(
-    "keep-for-return", "What the target has no place for stays in the archive, for the return"
-)
 
 
 def keep(
@@ -79,7 +74,7 @@ class Companions:
                 base is None or stays.index(stay) > stays.index(base.stay)
             ):
                 lowering.step(
-                    KEEP_FOR_RETURN,
+                    r.KEEP_FOR_RETURN,
                     "",
                     "files beside the transcript",
                     len(stay.original.side_files),
@@ -96,7 +91,7 @@ class Companions:
         codec, lowering, parent = self._codec, self._lowering, self._destination
         for number, subagent in enumerate(stay.original.subagents):
             if not self._home.has_subagents:
-                lowering.step(KEEP_FOR_RETURN, "", "a sub-agent's conversation")
+                lowering.step(r.KEEP_FOR_RETURN, "", "a sub-agent's conversation")
                 continue
             child_id = uuid_from(f"{parent.id} {stay.entry_id} {number}".encode())
             child = replace(

@@ -28,10 +28,7 @@ from dragoman.ir.conversation import (
 )
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.rules import flagged
-
-SHORTEN_TO_FIT: Final = flagged("shorten-to-fit", "A long message is shortened; the archive has it")
-CUT_TO_FIT: Final = flagged("cut-to-fit", "Older messages are left out; the archive has them")
+from dragoman.transcripts import rules as r
 
 # No tokenizer is public for every target, so the estimate errs on the high side.
 _BYTES_PER_TOKEN: Final = 3
@@ -194,7 +191,7 @@ class Plan:
             if is_cut:
                 start, first = next(run)
                 count = 1 + sum(1 for _ in run)
-                lowering.step(CUT_TO_FIT, first.place.pointer, "from here on", count)
+                lowering.step(r.CUT_TO_FIT, first.place.pointer, "from here on", count)
                 reading = command(start, start + count - 1)
                 text = f"[Cut to fit: {count} messages. To read them: {reading}]"
                 yield (
@@ -208,7 +205,7 @@ class Plan:
                 if self._fates[index] == _KEEP:
                     yield index, message
                 else:
-                    lowering.step(SHORTEN_TO_FIT, message.place.pointer)
+                    lowering.step(r.SHORTEN_TO_FIT, message.place.pointer)
                     marker = f"\n[Shortened to fit. To read it whole: {command(index, index)}]"
                     yield index, _shortened(message, self._fates[index] * _BYTES_PER_TOKEN, marker)
 

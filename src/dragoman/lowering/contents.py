@@ -94,6 +94,8 @@ class Contents(ABC):
             blocks = self._media(block, offered, path)
         else:
             blocks = self.lowering.block(block, offered if own else offered & ~f.TOOL_USE, path)
+        if not blocks:
+            return blocks
         keeps_blank = own and not self.lowering.repair and not self.rules.refuses_empty_text
         if keeps_blank or not any(map(is_blank, blocks)):
             return blocks

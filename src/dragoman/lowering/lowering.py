@@ -27,6 +27,7 @@ FAILURE_MARK: Final = "[Tool call failed]\n"
 """Opens the text of a failed result where the target has no flag for one."""
 
 _EMPTY: Final[tuple[object, ...]] = (None, [], {})
+_OF_ONE_ORIGIN: Final = (Raw, c.UnknownContent, c.HostedToolContent, c.CompactionContent)
 _AS_TEXT: Final[dict[type, DegradeRule]] = {
     c.HostedToolContent: r.HOSTED_TOOL_TO_TEXT,
     c.CompactionContent: r.COMPACTION_TO_TEXT,
@@ -191,7 +192,7 @@ class Lowering:
 
     def _release(self, block: Content, path: str) -> Content | None:
         """The block without what only another origin may read, or None if nothing is left."""
-        if isinstance(block, Raw | c.UnknownContent | c.HostedToolContent | c.CompactionContent):
+        if isinstance(block, _OF_ONE_ORIGIN):
             if block.origin == self.target.origin:
                 return block
             self.withhold(block.extensions, path)
@@ -204,7 +205,13 @@ class Lowering:
                 return None
             self.step(_AS_TEXT[type(block)], path)
             return TextContent(text)
-        self.withhold(block.extensions, path)
+        if block.extensions.fields:
+            self.withhold(block.extensions, path)
+        if type(block) is c.ThinkingContent and not block.text and block.signature is not None:
+            if not self._is_foreign(block.signature):
+                return block
+            self.step(r.WITHHOLD_THINKING, path)
+            return None
         if block.annotations is not None:
             self.withhold(block.annotations.extensions, path)
         if isinstance(block, c.EmbeddedResource):

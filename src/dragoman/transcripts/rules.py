@@ -19,3 +19,8 @@ USE_NATIVE_TOOL = flagged(
 )
 THINKING_TO_SCREEN = flagged("thinking-to-screen", "Reasoning is shown, but not sent to the model")
 ADD_NOTE = lossless("add-note", "A note tells the model where the conversation came from")
+SHORTEN_TO_FIT = flagged("shorten-to-fit", "A long message is shortened; the archive has it")
+CUT_TO_FIT = flagged("cut-to-fit", "Older messages are left out; the archive has them")
+KEEP_FOR_RETURN = flagged(
+    "keep-for-return", "What the target has no place for stays in the archive, for the return"
+)
