@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench.measure import DRAGOMAN, Row, interleaved, process_cost
 from bench.transcripts.grow import grow
+from dragoman import codec_for
 from interop.toolbox import venv
 from tests.support.recordings import recording
 from tests.support.samples import SHARED
@@ -108,7 +109,8 @@ def _at_a_gigabyte(folder, tool, name, origin):
 def _beside_floor(folder, tool):
     """The floor of a conversion is half that of its input and half that of its output."""
     other = _OTHER.get(tool, "claude-code")
-    grown, own, back = grow(seed(other), folder / "in.jsonl", 100), folder / "own", folder / "back"
+    grown, back = grow(seed(other), folder / "in.jsonl", 100), folder / "back"
+    own = folder / f"own{codec_for(tool).suffix}"
     _ours(grown, tool, own)()
     _ours(own, other, back)()
     assert _calls(other, back) == _calls(other, grown), "a call was lost"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 from msgspec.structs import replace
 
 from dragoman.errors import InputError, UsageError
-from dragoman.formats import codec_for, detect
+from dragoman.formats import codec_for, codec_of
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation, Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen, Value
@@ -147,7 +147,7 @@ def api_codec(format: str) -> ApiCodec:
 
 def read(source: Source, format: str | None = None) -> Value:
     """The value that a source holds. A transcript reads from it for as long as it is used."""
-    return (detect(source) if format is None else codec_for(format)).read(source)
+    return codec_of(source, format).read(source)
 
 
 def write(value: Value, codec: Codec, lowering: Lowering) -> Iterator[bytes]:

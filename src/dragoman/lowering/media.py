@@ -15,7 +15,7 @@ from dragoman.lowering.target import HistoryRules
 
 MEDIA: Final = f.IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.TEXT_DOCUMENT
 
-_BASE64: Final = r"[A-Za-z0-9+/_\s-]*={0,2}\s*"
+_BASE64: Final = r"[A-Za-z0-9+/_\s-]*+={0,2}\s*"
 _BASE64_OPENINGS: Final = {
     "iVBORw0KGg": "image/png",
     "/9j/": "image/jpeg",

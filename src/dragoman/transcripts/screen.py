@@ -6,7 +6,7 @@ from typing import Final
 
 from dragoman.ir.content import ToolResult
 
-_SHOWN_CHARACTERS: Final = 1000
+_SHOWN_CHARACTERS: Final = 500
 
 
 def excerpt(result: ToolResult) -> str:

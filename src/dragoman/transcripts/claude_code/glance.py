@@ -29,7 +29,7 @@ class _Line(Spoken, gc=False, rename="camel"):
 _LINE: Final = json.TypedDecoder[_Line](_Line)
 _USER: Final = finder(b'"user"')
 _NAMING: Final = "custom-title"
-_TYPED_COMMAND: Final = r"(?s)<(?:command-name|command-args|bash-input)>(.*?)</"
+_TYPED_COMMAND: Final = r"(?s)<(?:command-name|command-args|bash-input)>(.*?)(?:</|\Z)"
 
 
 class ClaudeGlancer(LineGlancer):

@@ -32,7 +32,7 @@ _LINE: Final = json.TypedDecoder[_Line](_Line)
 
 
 class CodexGlancer(LineGlancer):
-    markup = re.compile(r"<image(?: name=[^>]*)?>|</image>")
+    markup = re.compile(r"<image(?: name=[^<>]*)?>|</image>")
     home: CodexHome
     _forks: set[str]
 
