@@ -46,7 +46,11 @@ def _calls(tool, path):
 
 
 def _ours(source, target, out):
-    return lambda: process_cost([DRAGOMAN, "convert", source, "--to", target, "-o", out, "--force"])
+    def run():
+        out.unlink(missing_ok=True)
+        return process_cost([DRAGOMAN, "convert", source, "--to", target, "-o", out])
+
+    return run
 
 
 def _peer(tool, source, home):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from datetime import UTC, datetime
 from typing import Final
 
 from dragoman.ir import json
@@ -10,10 +10,6 @@ from dragoman.ir.conversation import Conversation, Message
 from dragoman.ir.extensions import Frozen
 
 EPOCH: Final = "1970-01-01T00:00:00.000Z"
-
-_CANONICAL_TIME: Final = re.compile(
-    r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z"
-).fullmatch
 
 
 class Destination(Frozen, frozen=True):
@@ -59,11 +55,11 @@ def canonical_time(time: object, otherwise: str) -> str:
     """A source's time as UTC with milliseconds, which is all that some tools read."""
     if type(time) is not str:
         return otherwise
-    if _CANONICAL_TIME(time):
-        return time
-    from dragoman.ir.validation import MessageValidationError, ProtocolTimestamp
-
     try:
-        return str(ProtocolTimestamp(time))
-    except MessageValidationError:
+        moment = datetime.fromisoformat(time)
+        if time[4:20:3] == "--T::." and time[23:] == "Z":
+            return time
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
         return otherwise
+    return moment.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"

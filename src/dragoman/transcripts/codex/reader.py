@@ -163,7 +163,7 @@ def _with_odd_output(result: ToolResult) -> ToolResult:
 def _judged(result: ToolResult, event_failed: bool) -> ToolResult:
     first = result.content[0] if result.content else None
     text = first.text if type(first) is TextContent else ""
-    if text.startswith("[") and (marked := without_failure_mark(result)):
+    if text[:1] == "[" and (marked := without_failure_mark(result)):
         return marked
     failed = event_failed
     if text.startswith("Script completed"):
