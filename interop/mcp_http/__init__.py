@@ -16,5 +16,4 @@ def conformance():
 
 def install():
     conformance()
-    for revision in mcp_stdio.SDKS:
-        mcp_stdio.python_for(revision)
+    mcp_stdio.install()

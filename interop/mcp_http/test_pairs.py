@@ -2,7 +2,14 @@ import sys
 
 import pytest
 
-from interop.mcp_stdio.tours import case, check_fixture_tour, fixture_server, take_tour
+from interop.mcp_stdio import server_everything
+from interop.mcp_stdio.tours import (
+    case,
+    check_everything_tour,
+    check_fixture_tour,
+    fixture_server,
+    take_tour,
+)
 from tests.mcp.listening import listening
 from tests.mcp.official import MODERN, REVISIONS
 
@@ -52,3 +59,15 @@ def test_stdio_to_http(client, server, path):
     with listening(*fixture_server(server), "{port}") as far:
         seen = take_tour("fixture", client, *BRIDGE, url_of(far, server, path))
     check_fixture_tour(seen, client, server)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("transport", "path"), [("streamableHttp", "mcp"), ("sse", "sse")])
+@pytest.mark.parametrize("client", [OLDEST, WITH_FORMS, MODERN])
+def test_server_everything(client, transport, path):
+    with (
+        listening("env", "PORT={port}", *server_everything(transport)) as far,
+        listening(*BRIDGE, "--listen", "{port}", url_of(far, WITH_TASKS, path)) as bridge,
+    ):
+        seen = take_tour("everything", client, bridge.url)
+    check_everything_tour(seen, client)

@@ -18,10 +18,10 @@ def python_for(revision):
     return toolbox.venv(f"mcp-{revision}", *SDKS[revision]) / "python"
 
 
-def server_everything():
-    """The command that starts the reference server on stdio."""
+def server_everything(transport="stdio"):
+    """The command that starts the reference server. On HTTP it reads its port from `PORT`."""
     modules = toolbox.npm("server-everything", f"{EVERYTHING}@2026.8.31")
-    return [toolbox.node_bin() / "node", modules / EVERYTHING / "dist/index.js", "stdio"]
+    return [toolbox.node_bin() / "node", modules / EVERYTHING / "dist/index.js", transport]
 
 
 def install():

@@ -7,9 +7,9 @@ import pytest
 from interop.mcp_stdio import python_for, server_everything
 from interop.mcp_stdio.tours import (
     case,
+    check_everything_tour,
     check_fixture_tour,
     fixture_server,
-    since,
     take_tour,
     text_of,
 )
@@ -59,23 +59,7 @@ def test_sdk_to_sdk(client, server, tmp_path):
 @pytest.mark.parametrize("client", [case(c, quick=c in (OLDEST, MODERN)) for c in REVISIONS])
 def test_server_everything(client, tmp_path):
     seen = tour("everything", client, server_everything(), tmp_path)
-
-    assert seen["revision"] == client
-    assert text_of(seen["echo"]) == "Echo: héllo"
-    assert "image" in [block["type"] for block in seen["image"]["content"]]
-    assert seen["annotated"]["content"][0]["annotations"]["priority"] == 1
-    assert json.dumps(seen["links"]).count("demo://resource/dynamic") == 2
-    assert "humidity" in text_of(seen["structured"])
-    assert "four" in text_of(seen["sample"])
-    assert "file:///project" in text_of(seen["roots"])
-    assert ("Ada" in json.dumps(seen["elicit"])) == since(client, WITH_FORMS)
-    if client != WITH_TASKS:  # That client sees the tool's task support, and must ask for a task.
-        assert "Research Report: bridges" in text_of(seen["task"])
-    assert seen["read"]["contents"][0]["text"]
-    assert seen["templates"]["resourceTemplates"]
-    assert seen["prompt"]["messages"]
-    assert seen["progress"][:2] == [1, 2]
-    assert seen["changes"] == ["notifications/resources/updated"]
+    check_everything_tour(seen, client)
     check_both_legs(client, WITH_TASKS, tmp_path)
 
 

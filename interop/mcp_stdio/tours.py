@@ -10,7 +10,7 @@ from interop.mcp_stdio import offerings, python_for
 from tests.mcp.official import MODERN, REVISIONS
 
 HERE = Path(__file__).parent
-_, WITH_AUDIO, WITH_FORMS, *_ = REVISIONS
+_, WITH_AUDIO, WITH_FORMS, WITH_TASKS, _ = REVISIONS
 
 
 def case(*revisions, quick):
@@ -58,3 +58,22 @@ def check_fixture_tour(seen, client, server):
     assert (offerings.URI in rich) == since(server, WITH_FORMS)
     if server == MODERN:
         assert "[1,2]" in rich or seen["rich"]["structuredContent"] == [1, 2]
+
+
+def check_everything_tour(seen, client):
+    assert seen["revision"] == client
+    assert text_of(seen["echo"]) == "Echo: héllo"
+    assert "image" in [block["type"] for block in seen["image"]["content"]]
+    assert seen["annotated"]["content"][0]["annotations"]["priority"] == 1
+    assert json.dumps(seen["links"]).count("demo://resource/dynamic") == 2
+    assert "humidity" in text_of(seen["structured"])
+    assert "four" in text_of(seen["sample"])
+    assert "file:///project" in text_of(seen["roots"])
+    assert ("Ada" in json.dumps(seen["elicit"])) == since(client, WITH_FORMS)
+    if client != WITH_TASKS:  # That client sees the tool's task support, and must ask for a task.
+        assert "Research Report: bridges" in text_of(seen["task"])
+    assert seen["read"]["contents"][0]["text"]
+    assert seen["templates"]["resourceTemplates"]
+    assert seen["prompt"]["messages"]
+    assert seen["progress"][:2] == [1, 2]
+    assert seen["changes"] == ["notifications/resources/updated"]

@@ -15,7 +15,9 @@ from dragoman.ir import json
 from dragoman.ir.json import JsonDict
 from dragoman.mcp.revisions import find
 from dragoman.mcp.survey import survey
-from dragoman.mcp.transports import far
+from dragoman.mcp.transports import far, targets
+
+_PATIENCE, _PATIENCE_WITH_SIGN_IN = 30, 120
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,8 +29,9 @@ def run(arguments: Namespace) -> int:
     # A server may crash loudly on a revision that it lacks, which is no news unless all fail.
     last_words: deque[bytes] = deque(maxlen=4)
     connect = connection(arguments, last_words.append, say)
+    patience = _PATIENCE_WITH_SIGN_IN if targets.is_url(arguments.server[0]) else _PATIENCE
     try:
-        found = far.run(survey(connect, find(arguments.server_revision)))
+        found = far.run(survey(connect, find(arguments.server_revision), patience))
     except RefusedError:
         if last_words:
             say(b"".join(last_words)[-2000:].decode(errors="replace").rstrip())
@@ -48,7 +51,7 @@ def _lines(found: JsonDict) -> Iterator[str]:
     offers = ", ".join(f"{kind} {count}" for kind, count in found["offers"].items())
     yield f"Offers:       {offers or 'none'}"
     for name, client in found["clients"].items():
-        yield f"\nA {name} client, bridged to {found['bridged_revision']}:"
+        yield f"\nA {name} client, bridged to {client['bridged_revision']}:"
         for loss in client["losses"]:
             yield f"  {loss['loss']:<8} {loss['count']:>4}  {loss['rule']}: {loss['summary']}"
         if not client["losses"]:

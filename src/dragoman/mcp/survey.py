@@ -6,6 +6,8 @@ import asyncio
 from collections import Counter
 from typing import Final
 
+from msgspec.structs import replace
+
 from dragoman.errors import RefusedError
 from dragoman.ir import features as f
 from dragoman.ir import questions as q
@@ -61,34 +63,43 @@ class _Visit:
         self.pages: list[tuple[str, JsonDict]] = []
 
 
-async def survey(connect: Connect, pinned: Revision | None = None) -> JsonDict:
-    """Meet the server as the bridge would, then offer it each older revision in turn."""
-    latest = await _visit(connect, pinned, with_lists=True)
+async def survey(connect: Connect, pinned: Revision | None, start_timeout: float) -> JsonDict:
+    """Meet the server as a stateless client would, then offer it each older revision in turn."""
+    options = Options(server_revision=pinned, start_timeout=start_timeout)
+    latest = in_session = await _visit(connect, options, with_lists=True)
     spoken = [latest.server.revision]
     for older in () if pinned else reversed(REVISIONS):
         if all(REVISIONS.index(older) < REVISIONS.index(known) for known in spoken):
+            is_first_session = in_session.server.revision.stateless
             try:
-                spoken.append((await _visit(connect, older, with_lists=False)).server.revision)
+                offer = replace(options, server_revision=older)
+                visit = await _visit(connect, offer, with_lists=is_first_session)
             except RefusedError:
                 break
+            spoken.append(visit.server.revision)
+            in_session = visit if is_first_session else in_session
     counts: Counter[str] = Counter()
     for method, page in latest.pages:
         counts[_LISTS[method][1]] += len(page[_LISTS[method][1]])
     return {
         "server": latest.server.info,
         "revisions": [revision.name for revision in REVISIONS if revision in spoken],
-        "bridged_revision": latest.server.revision.name,
         "capabilities": latest.server.capabilities.offers,
         "offers": dict(counts),
-        "clients": {each.name: _outlook(latest, each) for each in REVISIONS},
+        "clients": {
+            each.name: _outlook(latest if each.stateless else in_session, each)
+            for each in REVISIONS
+        },
     }
 
 
-async def _visit(connect: Connect, pinned: Revision | None, *, with_lists: bool) -> _Visit:
+async def _visit(connect: Connect, options: Options, *, with_lists: bool) -> _Visit:
     loop = asyncio.get_running_loop()
-    options = Options(server_revision=pinned)
     server = connect(Host(options, loop.call_later, _Tally()))
-    upstream, client = server.upstream, ClientProfile(pinned or REVISIONS[-1], {}, _INFO)
+    upstream, client = (
+        server.upstream,
+        ClientProfile(options.server_revision or REVISIONS[-1], {}, _INFO),
+    )
     ready: asyncio.Future[IrError | None] = loop.create_future()
     try:
         upstream.connect()
@@ -132,6 +143,7 @@ def _outlook(visit: _Visit, revision: Revision) -> JsonDict:
         crossed(page, lift_result(method, page), host.lowerings[revision.name], "/result")
     lacking = FeatureSet((_SEEN_ONLY_IN_CALLS & spoken.features & ~revision.features,))
     return {
+        "bridged_revision": spoken.name,
         "losses": [
             {"rule": rule.name, "loss": rule.loss.value, "count": count, "summary": rule.summary}
             for rule, count in tally.items()

@@ -18,6 +18,7 @@ MAX_LINE_BYTES: Final = 128 << 20
 _FIRST_BUFFER: Final = 1 << 16
 _KEPT_BUFFER: Final = 4 << 20
 _EDGE_BYTES: Final = 256
+_GATHERED_BYTES: Final = 1 << 12
 _PIPE_BYTES: Final = 1 << 20
 
 
@@ -138,6 +139,7 @@ class Writer:
     def __init__(self, loop: AbstractEventLoop, fd: int, on_broken: Callable[[], None]) -> None:
         self._loop, self._fd, self._on_broken = loop, fd, on_broken
         self._queue: deque[memoryview] = deque()
+        self._gathered: list[bytes] = []
         self._closed = False
         self.backlog = 0
         self.total = 0
@@ -145,8 +147,25 @@ class Writer:
         self.on_drained: Callable[[], None] | None = None
         os.set_blocking(fd, False)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, *, more: bool = False) -> None:
+        """If `more` may follow in this turn of the loop, small pieces go out together."""
         self.total += len(data)
+        if more and len(data) < _GATHERED_BYTES:
+            if not self._gathered:
+                self._loop.call_soon(self.release)
+            self._gathered.append(data)
+        else:
+            if self._gathered:
+                self.release()
+            self._write(data)
+
+    def release(self) -> None:
+        """Write what was gathered."""
+        if self._gathered:
+            data, self._gathered = b"".join(self._gathered), []
+            self._write(data)
+
+    def _write(self, data: bytes) -> None:
         written = 0 if self._queue else self._try(data)
         if written < len(data) and not self._closed:
             if not self._queue:
@@ -156,6 +175,7 @@ class Writer:
 
     def unread(self) -> int:
         """The bytes that the other end is known not to have read."""
+        self.release()
         try:
             in_pipe = fcntl.ioctl(self._fd, termios.FIONREAD, bytes(4))
         except OSError:
@@ -163,6 +183,7 @@ class Writer:
         return self.backlog + int.from_bytes(in_pipe, sys.byteorder)
 
     def close(self) -> None:
+        self.release()
         if self._queue:
             self._loop.remove_writer(self._fd)
         self._queue.clear()

@@ -234,7 +234,7 @@ class ProcessServer:
         if writer.backlog > MAX_BACKLOG_BYTES + MAX_LINE_BYTES:
             self.loop.call_soon(self.drop, connection, "the server stopped reading its input")
             return
-        writer.write(line_of(message))
+        writer.write(line_of(message), more=bool(self.upstream.pending))
         if is_request:
             connection.request_ends.append(writer.total)
 

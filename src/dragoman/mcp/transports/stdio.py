@@ -65,7 +65,7 @@ class StdioClient:
             os.set_blocking(self._sink, self._was_blocking)
 
     def send(self, message: IrMessage | IrBatch) -> None:
-        self._writer.write(line_of(message))
+        self._writer.write(line_of(message), more=self._caller.working > 0)
         if self._writer.backlog > _SLOW_CLIENT_BYTES:
             self._server.pause()
             if self._writer.backlog > _MAX_HELD_BYTES + MAX_LINE_BYTES:
@@ -95,6 +95,7 @@ class StdioClient:
             waited = 0 if len(self._caller.calls) < owed else waited + _POLL
 
     async def _drain(self) -> None:
+        self._writer.release()
         left = LINGER_SECONDS
         while left > 0 and (backlog := self._writer.backlog) and not self._hurried:
             await asyncio.sleep(_POLL)

@@ -47,6 +47,11 @@ def _stateless_status(error: IrError) -> int:
     return 400 if error.code in STATELESS_CODES or error.code in _MALFORMED else 200
 
 
+def _refuse(request: Request, refusal: Refusal) -> Awaitable[None]:
+    error = IrError(None, refusal.code, str(refusal))
+    return request.reply(refusal.status, bytes_of(error), refusal.headers)
+
+
 class App:
     """Serves `/mcp`, `/sse` with `/messages`, and `/health`, below wherever it is mounted."""
 
@@ -79,13 +84,15 @@ class App:
             try:
                 await self._route(request)
             except Refusal as refusal:
-                error = IrError(None, refusal.code, str(refusal))
-                await request.reply(refusal.status, bytes_of(error), refusal.headers)
+                await _refuse(request, refusal)
+            except RecursionError:
+                await _refuse(request, Refusal(400, json.TOO_DEEP))
         elif scope["type"] == "lifespan":
             await receive()
             await send({"type": "lifespan.startup.complete"})
             await receive()
             await self.close()
+            del self._hub
             await send({"type": "lifespan.shutdown.complete"})
 
     def _route(self, request: Request) -> Awaitable[None]:
@@ -131,11 +138,12 @@ class App:
         named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
         revision = self._revisions.get(named or b"")
         is_framed = frames.VERSION in frames.meta_of(member(wire, "params"))
-        if not is_framed and member(wire, "method") == "initialize":
+        is_known = id in self._hub.sessions
+        if not is_framed and not is_known and member(wire, "method") == "initialize":
             await self._open_session(request, wire)
         elif (
             (revision is not None and revision.stateless)
-            or (is_framed and id not in self._hub.sessions)
+            or (is_framed and not is_known)
             or (id is None and named is not None and revision is None)
         ):
             await self._post_stateless(request, wire)

@@ -7,7 +7,6 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
-from importlib.util import find_spec
 from subprocess import DEVNULL
 from time import monotonic
 from typing import TYPE_CHECKING, Final, TypeAlias
@@ -104,15 +103,15 @@ class SignIn:
         return await resend(self.headers())
 
     async def _sign_in(self, challenge: ClientResponse, resend: Resend) -> ClientResponse:
-        if find_spec("mcp") is None:
-            raise RefusedError(
-                f"the server refused access (HTTP {challenge.status}); give it a header, "
-                "or install dragoman[oauth] to sign in"
-            )
         if self._failure and monotonic() - self._failed_at < _REST_SECONDS:
             raise RefusedError(self._failure)
-        from dragoman.mcp.transports.http.oauth_flow import Flow
-
+        try:
+            from dragoman.mcp.transports.http.oauth_flow import Flow
+        except ImportError:
+            advice = "give it a header, or install dragoman[oauth] to sign in"
+            raise RefusedError(
+                f"the server refused access (HTTP {challenge.status}); {advice}"
+            ) from None
         try:
             return await Flow(self._url, self._settings, self._vault, self._note).run(
                 challenge, resend

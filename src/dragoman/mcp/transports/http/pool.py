@@ -31,6 +31,7 @@ from dragoman.mcp.transports.http.streams import Stream
 _PATIENCE: Final = 0.1
 """How long a request waits for a busy connection before another is opened."""
 _PATIENCE_WITH_PARKED: Final = 5.0
+_STARTED_AT_ONCE: Final = 4
 _ANY: Final[frozenset[str]] = frozenset()
 
 
@@ -38,6 +39,7 @@ class _Job(NamedTuple):
     wire: JsonDict
     client: ClientProfile
     stream: Stream
+    kind: frozenset[str]
     since: float
 
 
@@ -49,6 +51,14 @@ class _Lane:
         self.caller = Caller(far.upstream, ignore)
         self.is_lent = False
         self.last_used = monotonic()
+
+    @property
+    def is_taken(self) -> bool:
+        return self.is_lent and self.caller.working > 0
+
+    @property
+    def is_starting(self) -> bool:
+        return self.far.upstream.server is None and self.caller.working > 0
 
     @property
     def has_listens(self) -> bool:
@@ -77,7 +87,8 @@ class Pool:
         return bool(self._queue) or any(lane.caller.is_busy() for lane in self.lanes)
 
     def receive(self, wire: JsonDict, client: ClientProfile, stream: Stream) -> None:
-        job = _Job(wire, client, stream, monotonic())
+        kind = askable(client.capabilities) if client.capabilities else _ANY
+        job = _Job(wire, client, stream, kind, monotonic())
         state = member(wire.get("params"), "requestState")
         for lane in self.lanes if type(state) is str else ():
             if state in lane.caller.parked:
@@ -111,8 +122,7 @@ class Pool:
                 self._is_stateless = server.revision.has(STATELESS)
                 self._is_exact = lane.far.upstream.is_exact
         client, method = job.client, job.wire["method"]
-        kind = askable(client.capabilities) if client.capabilities else _ANY
-        kind = _ANY if self._is_stateless else kind
+        kind = _ANY if self._is_stateless else job.kind
         may_hear = client.log_level is not None or (bool(kind) and method in RETRIABLE)
         return kind, may_hear and method != LISTEN and not self._is_exact
 
@@ -126,7 +136,7 @@ class Pool:
         elif job.wire["method"] == LISTEN:
             free = (each for each in lanes)
         else:
-            free = (each for each in lanes if not (each.is_lent and each.caller.working))
+            free = (each for each in lanes if self._is_exact or not each.is_taken)
         waited = monotonic() - job.since
         lane = next(free, None)
         if lane is None and (not lanes or waited >= _PATIENCE) and self._make_room(waited):
@@ -147,8 +157,10 @@ class Pool:
         lane.caller.receive(job.wire, job.stream)
 
     def _make_room(self, waited: float) -> bool:
-        if self._is_stateless is None and any(lane.caller.working for lane in self.lanes):
-            return False  # The server is starting, and may turn out to need only one connection.
+        # The first may show that one connection is enough.
+        at_once = 1 if self._is_stateless is None else _STARTED_AT_ONCE
+        if sum(lane.is_starting for lane in self.lanes) >= at_once:
+            return False
         if len(self.lanes) < self._limits.pool_size:
             return True
         spare = [lane for lane in self.lanes if not lane.caller.working]

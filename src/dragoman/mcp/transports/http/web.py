@@ -21,7 +21,8 @@ from dragoman.mcp.transports.http.mirror import TOKEN
 if TYPE_CHECKING:
     from dragoman.mcp.transports.http.oauth import SignIn
 
-FAULTS: Final = (aiohttp.ClientError, OSError, InputError, RefusedError)
+BREAKS: Final = (aiohttp.ClientError, OSError)
+FAULTS: Final = (*BREAKS, InputError, RefusedError)
 """What a request may raise. `Site.explain` words it."""
 
 _USUAL_HEADERS: Final = {
