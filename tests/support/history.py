@@ -86,7 +86,7 @@ def events_of_messages(messages):
                 block.tag == "redacted_thinking" and block.data
             ):
                 found.append(Event("signature", opaque.value))
-            if block.tag == "text" and message.role != "tool_result":
+            if block.tag == "text" and message.role != "tool_result" and block.text.strip():
                 found.append(Event(str(message.role), block.text.strip()))
             elif block.tag == "image":
                 found.append(Event("image", block.data))
