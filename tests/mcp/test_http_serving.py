@@ -53,12 +53,12 @@ async def serving(app):
         server.servers[0].close()
 
 
-def endpoint(access=None, options=None, **limits):
+def endpoint(access=None, options=None, server=SERVER, **limits):
     """Turns an async test into one that is given `http` and `url`."""
 
     def decorate(test):
         async def main():
-            connect = targets.to_command(SERVER, print)
+            connect = targets.to_command(server, print)
             bounds = Limits(shutdown_timeout=0, **limits)
             app = App(connect, options or Options(), LossLog(), access or Access(), bounds)
             async with serving(app) as (http, url):
@@ -154,6 +154,29 @@ async def test_a_forged_replayed_or_expired_state_is_refused(http, url):
     late = visitor.retry(message, (await visitor.exchange(message))["result"])
     await asyncio.sleep(0.8)
     assert await is_refused(late)
+
+
+ASKING = """
+import asyncio, dataclasses
+from dragoman.mcp import Context, Server
+server = Server("asking")
+@server.tool
+async def ask(word: str, context: Context):
+    await asyncio.sleep(0.2)
+    await context.log(word)
+    return await context.ask(word, dataclasses.make_dataclass("Form", [("word", str)]))
+server.run()
+"""
+
+
+@endpoint(server=[sys.executable, "-c", ASKING])
+async def test_a_stateless_servers_retry_returns_to_its_process(http, url):
+    async def visit(word):
+        visitor = Stateless(http, url)
+        assert word in text_of(await visitor.call("ask", word, **{PREFIX + "logLevel": "info"}))
+        assert [each["params"].get("data", word) for each in visitor.heard] == [word, word]
+
+    await asyncio.gather(*map(visit, ["one", "two", "three"]))
 
 
 @endpoint(pool_size=1)

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 import jsonschema
 import pytest
 
-from dragoman import AudioContent, UsageError
+from dragoman import AudioContent, DocumentContent, UsageError
 from dragoman.mcp import Client, Context, McpError, Server, ToolError
 from dragoman.mcp.bridge.ports import Host, Options
 from dragoman.mcp.observer import LossLog
@@ -186,6 +186,24 @@ def test_only_a_tool_errors_words_reach_the_client(server, error, words):
 
     result = using(server, lambda client: client.call_tool("fail"))
     assert (result.is_error, result.as_text()) == (True, words)
+
+
+def test_a_result_that_breaks_its_own_schema_fails(server):
+    @server.tool
+    def count() -> int:
+        return "seven"
+
+    assert using(server, lambda client: client.call_tool("count")).is_error
+
+
+def test_a_list_may_mix_blocks_and_data_and_hold_what_mcp_lacks(server):
+    @server.tool
+    def mixed() -> list:
+        return ["a", {"b": 1}, DocumentContent(text="c")]
+
+    result = using(server, lambda client: client.call_tool("mixed"))
+    assert [block.as_text() for block in result.content][:2] == ["a", '{"b":1}']
+    assert "c" in result.content[2].as_text()
 
 
 def test_bad_arguments_are_the_tools_failure_and_a_bad_name_is_an_error(server):

@@ -69,7 +69,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for flag, metavar, default, text in (
         ("--max-sessions", "N", usual.max_sessions, "sessions, each with a server of its own"),
         ("--pool-size", "N", usual.pool_size, "servers that the stateless clients share"),
-        ("--session-timeout", "SECONDS", usual.session_timeout, "how long an idle session lasts"),
+        ("--session-timeout", "SECONDS", usual.session_timeout, "how long idle servers last"),
         ("--parked-timeout", "SECONDS", Options().parked_timeout, "how long a call awaits a retry"),
     ):
         text = f"{text} (default: {default})"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import NoneType, UnionType
-from typing import Annotated, Any, Final, Union, get_args, get_origin
+from typing import Annotated, Any, Final, Union, cast, get_args, get_origin
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -33,9 +33,10 @@ _ESCAPING: Final = r"\0|^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:$|[/\\])"
 class Tool:
     def __init__(self, handler: Handler, definition: ToolDefinition) -> None:
         self._handler = handler
-        is_data = not any(map(_is_content, _alternatives(handler.returns)))
-        is_data = is_data and not set(_alternatives(handler.returns)) <= {str, NoneType}
-        output = typed.schema_of(handler.returns) if is_data else None
+        kinds = list(_alternatives(handler.returns))
+        is_text = all(kind in (str, NoneType) for kind in kinds)
+        self._is_typed = not is_text and not any(map(_is_content, kinds))
+        output = typed.schema_of(handler.returns) if self._is_typed else None
         self.listed = replace(definition, output_schema=definition.output_schema or output)
 
     async def call(self, arguments: JsonDict | None, call: Call) -> ToolResult:
@@ -60,6 +61,8 @@ class Tool:
         if self.listed.output_schema is None and (blocks := _blocks(value)) is not None:
             return ToolResult(blocks)
         data = typed.to_json(value)
+        if self._is_typed:
+            typed.check(data, self._handler.returns)
         return ToolResult((TextContent(json.encode_text(data)),), structured_content=data)
 
 
@@ -80,9 +83,10 @@ def _alternatives(kind: Any) -> Iterator[Any]:
 def _is_content(kind: Any) -> bool:
     """Whether a function of this type may return blocks, so that no schema describes its value."""
     if get_origin(kind) is None:
-        is_class = isinstance(kind, type)
-        return kind in (Any, object) or (is_class and issubclass(kind, Block | ToolResult))
-    return any(each is not Any and _is_content(each) for each in get_args(kind))
+        is_block = isinstance(kind, type) and issubclass(kind, Block | ToolResult)
+        return is_block or kind in (Any, object, list, tuple)
+    items = (each for item in get_args(kind) for each in _alternatives(item))
+    return get_origin(kind) in (list, tuple, Sequence) and any(map(_is_content, items))
 
 
 def _blocks(value: Any) -> tuple[Content, ...] | None:
@@ -94,7 +98,13 @@ def _blocks(value: Any) -> tuple[Content, ...] | None:
     items = value if isinstance(value, list | tuple) else [value]
     if items and not any(isinstance(item, Block) for item in items):
         return None
-    return tuple(TextContent(item) if isinstance(item, str) else item for item in items)
+    return tuple(map(_block, items))
+
+
+def _block(item: Any) -> Content:
+    if not isinstance(item, Block):
+        return TextContent(item if isinstance(item, str) else json.encode_text(typed.to_json(item)))
+    return cast("Content", item)
 
 
 async def _value_of(handler: Handler, arguments: JsonDict | None, call: Call) -> Any:

@@ -7,11 +7,13 @@ import asyncio
 from dragoman.ir.json import JsonDict
 from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrError, IrMessage, IrNotification, IrRequest, IrResult
+from dragoman.lowering.policy import LowerError
 from dragoman.mcp.bridge.messages import json_of, member
 from dragoman.mcp.bridge.peers import ServerProfile
 from dragoman.mcp.bridge.ports import Answer, Host
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.errors import McpError, ToolError
+from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import lift_params, spell
 from dragoman.mcp.observer import LOGGER
 from dragoman.mcp.server.registry import Registry
@@ -28,6 +30,7 @@ class Resident:
         self.upstream = Upstream(host, self)
         self.upstream.assume(profile)
         self._registry, self._residents = registry, residents
+        self._lowering = host.lowerings[profile.revision.name]
         self._loop = asyncio.get_running_loop()
         self._running: dict[object, asyncio.Task[None]] = {}
         self._flowing = asyncio.Event()
@@ -73,10 +76,10 @@ class Resident:
             params = lift_params(request.method, json_of(request.params) or {})
             call = None if pending is None else pending.call
             result = await self._registry.answer(request.method, params, call)
-            answer = IrResult(id, IrParams(spell(result)))
+            answer = IrResult(id, IrParams(spell(fit(result, self._lowering, "/result"))))
         except McpError as error:
             answer = error.as_answer(id)
-        except ToolError as error:
+        except (ToolError, LowerError) as error:
             answer = IrError(id, message=str(error))
         except (Exception, asyncio.CancelledError) as error:
             if id not in self._running:

@@ -71,6 +71,11 @@ def from_json(value: Json, kind: Any) -> Any:
     return msgspec.convert(value, kind, strict=False, dec_hook=_validated)
 
 
+def check(value: Json, kind: Any) -> None:
+    """Raises `ValueError` for a value that `schema_of(kind)` would not describe."""
+    msgspec.convert(value, kind, str_keys=True, dec_hook=_validated)
+
+
 def to_json(value: object) -> Json:
     return json.plain(value, _dumped)
 

@@ -14,12 +14,10 @@ class Limits(Frozen, frozen=True):
     """What may wait for one stream's reader before the stream is dropped."""
     max_sessions: int = 256
     session_timeout: float = 1800
-    """How long a session lasts with no request and no open stream."""
+    """How long a session, or a connection of the pool, lasts with no request and no stream."""
     resume_timeout: float = 300
     pool_size: int = 16
     """How many connections to the server the stateless clients share."""
-    pool_timeout: float = 300
-    """How long one of those lasts unused."""
     queue_timeout: float = 60
     max_queued: int = 4096
     shutdown_timeout: float = 5

@@ -12,14 +12,16 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Final, NamedTuple
 
-from dragoman.ir.json import JsonDict
+from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
-from dragoman.ir.rpc import IrError
+from dragoman.ir.rpc import IrError, IrResult
 from dragoman.ir.tool import ToolDefinition
+from dragoman.mcp import frames
+from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import LISTEN, RETRIABLE, Call
 from dragoman.mcp.bridge.caller import Caller
 from dragoman.mcp.bridge.listens import Subscriptions
-from dragoman.mcp.bridge.messages import member
+from dragoman.mcp.bridge.messages import json_of, member
 from dragoman.mcp.bridge.peers import ClientProfile, askable
 from dragoman.mcp.bridge.ports import Host, Timer
 from dragoman.mcp.bridge.upstream import ignore
@@ -32,6 +34,7 @@ _PATIENCE: Final = 0.1
 """How long a request waits for a busy connection before another is opened."""
 _PATIENCE_WITH_PARKED: Final = 5.0
 _STARTED_AT_ONCE: Final = 4
+_HANDLES_KEPT: Final = 4096
 _ANY: Final[frozenset[str]] = frozenset()
 
 
@@ -51,6 +54,16 @@ class _Lane:
         self.caller = Caller(far.upstream, ignore)
         self.is_lent = False
         self.last_used = monotonic()
+        self.handles: dict[int, None] = {}
+        """The hashes of what a stateless server gave its clients to come back with."""
+
+    def note_handle(self, _: Stream, outcome: object) -> None:
+        server = self.far.upstream.server
+        handle = _handle_in(json_of(outcome.result)) if type(outcome) is IrResult else None
+        if handle is not None and server is not None and server.revision.stateless:
+            self.handles[hash(handle)] = None
+            if len(self.handles) > _HANDLES_KEPT:
+                del self.handles[next(iter(self.handles))]
 
     @property
     def is_taken(self) -> bool:
@@ -89,10 +102,13 @@ class Pool:
     def receive(self, wire: JsonDict, client: ClientProfile, stream: Stream) -> None:
         kind = askable(client.capabilities) if client.capabilities else _ANY
         job = _Job(wire, client, stream, kind, monotonic())
-        state = member(wire.get("params"), "requestState")
-        for lane in self.lanes if type(state) is str else ():
-            if state in lane.caller.parked:
+        handle = _handle_in(wire.get("params"))
+        for lane in () if handle is None else self.lanes:
+            if handle in lane.caller.parked:
                 self._run(job, lane)
+                return
+            if hash(handle) in lane.handles:
+                self._run(self._returning(job, lane), lane)
                 return
         if self._place(job, may_overtake=not self._queue):
             return
@@ -104,7 +120,10 @@ class Pool:
 
     def sweep(self) -> None:
         for lane in list(self.lanes):
-            if not lane.caller.calls and monotonic() - lane.last_used > self._limits.pool_timeout:
+            if (
+                not lane.caller.calls
+                and monotonic() - lane.last_used > self._limits.session_timeout
+            ):
                 self._retire(lane, "the connection was unused")
 
     def close(self, reason: str) -> None:
@@ -151,9 +170,22 @@ class Pool:
         self._run(job, lane)
         return True
 
+    def _returning(self, job: _Job, lane: _Lane) -> _Job:
+        """Only this process may understand the request, so it runs here, if need be unlogged."""
+        if job.client.log_level is None:
+            return job
+        if lane.is_clean and not lane.caller.working:
+            lane.is_lent = True
+            return job
+        self._host.report(r.DROP_NOTIFICATION, "notifications/message")
+        params = frames.without_meta(job.wire["params"], frozenset({frames.LOG_LEVEL}))
+        return job._replace(wire=job.wire | {"params": params})
+
     def _run(self, job: _Job, lane: _Lane) -> None:
         lane.last_used = monotonic()
         job.stream.on_drop = lane.caller.abandon
+        if self._is_stateless is not False and not self._is_exact:
+            job.stream.on_end = lane.note_handle
         lane.caller.receive(job.wire, job.stream)
 
     def _make_room(self, waited: float) -> bool:
@@ -214,6 +246,11 @@ class Pool:
             else:
                 self._queue.append(job)
         self._timer = self._host.later(_PATIENCE, self._tick) if self._queue else None
+
+
+def _handle_in(body: Json) -> str | None:
+    handle = member(body, "requestState") or member(body, "taskId")
+    return handle if type(handle) is str else None
 
 
 def _refuse(job: _Job, reason: str) -> None:

@@ -133,7 +133,7 @@ class StreamableSession(Session):
         stream.is_primed = client is not None and client.revision.has(EMPTY_EVENTS)
         return stream
 
-    def _on_end(self, stream: Stream) -> None:
+    def _on_end(self, stream: Stream, _: object) -> None:
         del self._open[stream.name]
         if stream.size:
             (self._delivered if stream.reader else self._missed).add(stream)

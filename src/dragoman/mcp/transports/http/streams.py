@@ -30,7 +30,7 @@ class Stream:
     name: bytes | None = None
     is_primed = False
     """Whether it opens with an empty event, which gives the client an id to resume from."""
-    on_end: Callable[[Stream], None] | None = None
+    on_end: Callable[[Stream, Answer | IrBatch | None], None] | None = None
     on_drop: Callable[[Stream], None] | None = None
     """Hears that the stream was given up: its reader was too slow, or left and cannot resume."""
 
@@ -61,7 +61,7 @@ class Stream:
             self._push_outcome()
         self._wake()
         if self.on_end is not None:
-            self.on_end(self)
+            self.on_end(self, answer)
 
     def push(self, data: bytes, kind: bytes = b"message") -> None:
         self._count += 1
