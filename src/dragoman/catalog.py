@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 
 from dragoman.errors import InputError, RefusedError, UsageError
-from dragoman.formats import codec_for, detect, tool_names
+from dragoman.formats import codec_for, codec_of, detect, tool_names
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.home import Stored
+from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
 _CANDIDATES_SHOWN = 5
@@ -57,13 +59,26 @@ def resolve(reference: str) -> Stored:
     """The conversation that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
     if not is_file_name(reference):
         return by_id(reference)
+    if os.path.exists(reference) and not os.path.isfile(reference):
+        raise InputError(f"{reference} is not a regular file")
     with Source.open(reference) as source:
-        if source.path is None:
-            raise InputError(f"{reference} is not a regular file")
         return Stored(
             detect(source).name, "", os.path.abspath(reference), os.path.getmtime(reference)
         )
 
 
 def open_stored(stored: Stored) -> Source:
-    return tool(stored.tool).home().open(stored) if stored.id else Source.open(stored.path)
+    if stored.id:
+        return tool(stored.tool).home().open(stored)
+    source = Source.open(stored.path)
+    codec_of(source, stored.tool)
+    return source
+
+
+def opened(reference: str, format: str | None = None) -> tuple[Codec, Stored | None, Source]:
+    """What ID|FILE means to a command that only reads, and so can take a pipe or `-`."""
+    if reference != "-" and not is_file_name(reference):
+        stored = by_id(reference)
+        return codec_for(stored.tool), stored, open_stored(stored)
+    source = Source.piped(sys.stdin.buffer) if reference == "-" else Source.open(reference)
+    return codec_of(source, format), None, source

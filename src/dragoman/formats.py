@@ -11,6 +11,7 @@ from dragoman.errors import InputError, UsageError
 from dragoman.ir import json
 from dragoman.lowering.rules import DegradeRule
 from dragoman.wire.codec import Codec
+from dragoman.wire.layouts import on_lines
 from dragoman.wire.source import Source
 
 ENTRY_POINT_GROUP: Final = "dragoman.formats"
@@ -40,6 +41,7 @@ _BUILT_IN: Final = {
 """Names to `module:attribute`, as an entry point gives them, in the order of detection."""
 
 _LINES_SAMPLED: Final = 50
+_JSON_LINES: Final = ".jsonl"
 
 
 @cache
@@ -84,29 +86,53 @@ def rules() -> tuple[DegradeRule, ...]:
 
 
 def detect(source: Source) -> Codec:
-    """The codec that recognises the input."""
-    is_json = False
-    for sample in _samples(source):
-        is_json = True
-        for name in format_names():
-            if codec_for(name).recognises(sample):
-                return codec_for(name)
+    """The codec that recognises the input. If that reads lines, the source then has them."""
     if next(source.lines(), None) is None:
         raise InputError(f"{source.name} is empty")
-    if not is_json:
-        raise InputError(f"{source.name} is neither JSON nor JSON Lines")
+    faults: list[InputError] = []
+    if codec := _recognising(_samples(source, faults)):
+        return codec
+    if lines := on_lines(source):
+        codec = _recognising(_samples(lines, []))
+        if codec and codec.suffix == _JSON_LINES:
+            source.become(lines)
+            return codec
+    if faults and not isinstance(faults[0], json.JsonError):
+        raise faults[0]
+    if faults:
+        reason = str(faults[0]).removeprefix("not valid JSON: ")
+        raise InputError(f"{source.name} is neither JSON nor JSON Lines: {reason}")
     raise InputError(f"{source.name} is JSON, but of no known format; name one with --from")
 
 
-def _samples(source: Source) -> Iterator[json.Json]:
+def codec_of(source: Source, name: str | None) -> Codec:
+    """The codec that is named, or else detected, with the source laid out as it reads it."""
+    if name is None:
+        return detect(source)
+    codec = codec_for(name)
+    if codec.suffix == _JSON_LINES and (lines := on_lines(source)):
+        source.become(lines)
+    return codec
+
+
+def _recognising(samples: Iterator[json.Json]) -> Codec | None:
+    for sample in samples:
+        for name in format_names():
+            if codec_for(name).recognises(sample):
+                return codec_for(name)
+    return None
+
+
+def _samples(source: Source, faults: list[InputError]) -> Iterator[json.Json]:
     """The whole input if it is one document spread over lines; else its first sound lines."""
     for count, (_, _, line) in zip(range(_LINES_SAMPLED), source.lines(), strict=False):
         try:
             yield json.decode(line)
-        except json.JsonError:
+        except json.JsonError as error:
             if count == 0 and line.lstrip()[:1] in b"{[":
                 try:
-                    yield source.document()
-                except InputError:
-                    continue
-                return
+                    yield json.decode(source.read())
+                    return
+                except InputError as whole:
+                    faults.append(whole)
+            faults.append(error)

@@ -76,7 +76,9 @@ class IrCodec(Codec):
             raise InputError(f"{source.name} is not an ir file: its first line is no ir header")
         if header.get("version") != VERSION:
             version = header.get("version")
-            raise InputError(f"{source.name} is ir version {version}; upgrade dragoman to read it")
+            raise InputError(
+                f"{source.name} is ir version {version!r}; upgrade dragoman to read it"
+            )
         return header
 
 

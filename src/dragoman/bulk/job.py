@@ -11,7 +11,7 @@ import dragoman
 from dragoman import api
 from dragoman.errors import DragomanError, InputError, RefusedError
 from dragoman.files import make_private_folder, mode_of, write_whole
-from dragoman.formats import codec_for, detect
+from dragoman.formats import codec_for, codec_of, detect
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
@@ -80,7 +80,7 @@ def _convert(job: Job, options: Options) -> Outcome:
     with Source.open(job.input) as source:
         if job.is_aside and not _is_recognised(source):
             return job.outcome("ignored")
-        value = api.read(source, options.source)
+        value = codec_of(source, options.source).read(source)
         if options.redact is not None:
             value, codec = prepare(value, codec, lowering, redact=options.redact)
         chunks = api.write(value, codec, lowering)

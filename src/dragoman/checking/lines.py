@@ -26,9 +26,9 @@ class SoundLines:
         self._saved: dict[int, list[bytes]] = {}
         self._added: list[int] = []
         for number, _, line in source.lines():
-            if not _is_json(line):
+            if (error := _fault_of(line)) is not None:
                 self._saved[number] = records = _salvaged(line)
-                self.faults.append(Finding(number, "damaged-line", _reason(line, records)))
+                self.faults.append(Finding(number, "damaged-line", _reason(line, error, records)))
                 first = number + len(self._added) + 1
                 self._added += range(first, first + len(records) - 1)
         self.source = (
@@ -47,19 +47,19 @@ class SoundLines:
             last = number
 
 
-def _is_json(line: bytes) -> bool:
+def _fault_of(line: bytes) -> str | None:
     try:
         json.decode(line)
-    except json.JsonError:
-        return False
-    return True
+    except json.JsonError as error:
+        return str(error)
+    return None
 
 
 def _salvaged(line: bytes) -> list[bytes]:
     """A crash leaves NULs, or a torn record with the next one written right after it."""
     records = []
     for piece in re.split(rb"\0+", line.decode(errors="replace").encode().strip()):
-        found = islice(re.finditer(_RECORD_START, piece), _STARTS_TRIED)
+        found = re.finditer(_RECORD_START, piece)
         cuts = sorted({0, *(each.start() for each in found), len(piece)})
         records += _records_between(piece, cuts) or _closing_record(piece)
     return records
@@ -68,7 +68,8 @@ def _salvaged(line: bytes) -> list[bytes]:
 def _records_between(piece: bytes, cuts: list[int]) -> list[bytes]:
     records, done = [], 0
     for index, start in enumerate(cuts):
-        ends = (end for end in cuts[index + 1 :] if start >= done and _is_record(piece[start:end]))
+        near = cuts[index + 1 : index + 1 + _STARTS_TRIED] if start >= done else ()
+        ends = (end for end in near if _is_record(piece[start:end]))
         if (end := next(ends, None)) is not None:
             records.append(piece[start:end])
             done = end
@@ -83,12 +84,14 @@ def _closing_record(piece: bytes) -> list[bytes]:
 
 
 def _is_record(data: bytes) -> bool:
-    return data.startswith(b"{") and data.endswith(b"}") and _is_json(data)
+    return data.startswith(b"{") and data.endswith(b"}") and _fault_of(data) is None
 
 
-def _reason(line: bytes, saved: list[bytes]) -> str:
+def _reason(line: bytes, error: str, saved: list[bytes]) -> str:
     if b"\0" in line:
         cause = "holds NUL bytes"
+    elif error == json.TOO_DEEP:
+        cause = "is nested too deeply to be read"
     elif len(saved) == 1 and saved[0] == line.decode(errors="replace").encode().strip():
         cause = "is not UTF-8"
     else:

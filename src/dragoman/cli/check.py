@@ -13,10 +13,10 @@ from pathlib import Path
 from dragoman import catalog
 from dragoman.checking.check import check, repair
 from dragoman.checking.faults import Finding
+from dragoman.cli.output import check_destination, deliver
 from dragoman.cli.terminal import printable, say
-from dragoman.errors import RefusedError, UsageError
-from dragoman.files import mode_of, write_whole
-from dragoman.formats import codec_for, detect
+from dragoman.errors import UsageError
+from dragoman.files import mode_of
 from dragoman.ir import json
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.home import Stored
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
         arguments.output = arguments.output or "-"
     if arguments.json and arguments.output == "-":
         raise UsageError("--json and the copy cannot both go to standard output; use -o FILE")
-    codec, stored, source = _opened(arguments)
+    codec, stored, source = catalog.opened(arguments.conversation, arguments.source)
     with source:
         faults = check(codec, source).faults
         if not arguments.json:
@@ -59,18 +59,6 @@ def run(arguments: Namespace) -> int:
     elif not arguments.fix:
         say(f"{_count(faults)}; --fix writes a repaired copy.")
     return 1 if remaining else 0
-
-
-def _opened(arguments: Namespace) -> tuple[Codec, Stored | None, Source]:
-    reference = arguments.conversation
-    if reference != "-" and not catalog.is_file_name(reference):
-        stored = catalog.by_id(reference)
-        return codec_for(stored.tool), stored, catalog.open_stored(stored)
-    if reference == "-":
-        source = Source.spool(iter(sys.stdin.buffer), "standard input")
-    else:
-        source = Source.open(reference)
-    return codec_for(arguments.source) if arguments.source else detect(source), None, source
 
 
 def _print(faults: list[Finding], name: str, *, to_stderr: bool) -> None:
@@ -114,17 +102,10 @@ def _stored_at(codec: Codec, source: Source) -> Stored | None:
 
 def _write(repaired: Source, source: Source, arguments: Namespace) -> json.JsonDict:
     path = arguments.output or _beside(source.path)
+    check_destination(path, source.path, force=arguments.force)
+    deliver(repaired.chunks(), path, mode_of(source.path))
     if path == "-":
-        sys.stdout.buffer.writelines(repaired.chunks())
         return {"path": path}
-    if os.path.exists(path):
-        if source.path is not None and os.path.samefile(path, source.path):
-            raise RefusedError(f"{path} is the input, which is never changed")
-        if not os.path.isfile(path):
-            raise RefusedError(f"{path} is not a regular file")
-        if os.path.getsize(path) and not arguments.force:
-            raise RefusedError(f"{path} exists already; pass --force to overwrite it")
-    write_whole(os.path.realpath(path), repaired.chunks(), mode_of(source.path), overwrite=True)
     say(f"Wrote the repaired copy to {path}.")
     return {"path": os.path.abspath(path)}
 

@@ -8,14 +8,13 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterable
-from functools import partial
 
 from dragoman import api
 from dragoman.cli.options import add_policy_options, policy_from, say_report
-from dragoman.errors import RefusedError
-from dragoman.files import PRIVATE, mode_of, write_whole
-from dragoman.formats import codec_for
+from dragoman.cli.output import check_destination, deliver
+from dragoman.errors import UsageError
+from dragoman.files import PRIVATE, mode_of
+from dragoman.formats import codec_for, codec_of
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
@@ -42,6 +41,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     first, *others = arguments.inputs
+    output, report = arguments.output, arguments.report
+    if output and report and os.path.realpath(output) == os.path.realpath(report):
+        is_device = output == "-" or (os.path.exists(output) and not os.path.isfile(output))
+        if not is_device:
+            raise UsageError(f"-o and --report both name {output}")
     if others or os.path.isdir(first):
         return _convert_many(arguments)
     return _convert_one(first, arguments)
@@ -50,18 +54,18 @@ def run(arguments: Namespace) -> int:
 def _convert_one(name: str, arguments: Namespace) -> int:
     codec = codec_for(arguments.target)
     lowering = Lowering(codec.target, policy_from(arguments), model=arguments.model)
-    with _open(name) as source:
+    with Source.piped(sys.stdin.buffer) if name == "-" else Source.open(name) as source:
         for path in filter(None, (arguments.output, arguments.report)):
-            _check_destination(path, source.path, force=arguments.force)
+            check_destination(path, source.path, force=arguments.force)
         mode = mode_of(source.path)
-        value = api.read(source, arguments.source)
+        value = codec_of(source, arguments.source).read(source)
         if arguments.redact is not None:
             from dragoman.redaction import prepare
 
             value, codec = prepare(value, codec, lowering, redact=arguments.redact)
-        _deliver(api.write(value, codec, lowering), arguments.output, mode)
+        deliver(api.write(value, codec, lowering), arguments.output, mode)
     if arguments.report:
-        _deliver([json.encode(lowering.report.to_json()), b"\n"], arguments.report, mode)
+        deliver([json.encode(lowering.report.to_json()), b"\n"], arguments.report, mode)
     say_report(lowering.report)
     return 0
 
@@ -72,37 +76,13 @@ def _convert_many(arguments: Namespace) -> int:
     if arguments.report:
         report = os.path.realpath(arguments.report)
         within = [name for name in arguments.inputs if _is_within(report, name)]
-        _check_destination(report, report if within else None, force=arguments.force)
+        if os.path.exists(report):  # Its folder may be one that this run makes.
+            check_destination(report, report if within else None, force=arguments.force)
     batch = folders.convert(arguments)
     if arguments.report:
-        _deliver([json.encode(batch.to_json()), b"\n"], arguments.report, PRIVATE)
+        deliver([json.encode(batch.to_json()), b"\n"], arguments.report, PRIVATE)
     return 1 if batch.failures else 0
 
 
 def _is_within(path: str, input: str) -> bool:
     return f"{path}{os.sep}".startswith(os.path.join(os.path.realpath(input), ""))
-
-
-def _open(name: str) -> Source:
-    if name == "-":
-        return Source.spool(iter(partial(sys.stdin.buffer.read, 1 << 18), b""), "standard input")
-    return Source.open(name)
-
-
-def _check_destination(path: str, input: str | None, *, force: bool) -> None:
-    if not os.path.isfile(path):
-        return
-    if input is not None and os.path.samefile(path, input):
-        raise RefusedError(f"{path} is the input, which is never changed")
-    if os.path.getsize(path) and not force:
-        raise RefusedError(f"{path} exists already; pass --force to overwrite it")
-
-
-def _deliver(chunks: Iterable[bytes], path: str | None, mode: int) -> None:
-    if path is None or path == "-":
-        sys.stdout.buffer.writelines(chunks)
-    elif os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:
-            device.writelines(chunks)
-    else:
-        write_whole(os.path.realpath(path), chunks, mode, overwrite=True)

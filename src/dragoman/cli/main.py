@@ -8,6 +8,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Final
 
 import dragoman
@@ -52,8 +53,28 @@ def build_parser(commands: Sequence[str]) -> ArgumentParser:
     return parser
 
 
+def _prepare_streams() -> None:
+    """A stream may be closed, or in an encoding that lacks some characters."""
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
+    # Data for a closed output must not vanish, so writing to this one fails.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _flush_or_discard() -> None:
+    """Python flushes again at exit, and would complain there of a closed pipe or a full disk."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Exit status: 0 done; 1 refused, nothing found or faults remain; 2 bad usage or input."""
+    _prepare_streams()
     words = sys.argv[1:] if words is None else words
     arguments = build_parser([word for word in words[:1] if word in COMMANDS]).parse_args(words)
     try:
@@ -63,8 +84,6 @@ def main(words: Sequence[str] | None = None) -> int:
         say(f"dragoman: {error}")
         return 1 if isinstance(error, RefusedError) else 2
     except BrokenPipeError:
-        # Python flushes standard output again at exit, and would complain there.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
@@ -78,4 +97,6 @@ def main(words: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    finally:
+        _flush_or_discard()
     return status

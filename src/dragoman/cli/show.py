@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 
-from dragoman import api, catalog
+from dragoman import catalog
 from dragoman.cli.terminal import say
 from dragoman.lowering.lowering import Lowering
 from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
@@ -23,7 +23,9 @@ _WIDEST = 120
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("conversation", metavar="ID|FILE", help="an id, its start, or a file")
+    parser.add_argument(
+        "conversation", metavar="ID|FILE", help="an id, its start, a file, or - for standard input"
+    )
     parser.add_argument(
         "--full", action="store_true", help="unfold calls, results, reasoning and sub-agents"
     )
@@ -33,10 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    stored, lowering = catalog.resolve(arguments.conversation), Lowering(MARKDOWN.target)
+    codec, stored, source = catalog.opened(arguments.conversation)
+    lowering = Lowering(MARKDOWN.target)
     gather = masked_thread_of if arguments.redact else thread_of
-    with catalog.open_stored(stored) as source:
-        thread = gather(api.read(source, stored.tool), lowering, stored if stored.id else None)
+    with source:
+        thread = gather(codec.read(source), lowering, stored)
     on_terminal = sys.stdout.isatty()
     screen = Screen(
         width=min(shutil.get_terminal_size().columns, _WIDEST) if on_terminal else None,

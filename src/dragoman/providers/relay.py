@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterator
 from typing import Final
 
@@ -113,7 +113,7 @@ class Relay:
         self._blocks: ReplyBlocks | None = None
         self._open: Hashable = None
         self._open_is_call = self._said_something = False
-        self._waiting: dict[Hashable, list[StreamEvent]] = {}
+        self._waiting: OrderedDict[Hashable, list[StreamEvent]] = OrderedDict()
         self._closed: set[Hashable] = set()
         self._half = ""
 
@@ -125,7 +125,7 @@ class Relay:
         for event in self._assembly.feed(chunk):
             yield from self._start()
             yield from self._play(event)
-        if self._blocks is None and self._assembly.reader.response().id:
+        if self._blocks is None and self._assembly.reader.body.get("id"):
             yield from self._start()
 
     def close(self) -> Iterator[bytes]:
@@ -184,7 +184,7 @@ class Relay:
             elif event.key not in self._closed:
                 yield from self._write(event)
             if not queue and self._open is None and self._waiting:
-                queue += self._waiting.pop(next(iter(self._waiting)))
+                queue += self._waiting.popitem(last=False)[1]
 
     def _write(self, event: StreamEvent) -> Iterator[bytes]:
         if type(event) is TextDelta and event.text:

@@ -29,7 +29,7 @@ _CHECKBOXES: Final = {"completed": "☑", "in_progress": "▶", "pending": "☐"
 _PATCH: Final = "*** Begin Patch"
 _DIFFS: Final = (_PATCH, "diff --git ", "--- a/", "@@ -")
 _FIELD_LENGTH: Final = 160
-_LINES_COMPARED: Final = 300
+_PAIRS_COMPARED: Final = 300 * 300
 
 
 def call_of(use: ToolUseContent, toolset: Toolset | None, cwd: str | None) -> tuple[Call, str]:
@@ -168,8 +168,8 @@ def diff(old: str, new: str) -> str:
 
 
 def _common_runs(before: list[str], after: list[str]) -> list[tuple[int, int, int]]:
-    """Comparing takes quadratic time, so very long edits are shown as all out and all in."""
-    if min(len(before), len(after)) > _LINES_COMPARED or set(before).isdisjoint(after):
+    """Comparing takes quadratic time or worse, so long edits are shown as all out and all in."""
+    if len(before) * len(after) > _PAIRS_COMPARED or set(before).isdisjoint(after):
         return [(len(before), len(after), 0)]
     from difflib import SequenceMatcher
 

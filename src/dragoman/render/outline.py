@@ -137,14 +137,19 @@ class _Outliner:
 
     def _parts(self, blocks: tuple[Content, ...], message: Message) -> list[Part]:
         parts: list[Part] = []
+        continuations: list[tuple[Prose, list[str]]] = []
         for index, block in enumerate(blocks):
             if block.extensions.fields:
                 self.lowering.withhold(block.extensions, message.place.block(index))
             last = parts[-1] if parts else None
             if type(last) is Prose and _is_cited_run(message, blocks[index - 1], block):
-                last.text += block.as_text() or ""
+                if not continuations or continuations[-1][0] is not last:
+                    continuations.append((last, []))
+                continuations[-1][1].append(block.as_text() or "")
             elif (part := self._part(block, message, index)) is not None:
                 parts.append(part)
+        for prose, texts in continuations:
+            prose.text += "".join(texts)
         return parts
 
     def _part(self, block: Content, message: Message, index: int) -> Part | None:
@@ -193,7 +198,8 @@ class _Outliner:
         if block.output not in (UNSET, None):
             output = c.readable(block.output)
             listing = Listing(output) if type(output) is str else json_listing(output)
-            call.output = [*(call.output or ()), listing]
+            call.output = call.output or []
+            call.output.append(listing)
         return None if known else call
 
     def _answer(

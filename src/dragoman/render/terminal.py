@@ -202,7 +202,7 @@ class Screen(Struct, frozen=True):
             if self.width is None or _length(line) <= self.width or line.startswith("|"):
                 yield line
                 continue
-            hang = " " * min(len(_HANG.findall(line)[0]), self.width // 2)
+            hang = " " * min(len(_HANG.findall(line, 0, self.width)[0]), self.width // 2)
             row, *words = re.split(r"(?<=\S) ", line)
             used = _length(row)
             for word in words:

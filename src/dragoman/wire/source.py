@@ -56,12 +56,22 @@ class Source:
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             return cls(file, name, name)
         with file:
-            return cls.spool(iter(partial(file.read, _BUFFER_BYTES), b""), name)
+            return cls.piped(file, name)
+
+    @classmethod
+    def piped(cls, file: IO[bytes], name: str = "standard input") -> Source:
+        return cls.spool(_bounded(iter(partial(file.read, _BUFFER_BYTES), b""), name), name)
 
     @classmethod
     def spool(cls, chunks: Iterator[bytes], name: str, path: str | None = None) -> Source:
         """Input that comes only once, kept in a private temporary file."""
         return cls(_spooled(chunks), name, path)
+
+    def become(self, other: Source) -> None:
+        """Take over the content of `other`, for all who hold this source. `other` is closed."""
+        self._file, other._file = other._file, self._file
+        self._start, self._end = other._start, other._end
+        other.close()
 
     @property
     def size(self) -> int:
@@ -69,7 +79,7 @@ class Source:
 
     def read(self) -> bytes:
         if self.size > MAX_DOCUMENT_BYTES:
-            raise InputError(f"{self.name} is over the limit of 1 GiB for one JSON document")
+            raise _too_large(self.name)
         return self.read_at(self._start, self.size)
 
     def read_at(self, offset: int, size: int) -> bytes:
@@ -124,6 +134,20 @@ class Source:
         self.close()
 
 
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name} is over the limit of 1 GiB for one JSON document")
+
+
+def _bounded(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Stops input of unknown length at a line that no reader would take, before the disk fills."""
+    unbroken = 0
+    for chunk in chunks:
+        unbroken = 0 if b"\n" in chunk else unbroken + len(chunk)
+        if unbroken > MAX_DOCUMENT_BYTES:
+            raise _too_large(name)
+        yield chunk
+
+
 def _spooled(chunks: Iterator[bytes]) -> IO[bytes]:
     import tempfile
 
@@ -141,4 +165,4 @@ def _unpacked(file: IO[bytes], name: str) -> IO[bytes]:
     from dragoman.wire.zstd import unpacked
 
     file.seek(0)
-    return _spooled(unpacked(file, name))
+    return _spooled(_bounded(unpacked(file, name), name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Final
 
@@ -49,7 +50,7 @@ class ChunkReader(Reader):
         super().__init__(codec)
         self._choices: dict[int, JsonDict] = {}
         self._calls: dict[tuple[int, object], JsonDict] = {}
-        self._open: dict[int, JsonDict] = {}
+        self._open: OrderedDict[int, JsonDict] = OrderedDict()
         self._text_key = ("text", 0)
 
     def feed(self, event: JsonDict) -> Iterator[StreamEvent]:
@@ -124,8 +125,8 @@ class ChunkReader(Reader):
     def _finish(self, message: JsonDict) -> Iterator[StreamEvent]:
         yield BlockDone(self._text_key)
         while self._open:
-            key = next(iter(self._open))
-            yield BlockDone(key, lift_call(settled(self._open.pop(key))))
+            key, call = self._open.popitem(last=False)
+            yield BlockDone(key, lift_call(settled(call)))
         if message.get("function_call"):
             yield BlockDone("legacy", lift_call({"function": settled(message["function_call"])}))
 

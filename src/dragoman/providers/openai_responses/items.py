@@ -246,7 +246,7 @@ class Items:
         if extensions.origin != self.origin:
             output = self._output.lower(message.result.content) or ""
             return {"type": tag, "call_id": call_id, "output": output}
-        tag = extensions.layout[0] if extensions.layout else tag
+        tag = next(filter(self._outputs.__contains__, extensions.layout), tag)
         head = {"type": tag} if call_id is None else {"type": tag, "call_id": call_id}
         return with_extensions(head, self._outputs[tag].lower(message.result))
 

@@ -6,7 +6,7 @@ One cheap pass keeps only where each message and each patch of it lies.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Final
 
@@ -89,7 +89,7 @@ class Entry(Struct, gc=False):
     span: Span
     index: int
     speaker: str | None
-    patches: tuple[Span, ...] = ()
+    patches: list[Span] = []
     is_summary: bool = False
 
 
@@ -198,7 +198,7 @@ class Log:
             self._added += 1
         if (known := live.get(key)) is not None:
             index = known.index if span.path else index
-            live[key] = Entry(span, index, speaker, (), known.is_summary)
+            live[key] = Entry(span, index, speaker, [], known.is_summary)
             return
         if key in self._originals:
             return
@@ -216,9 +216,9 @@ class Log:
         if not self._copies:
             return False
         # A later rewind names a copy. The copies are of the last messages before the summary.
-        old = [key for key, entry in self._live.items() if entry.speaker and not entry.is_summary]
-        self._originals.update(dict.fromkeys(self._copies, old[0] if old else 0))
-        self._originals.update(zip(reversed(self._copies[1:]), reversed(old), strict=False))
+        first, last = _spoken(self._live.items()), _spoken(reversed(self._live.items()))
+        self._originals.update(dict.fromkeys(self._copies, next(first, 0)))
+        self._originals.update(zip(reversed(self._copies[1:]), last, strict=False))
         self._copies.clear()
         return True
 
@@ -240,7 +240,7 @@ class Log:
     def _update(self, update: Json, span: Span) -> None:
         named = update.get("id") if type(update) is dict else None
         if type(named) is str and (entry := self._live.get(hash(named))) is not None:
-            entry.patches += (span,)
+            entry.patches.append(span)
 
     def _reorder(self, keys: list[int]) -> None:
         """Move messages to the end, in this order."""
@@ -266,6 +266,10 @@ class Log:
             self._live = {key: self._live[key] for key in keys}
 
 
+def _spoken(entries: Iterable[tuple[int, Entry]]) -> Iterator[int]:
+    return (key for key, entry in entries if entry.speaker and not entry.is_summary)
+
+
 def _acknowledges(wire: JsonDict) -> bool:
     """A reply that a model gave has thoughts, if only an empty list of them."""
     return wire.get("content") == [{"text": _ACKNOWLEDGEMENT}] and "thoughts" not in wire
@@ -279,9 +283,14 @@ def _keys(ids: Json) -> list[int]:
     return [hash(each) for each in _listed(ids) if type(each) is str]
 
 
+def patched_results(patch: JsonDict) -> dict[str, Json]:
+    """New results by the `repr` of their call's id, which may be any JSON."""
+    changes = (each for each in _listed(patch.get("toolCalls")) if type(each) is dict)
+    return {repr(each.get("id")): each["result"] for each in changes if "result" in each}
+
+
 def _apply(patch: JsonDict, message: Spoken) -> None:
     message.content = patch.get("content", message.content)
-    for change in _listed(patch.get("toolCalls")):
-        for call in message.calls():
-            if type(change) is dict and change.get("id") == call.id:
-                call.result = change.get("result", call.result)
+    results = patched_results(patch)
+    for call in message.calls() if results else ():
+        call.result = results.get(repr(call.id), call.result)

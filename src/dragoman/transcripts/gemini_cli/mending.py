@@ -16,7 +16,7 @@ from dragoman.ir.place import NOWHERE
 from dragoman.lowering.splitting import user_messages
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.documents import document_in
-from dragoman.transcripts.gemini_cli.log import Entry, Log, Span
+from dragoman.transcripts.gemini_cli.log import Entry, Log, Span, patched_results
 from dragoman.transcripts.gemini_cli.reader import is_command, parts_of
 from dragoman.transcripts.gemini_cli.records import NAME, PARTS
 from dragoman.transcripts.gemini_cli.writer import Writer
@@ -99,10 +99,10 @@ class GeminiMender(Mender):
         wire = dict(self._at(entry.span))
         for patch in map(self._at, entry.patches):
             wire |= {key: patch[key] for key in ("content",) if key in patch}
-            for change in _calls(patch):
-                for call in _calls(wire):
-                    if call.get("id") == change.get("id") and "result" in change:
-                        call["result"] = change["result"]
+            results = patched_results(patch)
+            for call in _calls(wire) if results else ():
+                if (key := repr(call.get("id"))) in results:
+                    call["result"] = results[key]
         return wire
 
     def messages(self, wire: Json) -> Sequence[Message]:

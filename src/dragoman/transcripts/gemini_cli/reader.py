@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Final
 
@@ -70,6 +71,8 @@ class _Reader:
         self._container = "" if log.document is None else "/messages"
         self._reply, self._reply_index = Spoken(), 0
         self._waiting: list[Call] = []
+        self._unnamed: Counter[str | None] = Counter()
+        """How many results without an id each tool has had."""
         self._answered: set[str | None] = set()
 
     def messages(self) -> Iterator[Message]:
@@ -105,6 +108,7 @@ class _Reader:
         calls = message.calls()
         self._reply, self._reply_index, self._waiting = message, index, calls
         self._answered.clear()
+        self._unnamed.clear()
         content = _reply_blocks(message, calls)
         place = Place(self._container, index)
         if len(content) == 1 and content[0].as_text() in _FILLERS:
@@ -124,7 +128,7 @@ class _Reader:
     def _results_beside_calls(self) -> Iterator[Message]:
         waiting, self._waiting = self._waiting, []
         for call in waiting:
-            if call.result and not (type(call.id) is str and call.id in self._answered):
+            if not self._has_had_result(call) and call.result:
                 response = {"id": call.id, "name": call.name, "response": {"output": call.result}}
                 parts = parts_of(
                     {"functionResponse": response} if type(call.result) is str else call.result
@@ -132,9 +136,19 @@ class _Reader:
                 place = Place(self._container, self._reply_index, "/toolCalls")
                 yield from self._results(parts, self._reply, place)
 
+    def _has_had_result(self, call: Call) -> bool:
+        """A result without an id goes to the first call of its tool that has none."""
+        if call.id and type(call.id) is str and call.id in self._answered:
+            return True
+        if type(call.name) is str and self._unnamed[call.name]:
+            self._unnamed[call.name] -= 1
+            return True
+        return False
+
     def _results(self, parts: list[Json], message: Spoken, place: Place) -> list[Message]:
         """Older models take a result's media as the parts after it."""
         results: list[ToolResultMessage] = []
+        media: dict[int, list[Content]] = defaultdict(list)
         others: list[Json] = []
         is_repeated = False
         for position, part in enumerate(parts):
@@ -148,26 +162,25 @@ class _Reader:
             elif is_repeated and isinstance(block, c.Media):
                 continue
             elif results and isinstance(block, c.Media):
-                result = replace(results[-1].result, content=(*results[-1].content, block))
-                results[-1] = replace(results[-1], result=result)
+                media[len(results) - 1].append(block)
             else:
                 others.append(part)
+        for index, blocks in media.items():
+            result = replace(results[index].result, content=(*results[index].content, *blocks))
+            results[index] = replace(results[index], result=result)
         if not others:
             return [*results]
         usual: Voice = "notice" if message is self._reply else "person"
         return [*results, *self._said(others, message, replace(place, first=None), usual)]
 
     def _answers(self, block: ToolResultContent) -> bool:
-        """Take a result's call off those that wait. False if it has had its result."""
-        call_id, waiting = block.tool_use_id, self._waiting
-        if call_id and call_id in self._answered:
+        """Note that a result's call has one. False if it had one before."""
+        if not block.tool_use_id:
+            self._unnamed[block.tool_name] += bool(self._waiting)
+        elif block.tool_use_id in self._answered:
             self._lowering.step(r.WITHHOLD_RECORD, "", "repeated result")
             return False
-        self._answered.add(call_id)
-        for position, call in enumerate(waiting):
-            if call.id == call_id or (not call_id and call.name == block.tool_name):
-                del waiting[position]
-                break
+        self._answered.add(block.tool_use_id)
         return True
 
     def _said(

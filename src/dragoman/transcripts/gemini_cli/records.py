@@ -11,6 +11,8 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.errors import InputError
+from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -134,22 +136,42 @@ def _lift_messages(wire: Json) -> tuple[Message, ...] | None:
 
 
 def _lower_messages(messages: Iterable[Message]) -> list[Json]:
+    """An edit may have removed the message that thoughts or calls lie beside, or a call."""
     wires: list[Json] = []
     for message in messages:
-        extensions = message.extensions
         if type(message) is UnknownMessage:
             wires.append(message.raw.value)
-        elif extensions == _OF_THOUGHTS:
-            wires[-1]["thoughts"] = _THOUGHTS.lower(message.content)
-        elif extensions == _OF_CALL:
-            wires[-1].setdefault("toolCalls", []).extend(_CALLS.lower(message.content))
-        elif extensions == _OF_RESULT:
-            wires[-1]["toolCalls"][-1]["result"] = _lower_content(message.content)
-        elif type(message) is UserMessage and _PATCHED in extensions.layout:
-            wires[-1].setdefault("toolCalls", []).append(_PATCHED_RESULT.lower(message))
+        elif message.extensions in (_OF_THOUGHTS, _OF_CALL, _OF_RESULT) or _is_patched_result(
+            message
+        ):
+            if not wires or type(wires[-1]) is not dict:
+                wires.append({})
+            wires[-1] = _with_beside(wires[-1], message)
+        elif (head := _HEADS.get(type(message))) is not None:
+            wires.append(head.lower(message))
         else:
-            wires.append(_HEADS[type(message)].lower(message))
+            raise InputError(f"in a {NAME} record, a result is a block of a user message")
     return wires
+
+
+def _is_patched_result(message: Message) -> bool:
+    return type(message) is UserMessage and _PATCHED in message.extensions.layout
+
+
+def _with_beside(wire: JsonDict, message: Message) -> JsonDict:
+    if message.extensions == _OF_THOUGHTS:
+        return wire | {"thoughts": _THOUGHTS.lower(message.content)}
+    if type(calls := wire.get("toolCalls")) is not list:
+        wire = wire | {"toolCalls": (calls := [])}
+    if message.extensions == _OF_CALL:
+        calls += _CALLS.lower(message.content)
+    elif type(message) is UserMessage and _is_patched_result(message):
+        calls.append(_PATCHED_RESULT.lower(message))
+    elif calls and type(calls[-1]) is dict and "result" not in calls[-1]:
+        calls[-1] = calls[-1] | {"result": _lower_content(message.content)}
+    else:
+        raise InputError(f"a result in a {NAME} record follows no call; remove it too")
+    return wire
 
 
 _MESSAGES: Final = Field("messages", Via(_lift_messages, _lower_messages))
@@ -191,7 +213,10 @@ def lift_record(wire: Json) -> Record | None:
 def lower_record(record: Record) -> Json:
     if record.extensions != _MESSAGE:
         return _CHANGES.get(record.kind, _HEADER).lower(record)
-    wire = _ENVELOPE.lower(record)
+    if (wire := _ENVELOPE.lower(record)) is None:
+        raise InputError(f"a {NAME} record that holds a message needs an id")
     for message in _lower_messages(record.messages or ()):
+        if type(message) is not dict:
+            raise InputError(f"a message of a {NAME} record is {json.type_name(message)}")
         wire = with_extensions(wire, message)
     return wire

@@ -20,7 +20,7 @@ _NAMING: Final = finder(b'"session_info"')
 
 
 class PiGlancer(LineGlancer):
-    markup = re.compile(r'(?s)<(file|skill) name="[^"]*"[^>]*>.*?</\1>')
+    markup = re.compile(r'(?s)<(file|skill) name="[^"]*"[^<>]*>.*?(?:</\1>|\Z)')
 
     def look(self, stored: Stored) -> Facts:
         """A name is written once, when it is given, so the whole file is scanned for one."""

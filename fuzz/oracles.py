@@ -1,0 +1,251 @@
+"""What must hold for any bytes. Each check may raise `DragomanError`, and nothing else."""
+
+import json
+from contextlib import suppress
+from decimal import Decimal
+from functools import cache
+from html.parser import HTMLParser
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
+from zlib import crc32
+
+import dragoman
+from dragoman import api
+from dragoman.audit import Audit
+from dragoman.browse.listing import Scope, list_conversations
+from dragoman.browse.searching import search
+from dragoman.checking.check import check, repair
+from dragoman.formats import detect, format_names
+from dragoman.ir import json as exact
+from dragoman.ir.content import ToolUseContent
+from dragoman.lowering.lowering import Lowering
+from dragoman.redaction import redacted
+from dragoman.render.outline import outline_of
+from dragoman.render.terminal import Screen
+from dragoman.render.threads import thread_of
+from dragoman.streams import assemble, convert_stream
+from dragoman.wire.source import Source
+from fuzz.seeds import APIS
+from tests.support.history import events_of_messages
+from tests.support.recordings import TOOLS, lay_out
+from tests.support.transcripts import replayed
+
+_ANYTHING = dragoman.DegradePolicy.permissive()
+_REVISIONS = [name for name in format_names() if name.startswith("mcp@")]
+
+
+def _one_of(choices, data):
+    """An input tries one target, so that runs stay short, and always the same one."""
+    return choices[crc32(data) % len(choices)]
+
+
+def _converted(data, source, target):
+    return dragoman.convert(data, source=source, target=target, policy=_ANYTHING).data
+
+
+def _values(data):
+    """One document, or else each line's JSON or bytes, read without dragoman's help."""
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    with suppress(ValueError):
+        return [json.loads(data.decode())]
+    lines = [line.rstrip(b"\r") for line in data.split(b"\n") if line.strip()]
+    return [_values(line)[0] for line in lines] if len(lines) > 1 else lines
+
+
+def _assert_same(left, right):
+    left, right = (
+        json.dumps(_values(each), sort_keys=True, default=repr) for each in (left, right)
+    )
+    at = max(sum(takewhile(bool, map(eq, left, right))) - 60, 0)
+    assert left == right, f"{left[at : at + 120]} became {right[at : at + 120]}"
+
+
+def _assert_paired(messages):
+    waiting = set()
+    for event in events_of_messages(messages):
+        if event.kind == "call":
+            assert event.id not in waiting, f"two open calls have the id {event.id}"
+            waiting.add(event.id)
+        elif event.kind == "result":
+            assert event.id in waiting, f"the result for {event.id} has no call"
+            waiting.remove(event.id)
+    assert not waiting, f"no result follows {waiting}"
+
+
+class _Unrefused:
+    """What dragoman wrote, or has read once, it must be able to read."""
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, kind, error, trace):
+        assert not isinstance(error, dragoman.InputError), error
+
+
+def exact_json(data):
+    value = exact.decode(data)
+    assert exact.equal(exact.decode(exact.encode(value)), value)
+    if Decimal not in set(map(type, _leaves(value))):
+        _assert_same(data, exact.encode(value))
+    assert not exact.holds_half_surrogate(exact.replace_half_surrogates(value))
+
+
+def _leaves(value):
+    pending = [value]
+    for item in pending:
+        if isinstance(item, dict | list):
+            pending += item.values() if isinstance(item, dict) else item
+    return pending
+
+
+def source_lines(data):
+    with Source.of(data) as source:
+        whole = source.read().split(b"\n")
+        for number, offset, line in source.lines():
+            assert source.read_at(offset, len(line)) == line
+            assert whole[number - 1] == line.removesuffix(b"\n")
+
+
+def detection(data):
+    with Source.of(data) as source:
+        Audit().add(detect(source), source)
+
+
+def round_trip(format, data):
+    own = _converted(data, format, format)
+    if not (format in TOOLS and data.lstrip().startswith(b"[")):  # An array goes on lines.
+        _assert_same(data, own)
+    with _Unrefused():
+        _assert_same(own, _converted(_converted(data, format, "ir"), "ir", format))
+
+
+def crossing(source, data):
+    target = _one_of([name for name in (*TOOLS, *APIS) if name != source], data)
+    output = _converted(data, source, target)
+    assert not exact.holds_half_surrogate(_values(output)), "half of a surrogate pair crossed"
+    with _Unrefused():
+        if target in TOOLS:
+            _assert_paired(replayed(target, output)[0].messages)
+        elif isinstance(value := dragoman.lift(target, json.loads(output)), dragoman.Conversation):
+            faults = [fault.rule for fault in api.check(target, value)]
+            assert not {"unanswered-call", "orphan-result"}.intersection(faults), faults
+
+
+def codec(format, data):
+    round_trip(format, data)
+    crossing(format, data)
+
+
+def ir_file(data):
+    own = _converted(data, "ir", "ir")
+    with _Unrefused():
+        _assert_same(own, _converted(own, "ir", "ir"))
+    named = [name for name in (*TOOLS, *APIS) if f'"{name}"'.encode() in own]
+    for target in (*named[:1], _one_of([*TOOLS, *APIS, *_REVISIONS, "html"], data)):
+        _converted(data, "ir", target)
+
+
+def stream(source, data):
+    size = _one_of([1, 7, 100], data) if len(data) < 5000 else 1000
+    response = assemble(source, data)
+    chunks = [data[at : at + size] for at in range(0, len(data), size)]
+    assert assemble(source, chunks) == response, "the cuts between chunks matter"
+    target = _one_of(APIS, data)
+    dragoman.lower(target, response, policy=_ANYTHING)
+    output = list(convert_stream(data, source=source, target=target, policy=_ANYTHING))
+    with _Unrefused():
+        assemble(target, output)
+
+
+def mcp(data):
+    source = _one_of(_REVISIONS, data)
+    round_trip(source, data)
+    for target in (*_REVISIONS, _one_of([*APIS, *TOOLS, "html"], data[1:])):
+        with suppress(dragoman.LowerError):
+            _converted(data, source, target)
+
+
+def check_and_fix(data):
+    with Source.of(data) as source:
+        format = detect(source)
+        faults = check(format, source).faults
+        assert all(0 < fault.line <= data.count(b"\n") + 1 for fault in faults), faults
+        if faults:
+            repair(format, source)
+
+
+@cache
+def _stored(tool):
+    """A file where the tool would keep a conversation."""
+    home = Path.home()
+    (path,) = lay_out(tool, "plain", home, home / "shop")
+    return path
+
+
+def glances(data):
+    with Source.of(data) as source:
+        tool = detect(source).name
+    if tool in TOOLS and tool != "opencode":
+        _stored(tool).write_bytes(data)
+        scope = Scope(tools=(tool,))
+        for row in (*list_conversations(scope), *search(_one_of("eé/", data), scope, str)):
+            exact.encode(row.to_json())
+
+
+def _conversation(text):
+    """The text as a prompt, a reply, a call's arguments and its result."""
+    arguments = {"file_path": "a.py", "old_string": text[1:], "new_string": text}
+    call = {"type": "tool_use", "id": "a", "name": "Edit", "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": "a", "content": text}
+    messages = [
+        {"role": "user", "content": text},
+        {"role": "assistant", "content": [{"type": "text", "text": text}, call]},
+        {"role": "user", "content": [result]},
+    ]
+    return dragoman.lift("anthropic", {"messages": messages})
+
+
+def masking(data):
+    value = _conversation(data.decode(errors="replace"))
+    masked = redacted(value, Lowering(dragoman.codec_for("ir").target))
+    assert len(dragoman.lower("anthropic", masked).wire["messages"]) == 3
+
+
+class _Page(HTMLParser):
+    def handle_starttag(self, tag, attributes):
+        assert tag not in ("script", "iframe", "object", "embed", "link", "form"), tag
+        for name, value in attributes:
+            assert not name.startswith("on"), name
+            if name in ("href", "src"):
+                safe = ("http://", "https://", "mailto:", "data:image/", "#")
+                assert value.lower().startswith(safe), value
+
+
+def _render(value):
+    for name in ("markdown", "html"):
+        format = dragoman.codec_for(name).unmasked()
+        lowering = Lowering(format.target)
+        page = b"".join(api.write(value, format, lowering)).decode()
+    _Page().feed(page)
+    outline = outline_of(thread_of(value, lowering), lowering)
+    for line in Screen(width=40, colour=False, full=True).lines(outline):
+        assert b"\x1b" not in line.encode(), line
+
+
+def render_text(data):
+    _render(_conversation(data.decode(errors="replace")))
+
+
+def render_file(data):
+    with Source.of(data) as source:
+        _render(api.read(source))
+
+
+def codex_script(data):
+    toolset = dragoman.codec_for("codex").toolset
+    for name in ("apply_patch", "exec"):
+        call = ToolUseContent("a", name, data.decode(errors="replace"), freeform=True)
+        action = toolset.action_of(call, "/shop")
+        if action and (native := toolset.call_for(action, "a")):
+            assert toolset.action_of(native, "/shop") == action

@@ -1,0 +1,200 @@
+"""What fuzzing, files as people save them, and inputs at the limits have shown."""
+
+import io
+import json
+import os
+import subprocess
+
+import pytest
+from msgspec.structs import replace
+
+import dragoman
+from dragoman.checking.lines import SoundLines
+from dragoman.providers.openai_chat.stream import ChunkReader
+from dragoman.render.calls import diff
+from dragoman.wire import source as limits
+from dragoman.wire.source import Source
+from dragoman.wire.zstd import packed
+from tests.support.command import DRAGOMAN
+from tests.support.command import dragoman as run
+from tests.support.recordings import recording
+from tests.support.transcripts import dumped, events, parsed
+
+PI = recording("pi", "plain").path
+
+LAYOUTS = {
+    "jq -s": lambda records: json.dumps(records, indent=2),
+    "jq -sc": json.dumps,
+    "jq": lambda records: "\r\n".join(json.dumps(record, indent=2) for record in records),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("tool", ["claude-code", "codex", "gemini-cli", "pi"])
+def test_records_in_another_layout_read_as_their_lines_do(tool, layout):
+    data = recording(tool, "tools").path.read_bytes()
+    for target in (tool, "anthropic"):
+        relaid = dragoman.convert(LAYOUTS[layout](parsed(data)), target=target)
+        assert relaid.data == dragoman.convert(data, target=target).data
+
+
+def test_commands_take_an_array_of_records(tmp_path):
+    (array := tmp_path / "talk.json").write_text(json.dumps(parsed(PI.read_bytes()), indent=2))
+    assert run("show", array).stdout == run("show", PI).stdout
+    assert parsed(run("convert", array, "--from", "pi", "--to", "pi").stdout) == parsed(
+        PI.read_bytes()
+    )
+    handed = json.loads(run("handoff", array, "--to", "codex", "--cwd", tmp_path, "--json").stdout)
+    assert "Grüß dich" in run("show", handed["path"]).stdout.decode()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ('{\n"messages": [\n{"role": "user", "content": "Hi"}\n],\n}', "line [45] column"),
+        ('{"messages": [], "temperature": NaN}', "NaN is not a JSON number"),
+        ("[" * 100_000, "nested too deeply"),
+        ('[{"contents": []}]', "of no known format"),
+    ],
+    ids=["comma", "nan", "deep", "unknown"],
+)
+def test_detection_names_why_it_failed(data, cause):
+    with pytest.raises(dragoman.InputError, match=cause):
+        dragoman.convert(data, target="ir")
+
+
+def test_endless_input_is_refused_before_it_fills_the_disk(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 1 << 19)
+    with pytest.raises(dragoman.InputError, match="over the limit"):
+        Source.piped(io.BytesIO(bytes(1 << 20)))
+    with pytest.raises(dragoman.InputError, match="over the limit"):
+        Source.of(b"".join(packed([bytes(1 << 20)])))
+    assert Source.piped(io.BytesIO(b"{}\n" * (1 << 19))).size == 3 << 19
+
+
+def test_show_reads_standard_input():
+    assert run("show", "-", stdin=PI.read_bytes()).stdout == run("show", PI).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["-o", "pages/"], b"is a folder"),
+        (["-o", "out", "--report", "./out"], b"both name"),
+        (["-o", "out", "--report", "missing/report"], b"there is no folder missing"),
+    ],
+)
+def test_a_wrong_destination_is_refused_before_anything_is_written(tmp_path, words, cause):
+    assert cause in run("convert", PI, "--to", "ir", *words, cwd=tmp_path, status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes, links and a shell")
+class TestOnPosix:
+    def test_a_private_file_stays_private_when_written_through_a_link(self, tmp_path):
+        (private := tmp_path / "private").touch(0o600)
+        (link := tmp_path / "link").symlink_to(private)
+        run("convert", PI, "--to", "ir", "-o", link)
+        assert link.is_symlink() and private.read_bytes().startswith(b'{"format":"dragoman-ir"')
+        assert private.stat().st_mode & 0o777 == 0o600
+
+    def test_handoff_does_not_wait_on_a_named_pipe(self, tmp_path):
+        os.mkfifo(pipe := tmp_path / "pipe")
+        assert b"not a regular file" in run("handoff", pipe, "--to", "pi", status=2).stderr
+
+    @pytest.mark.parametrize(
+        ("input", "closing", "said"),
+        [("-", "<&-", b"standard input is empty"), (PI, ">&-", b"Bad file descriptor")],
+        ids=["input", "output"],
+    )
+    def test_a_closed_stream_is_one_message(self, input, closing, said):
+        words = ["sh", "-c", f'"$@" {closing}', "sh", *DRAGOMAN, "convert", input, "--to", "ir"]
+        done = subprocess.run(words, capture_output=True)
+        assert (done.returncode, done.stderr) == (2, b"dragoman: %b\n" % said)
+
+
+def test_an_output_that_lacks_a_character_gets_its_escape(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert rb"\xb7" in run("audit", PI).stdout
+
+
+def test_every_record_is_saved_from_a_file_whose_line_feeds_are_lost():
+    records = [{"n": number} for number in range(200)]
+    sound = SoundLines(Source.of(dumped(records).replace(b"\n", b"")))
+    assert parsed(sound.source.read()) == records
+
+
+def test_a_line_that_is_too_deep_is_not_called_torn():
+    (fault,) = SoundLines(Source.of(b"[" * 100_000 + b"]" * 100_000)).faults
+    assert "nested too deeply" in fault.reason
+
+
+CALLS = [{"id": id, "name": "look", "args": {}, "result": f"beside {id}"} for id in "ab"]
+GEMINI_HEADER = {"sessionId": "s", "projectHash": "0"}
+GEMINI_REPLY = {"id": "1", "type": "gemini", "content": "On it.", "toolCalls": CALLS}
+
+
+@pytest.mark.parametrize(("named", "beside"), [({"id": "b"}, "beside a"), ({}, "beside b")])
+def test_gemini_cli_takes_from_beside_a_call_only_the_result_that_no_message_holds(named, beside):
+    part = {"functionResponse": named | {"name": "look", "response": {"output": "sent"}}}
+    data = dumped([GEMINI_HEADER, GEMINI_REPLY, {"id": "2", "type": "user", "content": [part]}])
+    results = [event.text for event in events("gemini-cli", data) if event.kind == "result"]
+    assert results == ["sent", beside]
+
+
+def _edited(**changes):
+    transcript = dragoman.lift("gemini-cli", [GEMINI_REPLY])
+    (record,) = transcript.records
+    fields = {name: change(getattr(record, name)) for name, change in changes.items()}
+    return dragoman.lower("gemini-cli", replace(transcript, records=(replace(record, **fields),)))
+
+
+def test_gemini_cli_keeps_the_calls_of_a_reply_whose_text_was_removed():
+    assert _edited(messages=lambda all: all[1:]).wire[0]["toolCalls"] == CALLS
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"id": lambda _: None}, "needs an id"),
+        ({"messages": lambda all: all[:3] + all[4:]}, "follows no call"),
+        (
+            {"messages": lambda _: (dragoman.ToolResultMessage("a", dragoman.ToolResult()),)},
+            "block",
+        ),
+    ],
+)
+def test_an_edit_that_gemini_cli_cannot_spell_is_named(changes, cause):
+    with pytest.raises(dragoman.InputError, match=cause):
+        _edited(**changes)
+
+
+def test_an_unknown_layout_hint_in_an_ir_file_is_ignored():
+    request = {"input": [{"type": "custom_tool_call_output", "call_id": "a", "output": "seen"}]}
+    stored = dragoman.convert(json.dumps(request), source="openai-responses", target="ir").data
+    edited = stored.replace(b"custom_tool_call_output", b"unheard_of")
+    (item,) = json.loads(dragoman.convert(edited, target="openai-responses").data)["input"]
+    assert item == {"type": "function_call_output", "call_id": "a", "output": "seen"}
+
+
+def test_a_stream_without_an_id_is_not_assembled_again_at_each_chunk(monkeypatch):
+    responses, whole = [], ChunkReader.whole
+    monkeypatch.setattr(ChunkReader, "whole", lambda self: responses.append(1) or whole(self))
+    chunk = b'data: {"choices":[{"index":0,"delta":{"reasoning_content":"Hm."}}]}\n\n'
+    list(dragoman.convert_stream([chunk] * 100, source="openai-chat", target="anthropic"))
+    assert len(responses) < 5
+
+
+@pytest.mark.parametrize(("lines", "shared"), [(300, 199), (500, 0)])
+def test_an_edit_is_compared_only_while_that_is_quick(lines, shared):
+    old, new = ("".join(f"{at}\n" for at in range(count)) for count in (lines, 199))
+    assert sum(line[0] == " " for line in diff(old, new).split("\n")) == shared
+
+
+@pytest.mark.parametrize(("between", "repaired"), [(64, False), (65, True)])
+def test_a_result_is_awaited_for_64_messages(between, repaired):
+    call = {"type": "function_call", "call_id": "a", "name": "look", "arguments": "{}"}
+    result = {"type": "function_call_output", "call_id": "a", "output": "seen"}
+    request = {"input": [call, *[{"role": "user", "content": "Well?"}] * between, result]}
+    report = dragoman.lower("anthropic", dragoman.lift("openai-responses", request)).report
+    assert any(step.rule == "answer-open-call" for step in report.steps) is repaired
