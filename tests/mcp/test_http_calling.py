@@ -135,10 +135,21 @@ def test_a_session_that_has_ended_is_opened_anew():
     async def main():
         async with scripted(first_is_gone) as (url, seen):
             async with Client(url) as client:
-                with pytest.raises(McpError, match="ended the session"):
-                    await client.call_tool("t")
                 assert (await client.call_tool("t")).as_text() == "done"
             assert seen[-1] == "DELETE"
+
+    asyncio.run(main())
+
+
+def test_a_request_is_sent_to_only_one_new_session():
+    async def main():
+        async with (
+            scripted(lambda *_: web.Response(status=404)) as (url, seen),
+            Client(url) as client,
+        ):
+            with pytest.raises(McpError, match="ended the session"):
+                await client.call_tool("t")
+            assert seen.count("tools/call") == 2
 
     asyncio.run(main())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Final, TypeVar
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from dragoman.mcp.bridge.messages import crossed_params, failure, failure_from, 
 from dragoman.mcp.bridge.parking import STALE_STATE, Parking, is_retry
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile
 from dragoman.mcp.bridge.ports import Answer, Channel, Timer
+from dragoman.mcp.bridge.services import start
 from dragoman.mcp.errors import MISSING_CAPABILITY, STATELESS_CODES, fit_error
 from dragoman.mcp.methods import METHODS
 from dragoman.mcp.revisions import NATIVE
@@ -57,6 +59,7 @@ class Call:
     _sent: int | None = None
     _timer: Timer | None = None
     _parking: Parking | None = None
+    _has_started_over = False
     _progress: float = float("-inf")
 
     def __init__(
@@ -187,6 +190,13 @@ class Call:
         if self.is_open and self._sent is not None:
             self.task_id = None
             self.finish(failure(reason))
+
+    def start_over(self) -> None:
+        """The server refused the request unread, since its session has ended. Send it once more."""
+        if self._sent is not None and not (self._has_started_over or self.rounds or self.task_id):
+            self.upstream.forget(self._sent)
+            self._has_started_over, self._sent = True, None
+            self.wait(0, partial(self.upstream.when_ready, self.client, partial(start, self)))
 
     def park(self, question: Question) -> None:
         if self._parking is None:

@@ -126,7 +126,9 @@ class App:
         try:
             wire = json.decode(body.removeprefix(BOM_UTF8))
         except JsonError as error:
-            raise Refusal(400, f"the body is {error}", IrErrorCode.PARSE_ERROR) from None
+            raise Refusal(
+                400, f"the body cannot be read: {error}", IrErrorCode.PARSE_ERROR
+            ) from None
         if self._hub.is_closing and member(wire, "method") and "id" in wire:
             raise unavailable(SHUTTING_DOWN)
         return wire

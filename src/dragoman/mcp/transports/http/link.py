@@ -12,9 +12,10 @@ from aiohttp import ClientResponse
 from yarl import URL
 
 from dragoman.ir.json import JsonDict
-from dragoman.ir.rpc import IrMessage, IrNotification, IrRequest
+from dragoman.ir.rpc import IrErrorCode, IrMessage, IrNotification, IrRequest
 from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp import frames
+from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.messages import json_of, member
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.errors import HEADER_MISMATCH, STATELESS_CODES
@@ -30,8 +31,9 @@ _GET_SECONDS: Final = 0.25
 """How long the first request waits for the GET stream, whose headers a server may hold back."""
 _AFTER_CANCEL_SECONDS: Final = 5.0
 _USUAL_RETRY, _LONGEST_RETRY = 0.5, 60.0
-_MAX_RESUMES: Final = 5
+_MAX_RESUMES: Final = 3
 _NOT_STREAMABLE: Final = (400, 404, 405)
+_ENDED: Final = "the server ended the session"
 _SESSION_IS_GONE: Final = re.compile("session|not initialized", re.IGNORECASE)
 
 
@@ -149,8 +151,18 @@ class Link:
         except Exception as fault:
             self._replies.fail(request.id, self._site.explain(fault))
             return
-        if refusal is not None and not self._ends_session(*refusal):
+        if refusal is None or not self._replies.awaits(request):
+            return
+        if not self._is_gone(*refusal):
             self._replies.deliver({"jsonrpc": "2.0", "error": refusal[1]}, request)
+            return
+        if (call := self._call_of(request)) is not None:
+            call.start_over()
+        self._on_lost(self, _ENDED)
+
+    def _call_of(self, request: IrRequest) -> Call | None:
+        pending = self._upstream.pending.get(request.id)  # type: ignore[arg-type]
+        return None if pending is None else pending.call
 
     async def _post(self, request: IrRequest, body: bytes) -> tuple[int, JsonDict] | None:
         """Send a request and hand on its answer, or give the status and error that refused it."""
@@ -181,11 +193,10 @@ class Link:
     async def _mirrored(self, request: IrRequest) -> JsonDict:
         params = json_of(request.params)
         headers = mirror.spelled(mirror.standard(request.method, params))
-        pending = self._upstream.pending.get(request.id)  # type: ignore[arg-type]
-        if request.method == "tools/call" and pending is not None and pending.call is not None:
+        if request.method == "tools/call" and (call := self._call_of(request)) is not None:
             found: asyncio.Future[ToolDefinition | None] = self._loop.create_future()
             name = str(member(params, "name"))
-            self._upstream.catalog.find(name, pending.call.client, fulfilling(found))
+            self._upstream.catalog.find(name, call.client, fulfilling(found))
             if (tool := await found) is not None:
                 headers |= mirror.spelled(self._mirror.arguments(tool, params))
         return headers
@@ -199,13 +210,12 @@ class Link:
         may_be_old = status in _NOT_STREAMABLE and error["code"] not in STATELESS_CODES
         return is_first_greeting and may_be_old and await self._open_old_stream()
 
-    def _ends_session(self, status: int, error: JsonDict) -> bool:
+    def _is_gone(self, status: int, error: JsonDict) -> bool:
         """404 is the rule, but many servers say 400 of a session that they have forgotten."""
         has_session = mirror.SESSION in self._session or self._endpoint is not None
         says_so = status == 400 and _SESSION_IS_GONE.search(str(error.get("message"))) is not None
-        if is_gone := has_session and (status == 404 or says_so):
-            self._on_lost(self, "the server ended the session")
-        return is_gone
+        is_unknown = status == 404 and error["code"] != IrErrorCode.METHOD_NOT_FOUND
+        return has_session and (is_unknown or says_so)
 
     # Streams.
 
@@ -239,7 +249,10 @@ class Link:
                         await self._replies.read_events(response, events)
                     elif response.status < 500:
                         error, events.last_id = await self._replies.error_in(response), None
-                        if not has_worked or self._ends_session(response.status, error):
+                        if not has_worked:
+                            return
+                        if self._is_gone(response.status, error):
+                            self._on_lost(self, _ENDED)
                             return
             await asyncio.sleep(_pause(events, failures))
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Final, TypeAlias
 
-from dragoman.ir.json import Json, JsonDict, encode_text
+from dragoman.ir.json import Json, JsonDict, decode_well_formed, encode_text
 from dragoman.ir.rpc import IrError
 from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp import frames
@@ -112,12 +111,19 @@ def _spelled(value: Json) -> str:
 
 
 def _says(header: bytes, value: Json) -> bool:
-    with suppress(ValueError):
-        text = header.decode("ascii").strip(" \t")
+    try:
+        text = header.strip(b" \t").decode("ascii")
         if _is_wrapped(text):
             data = b64decode(text[len(_OPEN) : -len(_CLOSE)], validate=True)
             text = data.decode(errors="surrogatepass")
         if type(value) is str or value is None:
             return text == value
-        return text == _spelled(value) or (type(value) is not bool and float(text) == value)
-    return False
+        return text == _spelled(value) or (type(value) is not bool and _is_number(text, value))
+    except ValueError:
+        return False
+
+
+def _is_number(text: str, value: Json) -> bool:
+    """Spelled in another way, such as `42.0`. Python's own spellings do not count."""
+    number = decode_well_formed(text)
+    return type(number) in (int, float) and number == value

@@ -148,10 +148,12 @@ class Pool:
     def _place(self, job: _Job, *, may_overtake: bool) -> bool:
         """Start a request, unless it has to wait."""
         kind, alone = self._needs(job)
+        if alone and not may_overtake:
+            return False
         lanes = self.lanes if self._is_stateless else [e for e in self.lanes if e.kind == kind]
         if alone:
             lanes = [each for each in lanes if each.is_clean]
-            free = (each for each in lanes if may_overtake and not each.caller.working)
+            free = (each for each in lanes if not each.caller.working)
         elif job.wire["method"] == LISTEN:
             free = (each for each in lanes)
         else:
