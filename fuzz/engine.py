@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 import sys
 import time
 import traceback
@@ -48,6 +49,8 @@ class Judge:
         frames = traceback.extract_tb(error.__traceback__)
         ours = [each for each in frames if "/dragoman/" in each.filename] or frames
         name = f"{type(error).__name__}-{Path(ours[-1].filename).stem}-{ours[-1].lineno}"
+        if isinstance(error, AssertionError):  # One assertion can find several kinds of fault.
+            name += "".join(re.findall("^[a-z-]+(?=:)", str(error)))
         kept = self._folder / name
         if not kept.exists() or len(data) < kept.stat().st_size:
             kept.write_bytes(data)
@@ -75,7 +78,8 @@ def run(target, seconds, folder):
     seeds = list(target.seeds())
     for number, seed in enumerate(seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
-    target.check(seeds[0])  # A target that refuses even its seed tests nothing.
+    with suppress(AssertionError):  # That is noted below.
+        target.check(seeds[0])  # A target that refuses even its seed tests nothing.
     judge = Judge(target.check, faults)
     judge.try_again()
     options = {

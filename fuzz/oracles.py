@@ -26,7 +26,7 @@ from dragoman.render.terminal import Screen
 from dragoman.render.threads import thread_of
 from dragoman.streams import assemble, convert_stream
 from dragoman.wire.source import Source
-from fuzz.seeds import APIS
+from fuzz.seeds import APIS, TOKEN
 from tests.support.history import events_of_messages
 from tests.support.recordings import TOOLS, lay_out
 from tests.support.transcripts import replayed
@@ -71,6 +71,12 @@ def _assert_paired(messages):
             assert event.id in waiting, f"the result for {event.id} has no call"
             waiting.remove(event.id)
     assert not waiting, f"no result follows {waiting}"
+
+
+def _assert_sound(faults):
+    """A conversion does not decode images, so it cannot know that one is damaged."""
+    faults = [each for each in faults if "image" not in each.reason]
+    assert not faults, f"{faults[0].rule}: {faults[0].reason}"
 
 
 class _Unrefused:
@@ -125,11 +131,13 @@ def crossing(source, data):
     output = _converted(data, source, target)
     assert not exact.holds_half_surrogate(_values(output)), "half of a surrogate pair crossed"
     with _Unrefused():
-        if target in TOOLS:
+        if target in TOOLS and output:
             _assert_paired(replayed(target, output)[0].messages)
-        elif isinstance(value := dragoman.lift(target, json.loads(output)), dragoman.Conversation):
-            faults = [fault.rule for fault in api.check(target, value)]
-            assert not {"unanswered-call", "orphan-result"}.intersection(faults), faults
+            _assert_sound(check(dragoman.codec_for(target), Source.of(output)).faults)
+        elif target in APIS:
+            value = dragoman.lift(target, json.loads(output))
+            if isinstance(value, dragoman.Conversation):
+                _assert_sound(api.check(target, value))
 
 
 def codec(format, data):
@@ -172,7 +180,8 @@ def check_and_fix(data):
         faults = check(format, source).faults
         assert all(0 < fault.line <= data.count(b"\n") + 1 for fault in faults), faults
         if faults:
-            repair(format, source)
+            _, remaining = repair(format, source)
+            _assert_sound(remaining if format.name in TOOLS else [])
 
 
 @cache
@@ -207,9 +216,12 @@ def _conversation(text):
 
 
 def masking(data):
-    value = _conversation(data.decode(errors="replace"))
+    """A secret on a line of its own is masked, whatever surrounds it."""
+    text = data.decode(errors="replace")
+    value = _conversation(f"{text}\nAuthorization: Bearer {TOKEN.decode()}\n{text[:200]}")
     masked = redacted(value, Lowering(dragoman.codec_for("ir").target))
-    assert len(dragoman.lower("anthropic", masked).wire["messages"]) == 3
+    output = exact.encode(dragoman.lower("anthropic", masked).wire)
+    assert TOKEN not in output, "a secret was left"
 
 
 class _Page(HTMLParser):

@@ -97,6 +97,7 @@ PROSE = (
         for language in b"py js sh rb json yaml css html sql diff".split()
     ),
 )
+TOKEN = b"Qm7Zk3Jx9vLp2RtY8wNcB4hD"
 SECRETS = (
     b'export API_KEY="k3Jx9QmZ7vLp2RtY8wNc"\npassword: hunter2hunter2',
     b"Authorization: Bearer Zk3Jx9QmZ7vLp2RtY8wNc\npostgres://me:s3cr3tW0rd@db.example.com/x",

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 import dragoman
+from dragoman.checking.check import check, repair
 from dragoman.checking.lines import SoundLines
 from dragoman.providers.openai_chat.stream import ChunkReader
 from dragoman.render.calls import diff
@@ -70,6 +71,13 @@ def test_endless_input_is_refused_before_it_fills_the_disk(monkeypatch):
     with pytest.raises(dragoman.InputError, match="over the limit"):
         Source.of(b"".join(packed([bytes(1 << 20)])))
     assert Source.piped(io.BytesIO(b"{}\n" * (1 << 19))).size == 3 << 19
+
+
+def test_a_zstd_file_is_unpacked_only_up_to_its_limit(monkeypatch):
+    monkeypatch.setattr("dragoman.wire.zstd.MAX_UNPACKED_BYTES", 300)
+    assert Source.of(b"".join(packed([b"{}\n" * 100]))).size == 300
+    with pytest.raises(dragoman.InputError, match="unpacks to over the limit"):
+        Source.of(b"".join(packed([b"{}\n" * 101])))
 
 
 def test_show_reads_standard_input():
@@ -140,6 +148,47 @@ def test_gemini_cli_takes_from_beside_a_call_only_the_result_that_no_message_hol
     data = dumped([GEMINI_HEADER, GEMINI_REPLY, {"id": "2", "type": "user", "content": [part]}])
     results = [event.text for event in events("gemini-cli", data) if event.kind == "result"]
     assert results == ["sent", beside]
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [{"id": "\ud83d", "toolCalls": [{"name": "look", "result": "seen"}]}],
+        [
+            {"id": "1", "toolCalls": [{"name": "look"}]},
+            {"id": "2", "toolCalls": [{"name": "look", "result": "seen"}]},
+        ],
+    ],
+    ids=["half-surrogate-id", "calls-without-ids"],
+)
+def test_gemini_cli_is_repaired_whatever_its_ids(replies):
+    data = dumped([GEMINI_HEADER, *(reply | {"type": "gemini"} for reply in replies)])
+    copy, remaining = repair(dragoman.codec_for("gemini-cli"), Source.of(data))
+    assert remaining == []
+    assert "seen" in [event.text for event in events("gemini-cli", copy.read())]
+
+
+def test_a_result_that_is_only_an_image_is_sound_in_gemini_cli():
+    image = {"type": "input_image", "image_url": "data:image/gif;base64,R0lGODlhAQABAAAAACw="}
+    call = {"type": "function_call", "call_id": "a", "name": "look", "arguments": "{}"}
+    request = {"input": [call, {"type": "function_call_output", "call_id": "a", "output": [image]}]}
+    data = dragoman.convert(json.dumps(request), target="gemini-cli").data
+    assert b"R0lGOD" in data
+    assert check(dragoman.codec_for("gemini-cli"), Source.of(data)).faults == []
+
+
+def test_a_pi_file_of_version_1_is_replayed_in_its_order_whatever_parents_it_names():
+    said = [
+        {
+            "type": "message",
+            "id": text,
+            "parentId": "a",
+            "message": {"role": "user", "content": text},
+        }
+        for text in "abc"
+    ]
+    data = dumped([{"type": "session", "id": "s", "cwd": "/"}, *said])
+    assert [event.text for event in events("pi", data)] == ["a", "b", "c"]
 
 
 def _edited(**changes):

@@ -7,12 +7,15 @@ from functools import cached_property, reduce
 from itertools import takewhile
 from typing import Final, cast
 
+from msgspec.structs import replace
+
 from dragoman.ir import json
-from dragoman.ir.content import ToolResultContent, ToolUseContent
+from dragoman.ir.content import Content, ToolResultContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE
+from dragoman.lowering.contents import is_blank
 from dragoman.lowering.splitting import user_messages
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.documents import document_in
@@ -90,7 +93,7 @@ class GeminiMender(Mender):
                 later = range(index + 1, len(self._entries))
                 turn = takewhile(lambda at: self._entries[at].speaker == "user", later)
                 parts = [part for at in turn for part in parts_of(self._folded(at).get("content"))]
-                self._answered_later[wire["id"]] = set(_answered_ids(parts))
+                self._answered_later[_key(wire["id"])] = set(_answered_ids(parts))
             yield index, wire
             self._lines.clear()
 
@@ -114,8 +117,9 @@ class GeminiMender(Mender):
         if not _is_spelled_out(wire):
             blocks += tuple(ToolUseContent(_id(c), c["name"], c.get("args", {})) for c in calls)
         messages: list[Message] = [AssistantMessage(blocks, extensions=_OWN)] if blocks else []
+        answered = self._answered_later[_key(wire["id"])] if calls else ()
         for call in calls:
-            if call.get("result") and repr(call.get("id")) not in self._answered_later[wire["id"]]:
+            if call.get("result") and _key(call.get("id")) not in answered:
                 messages += _user_side(_result(call))
         return messages
 
@@ -155,12 +159,26 @@ class GeminiMender(Mender):
 
 
 def _user_side(parts: list[Json]) -> Sequence[Message]:
-    return user_messages(tuple(map(PARTS.lift, parts)), NOWHERE, _OWN, _OWN)
+    return user_messages(tuple(map(_part, parts)), NOWHERE, _OWN, _OWN)
+
+
+def _part(wire: Json) -> Content:
+    """A result that is only media has an empty `output`, which is no fault."""
+    block = PARTS.lift(wire)
+    if type(block) is ToolResultContent and len(content := block.result.content) > 1:
+        said = tuple([each for each in content if not is_blank(each)])
+        return replace(block, result=replace(block.result, content=said))
+    return block
 
 
 def _calls(wire: JsonDict) -> list[JsonDict]:
     calls = wire.get("toolCalls")
     return [call for call in calls if type(call) is dict] if type(calls) is list else []
+
+
+def _key(id: Json) -> str:
+    """The same for an id before and after half of a surrogate pair in it is replaced."""
+    return repr(json.replace_half_surrogates(id))
 
 
 def _id(call: JsonDict) -> str | None:
@@ -176,7 +194,7 @@ def _is_spelled_out(wire: JsonDict) -> bool:
 def _answered_ids(parts: list[Json]) -> Iterator[str]:
     for block in map(PARTS.lift, parts):
         if type(block) is ToolResultContent:
-            yield repr(block.tool_use_id)
+            yield _key(block.tool_use_id)
 
 
 def _result(call: JsonDict) -> list[Json]:
@@ -219,7 +237,8 @@ def _attach(messages: list[Message], calls: list[JsonDict]) -> None:
     by_id, holder = {_id(call): call for call in calls}, None
     for message in messages:
         if type(message) is ToolResultMessage:
-            holder = by_id[message.tool_call_id]
+            if (holder := by_id.get(message.tool_call_id)) is None:
+                return  # It had no id, and went to an earlier call. The next round has ids.
             holder["status"] = "error" if message.is_error else holder.get("status", "success")
             holder["result"] = _lowered(message)
         elif holder is not None:

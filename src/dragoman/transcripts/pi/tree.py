@@ -114,7 +114,7 @@ class Tree:
             node, kind = len(kinds), _kind_of(entry)
             named = entry.parent_id
             parent = nodes.get(hash(named)) if type(named) is str else None
-            if parent is None:
+            if parent is None or (self.is_linear and self._header != _NONE):
                 parent = self._parent_unnamed(node, named, last)
             if type(entry.id) is str and nodes.setdefault(key := hash(entry.id), node) != node:
                 self._lowering.step(r.REPEATED_RECORD_ID, f"/{number - 1}", f"line {number}")
