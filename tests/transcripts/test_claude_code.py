@@ -186,3 +186,54 @@ def test_folder_names_count_utf16_units_and_hash_what_is_long():
     long = folder_name("/" + "a" * 250)
     assert long[:201] == "-" + "a" * 199 + "-"
     assert long != folder_name("/" + "a" * 251)
+
+
+def attachment(uuid, parent, **body):
+    return {"type": "attachment", "uuid": uuid, "parentUuid": parent, "attachment": body}
+
+
+def test_a_rewind_holds_until_the_conversation_goes_on():
+    rewound = [
+        *chain("a", "b", "c", "d"),
+        {"type": "last-prompt", "leafUuid": "1", "explicit": True},
+    ]
+    assert texts(TOOL, dumped([*rewound, {"type": "last-prompt", "leafUuid": "1"}])) == ["a", "b"]
+    assert texts(TOOL, dumped([*rewound, node("x", "1", "user", "e")])) == ["a", "b", "e"]
+
+
+def test_a_late_progress_record_is_not_the_leaf():
+    progress = {"type": "progress", "uuid": "p", "parentUuid": "1"}
+    assert texts(TOOL, dumped([*chain("a", "b", "c", "d"), progress])) == ["a", "b", "c", "d"]
+
+
+def test_what_the_tool_does_not_send_stays_behind():
+    records = chain("a", "refused", "virtual", "b")
+    records[2]["isVirtual"] = True
+    swap = {"type": "system", "uuid": "s", "parentUuid": "3", "retractedMessageUuids": ["1"]}
+    assert texts(TOOL, dumped([*records, swap])) == ["a", "b"]
+
+
+def test_an_attached_file_crosses():
+    file = attachment(
+        "f", "0", type="file", filename="n.txt", content={"file": {"content": "body"}}
+    )
+    assert texts(TOOL, dumped([*chain("see @n.txt"), file]))[1] == "The attached file n.txt:\nbody"
+
+
+def test_a_prompt_that_hangs_off_a_parallel_result_crosses():
+    records = [
+        node("0", None, "user", "go"),
+        node("1", "0", "assistant", call("t1"), reply="m"),
+        node("2", "1", "assistant", call("t2"), reply="m"),
+        node("3", "1", "user", result("t1")),
+        attachment("q", "3", type="queued_command", prompt="also this"),
+        node("4", "2", "user", result("t2")),
+    ]
+    assert texts(TOOL, dumped(records))[-1] == "also this"
+
+
+def test_a_failure_is_never_written_empty():
+    failed = [{"type": "tool_result", "tool_use_id": "t", "is_error": True}]
+    request = {"messages": [record["message"] for record in chain("a", call("t"), failed)]}
+    written = dragoman.lower(TOOL, dragoman.lift("anthropic", request)).wire
+    assert events(TOOL, dumped(written))[-1].text

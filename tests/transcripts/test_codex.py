@@ -167,3 +167,40 @@ def test_the_ides_context_is_not_the_persons_words():
     conversation, _ = replayed(TOOL, rollout(said("user", text)))
     assert [message.injected for message in conversation.messages] == ["notice", None]
     assert conversation.messages[1].content[0].text == "Fix it."
+
+
+@pytest.mark.parametrize(
+    "compacted", [{"message": "so far"}, {"replacement_history": [said("user", "so far")]}]
+)
+def test_a_rollback_across_a_compaction_undoes_it(compacted):
+    rollback = ("event_msg", {"type": "thread_rolled_back", "num_turns": 2})
+    data = rollout(*TURNS, ("compacted", compacted), said("user", "e"), rollback)
+    assert texts(TOOL, data) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "injected"),
+    [
+        ("<environment_context> is leaking into my prompts", None),
+        ("Warning: apply_patch was requested via shell. Use the tool.", "notice"),
+        ('<codex_internal_context source="user_goal">Ship.</codex_internal_context>', "notice"),
+    ],
+)
+def test_only_closed_markup_is_codexs_own(text, injected):
+    (message,) = replayed(TOOL, rollout(said("user", text)))[0].messages
+    assert message.injected == injected
+
+
+def test_another_agents_words_cross():
+    assert texts(TOOL, rollout(("inter_agent_communication", {"content": "Two lines."}))) == [
+        "Two lines."
+    ]
+
+
+def test_the_last_revert_counts_whatever_the_local_time_in_its_name(home):
+    thread = "01a2cf80-0000-4000-8000-000000000000"
+    (folder := home / ".codex/sessions").mkdir(parents=True)
+    for name in (f"2027-01-01T06-00-00-{thread}", f"2026-12-31T22-00-01-{thread}_{thread}"):
+        (folder / f"rollout-{name}.jsonl").write_bytes(rollout())
+    (stored,) = dragoman.codec_for(TOOL).home().conversations()
+    assert "2026-12-31" in stored.path

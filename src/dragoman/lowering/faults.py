@@ -160,6 +160,8 @@ class _Order:
     def __init__(self, rules: HistoryRules, continues: bool) -> None:
         self.rules, self.continues = rules, continues
         self.open: dict[object, tuple[ToolUseContent, str]] = {}
+        self.unkeyed: dict[object, tuple[ToolUseContent, str]] = {}
+        """The open calls that a result's id cannot find: those without one, or with another's."""
         self.used: set[str] = set()
         self.interim: set[str | None] = set()
         self.unsigned: list[str] = []
@@ -223,7 +225,11 @@ class _Order:
                 yield Fault("opens-with-call", "a call comes before any turn of the user", path)
             if rules.needs_signed_calls and not self.open and call.signature is None:
                 self.unsigned.append(path)
-            self.open[object() if not call.id or call.id in self.open else call.id] = (call, path)
+            if call.id and call.id not in self.open:
+                self.open[call.id] = (call, path)
+            else:
+                key = object()
+                self.open[key] = self.unkeyed[key] = (call, path)
 
     def _id_faults(self, key: str | None, path: str) -> Iterator[Fault]:
         rules = self.rules
@@ -242,6 +248,7 @@ class _Order:
         key = wanted if wanted in self.open else next(self._fitting(message), None)
         if key is not None:
             del self.open[key]
+            self.unkeyed.pop(key, None)
         elif not self.continues and wanted not in self.interim:
             again = wanted in self.used and self.rules.unique_ids
             reason = "its call is not open here" if again else "its call is not in the turn before"
@@ -258,7 +265,7 @@ class _Order:
                 yield Fault("split-results", "the results of one reply must share a message", path)
 
     def _fitting(self, result: ToolResultMessage) -> Iterator[object]:
-        for key, (call, _) in self.open.items():
+        for key, (call, _) in (self.unkeyed if result.tool_call_id else self.open).items():
             by_name = not self.rules.needs_ids and result.tool_name == call.name
             if call.id == result.tool_call_id if call.id and result.tool_call_id else by_name:
                 yield key
@@ -269,3 +276,4 @@ class _Order:
                 "unanswered-call", f"no result follows the call {call.id or call.name}", path
             )
         self.open.clear()
+        self.unkeyed.clear()

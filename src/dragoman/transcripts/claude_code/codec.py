@@ -31,6 +31,7 @@ _HISTORY: Final = HistoryRules(
     call_id=Syntax("a-zA-Z0-9_-", 64),
     tool_name=Syntax("a-zA-Z0-9_-", 128),
     has_system_role=False,
+    failures_are_text=True,
 )
 
 

@@ -22,6 +22,9 @@ _CONVERSATION: Final = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-
 
 def folder_name(cwd: str) -> str:
     """Claude Code works on UTF-16 code units, and ends a long name with Java's string hash."""
+    named = os.environ.get("CLAUDE_CONFIG_DIR") and os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
+    if named and re.fullmatch(r"[\w-]+", named):
+        return named
     data = os.path.realpath(cwd).encode("utf-16-le", "surrogatepass")
     units = [unit for (unit,) in struct.iter_unpack("<H", data)]
     name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))

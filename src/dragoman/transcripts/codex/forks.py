@@ -30,16 +30,16 @@ def meta_of(source: Source) -> json.JsonDict:
     return {}
 
 
-def inherited_lines(source: Source, depth: int = 0) -> Iterator[bytes]:
+def inherited_lines(source: Source, forks: tuple[str, ...] = ()) -> Iterator[bytes]:
     """The lines that come before a file's own, oldest first."""
     base = meta_of(source).get("history_base")
     if type(base) is not dict:
         return
-    if depth == _MAX_DEPTH:
-        raise InputError(f"{source.name} is forked more than {_MAX_DEPTH} times, or from itself")
+    if len(forks) == _MAX_DEPTH:
+        raise InputError(f"{forks[0]} is forked more than {_MAX_DEPTH} times, or from itself")
     end = base.get("end_ordinal_exclusive")
     with Source.open(_find(str(base.get("thread_id")), source)) as earlier:
-        yield from inherited_lines(earlier, depth + 1)
+        yield from inherited_lines(earlier, (*forks, source.name))
         for _, _, line in earlier.lines():
             if type(end) is int and _ordinal(line) >= end:
                 break

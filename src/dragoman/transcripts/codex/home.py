@@ -97,4 +97,4 @@ class CodexHome(Home):
 def _parent_of(path: str) -> object:
     """A rollout's first line never changes, and an export in bulk asks about each many times."""
     meta = meta_at(path)
-    return None if meta is None else meta.parent_thread_id
+    return None if meta is None else meta.parent

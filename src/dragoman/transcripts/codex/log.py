@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from array import array
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Final
 
 from msgspec import Struct, field
@@ -13,6 +13,7 @@ from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.codex.accounts import Accounts
+from dragoman.transcripts.codex.entries import ITEM, MAIL, SUMMARY, Entries, Entry
 from dragoman.transcripts.codex.voices import is_prompt
 from dragoman.transcripts.replay import Other, report_withheld, skip_damaged
 from dragoman.wire.source import Source
@@ -52,11 +53,12 @@ class _Line(Struct, gc=False):
 
 _LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
 
-ITEM: Final = -1
-SUMMARY: Final = -2
-"""An entry is a line's item, a `compacted` line's message, or that index of its replacement."""
-
-_NOT_CONVERSATION: Final = ("additional_tools", "ghost_snapshot", "compaction_trigger")
+_NOT_CONVERSATION: Final = (
+    "additional_tools",
+    "ghost_snapshot",
+    "compaction_trigger",
+    "configuration_update",
+)
 _ENCRYPTED_SUMMARIES: Final = ("compaction", "compaction_summary", "context_compaction")
 _RUN_ENDS: Final = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
 _RUN_ITEMS: Final = ("CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall")
@@ -70,8 +72,10 @@ class Log:
     ) -> None:
         self._source, self._inherited, self._lowering = source, inherited, lowering
         self._applied = compactions
-        self._entries = array("q")
-        """Four numbers an entry: line number, offset, size, and which part of the line."""
+        self._entries = Entries(self._is_prompt)
+        self._payload_at = lru_cache(1)(
+            lambda offset, size: _payload_of(source.read_at(offset, size))
+        )
         self._withheld: Counter[object] = Counter()
         self._last_run_failed = False
         self.failed_calls: set[str] = set()
@@ -81,13 +85,13 @@ class Log:
         self.accounts = Accounts()
         """Kept only for a whole history, which is for people to read: no target takes them."""
         self._scan()
-        report_withheld(self._withheld, len(self._entries) // 4, lowering)
+        gone = {"compacted": self._entries.compacted, "rolled back": self._entries.rolled_back}
+        report_withheld({**self._withheld, **gone}, len(self._entries), lowering)
 
     def live_lines(self) -> Iterator[tuple[int, bytes, int]]:
         """Each entry's line number (below one if inherited), its line, and its part."""
-        read_at, numbers = self._source.read_at, iter(self._entries)
-        last, line = -1, b""
-        for number, offset, size, part in zip(numbers, numbers, numbers, numbers, strict=True):
+        read_at, last, line = self._source.read_at, -1, b""
+        for number, offset, size, part in self._entries:
             if offset != last:
                 last, line = offset, read_at(offset, size)
             yield number, line, part
@@ -108,10 +112,12 @@ class Log:
                 withheld[kind] += 1
             elif kind == "response_item":
                 if self._crosses(payload, number - inherited):
-                    self._entries.extend((number - inherited, offset, len(line), ITEM))
+                    self._entries.add((number - inherited, offset, len(line), ITEM))
             elif kind == "event_msg":
                 withheld[kind] += 1
                 self._event(payload)
+            elif kind == "inter_agent_communication":
+                self._entries.add((number - inherited, offset, len(line), MAIL))
             elif kind == "compacted":
                 self._compact(number - inherited, offset, line)
             else:
@@ -161,7 +167,7 @@ class Log:
             if type(item) is _Outcome and item.type in _RUN_ITEMS and item.source != "user_shell":
                 self._ran(item.id, _failed(item))
         elif kind == "thread_rolled_back" and type(event.num_turns) is int:
-            self._roll_back(event.num_turns)
+            self._entries.roll_back(event.num_turns)
         elif kind == "thread_name_updated":
             self.title = event.thread_name
 
@@ -172,48 +178,31 @@ class Log:
             elif failed:
                 self.failed_calls.add(run_id)
 
-    def _is_prompt(self, start: int) -> bool:
-        _, offset, size, part = self._entries[start : start + 4]
-        payload = _payload_of(self._source.read_at(offset, size))
-        return part != SUMMARY and is_prompt(
-            payload if part == ITEM else payload["replacement_history"][part]
-        )
-
-    def _roll_back(self, turns: int) -> None:
-        cut = start = len(self._entries)
-        while turns > 0 and start:
-            start -= 4
-            if self._is_prompt(start):
-                cut, turns = start, turns - 1
-        self._withheld["rolled back"] += (len(self._entries) - cut) // 4
-        del self._entries[cut:]
+    def _is_prompt(self, entry: Entry) -> bool:
+        _, offset, size, part = entry
+        if part in (SUMMARY, MAIL):
+            return False
+        payload = self._payload_at(offset, size)
+        return is_prompt(payload if part == ITEM else payload["replacement_history"][part])
 
     def _compact(self, number: int, offset: int, line: bytes) -> None:
         self.compactions += 1
         history = _payload_of(line).get("replacement_history")
-        items = history if type(history) is list else None
-        summary = (number, offset, len(line), SUMMARY)
-        if any(
-            type(item) is dict and item.get("type") in _ENCRYPTED_SUMMARIES for item in items or ()
-        ):
+        parts = enumerate(history) if type(history) is list else ()
+        items = {
+            n: _Payload(each.get("type"), role=each.get("role"))
+            for n, each in parts
+            if type(each) is dict
+        }
+        if any(item.type in _ENCRYPTED_SUMMARIES for item in items.values()):
             self._lowering.step(r.UNDO_COMPACTION, pointer(number))
-            return
-        if self._applied is not None and self.compactions > self._applied:
-            self._entries.extend(summary)
-            return
-        kept = array("q")
-        if items is None:
-            for start in filter(self._is_prompt, range(0, len(self._entries), 4)):
-                kept += self._entries[start : start + 4]
-        self._withheld["compacted"] += (len(self._entries) - len(kept)) // 4
-        self._entries = kept
-        if items is None:
-            kept.extend(summary)
-        for part, item in enumerate(items or ()):
-            if type(item) is dict and self._crosses(
-                _Payload(item.get("type"), role=item.get("role")), number
-            ):
-                kept.extend((number, offset, len(line), part))
+        elif self._applied is not None and self.compactions > self._applied:
+            self._entries.add((number, offset, len(line), SUMMARY))
+        elif type(history) is not list:
+            self._entries.keep_prompts((number, offset, len(line), SUMMARY))
+        else:
+            crossing = [part for part, item in items.items() if self._crosses(item, number)]
+            self._entries.replace_all((number, offset, len(line), part) for part in crossing)
 
 
 def pointer(number: int) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +23,8 @@ from dragoman.ir.extensions import NO_EXTENSIONS, Raw
 from dragoman.ir.place import NOWHERE, Place
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts.codex import forks
-from dragoman.transcripts.codex.log import ITEM, SUMMARY, Log
+from dragoman.transcripts.codex.entries import ITEM, MAIL, SUMMARY
+from dragoman.transcripts.codex.log import Log
 from dragoman.transcripts.codex.records import ITEMS, NAME
 from dragoman.transcripts.codex.tools import TOOLSET
 from dragoman.transcripts.codex.voices import IDE_CONTEXT, IDE_REQUEST, declared_voice, voice_of
@@ -53,6 +54,11 @@ _BOOKKEEPING: Final = frozenset(
         "internal_chat_message_metadata_passthrough",
     }
 )
+
+_PLAIN_PARTS: Final[dict[int, tuple[str, Literal["summary", "notice"]]]] = {
+    SUMMARY: ("message", "summary"),
+    MAIL: ("content", "notice"),
+}
 
 # An output has no error flag; these are the ways in which Codex words a failure.
 _FAILED: Final = re.compile(
@@ -107,10 +113,11 @@ def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
         time = record.timestamp if type(record.timestamp) is str else None
         if part == ITEM:
             item, inner = record.payload, "/payload"
-        elif part == SUMMARY:
-            if summary := text_or_none(record.payload.get("message")):
-                place = Place("", number - 1, "/payload/message") if number > 0 else NOWHERE
-                yield UserMessage((TextContent(summary),), "summary", timestamp=time, place=place)
+        elif part in _PLAIN_PARTS:
+            key, voice = _PLAIN_PARTS[part]
+            if text := text_or_none(record.payload.get(key)):
+                place = Place("", number - 1, f"/payload/{key}") if number > 0 else NOWHERE
+                yield UserMessage((TextContent(text),), voice, timestamp=time, place=place)
             continue
         else:
             item = record.payload["replacement_history"][part]

@@ -20,7 +20,7 @@ from dragoman.transcripts.home import Stored
 from dragoman.wire.source import Source
 
 _ROLLOUT: Final = re.compile(
-    r"rollout-[\dT-]{19}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
+    r"rollout-[\dT-]{19}-([0-9a-f-]{36})(_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
 )
 
 
@@ -31,6 +31,14 @@ class Meta(Struct, gc=False):
     source: Any = None
     parent_thread_id: Any = None
     history_base: Any = None
+
+    @property
+    def parent(self) -> object:
+        """Older versions name it only in `source`."""
+        match self.source:
+            case {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}:
+                return parent
+        return self.parent_thread_id
 
     @property
     def is_main(self) -> bool:
@@ -47,13 +55,17 @@ _USER: Final = finder(b'"user"')
 
 
 def rollouts(root: Path) -> Iterator[Stored]:
-    """One a thread. A reverted thread has several files, of which the last by name counts."""
-    latest: dict[str, str] = {}
+    """One a thread. A reverted thread has several files; the last revert's counts.
+
+    A revert's id sorts by time. The time in a name does not, since it is local.
+    """
+    latest: dict[str, tuple[str, str]] = {}
     for folder, _, names in sorted(os.walk(root / "sessions")):
         for name in sorted(names):
             if found := _ROLLOUT.fullmatch(name):
-                latest[found[1]] = f"{folder}{os.sep}{name}"
-    for thread, path in latest.items():
+                rollout = (found[2] or "", f"{folder}{os.sep}{name}")
+                latest[found[1]] = max(rollout, latest.get(found[1], rollout))
+    for thread, (_, path) in latest.items():
         try:
             yield Stored(NAME, thread, path, os.stat(path).st_mtime)
         except OSError:

@@ -25,6 +25,14 @@ _NOTICES: Final = (
     "<skill>",
     "<hook_prompt",
     "<goal_context>",
+    '<codex_internal_context source="user_goal">',
+    "<agent_message_board_notification>",
+    "<external_",
+)
+_WARNINGS: Final = (
+    "Warning: apply_patch was requested via ",
+    "Warning: The maximum number of unified exec processes",
+    "Warning: Your account was flagged",
 )
 _SUMMARIES: Final = (
     "Another language model started to solve this problem",
@@ -35,9 +43,11 @@ IDE_REQUEST: Final = "## My request for Codex:\n"
 
 
 def voice_of(text: str) -> Voice:
-    if text.startswith(_CONTEXT):
-        return "context"
-    if text.startswith(_NOTICES) or (text.startswith(IDE_CONTEXT) and text.endswith(IDE_REQUEST)):
+    # Codex takes a text for its own only if the markup also closes it.
+    marked = text.strip()
+    if marked.endswith(">") and marked.startswith(_NOTICES + _CONTEXT):
+        return "notice" if marked.startswith(_NOTICES) else "context"
+    if text.startswith(_WARNINGS) or (text.startswith(IDE_CONTEXT) and text.endswith(IDE_REQUEST)):
         return "notice"
     return "summary" if text.startswith(_SUMMARIES) else "person"
 
@@ -63,6 +73,8 @@ def is_prompt(item: Json) -> bool:
     ):
         return False
     texts = [part.get("text") for part in item["content"] if type(part) is dict]
+    if texts and str(texts[0]).startswith("<user_action>"):
+        return True  # A review is a turn.
     return declared_voice(item) == "person" and all(
         voice_of(text) == "person" and not text.startswith(INJECTED_LABEL)
         for text in texts

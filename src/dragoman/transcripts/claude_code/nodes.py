@@ -1,0 +1,165 @@
+"""The first pass over a Claude Code file: a few numbers a node, in packed arrays."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from typing import Any, Final
+
+from msgspec import UNSET, Struct
+
+from dragoman.ir import json
+from dragoman.lowering.lowering import Lowering
+from dragoman.transcripts import rules as r
+from dragoman.transcripts.replay import Other, skip_damaged
+from dragoman.transcripts.spans import Spans
+from dragoman.wire.source import Source
+
+
+class _Tagged(Struct, gc=False):
+    type: Any = None
+
+
+class _Message(Struct, gc=False):
+    id: Any = None
+    content: list[_Tagged | list[Any] | Other] | dict[str, Any] | Other = None
+
+
+class _Line(Struct, gc=False, rename="camel"):
+    type: Any = None
+    subtype: Any = None
+    uuid: Any = None
+    parent_uuid: Any = UNSET
+    is_sidechain: Any = False
+    is_api_error_message: Any = False
+    is_meta: Any = False
+    is_virtual: Any = False
+    retracted_message_uuids: Any = None
+    leaf_uuid: Any = UNSET
+    explicit: Any = False
+    message: _Message | list[Any] | Other = None
+    attachment: _Tagged | list[Any] | Other = None
+
+
+_LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
+
+# What a node is. Within one reply, this is also the order of replay.
+REPLY, RESULT, ASIDE, PROMPT, SILENT = range(5)
+NONE: Final = -1
+_SPOKEN_ATTACHMENTS: Final = (
+    "queued_command",
+    "file",
+    "selected_lines_in_ide",
+    "mcp_resource",
+    "plan_file_reference",
+    "hook_blocking_error",
+)
+TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+"""The records that name a conversation, each outranking those before it."""
+
+
+class Nodes:
+    """A node is a record in the tree, named by its rank in the file."""
+
+    def __init__(self, source: Source, lowering: Lowering) -> None:
+        self._source, self._lowering = source, lowering
+        self._spans = Spans(source)
+        self._parents, self._groups, self._reply_ids = array("q"), array("q"), array("q")
+        self._kinds, self._sidechain = bytearray(), bytearray()
+        self._nodes: dict[int, int] = {}
+        self._unlinked: dict[int, object] = {}
+        self._replaced: set[int] = set()
+        self._boundaries: list[int] = []
+        self._latest: dict[str, bytes] = {}
+        self._rewind: tuple[object, int] | None = None
+        """The node that the person last went back to, and the number of nodes at that time."""
+        self._withheld: Counter[object] = Counter()
+        self._last_reply = NONE
+        for number, offset, line in source.lines():
+            try:
+                record = _LINE.decode(line)
+            except json.JsonError as error:
+                skip_damaged(number, lowering, error)
+                continue
+            if type(record) is not _Line:
+                self._withheld[None] += 1
+            elif (kind := _kind_of(record)) != SILENT or self._links(record, line):
+                self._add(record, kind, number)
+                self._spans.add((number, offset, len(line)))
+
+    def _links(self, record: _Line, line: bytes) -> bool:
+        """Takes note of a record that does not speak. Gives whether it is a node all the same."""
+        name = record.type if type(record.type) is str else None
+        self._withheld[name] += 1
+        if type(record.uuid) is not str:
+            if name == "last-prompt":
+                self._note_leaf(record)
+            if name == "last-prompt" or name in TITLES:
+                self._latest[name] = line
+            return False
+        if type(record.retracted_message_uuids) is list:
+            self._retract(record.retracted_message_uuids)
+        if name == "progress" and (parent := self._node_of(record.parent_uuid)) != NONE:
+            self._nodes[hash(record.uuid)] = parent  # It links its children, but is never the leaf.
+            return False
+        return True
+
+    def _add(self, record: _Line, kind: int, number: int) -> None:
+        node, parent = len(self._kinds), self._node_of(record.parent_uuid)
+        if record.subtype == "compact_boundary":
+            self._boundaries.append(node)
+            self._latest.pop("last-prompt", None)
+        elif parent == NONE and (record.parent_uuid is not None or kind <= RESULT):
+            self._unlinked[node] = record.parent_uuid
+        if type(record.uuid) is str:
+            if (earlier := self._nodes.get(key := hash(record.uuid))) is not None:
+                self._lowering.step(r.REPEATED_RECORD_ID, f"/{number - 1}", f"line {number}")
+                self._replaced.add(earlier)
+            self._nodes[key] = node
+        # A group is one reply, split over records, with its results and what hangs off them.
+        groups, reply_ids, group, reply_id = self._groups, self._reply_ids, node, 0
+        if kind == REPLY:
+            assert type(record.message) is _Message
+            reply_id = hash(record.message.id) if type(record.message.id) is str else node + 1
+            for sibling in (parent, self._last_reply):
+                if sibling != NONE and reply_ids[sibling] == reply_id:
+                    group = groups[sibling]
+            self._last_reply = node
+        elif kind != PROMPT and parent != NONE and reply_ids[parent]:
+            group, reply_id = groups[parent], reply_ids[parent]
+        groups.append(group)
+        reply_ids.append(reply_id)
+        self._kinds.append(kind)
+        self._parents.append(parent)
+        self._sidechain.append(record.is_sidechain is True)
+
+    def _retract(self, uuids: list[object]) -> None:
+        """A refused reply stays in the file when another model answers in its place."""
+        for node in map(self._node_of, uuids):
+            if node != NONE:
+                self._kinds[node] = SILENT
+                self._withheld["retracted"] += 1
+
+    def _note_leaf(self, record: _Line) -> None:
+        if record.explicit is True:
+            self._rewind = (record.leaf_uuid, len(self._kinds))
+        elif self._rewind and record.leaf_uuid not in (UNSET, self._rewind[0]):
+            self._rewind = None
+
+    def _node_of(self, uuid: object) -> int:
+        return self._nodes.get(hash(uuid), NONE) if type(uuid) is str else NONE
+
+
+def _kind_of(record: _Line) -> int:
+    message = record.message
+    if type(message) is _Message and record.is_virtual is not True:
+        if record.type == "assistant":
+            return SILENT if record.is_api_error_message is True else REPLY
+        if record.type == "user":
+            for block in message.content if type(message.content) is list else ():
+                if type(block) is _Tagged and block.type == "tool_result":
+                    return RESULT
+            return ASIDE if record.is_meta is True else PROMPT
+    if type(record.attachment) is _Tagged and record.attachment.type in _SPOKEN_ATTACHMENTS:
+        return ASIDE
+    return ASIDE if record.subtype == "local_command" else SILENT
