@@ -227,7 +227,7 @@ async def test_elicitation_sep1330_enums(context: Context) -> str:
 async def test_input_required_result_elicitation(context: Context) -> str:
     """Asks for a name."""
     user = await context.ask("What is your name?", Name, key="user_name")
-    return f"Hello, {user.name}!"
+    return f"Hello, {user.name if user else 'stranger'}!"
 
 
 @server.tool(name="test_missing_capability")
