@@ -12,6 +12,7 @@ class User(BaseModel):
     name: str
 
 
+@server.tool(name="elicit again")
 @server.tool()
 async def elicit(ctx: Context) -> str:
     return (await ctx.elicit("Who are you?", User)).data.name
@@ -23,7 +24,6 @@ async def sample(ctx: Context) -> str:
     return (await ctx.session.create_message(messages, max_tokens=9)).content.text
 
 
-@server.tool(name="ask again")
 @server.tool()
 async def ask(ctx: Context) -> str | types.InputRequiredResult:
     if ctx.input_responses:

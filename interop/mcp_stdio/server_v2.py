@@ -1,7 +1,4 @@
-"""server_v2.py [PORT]: a server on the 2.x SDK, written the stateless way: rounds and listens.
-
-The SDK has no setting that turns sessions off, so its stateless halves are called directly.
-"""
+"""server_v2.py [PORT]: a server on the 2.x SDK, written the stateless way: rounds and listens."""
 
 import sys
 
@@ -10,7 +7,6 @@ import mcp_types as types
 import offerings as o
 import uvicorn
 from mcp.server.lowlevel import Server
-from mcp.server.runner import _serve_modern_stream
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import handle_modern_request
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
@@ -86,7 +82,7 @@ server = Server(
 
 async def on_stdio():
     async with stdio_server() as streams:
-        await _serve_modern_stream(server, *streams, lifespan_state={}, raise_exceptions=False)
+        await server.run(*streams, server.create_initialization_options())
 
 
 async def on_http(port):

@@ -63,13 +63,8 @@ def test_server_everything(client, tmp_path):
     check_both_legs(client, WITH_TASKS, tmp_path)
 
 
-def test_a_server_of_both_eras_works_as_it_would_without_the_bridge(tmp_path):
-    command = [python_for(MODERN), HERE / "server_dual.py"]
-    direct = take_tour("dual", WITH_TASKS, *command)
-    bridged = tour("dual", WITH_TASKS, command, tmp_path)
-
-    for seen in (direct, bridged):
-        assert (text_of(seen["elicit"]), text_of(seen["sample"])) == ("Ada", "four")
-        assert "invalid result" in seen["ask"]["refused"]
-    assert "invalid result" in direct["ask again"]["refused"]
-    assert text_of(bridged["ask again"]) == "Ada"
+def test_a_server_of_both_eras_is_given_the_one_that_its_tools_need(tmp_path):
+    seen = tour("dual", WITH_TASKS, [python_for(MODERN), HERE / "server_dual.py"], tmp_path)
+    assert text_of(seen["ask"]) == "Ada"
+    assert "call the tool again" in seen["elicit"]["refused"]
+    assert (text_of(seen["elicit again"]), text_of(seen["sample"])) == ("Ada", "four")

@@ -60,7 +60,7 @@ async def fixture(client):
 
 
 async def dual(client):
-    return {name: await call(client, name) for name in ("elicit", "sample", "ask", "ask again")}
+    return {name: await call(client, name) for name in ("ask", "elicit", "elicit again", "sample")}
 
 
 async def everything(client):

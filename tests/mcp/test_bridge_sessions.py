@@ -82,36 +82,22 @@ def test_a_server_that_refuses_an_offer_gets_the_one_it_names(rig):
     assert bridge.server.hello["protocolVersion"] == OLDEST
 
 
-def test_a_client_with_a_session_is_given_a_session(rig):
-    bridge = rig(OLDEST, WITH_TASKS)
-    bridge.open()
-    assert "server/discover" not in [each["method"] for each in bridge.server.received]
-
-
-def test_a_server_that_is_silent_on_a_greeting_is_probed_only_late(rig):
-    bridge = rig(OLDEST, MODERN)
-    bridge.client.greet()
-    bridge.server.take("initialize")
-    bridge.wait(9)
-    assert not bridge.server.inbox
-    bridge.wait(2)
-    greeted(bridge)
-
-
-@pytest.mark.parametrize("method", ["tools/list", "tools/call"])
-def test_a_session_is_left_when_a_result_does_not_fit_it(method):
-    bridge = Rig(WITH_TASKS, WITH_TASKS)
+@pytest.mark.parametrize("method", ["prompts/get", "tools/call"])
+def test_a_session_is_opened_when_a_handler_turns_out_to_need_one(method):
+    bridge = Rig(WITH_TASKS, MODERN)
     client, server = bridge.open(PLAIN)
     client.ask(1, method, name="t")
-    server.refuse(server.take(method), -32603, message="Handler returned an invalid result")
+    cause = "this transport context has no back-channel for server-initiated requests."
+    server.refuse(server.take(method), -32600, message=cause)
     if method == "tools/call":
         assert "call the tool again" in client.error(1)["message"]
         bridge.wait(1)
         assert not server.inbox
         client.call(1)
     bridge.wait(0.1)
-    server.revision, server.stateless = MODERN, True
+    server.revision, server.stateless = WITH_TASKS, False
     server.welcome(PLAIN)
+    server.take("notifications/initialized")
     server.finish(server.take(method), text("fits"))
     assert (client.result(1), server.starts) == (text("fits"), 2)
 

@@ -1,7 +1,6 @@
 """Finding out which revision a server speaks, and opening a session if that has them.
 
-The client's own era is tried first: `initialize` for a session, and otherwise `server/discover`,
-as a probe. The other follows an error, an exit or a silence.
+`server/discover` goes first, as a probe. `initialize` follows an error, an exit or a silence.
 """
 
 from __future__ import annotations
@@ -33,8 +32,7 @@ _PATIENCE_AFTER_PROBE: Final = 3.0
 
 def revisions_to_try(client: ClientProfile, known: tuple[Revision, ...]) -> list[Revision]:
     probe = client.revision if client.revision.stateless else newest(known, stateless=True)
-    session = newest(known, stateless=False)
-    order = (probe, session) if client.revision.has(STATELESS) else (session, probe)
+    order = (probe, newest(known, stateless=False))
     return [revision for revision in order if revision is not None]
 
 
