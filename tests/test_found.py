@@ -226,6 +226,12 @@ def test_an_unknown_layout_hint_in_an_ir_file_is_ignored():
     assert item == {"type": "function_call_output", "call_id": "a", "output": "seen"}
 
 
+@pytest.mark.parametrize("target", ["anthropic", "openai-chat", "openai-responses"])
+def test_an_error_that_is_a_bare_string_ends_a_stream_as_an_error(target):
+    sent = dragoman.convert_stream(b'data: {"error": "Busy"}\n\n', source="gemini", target=target)
+    assert dragoman.assemble(target, sent).error.message == "Busy"
+
+
 def test_a_stream_without_an_id_is_not_assembled_again_at_each_chunk(monkeypatch):
     responses, whole = [], ChunkReader.whole
     monkeypatch.setattr(ChunkReader, "whole", lambda self: responses.append(1) or whole(self))

@@ -138,9 +138,9 @@ class Relay:
             self.lowering.step(a.STREAM_CUT)
         if self._passes_through:
             return
-        if response.choices:
-            yield from self._start()
         failed = response.cut or response.error is not None
+        if response.choices or not failed:
+            yield from self._start()
         while self._waiting or (self._open is not None and not failed):
             yield from self._play(BlockDone(self._open))
         yield from self._end(replace(response, cut=False), failed)

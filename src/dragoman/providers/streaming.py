@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from dragoman.ir import json
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.json import Json, JsonDict
-from dragoman.ir.response import Response
+from dragoman.ir.response import ApiError, ErrorKind, Response
 from dragoman.ir.stream import StreamEvent
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.providers.codec import ApiCodec
@@ -89,13 +90,22 @@ class Reader(ABC):
         return
 
     def response(self) -> Response:
-        failure = None if self.failure is None else self.codec.lift_response(self.failure)
+        failure = None if self.failure is None else self._lifted_failure(self.failure)
         response = self.codec.lift_response(self.whole()) if self.body else failure
         if response is None:
             return Response(origin=self.codec.name, cut=True)
         if failure is not None:
             return replace(response, error=failure.error, cut=bool(self.body))
         return replace(response, cut=not self.ended)
+
+    def _lifted_failure(self, wire: JsonDict) -> Response:
+        """A proxy may word an error in a way of its own, such as a bare string."""
+        failure = self.codec.lift_response(wire)
+        if failure is not None and failure.error is not None:
+            return failure
+        said = wire.get("error", wire)
+        error = ApiError(said if type(said) is str else json.encode_text(said), ErrorKind.SERVER)
+        return Response(origin=self.codec.name, error=error)
 
 
 class Writer(ABC):
