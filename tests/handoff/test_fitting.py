@@ -80,7 +80,9 @@ def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk):
     there = "\n".join(event.text for event in events("codex", away.stored.path))
     commands = set(re.findall(r"dragoman (archive show \w+ [\d-]+)", there))
     readable = there + "".join(dragoman(*command.split()).stdout.decode() for command in commands)
-    assert all(event.text in readable for event in before if event.kind not in ("call", "signature"))
+    assert all(
+        event.text in readable for event in before if event.kind not in ("call", "signature")
+    )
     desk.turn(away.stored, "new")
     back = desk.hand(away.stored, "claude-code").stored
     assert events("claude-code", back.path)[: len(before)] == before

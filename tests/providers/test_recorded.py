@@ -7,7 +7,9 @@ import pytest
 
 import dragoman
 from dragoman import api as calls
+from dragoman.formats import detect
 from dragoman.ir import json
+from dragoman.wire.source import Source
 from tests.providers.recorded import (
     APIS,
     at,
@@ -67,7 +69,7 @@ def test_blocks_are_modelled(api):
 def test_bodies_are_detected(api):
     """Only a request that two APIs could both have sent may be taken for the other's."""
     for body in bodies(api):
-        found = calls.detect(calls.Source.of(json.encode(body))).name
+        found = detect(Source.of(json.encode(body))).name
         if found != api:
             assert {api, found} <= {"openai-chat", "openai-responses"} and "error" in body
 

@@ -336,3 +336,40 @@ def test_a_body_saved_with_a_byte_order_mark_converts_alike():
         dragoman.convert(b"\xef\xbb\xbf" + data, source=A, target=C).data
         == dragoman.convert(data, source=A, target=C).data
     )
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "model", "given", "path", "expected"),
+    [
+        (C, A, "claude-opus-5-6", {"temperature": 0.2}, "temperature", None),
+        (C, A, "claude-haiku-4-5", {"temperature": 0.2}, "temperature", 0.2),
+        (C, A, "claude-haiku-4-5", {"reasoning_effort": "high"}, "output_config", None),
+        (C, A, "claude-opus-5-6", {"reasoning_effort": "none"}, "thinking", None),
+        (C, A, "claude-opus-5-6", TOOLS | {"tool_choice": "required"}, "tool_choice", {"type": "auto"}),
+        (G, A, "claude-opus-4-7", {"generationConfig": {"thinkingConfig": {"thinkingBudget": 2000}}}, "thinking", {"type": "adaptive"}),
+        (C, A, None, {"stop": ["\n", "END"]}, "stop_sequences", ["END"]),
+        (A, C, "gpt-5", {"temperature": 0.2}, "temperature", None),
+        (A, C, "gpt-4o", {"temperature": 0.2}, "temperature", 0.2),
+    ],
+)  # fmt: skip
+def test_a_setting_that_the_named_model_refuses_is_not_sent(
+    source, target, model, given, path, expected
+):
+    out = dragoman.lower(target, dragoman.lift(source, BASES[source] | given), model=model)
+    assert out.wire.get(path) == expected
+    assert expected == given.get(path, ABSENT) or not out.report.is_lossless()
+
+
+def test_an_image_of_only_white_space_is_left_out():
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "\n"}}
+    request = {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}, image]}]}
+    assert dragoman.lower(G, dragoman.lift(A, request)).wire["contents"][0]["parts"] == [
+        {"text": "Hi"}
+    ]
+
+
+def test_a_blocked_reply_is_not_taken_for_a_long_one():
+    reply = {
+        "candidates": [{"content": {"parts": [{"text": "No"}]}, "finishReason": "MODEL_ARMOR"}]
+    }
+    assert dragoman.lower(A, dragoman.lift(G, reply)).wire["stop_reason"] == "refusal"

@@ -56,7 +56,8 @@ def refused_features(block: Media, rules: HistoryRules) -> int:
 
 def tidied(block: Media, rules: HistoryRules, lowering: Lowering, path: str) -> Media | None:
     """The block with its bytes and its type put right, or None if it holds none."""
-    if not (block.data or block.url or block.file or block.as_text()):
+    has_data = block.data and not block.data.isspace()
+    if not (has_data or block.url or block.file or block.as_text()):
         lowering.step(r.OMIT_EMPTY_CONTENT, path)
         return None
     data = block.data
@@ -92,7 +93,8 @@ def _true_type(block: Media, rules: HistoryRules) -> str | None:
 
 def media_fault(block: Media, rules: HistoryRules) -> str | None:
     """Why an API would refuse the block's bytes or type, if it would."""
-    if not (block.data or block.url or block.file or block.as_text()):
+    has_data = block.data and not block.data.isspace()
+    if not (has_data or block.url or block.file or block.as_text()):
         return f"the {block.tag} is empty"
     if block.data is None:
         return None

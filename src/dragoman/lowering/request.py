@@ -72,6 +72,8 @@ def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRule
     if settings.tool_choice or settings.parallel_calls is not None:
         tools = fit.choose(declared, tools, own)
     if not own:
+        if demand := fit.unforce():
+            _add_system(messages, demand, rules)
         fit.bound()
     if (
         settings.output_format
@@ -124,6 +126,10 @@ def _instruct(
         if any("json" in text.lower() for text in said):
             return
         lowering.step(a.SUPPLY_DEFAULT, fit.settings.places.of("output_format"), fit.instruction)
+    _add_system(messages, fit.instruction, rules)
+
+
+def _add_system(messages: list[Message], text: str, rules: ApiRules) -> None:
     spoken = (i for i, message in enumerate(messages) if type(message) is not SystemMessage)
     position = len(messages) if rules.history.has_late_system else next(spoken, len(messages))
-    messages.insert(position, SystemMessage((TextContent(fit.instruction),)))
+    messages.insert(position, SystemMessage((TextContent(text),)))

@@ -94,6 +94,7 @@ DROP_PROVIDER_STATE = destructive(
     "drop-provider-state", "What rests on state held by another provider is removed"
 )
 REPLACE_HALF_SURROGATE = flagged("replace-half-surrogate", "Half a surrogate pair becomes U+FFFD")
+MASK_SECRET = flagged("mask-secret", "A secret is replaced by a marker")
 
 # Blocks.
 DROP_ANNOTATIONS = flagged("drop-annotations", "A block's annotations are removed", f.ANNOTATIONS)

@@ -103,7 +103,7 @@ def _refused_in(node: JsonDict, rules: StrictSchemas) -> JsonDict:
     refused = {key: member for key, member in node.items() if key in rules.refused}
     if refused.get("minItems") in (0, 1):
         del refused["minItems"]
-    if rules.formats is not None and str(node.get("format", "uri")) not in rules.formats:
+    if rules.formats is not None and "format" in node and str(node["format"]) not in rules.formats:
         refused["format"] = node["format"]
     return refused
 

@@ -84,6 +84,7 @@ class SettingsPass:
 
     def bound(self) -> None:
         """Brings another API's values within this one's limits."""
+        self._withhold(*self.rules.refused_settings)
         settings, rules = self.settings, self.rules
         if settings.max_tokens is None:
             if rules.default_max_tokens is not None:
@@ -99,12 +100,22 @@ class SettingsPass:
                 self._withhold("top_p")
         if settings.stop_sequences is not None:
             kept = settings.stop_sequences[: rules.max_stop_sequences]
+            if rules.refuses_blank_stops:
+                kept = tuple(filter(str.strip, kept))
             if not kept:
                 self._withhold("stop_sequences")
             elif kept != settings.stop_sequences:
                 self._set(a.ADJUST_SETTING, "stop_sequences", kept)
         if settings.effort is not None:
             self._effort(settings.effort)
+        budget = self.settings.thinking_budget
+        if rules.always_thinks and budget == s.NO_THINKING:
+            self._withhold("thinking_budget")
+            self._set(a.ADJUST_SETTING, "effort", self.settings.effort or rules.efforts[0])
+        elif not rules.takes_budgets and budget is not None and budget > 0:
+            effort = self.settings.effort or _BUDGET_EFFORTS[bisect_left(_BUDGET_STEPS, budget)]
+            self._set(a.ADJUST_SETTING, "thinking_budget", s.ADAPTIVE_THINKING)
+            self.settings = replace(self.settings, effort=effort)
         if rules.min_thinking_budget is not None and (
             settings.thinking_budget or settings.show_thinking is not None
         ):
@@ -119,7 +130,7 @@ class SettingsPass:
             return
         if effort in efforts:
             return
-        if effort not in s.EFFORTS:
+        if effort not in s.EFFORTS or not (efforts or effort == s.EFFORTS[0]):
             self._withhold("effort")
         elif effort == s.EFFORTS[0]:
             self._set(a.ADJUST_SETTING, "effort")
@@ -175,6 +186,14 @@ class SettingsPass:
             return [tool for tool in tools if type(tool) is ToolDefinition and tool.name in names]
         return tools
 
+    def unforce(self) -> str | None:
+        """Gives the words that stand in for a forced call, where the model takes none."""
+        choice = self.settings.tool_choice
+        if self.rules.forces_calls or choice is None or choice.mode != s.REQUIRED:
+            return None
+        self._set(a.CHOICE_TO_TEXT, "tool_choice", ToolChoice(s.AUTO))
+        return f"Answer by calling {' or '.join(choice.names or ()) or 'one of the tools'}."
+
     def _set_idle(self, *names: str) -> None:
         for name in names:
             if getattr(self.settings, name) is not None:
@@ -207,6 +226,8 @@ class SettingsPass:
                 self._ask_in_words(ASK_FOR_JSON)
             elif rules.json_must_be_asked_for:
                 self.instruction = ASK_FOR_JSON
+        elif rules.names_formats and schema.get("type") != "object":
+            self._ask_to_fit(schema)
         elif rules.names_formats:
             self._name_format(given, schemas.with_items(schema), path)
         else:
@@ -234,13 +255,14 @@ class SettingsPass:
         if strict is not None and not schemas.is_enforceable(schema, strict):
             tight = schemas.tightened(schema, strict)
             if not schemas.is_enforceable(tight, strict):
-                self._ask_in_words(
-                    f"{ASK_FOR_JSON} It must fit this schema:\n{json.encode_text(schema)}"
-                )
+                self._ask_to_fit(schema)
                 return
             self.lowering.step(a.RESHAPE_SCHEMA, path)
             schema = tight
         self.settings = replace(self.settings, output_format=OutputFormat(schema))
+
+    def _ask_to_fit(self, schema: json.JsonDict) -> None:
+        self._ask_in_words(f"{ASK_FOR_JSON} It must fit this schema:\n{json.encode_text(schema)}")
 
     def _ask_in_words(self, instruction: str) -> None:
         self.lowering.step(a.FORMAT_TO_TEXT, self.settings.places.of("output_format"))

@@ -60,6 +60,8 @@ class ApiCodec(Codec):
     rules: ApiRules
     model_rules: Sequence[tuple[str, ApiRules]] = ()
     """Rules for the models whose names match a pattern. The first that matches holds."""
+    refused_settings: Sequence[tuple[str, tuple[str, ...]]] = ()
+    """Likewise, the settings that such models refuse."""
 
     history_key: str
     settings: Spelling
@@ -113,7 +115,11 @@ class ApiCodec(Codec):
 
     def _rules_for(self, model: str | None) -> ApiRules:
         matching = (rules for pattern, rules in self.model_rules if re.search(pattern, model or ""))
-        return next(matching, self.rules)
+        rules = next(matching, self.rules)
+        for pattern, names in self.refused_settings:
+            if re.search(pattern, model or ""):
+                return replace(rules, refused_settings=names)
+        return rules
 
     def lift(self, wire: Json, method: str | None = None) -> Value:
         return self.lift_parsed(as_json(wire))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Final, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
 from msgspec.structs import replace
 
@@ -14,15 +14,13 @@ from dragoman.ir.place import NOWHERE
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.report import TranslationReport
-from dragoman.lowering.rules import flagged
+from dragoman.lowering.rules import MASK_SECRET
 from dragoman.wire.codec import Codec
 
 if TYPE_CHECKING:
     from dragoman.redaction.masks import Masks
 
 T = TypeVar("T")
-
-MASK_SECRET: Final = flagged("mask-secret", "A secret is replaced by a marker")
 
 
 @runtime_checkable

@@ -44,14 +44,17 @@ _BLOCKED: Final = Choice(
 """Stands for the reply to a prompt that was blocked, which has no candidate."""
 
 _REFUSALS: Final = ("RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+_BLOCKS: Final = ("LANGUAGE", "ESCALATION", "PUP_LIMITED_DISABLED", "MODEL_ARMOR")
 _IMAGE_REFUSALS: Final = ("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION")
 _FAULTS: Final = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE")
 _STOP_REASONS: Final = codes(
     {
         "STOP": StopReason.COMPLETED,
         "MAX_TOKENS": StopReason.LENGTH,
-        **dict.fromkeys((*_REFUSALS, *_IMAGE_REFUSALS, "SAFETY"), StopReason.REFUSAL),
-        **dict.fromkeys((*_FAULTS, "MALFORMED_RESPONSE", "OTHER"), StopReason.ERROR),
+        **dict.fromkeys((*_REFUSALS, *_BLOCKS, *_IMAGE_REFUSALS, "SAFETY"), StopReason.REFUSAL),
+        **dict.fromkeys(
+            (*_FAULTS, "MALFORMED_RESPONSE", "NO_IMAGE", "IMAGE_OTHER", "OTHER"), StopReason.ERROR
+        ),
     }
 )
 _CHOICE: Final = either_case(

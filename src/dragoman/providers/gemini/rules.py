@@ -59,6 +59,7 @@ RULES: Final = ApiRules(
     uncounted="cache_write_tokens",
 )
 MODEL_RULES: Final = (
+    (r"gemini-[12]\.", replace(RULES, efforts=())),
     (r"gemini-([3-9]|\d\d)", replace(RULES, accepted=replace(_ACCEPTED, needs_signed_calls=True))),
 )
 TARGET: Final = Target(

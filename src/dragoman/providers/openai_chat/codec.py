@@ -126,6 +126,7 @@ _FAILURE: Final = openai.failure_shape(NAME)
 class Chat(ApiCodec):
     target = rules.TARGET
     rules, model_rules = rules.RULES, rules.MODEL_RULES
+    refused_settings = openai.REFUSED_SETTINGS
     history_key = "messages"
     settings = Aliased(
         Shape(Settings, NAME, _SETTINGS), lambda key: key.replace("max_completion_", "max_")

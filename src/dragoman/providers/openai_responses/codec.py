@@ -76,6 +76,7 @@ _SETTINGS: Final[Table] = {
 class Responses(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
+    refused_settings = openai.REFUSED_SETTINGS
     history_key = "input"
     settings = Shape(Settings, NAME, _SETTINGS)
 
