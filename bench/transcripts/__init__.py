@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+from itertools import count
 from pathlib import Path
 
 from bench.measure import DRAGOMAN, Row, interleaved, process_cost
@@ -27,6 +28,12 @@ _CALL = {
     "gemini-cli": rb'"functionResponse"',
     "opencode": rb'"type":"tool"',
     "pi": rb'"type":"toolCall"',
+}
+_SHAPES = {
+    "small records": ("tools", "", ""),
+    "5 MB results": ("tools", "logo.png", "a long listing of files " * 220_000),
+    "Chinese text": ("tools", "logo.png", "价格是三欧元，四舍五入到分。" * 500),
+    "images": ("image", "iVBORw0KGgoAAAANSUhEUgAA", "iVBORw0KGgoAAAANSUhEUgAA" + "AbCd" * 100_000),
 }
 _FLOOR = Path(__file__).with_name("floor.py")
 
@@ -86,16 +93,26 @@ def _peer(tool, source, home):
     return run, output
 
 
-def _beside_peer(folder, tool, megabytes, rounds, limit):
-    source, out = grow(seed(tool), folder / "in.jsonl", megabytes), folder / "out.jsonl"
+def _reshaped(folder, shape):
+    """A recording, with a marked text in it swapped for one of another kind."""
+    scenario, old, new = _SHAPES[shape]
+    path = folder / "seed.jsonl"
+    path.write_text(recording("claude-code", scenario).path.read_text().replace(old, new))
+    return path
+
+
+def _beside_peer(folder, tool, megabytes, rounds, limit, shape=None):
+    origin = seed(tool) if shape is None else _reshaped(folder, shape)
+    source, out = grow(origin, folder / "in.jsonl", megabytes), folder / "out.jsonl"
     peer, peer_output = _peer(tool, source, folder / "home")
     costs = interleaved({"ours": _ours(source, _OTHER[tool], out), "peer": peer}, rounds)
     case, ours = f"{tool} to {_OTHER[tool]}, {megabytes} MB", costs["ours"]
+    case += f" of {shape}" if shape else ""
     calls = _calls(_OTHER[tool], out)
     assert calls == _calls(tool, source), "a call was lost"
     peer_calls = _calls(_OTHER[tool], next(peer_output.rglob("*-*-*-*.jsonl")))
     yield Row(f"{case}: CPU", "s", ours.cpu, "harness-convert", costs["peer"].cpu, limit)
-    if megabytes == 100:
+    if megabytes == 100 and shape is None:
         yield Row(f"{case}: calls written", "calls", calls, "harness-convert", peer_calls)
         yield Row(f"{case}: memory", "MB", ours.megabytes, "the limit", 100, 1)
 
@@ -146,6 +163,30 @@ def _beside_floor(folder, tool):
         )
 
 
+def _other_commands(folder):
+    source, homes = grow(seed("claude-code"), folder / "in.jsonl", 100), count()
+
+    def command(*words):
+        return lambda: process_cost(
+            [DRAGOMAN, *words], env={"HOME": str(folder / str(next(homes)))}
+        )
+
+    runs = {
+        "handoff to codex": command("handoff", source, "--to", "codex"),
+        "convert to ir": command("convert", source, "--to", "ir"),
+        "convert to anthropic": command("convert", source, "--to", "anthropic"),
+        "check": command("check", source),
+        "audit": command("audit", source),
+        "floor": lambda: process_cost([sys.executable, _FLOOR, source, folder / "floor"]),
+    }
+    costs = interleaved(runs, 3)
+    floor = costs.pop("floor")
+    for name, cost in costs.items():
+        yield Row(
+            f"{name}, 100 MB, {cost.megabytes:.0f} MB resident", "s", cost.cpu, "floor", floor.cpu
+        )
+
+
 def run():
     cases = [
         *(
@@ -153,6 +194,8 @@ def run():
             for size in ((1, 21, 1.25), (100, 5, 0.5))
             for tool in _OTHER
         ),
+        *((_beside_peer, "claude-code", 100, 3, None, shape) for shape in _SHAPES),
+        (_other_commands,),
         *((_beside_floor, tool) for tool in _CALL),
         *((_at_a_gigabyte, tool, "usual records", seed(tool)) for tool in _OTHER),
         *(
