@@ -51,7 +51,9 @@ def write_whole(
         raise RefusedError(f"{path} exists already")
     partial = os.path.join(os.path.dirname(path), f".dragoman-{os.urandom(8).hex()}.partial")
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(
+            partial, "xb", 1 << 20, opener=lambda name, flags: os.open(name, flags, mode)
+        ) as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())

@@ -23,12 +23,13 @@ from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json
 from dragoman.ir.place import Place
 from dragoman.lowering import rules as r
-from dragoman.lowering.history import HistoryPass, without_half_surrogates
+from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.media import MEDIA
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.rewrites import Blocks
 from dragoman.lowering.rules import DegradeRule
+from dragoman.lowering.surrogates import without_half_surrogates
 from dragoman.lowering.target import Target
 from dragoman.providers.signatures import ISSUERS
 from dragoman.transcripts.mending import Mender, Replacements

@@ -108,8 +108,7 @@ class Companions:
         if tool == codec.name:
             return codec.compose(child, (), lowering, source)
         crossing = Crossing(codec.toolset, lowering)
-        messages = crossing.with_native_tools(replay(tool, source, None, lowering))
-        return codec.compose(child, crossing.lowered(messages), lowering)
+        return codec.compose(child, crossing.whole(replay(tool, source, None, lowering)), lowering)
 
     def install(self, stored: Stored) -> None:
         folder = self._home.side_folder(stored)

@@ -10,7 +10,6 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolResult, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -45,19 +44,13 @@ def lower_history(messages: Iterable[Message], lowering: Lowering) -> Iterator[M
     and its tool's name. Messages lifted from the target's own format keep their content, unless
     `lowering` is to `repair` them.
     """
+    return lower_batches(zip(messages), lowering)
+
+
+def lower_batches(batches: Iterable[Iterable[Message]], lowering: Lowering) -> Iterator[Message]:
+    """Like `lower_history`, and quicker, for messages that come many at a time."""
     assert lowering.target.history is not None, "the target holds no histories"
-    return HistoryPass(lowering, lowering.target.history).run(messages)
-
-
-def without_half_surrogates(messages: Iterable[Message], lowering: Lowering) -> Iterator[Message]:
-    """The messages, with U+FFFD for each half of a surrogate pair in those of another format."""
-    for message in messages:
-        foreign = lowering.repair or message.extensions.origin != lowering.target.origin
-        if foreign and json.holds_half_surrogate(message):
-            lowering.step(r.REPLACE_HALF_SURROGATE, message.place.pointer)
-            yield json.replace_half_surrogates(message)
-        else:
-            yield message
+    return HistoryPass(lowering, lowering.target.history).run_batches(batches)
 
 
 class HistoryPass(Contents):
@@ -107,9 +100,12 @@ class HistoryPass(Contents):
 
     def run(self, messages: Iterable[Message]) -> Iterator[Message]:
         """Like `whole`, with each message handed on as soon as its place is certain."""
+        return self.run_batches(zip(messages))
+
+    def run_batches(self, batches: Iterable[Iterable[Message]]) -> Iterator[Message]:
         out = self.out
-        for message in messages:
-            self._read((message,))
+        for batch in batches:
+            self._read(batch)
             yield from out
             out.clear()
         self._finish()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from dragoman.ir import json
-from dragoman.ir.conversation import Conversation
+from dragoman.ir.conversation import Conversation, Message
 from dragoman.ir.extensions import Value
-from dragoman.lowering.history import without_half_surrogates
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 
@@ -34,3 +34,14 @@ def _origin_of(value: Value) -> str | None:
     origin: str | None = getattr(value, "origin", None) or value.extensions.origin
     members = getattr(value, "chunks", None) or getattr(value, "tools", None)
     return _origin_of(members[0]) if origin is None and members else origin
+
+
+def without_half_surrogates(messages: Iterable[Message], lowering: Lowering) -> Iterator[Message]:
+    """The messages, with U+FFFD for each half of a surrogate pair in those of another format."""
+    for message in messages:
+        foreign = lowering.repair or message.extensions.origin != lowering.target.origin
+        if foreign and json.holds_half_surrogate(message):
+            lowering.step(REPLACE_HALF_SURROGATE, message.place.pointer)
+            yield json.replace_half_surrogates(message)
+        else:
+            yield message

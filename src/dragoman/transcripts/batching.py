@@ -7,7 +7,6 @@ costs about a sixth of a large conversion.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Final
 
 from dragoman.ir.content import Media, TextContent, ToolUseContent
@@ -17,43 +16,22 @@ _MESSAGES: Final = 256
 _CHARACTERS: Final = 1 << 21
 
 
-class Batching:
-    """Only a conversion's first stage weighs its messages; the rest follow its lead."""
-
-    def __init__(self) -> None:
-        self._is_heavy = False
-
-    def first(self, messages: Iterable[Message]) -> Iterator[Message]:
-        return chain.from_iterable(self._weighed(messages))
-
-    def next(self, messages: Iterable[Message]) -> Iterator[Message]:
-        return chain.from_iterable(self._counted(messages))
-
-    def _weighed(self, messages: Iterable[Message]) -> Iterator[list[Message]]:
-        batch: list[Message] = []
-        weight = 0
-        for message in messages:
-            batch.append(message)
-            for block in message.content:
-                if type(block) is TextContent:
-                    weight += len(block.text)
-                elif type(block) is ToolUseContent:
-                    given = block.input
-                    for part in given.values() if type(given) is dict else (given,):
-                        weight += len(part) if type(part) is str else 0
-                elif isinstance(block, Media):
-                    weight += len(block.data or "")
-            if weight > _CHARACTERS or len(batch) == _MESSAGES:
-                self._is_heavy = weight > _CHARACTERS
-                yield batch
-                batch, weight = [], 0
-        yield batch
-
-    def _counted(self, messages: Iterable[Message]) -> Iterator[list[Message]]:
-        batch: list[Message] = []
-        for message in messages:
-            batch.append(message)
-            if self._is_heavy or len(batch) == _MESSAGES:
-                yield batch
-                batch = []
-        yield batch
+def batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    """Long messages make short batches, so memory stays bounded."""
+    batch: list[Message] = []
+    weight = 0
+    for message in messages:
+        batch.append(message)
+        for block in message.content:
+            if type(block) is TextContent:
+                weight += len(block.text)
+            elif type(block) is ToolUseContent:
+                given = block.input
+                for part in given.values() if type(given) is dict else (given,):
+                    weight += len(part) if type(part) is str else 0
+            elif isinstance(block, Media):
+                weight += len(block.data or "")
+        if weight > _CHARACTERS or len(batch) == _MESSAGES:
+            yield batch
+            batch, weight = [], 0
+    yield batch

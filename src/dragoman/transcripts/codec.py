@@ -11,8 +11,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir.conversation import Message
@@ -20,7 +18,6 @@ from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
 from dragoman.lowering.lowering import Lowering
-from dragoman.transcripts.batching import Batching
 from dragoman.transcripts.crossing import Crossing
 from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.replay import Replay, as_replay
@@ -146,15 +143,13 @@ class TranscriptCodec(Codec):
         if isinstance(value, Transcript):
             return self._own_records(value, lowering)
         replay = as_replay(value, lowering)
-        crossing, batches = Crossing(self.toolset, lowering), Batching()
-        replay = replace(replay, messages=batches.first(replay.messages))
-        messages = crossing.lowered(batches.next(crossing.with_native_tools(replay)))
+        crossing = Crossing(self.toolset, lowering)
+        messages = crossing.whole(replay)
         opening = list(islice(messages, 1))
         destination = Destination.derived(
             replay.head, next(iter(opening), None), self.name, lowering.model
         )
-        messages = batches.next(crossing.with_note(chain(opening, messages)))
-        return self.compose(destination, messages, lowering)
+        return self.compose(destination, crossing.with_note(chain(opening, messages)), lowering)
 
     def _own_records(self, transcript: Transcript, lowering: Lowering) -> Iterator[Json]:
         for record in transcript.records:

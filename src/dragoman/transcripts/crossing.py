@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, SystemMessage
-from dragoman.lowering.history import lower_history
+from dragoman.lowering.history import lower_batches, lower_history
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
+from dragoman.transcripts.batching import batches
 from dragoman.transcripts.replay import NOTE_MARK, Replay
 from dragoman.transcripts.toolset import Todos, Toolset
 
@@ -67,6 +68,11 @@ class Crossing:
 
     def lowered(self, messages: Iterable[Message]) -> Iterator[Message]:
         return lower_history(messages, self._lowering)
+
+    def whole(self, replay: Replay) -> Iterator[Message]:
+        """`with_native_tools` and then `lowered`, a batch at a time."""
+        parts = (replace(replay, messages=iter(batch)) for batch in batches(replay.messages))
+        return lower_batches(([*self.with_native_tools(part)] for part in parts), self._lowering)
 
     def with_note(
         self, messages: Iterable[Message], *, only_if_needed: bool = False

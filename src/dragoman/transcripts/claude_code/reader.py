@@ -34,6 +34,9 @@ class _Message(Struct, gc=False):
     model: Any = None
     content: Any = None
     stop_reason: Any = None
+
+
+class _Accounted(_Message, gc=False):
     usage: Any = None
 
 
@@ -50,7 +53,11 @@ class Spoken(Struct, gc=False, rename="camel"):
     content: Any = None
 
 
-SPOKEN: Final = json.TypedDecoder[Spoken](Spoken)
+class _SpokenWithUsage(Spoken, gc=False, rename="camel"):
+    """For a whole history, which is for people to read. No target takes usage."""
+
+    message: _Accounted | list[Any] | Other = None
+
 
 _REMINDER: Final = "<system-reminder>"
 _LEADING_REMINDERS: Final = r"(?s)(?:<system-reminder>.*?</system-reminder>\s*)+"
@@ -81,12 +88,17 @@ def replay(source: Source, lowering: Lowering, compactions: int | None) -> Repla
         cwd=text_or_none(opening.get("cwd") or last.get("cwd")),
         started=text_or_none(opening.get("timestamp")),
     )
-    return Replay(head, _messages(tree, lowering), TOOLSET, tree.compactions)
+    members = _SpokenWithUsage if compactions == 0 else Spoken
+    return Replay(
+        head, _messages(tree, json.TypedDecoder(members), lowering), TOOLSET, tree.compactions
+    )
 
 
-def _messages(tree: Tree, lowering: Lowering) -> Iterator[Message]:
+def _messages(
+    tree: Tree, decoder: json.TypedDecoder[Spoken], lowering: Lowering
+) -> Iterator[Message]:
     for number, line in tree.live_lines():
-        record = decode_for_crossing(SPOKEN, line, number, lowering)
+        record = decode_for_crossing(decoder, line, number, lowering)
         if record is not None:
             yield from messages_of(record, number - 1, lowering)
 
@@ -99,12 +111,12 @@ def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]
     if content is None:
         content = () if wire is None else (Raw(NAME, wire),)
     message = record.message
-    if record.type == "assistant" and type(message) is _Message:
+    if record.type == "assistant" and isinstance(message, _Message):
         reply = AssistantMessage(
             content,
             STOP_REASONS.lift(message.stop_reason),
             message.model if type(message.model) is str else None,
-            MESSAGES.usage.lift(message.usage),
+            MESSAGES.usage.lift(message.usage) if type(message) is _Accounted else None,
             id=message.id if type(message.id) is str else None,
             timestamp=time,
             place=place,
@@ -125,7 +137,7 @@ def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]
 
 def _content_of(record: Spoken) -> tuple[json.Json, str, Voice]:
     """A record's content, the way to it, and whose it is unless its markup says otherwise."""
-    if type(record.message) is _Message:
+    if isinstance(record.message, _Message):
         voice: Voice = (
             "summary" if record.is_compact_summary else "notice" if record.is_meta else "person"
         )

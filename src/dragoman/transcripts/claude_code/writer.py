@@ -40,7 +40,8 @@ class Writer:
         self._numbers = count(1)
         self._time = destination.time
         self._calls: dict[str, JsonDict] = {}
-        self._reply_id: str | None = None
+        self._said: list[JsonDict] = []
+        self._signer: str | None = None
         self.parent: Json = None
         main = destination
         while main.parent is not None:
@@ -74,19 +75,24 @@ class Writer:
 
     def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
         for message in messages:
+            if type(message) is not AssistantMessage and self._said:
+                yield self._reply()
             if message.timestamp is not None:
                 self._time = canonical_time(message.timestamp, self._time)
             if type(message) is AssistantMessage:
                 for index, block in enumerate(message.content):
-                    yield self._reply_block(block, message, index)
-                continue
-            self._reply_id = None
-            if type(message) is ToolResultMessage:
+                    if type(block) is ThinkingContent and block.signature is None:
+                        yield self._thought(block, message.place.block(index))
+                    else:
+                        self._say(block, message)
+            elif type(message) is ToolResultMessage:
                 yield self._result(message)
             elif type(message) is SystemMessage:
                 yield self._reminder(message)
             elif type(message) is UserMessage:
                 yield self._prompt(message)
+        if self._said:
+            yield self._reply()
         if self._destination.parent is None:
             yield from self._closing()
 
@@ -129,30 +135,32 @@ class Writer:
             record["toolUseResult"] = shown
         return record
 
-    def _reply_block(self, block: Content, message: AssistantMessage, index: int) -> JsonDict:
-        """One record a block, as Claude Code writes them. Those of one reply share an id."""
-        if type(block) is ThinkingContent and block.signature is None:
-            # Unsigned thinking in a reply would be sent, and refused.
-            self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
-            return self._node("system", "content", f"Thinking: {block.text}") | _SHOWN_ONLY
-        wire = _lower_block(block)
-        is_call = wire["type"] == "tool_use"
-        if is_call:
+    def _thought(self, block: ThinkingContent, path: str) -> JsonDict:
+        """Unsigned thinking in a reply would be sent, and refused."""
+        self._lowering.step(r.THINKING_TO_SCREEN, path)
+        return self._node("system", "content", f"Thinking: {block.text}") | _SHOWN_ONLY
+
+    def _say(self, block: Content, message: AssistantMessage) -> None:
+        self._said.append(wire := _lower_block(block))
+        if wire["type"] == "tool_use":
             wire.setdefault("input", {})
             self._calls[wire["id"]] = wire
-        if self._reply_id is None:
-            self._reply_id = f"msg_{self._uuid[:8]}{next(self._numbers):016x}"
-        # Signed thinking is replayed only under the name of the model that wrote it.
-        signed = wire["type"] in ("thinking", "redacted_thinking")
+        elif wire["type"] in ("thinking", "redacted_thinking"):
+            # Signed thinking is replayed only under the name of the model that wrote it.
+            self._signer = message.model
+
+    def _reply(self) -> JsonDict:
+        """One record holds a whole reply, so that its parallel calls all lie on the chain."""
         body = {
-            "id": self._reply_id,
+            "id": f"msg_{self._uuid[:8]}{next(self._numbers):016x}",
             "type": "message",
             "role": "assistant",
-            "content": [wire],
-            "stop_reason": "tool_use" if is_call else "end_turn",
+            "content": self._said,
+            "stop_reason": "tool_use" if self._calls else "end_turn",
             "stop_sequence": None,
             "usage": _NO_USAGE,
         }
-        if model := (signed and message.model) or self._destination.model:
+        if model := self._signer or self._destination.model:
             body["model"] = model
+        self._said, self._signer = [], None
         return self._node("assistant", "message", body)
