@@ -26,6 +26,8 @@ for name, suite in suites.items():
     print(f"\n## {name}\n\n| Case | dragoman | Against | Its figure | Ratio | Target |")
     print("| --- | ---: | --- | ---: | ---: | --- |")
     for row in suite.run():
-        ours, theirs = (f"{figure:.4g} {row.unit}" for figure in (row.ours, row.theirs))
+        ours, theirs = (
+            f"{each:.{4 if each < 1e4 else 7}g} {row.unit}" for each in (row.ours, row.theirs)
+        )
         cells = (row.case, ours, row.against, theirs, f"{row.ratio:.3g}", row.verdict)
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -84,7 +84,8 @@ class SettingsPass:
 
     def bound(self) -> None:
         """Brings another API's values within this one's limits."""
-        self._withhold(*self.rules.refused_settings)
+        if self.rules.refused_settings:
+            self._withhold(*self.rules.refused_settings)
         settings, rules = self.settings, self.rules
         if settings.max_tokens is None:
             if rules.default_max_tokens is not None:
