@@ -216,7 +216,7 @@ def test_probe_and_bridge_take_a_url_and_its_headers(tmp_path):
         assert asyncio.run(main()) == "w"
     assert found["revisions"] == REVISIONS
     bridged = [client["bridged_revision"] for client in found["clients"].values()]
-    assert bridged == [*["2025-11-25"] * 4, MODERN]
+    assert bridged == [MODERN] * 5
 
 
 def test_a_server_that_is_not_there_is_named_without_its_secrets():

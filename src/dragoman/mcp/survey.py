@@ -66,18 +66,16 @@ class _Visit:
 async def survey(connect: Connect, pinned: Revision | None, start_timeout: float) -> JsonDict:
     """Meet the server as a stateless client would, then offer it each older revision in turn."""
     options = Options(server_revision=pinned, start_timeout=start_timeout)
-    latest = in_session = await _visit(connect, options, with_lists=True)
+    latest = await _visit(connect, options, with_lists=True)
     spoken = [latest.server.revision]
     for older in () if pinned else reversed(REVISIONS):
         if all(REVISIONS.index(older) < REVISIONS.index(known) for known in spoken):
-            is_first_session = in_session.server.revision.stateless
             try:
                 offer = replace(options, server_revision=older)
-                visit = await _visit(connect, offer, with_lists=is_first_session)
+                visit = await _visit(connect, offer, with_lists=False)
             except RefusedError:
                 break
             spoken.append(visit.server.revision)
-            in_session = visit if is_first_session else in_session
     counts: Counter[str] = Counter()
     for method, page in latest.pages:
         counts[_LISTS[method][1]] += len(page[_LISTS[method][1]])
@@ -86,10 +84,7 @@ async def survey(connect: Connect, pinned: Revision | None, start_timeout: float
         "revisions": [revision.name for revision in REVISIONS if revision in spoken],
         "capabilities": latest.server.capabilities.offers,
         "offers": dict(counts),
-        "clients": {
-            each.name: _outlook(latest if each.stateless else in_session, each)
-            for each in REVISIONS
-        },
+        "clients": {each.name: _outlook(latest, each) for each in REVISIONS},
     }
 
 
