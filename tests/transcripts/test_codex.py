@@ -204,3 +204,12 @@ def test_the_last_revert_counts_whatever_the_local_time_in_its_name(home):
         (folder / f"rollout-{name}.jsonl").write_bytes(rollout())
     (stored,) = dragoman.codec_for(TOOL).home().conversations()
     assert "2026-12-31" in stored.path
+
+
+def test_an_item_that_is_damaged_inside_is_reported_by_its_line():
+    lines = recording(TOOL, "tools-classic").path.read_bytes().split(b"\n")
+    index = next(n for n, line in enumerate(lines) if b'"type":"function_call_output"' in line)
+    lines[index] = lines[index].replace(b'"output":', b'"output"\0')
+    report = dragoman.convert(b"\n".join(lines), target="claude-code").report
+    assert [s.path for s in report.steps if s.rule == "skip-damaged-line"] == [f"/{index}"]
+    assert "answer-open-call" in report.counts()

@@ -17,7 +17,7 @@ from dragoman.handoff import companions
 from dragoman.handoff.archive import ORIGINAL, Archive
 from dragoman.handoff.base import Base, base_for
 from dragoman.handoff.entry import VERSION, Boundary, Entry, Original, Product
-from dragoman.handoff.fitting import Plan, Size, size_of
+from dragoman.handoff.fitting import Plan, Size, as_sent, size_of
 from dragoman.handoff.history import START, History, recognise, replay
 from dragoman.handoff.recognition import Trace, is_prompt, opening_of, words_of
 from dragoman.ir.conversation import Conversation, Message
@@ -253,7 +253,8 @@ class _Trip:
     ) -> Iterator[Message]:
         """The messages to translate. Each prompt's words and position are added to `prompts`."""
         start = 0 if base is None else base.end.position
-        plan = Plan(history.messages(start), self._room(base))
+        sent = (as_sent(each, self._codec.target.issuers) for each in history.messages(start))
+        plan = Plan(sent, self._room(base))
 
         def command(first: int, last: int) -> str:
             span = f"{start + first + 1}" + (f"-{start + last + 1}" if last > first else "")

@@ -58,6 +58,19 @@ def size_of(messages: Iterable[Message]) -> Size:
     return Size(tokens, items)
 
 
+def as_sent(message: Message, issuers: frozenset[str]) -> Message:
+    """The message without the reasoning that the target only shows, which takes no room."""
+    if type(message) is not AssistantMessage:
+        return message
+    sent = [
+        block
+        for block in message.content
+        if type(block) is not ThinkingContent
+        or (block.signature and block.signature.issuer in issuers)
+    ]
+    return replace(message, content=tuple(sent))
+
+
 def _items(message: Message) -> int:
     return len(message.content) if type(message) is AssistantMessage else 1
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -53,6 +54,12 @@ class _Line(Struct, gc=False):
 
 _LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
 
+_PLAIN_ITEM: Final = re.compile(
+    rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"response_item","payload":\{"type":"'
+    rb'(?:function_call|function_call_output|reasoning|custom_tool_call)"'
+).match
+"""Items that always cross and say nothing of others, so only the second pass need decode them."""
+
 _NOT_CONVERSATION: Final = (
     "additional_tools",
     "ghost_snapshot",
@@ -98,7 +105,11 @@ class Log:
 
     def _scan(self) -> None:
         decode, withheld, inherited = _LINE.decode, self._withheld, self._inherited
+        add, keeps_accounts = self._entries.add, self._applied == 0
         for number, offset, line in self._source.lines():
+            if _PLAIN_ITEM(line) and line.endswith(b"}\n") and not keeps_accounts:
+                add((number - inherited, offset, len(line), ITEM))
+                continue
             try:
                 record = decode(line)
             except json.JsonError as error:
@@ -106,18 +117,18 @@ class Log:
                 continue
             kind = record.type if type(record) is _Line and type(record.type) is str else None
             payload = record.payload if type(record) is _Line else None
-            if self._applied == 0 and type(payload) is _Payload:
+            if keeps_accounts and type(payload) is _Payload:
                 self._account(kind, payload, number - inherited, line)
             if type(payload) is not _Payload:
                 withheld[kind] += 1
             elif kind == "response_item":
                 if self._crosses(payload, number - inherited):
-                    self._entries.add((number - inherited, offset, len(line), ITEM))
+                    add((number - inherited, offset, len(line), ITEM))
             elif kind == "event_msg":
                 withheld[kind] += 1
                 self._event(payload)
             elif kind == "inter_agent_communication":
-                self._entries.add((number - inherited, offset, len(line), MAIL))
+                add((number - inherited, offset, len(line), MAIL))
             elif kind == "compacted":
                 self._compact(number - inherited, offset, line)
             else:

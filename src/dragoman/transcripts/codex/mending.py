@@ -76,7 +76,7 @@ class CodexMender(Mender):
     def live(self) -> Iterator[tuple[int, Json]]:
         log = Log(*forks.with_inherited(self.source), unheeded(), None)
         for (number, line), _ in groupby(log.live_lines(), lambda entry: entry[:2]):
-            yield number - 1, json.decode(line)
+            yield from ((number - 1, wire) for wire in objects_in([line]))
 
     def needs_signatures(self, wire: Json) -> bool:
         """An open model's reasoning goes back as its plain `content`."""

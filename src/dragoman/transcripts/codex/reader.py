@@ -108,7 +108,7 @@ def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
     for number, line, part in log.live_lines():
         if line is not last:
             last, record = line, decode_for_crossing(SPOKEN, line, number, lowering)
-        if record is None:
+        if record is None or type(record.payload) is not dict:
             continue
         time = record.timestamp if type(record.timestamp) is str else None
         if part == ITEM:
