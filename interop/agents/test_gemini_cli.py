@@ -47,9 +47,9 @@ def test_the_picker_lists_a_conversation_and_the_screen_shows_it(machine):
     with machine.screen("gemini") as screen:
         screen.wait_for("Type your message")
         screen.press("/resume")
-        screen.wait_for("> /resume")
+        screen.wait_for("Browse")  # its commands load late, and until then this is a prompt
         screen.press("Enter")
-        screen.wait_for("Round the cart total")
+        screen.wait_for("(1 total)")  # Gemini CLI has its model name an untitled conversation
         screen.press("Enter")
         shown = screen.wait_for("There are no tests.")
     assert "Shell ls" in shown

@@ -72,7 +72,7 @@ def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRule
     if settings.tool_choice or settings.parallel_calls is not None:
         tools = fit.choose(declared, tools, own)
     if not own:
-        if demand := fit.unforce():
+        if settings.tool_choice and (demand := fit.unforce()):
             _add_system(messages, demand, rules)
         fit.bound()
     if (
