@@ -71,9 +71,6 @@ class Trace:
     def digest(self) -> str:
         return self._after[-1][1]
 
-    def digest_at(self, messages: int) -> str:
-        return self._after[messages][1]
-
     def mark(self, boundary: Boundary) -> Mark:
         return Mark(*self._after[boundary.messages], boundary.position)
 

@@ -23,7 +23,6 @@ T = TypeVar("T")
 
 TOO_DEEP = "JSON is nested too deeply (the limit is Python's recursion limit)"
 _HALF_SURROGATE = "[\ud800-\udfff]"
-_SURROGATE_ESCAPE = rb"\\u[dD][89a-fA-F]"
 
 
 class JsonError(InputError):
@@ -165,11 +164,6 @@ class TypedDecoder(Generic[T]):
             return self.decode_usual(data)
         except (ValueError, RecursionError):
             return from_builtins(_decode_unusual(data), self._kind)
-
-
-def may_hold_half_surrogate(data: bytes) -> bool:
-    """False proves that decoding `data` gives only well-formed text."""
-    return re.search(_SURROGATE_ESCAPE, data) is not None
 
 
 def holds_half_surrogate(value: object) -> bool:

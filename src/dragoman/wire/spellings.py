@@ -206,6 +206,11 @@ class TextOrBlocks:
         return [self._blocks.lower(block) for block in blocks]
 
 
+def as_blocks(content: Json) -> Json:
+    """Wire content as an array, where a bare string stands for one `text` block."""
+    return [{"type": "text", "text": content}] if type(content) is str else content
+
+
 def with_data_urls(shape: Shape[Any]) -> Irregular:
     """A media shape whose `url` may be a `data:` URL, which lifts to `data` and `mime_type`."""
 

@@ -21,7 +21,7 @@ from dragoman.ir.place import NOWHERE, Place
 from dragoman.lowering.splitting import JOINED, split_results, user_messages
 from dragoman.providers.anthropic.blocks import ToolResults, blocks_for
 from dragoman.wire.shape import Field, Shape, Table, required, with_extensions
-from dragoman.wire.spellings import TextOrBlocks, codes
+from dragoman.wire.spellings import TextOrBlocks, as_blocks, codes
 
 __all__ = ["STOP_REASONS", "Messages", "split_results"]
 
@@ -123,8 +123,8 @@ class Messages:
                 wire = self._by_type[type(message)].lower(message)
             joins = JOINED in extensions.layout if own else is_result or not last_is_own
             if joins and last is not None and last["role"] == wire["role"]:
-                last["content"] = _listed(last["content"])
-                last["content"] += _listed(wire["content"])
+                last["content"] = as_blocks(last["content"])
+                last["content"] += as_blocks(wire["content"])
             else:
                 wires.append(last := wire)
                 last_is_own = own
@@ -137,7 +137,3 @@ class Messages:
         if extensions.fields and extensions.origin == self.origin:
             return with_extensions(wire, extensions.fields)
         return wire
-
-
-def _listed(content: Json) -> Json:
-    return [{"type": "text", "text": content}] if type(content) is str else content

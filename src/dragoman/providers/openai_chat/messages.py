@@ -24,7 +24,7 @@ from dragoman.providers.openai_chat.rules import AUDIO_FORMATS, NAME
 from dragoman.providers.openai_responses.calls import ARGUMENTS_TEXT
 from dragoman.providers.openai_responses.parts import ISSUED, files
 from dragoman.wire.shape import ANY, Field, Shape, Table, required, with_extensions
-from dragoman.wire.spellings import Blocks, Either, TextOrBlocks, Via, with_data_urls
+from dragoman.wire.spellings import Blocks, Either, TextOrBlocks, Via, as_blocks, with_data_urls
 
 MARK: Final = Extensions(NAME)
 
@@ -236,16 +236,12 @@ def _extend(reply: JsonDict, message: Message, lowering: Lowering) -> None:
         if own and block.extensions == _REFUSAL:
             reply["refusal"] = block.as_text()
         elif reply.get("content") is not None:
-            reply["content"] = _listed(reply["content"])
+            reply["content"] = as_blocks(reply["content"])
             reply["content"].append(_PARTS.lower(block))
         elif own or type(block) is not TextContent:
             reply["content"] = [_PARTS.lower(block)]
         else:
             reply["content"] = block.text
-
-
-def _listed(content: Json) -> Json:
-    return [{"type": "text", "text": content}] if type(content) is str else content
 
 
 def _add_unusual_call(wire: JsonDict, call: ToolUseContent) -> None:

@@ -16,7 +16,7 @@ from dragoman.transcripts.claude_code.records import NAME, RECORD
 from dragoman.transcripts.claude_code.tools import TOOLSET
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.replay import Replay
+from dragoman.transcripts.replay import Replay, unheeded
 from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class ClaudeCode(TranscriptCodec):
         if base is not None:
             from dragoman.transcripts.claude_code.tree import Tree
 
-            tree = Tree(base, Lowering(self.target))
+            tree = Tree(base, unheeded())
             writer.parent = tree.record(tree.leaf).get("uuid")
             old_cwd = tree.record(tree.first).get("cwd")
             yield from (writer.adopted(wire, old_cwd) for wire in self.decode_records(base))

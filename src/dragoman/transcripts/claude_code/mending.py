@@ -28,6 +28,7 @@ from dragoman.transcripts.mending import (
     relinked,
 )
 from dragoman.transcripts.replay import unheeded
+from dragoman.wire.spellings import as_blocks
 
 _NAME_CHARACTERS: Final = "a-zA-Z0-9_-"
 _SETTING: Final = (
@@ -145,13 +146,9 @@ def _message(messages: Sequence[Message]) -> JsonDict:
     """The messages as one, which is all that a record has room for."""
     first, *others = MESSAGES.lower(messages)
     if others:
-        blocks = [block for message in (first, *others) for block in _listed(message["content"])]
+        blocks = [block for message in (first, *others) for block in as_blocks(message["content"])]
         first["content"] = blocks
     return dict(first)
-
-
-def _listed(content: Json) -> Json:
-    return [{"type": "text", "text": content}] if type(content) is str else content
 
 
 def _result(call: JsonDict, result: ToolResultMessage) -> JsonDict:

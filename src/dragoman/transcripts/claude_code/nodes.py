@@ -62,7 +62,7 @@ class Nodes:
     """A node is a record in the tree, named by its rank in the file."""
 
     def __init__(self, source: Source, lowering: Lowering) -> None:
-        self._source, self._lowering = source, lowering
+        self._lowering = lowering
         self._spans = Spans(source)
         self._parents, self._groups, self._reply_ids = array("q"), array("q"), array("q")
         self._kinds, self._sidechain = bytearray(), bytearray()
