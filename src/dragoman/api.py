@@ -4,33 +4,28 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Final
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING
 
 from dragoman.errors import InputError, UsageError
 from dragoman.formats import codec_for, codec_of
 from dragoman.ir import json
-from dragoman.ir.conversation import Conversation, Message, ToolResultMessage
+from dragoman.ir.conversation import Conversation, Message
 from dragoman.ir.extensions import Frozen, Value
 from dragoman.ir.json import Json
+from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.ir.tool import Tool
 from dragoman.ir.transcript import Transcript
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
-from dragoman.lowering.state import without_foreign_state
 from dragoman.lowering.surrogates import well_formed
 from dragoman.wire.codec import Codec
-from dragoman.wire.source import MAX_DOCUMENT_BYTES, Source
+from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
     from dragoman.lowering.faults import Fault
     from dragoman.providers.codec import ApiCodec
-
-_RESPONSES: Final = ("response", "chunked_response")
-"""Their tags, since a transcript's conversion should not load their module."""
 
 
 class Lowered(Frozen, frozen=True):
@@ -74,12 +69,7 @@ def lower(
     lowering = Lowering(codec.target, policy, None, model, repair, restore)
     given = _gathered(value) if isinstance(value, list | tuple) else value
     try:
-        crossed = _crossed(given, codec, lowering)
-        wire = (
-            _as_rpc(crossed, codec, lowering)
-            if _needs_rpc(crossed, codec)
-            else codec.lower(crossed, lowering)
-        )
+        wire = codec.lower(_crossed(given, codec, lowering), lowering)
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None
     return Lowered(wire, lowering.report, lowering.renames)
@@ -102,10 +92,14 @@ def convert(
     codec = codec_for(target)
     lowering = Lowering(codec.target, policy, None, model, False, restore)
     try:
-        value = None
-        if source is not None and type(data) is bytes and len(data) <= MAX_DOCUMENT_BYTES:
-            value = codec_for(source).read_well_formed(data) if redact is None else None
-        if value is None:
+        if (
+            source is not None
+            and redact is None
+            and type(data) is bytes
+            and (value := codec_for(source).read_well_formed(data)) is not None
+        ):
+            output = b"".join(codec.write(value, lowering))
+        else:
             with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
                 value = read(opened, source)
                 if redact is not None:
@@ -113,10 +107,6 @@ def convert(
 
                     value, codec = prepare(value, codec, lowering, redact=redact)
                 output = b"".join(write(value, codec, lowering))
-        elif codec.target.history is None or codec.streams:
-            output = b"".join(write(value, codec, lowering))
-        else:  # From one model API to another, all crosses, and its text is known to be sound.
-            output = json.encode(codec.lower(value, lowering))
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None
     return Converted(output, lowering.report, lowering.renames)
@@ -152,10 +142,7 @@ def read(source: Source, format: str | None = None) -> Value:
 
 def write(value: Value, codec: Codec, lowering: Lowering) -> Iterator[bytes]:
     """A value's bytes in a format, in pieces, so that a transcript is never whole in memory."""
-    crossed = _crossed(value, codec, lowering)
-    if _needs_rpc(crossed, codec):
-        return iter([json.encode(_as_rpc(crossed, codec, lowering))])
-    return codec.write(crossed, lowering)
+    return codec.write(_crossed(value, codec, lowering), lowering)
 
 
 def _gathered(values: Sequence[Value]) -> Conversation:
@@ -166,15 +153,11 @@ def _gathered(values: Sequence[Value]) -> Conversation:
             messages.append(value)
         elif isinstance(value, Tool):
             tools.append(value)
-        elif _is_response(value):
-            messages += value.messages  # type: ignore[attr-defined]
+        elif isinstance(value, Response | ChunkedResponse):
+            messages += value.messages
         else:
             raise InputError(f"expected a lifted message or tool, not {type(value).__name__}")
     return Conversation(tuple(messages), tools=tuple(tools) or None)
-
-
-def _is_response(value: object) -> bool:
-    return isinstance(value, Value) and value.__struct_config__.tag in _RESPONSES
 
 
 def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
@@ -183,14 +166,7 @@ def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
         raise InputError(f"expected a lifted value, not {type(value).__name__}")
     if type(value) is Transcript:
         return value if codec.keeps_records_of(value.format) else _replayed(value, codec, lowering)
-    if codec.streams and _is_response(value):
-        value = _gathered([value])
-    if codec.target.history is None and not _needs_rpc(value, codec):
-        return value
-    if codec.streams and type(value) is Conversation and value.settings is not None:
-        value = replace(value, settings=without_foreign_state(value.settings, lowering))
-    is_lazy = codec.streams and type(value) is not Conversation and not isinstance(value, Message)
-    return value if is_lazy else well_formed(value, lowering)
+    return value if codec.target.history is None else well_formed(value, lowering)
 
 
 def _replayed(transcript: Transcript, codec: Codec, lowering: Lowering) -> Value:
@@ -201,21 +177,3 @@ def _replayed(transcript: Transcript, codec: Codec, lowering: Lowering) -> Value
         raise InputError(f"{transcript.format} is not a transcript format")
     replay = reader.replay(transcript, lowering)
     return replay if codec.streams else replay.collected()
-
-
-def _needs_rpc(value: Value, codec: Codec) -> bool:
-    """Whether a value of the model APIs is on its way to MCP."""
-    if codec.target.origin != "mcp":
-        return False
-    return isinstance(value, Conversation | ToolResultMessage) or _is_response(value)
-
-
-def _as_rpc(value: Value, codec: Codec, lowering: Lowering) -> Json:
-    """What fitting it to the revision then changes has no place of its own in the source."""
-    from dragoman.lowering.rpc import to_rpc
-
-    fitting = Lowering(codec.target, lowering.policy)
-    wire = codec.lower(to_rpc(value, lowering), fitting)
-    for step in fitting.report.steps:
-        lowering.step(step.rule, "", step.detail, step.count)
-    return wire

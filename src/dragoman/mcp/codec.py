@@ -12,12 +12,13 @@ from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir import questions as q
 from dragoman.ir.content import Content, ToolResult
-from dragoman.ir.conversation import AssistantMessage, ToolResultMessage
+from dragoman.ir.conversation import AssistantMessage, Conversation, ToolResultMessage
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
 from dragoman.ir.offerings import CompleteResult, GetPromptResult
 from dragoman.ir.payload import Cacheable, Empty, IrParams
+from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.ir.rpc import (
     ANONYMOUS_ERRORS,
     BATCHES,
@@ -37,6 +38,7 @@ from dragoman.ir.rpc import (
 from dragoman.ir.tool import ToolDefinition
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import LowerError
+from dragoman.lowering.surrogates import well_formed
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
 from dragoman.mcp.blocks import BLOCKS, TOOL
@@ -50,6 +52,7 @@ from dragoman.wire.source import Source
 _ANSWERS: Final = (q.SamplingResult, q.ElicitResult, q.RootList)
 """A client's results, which no revision frames."""
 _RESULTS: Final = (ToolResult, Cacheable, GetPromptResult, CompleteResult, Empty, q.InputRequired)
+_OF_MODEL_APIS: Final = (Conversation, ToolResultMessage, Response, ChunkedResponse)
 
 _TELLING_MEMBERS: Final = {
     "protocolVersion": "initialize",
@@ -127,13 +130,23 @@ class McpCodec(Codec):
         if isinstance(value, Content):
             blocks = list(map(BLOCKS.lower, lowering.block(value, self.target.features, "")))
             return blocks[0] if len(blocks) == 1 else blocks
-        if isinstance(value, ToolResultMessage):
-            value = value.result
+        if isinstance(value, _OF_MODEL_APIS):
+            return self._lower_foreign(value, lowering)
         if isinstance(value, _RESULTS):
             return self._lower_result(value, lowering, "")
         if isinstance(value, AssistantMessage):
             value = q.SamplingResult(value)
         return _spelled(fit(value, lowering, ""))
+
+    def _lower_foreign(self, value: Value, lowering: Lowering) -> Json:
+        """What fitting it to the revision then changes has no place of its own in the source."""
+        from dragoman.lowering.rpc import to_rpc
+
+        fitting = Lowering(self.target, lowering.policy)
+        wire = self.lower(to_rpc(well_formed(value, lowering), lowering), fitting)
+        for step in fitting.report.steps:
+            lowering.step(step.rule, "", step.detail, step.count)
+        return wire
 
     def _lower_message(self, message: IrMessage, lowering: Lowering, path: str) -> JsonDict:
         lowering.withhold(message.extensions, path)

@@ -29,7 +29,7 @@ from dragoman.lowering.tools import lower_tools
 from dragoman.providers.sdk_objects import as_json
 from dragoman.wire.codec import Codec
 from dragoman.wire.shape import Spelling, with_extensions
-from dragoman.wire.source import Source
+from dragoman.wire.source import MAX_DOCUMENT_BYTES, Source
 
 if TYPE_CHECKING:
     from dragoman.lowering.faults import Fault
@@ -128,7 +128,7 @@ class ApiCodec(Codec):
         return self.lift_parsed(source.document())
 
     def read_well_formed(self, data: bytes) -> Value | None:
-        wire = json.decode_well_formed(data)
+        wire = json.decode_well_formed(data) if len(data) <= MAX_DOCUMENT_BYTES else None
         return None if wire is None else self.lift_parsed(wire)
 
     def lift_parsed(self, wire: Json) -> Value:

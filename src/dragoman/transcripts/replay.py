@@ -13,10 +13,13 @@ from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.conversation import Conversation, Message, UserMessage
 from dragoman.ir.extensions import Value
 from dragoman.ir.place import Place
+from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.lowering.history import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
 from dragoman.lowering.policy import DegradePolicy, FieldNotRepresentable
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+from dragoman.lowering.state import without_foreign_state
+from dragoman.lowering.surrogates import well_formed
 from dragoman.lowering.target import Target
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.toolset import Toolset
@@ -55,9 +58,14 @@ def as_replay(value: Value, lowering: Lowering) -> Replay:
         return value
     if isinstance(value, Message):
         value = Conversation((value,))
+    elif isinstance(value, Response | ChunkedResponse):
+        value = Conversation(value.messages)
     if not isinstance(value, Conversation):
         reason = f"a transcript holds a conversation, not a {type(value).__name__}"
         raise FieldNotRepresentable(reason, lowering.target.name)
+    value = well_formed(value, lowering)
+    if value.settings is not None:
+        without_foreign_state(value.settings, lowering)
     lowering.withhold_each(value.extensions, "")
     if value.tools or value.settings is not None or value.model is not None:
         lowering.step(r.WITHHOLD_SETTINGS)
