@@ -11,7 +11,6 @@ import pytest
 from dragoman import catalog
 from dragoman.browse.table import clipped, shortened
 from dragoman.cli.main import main
-from dragoman.transcripts.extras import extra
 from dragoman.transcripts.glance import Glancer
 from dragoman.transcripts.memo import Facts, Memo
 from tests.support.command import DRAGOMAN, dragoman
@@ -33,7 +32,7 @@ def test_every_tool_is_listed_newest_first_by_the_persons_words(everything, proj
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_glance_agrees_with_a_replay(everything, tool, tmp_path):
     codec, memo = catalog.tool(tool), Memo(tmp_path / "titles.json")
-    quick, slow = extra(codec, "glance", Glancer)(codec, memo), Glancer(codec, memo)
+    quick, slow = codec.glancer(codec, memo), Glancer(codec, memo)
     slow.markup = quick.markup
     assert type(quick) is not Glancer
     fork = recording("codex", "fork").id  # It goes by its own first words, not its base's.

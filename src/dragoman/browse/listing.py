@@ -14,7 +14,6 @@ from dragoman.formats import tool_names
 from dragoman.handoff.archive import Archive
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
-from dragoman.transcripts.extras import extra
 from dragoman.transcripts.glance import Glance, Glancer
 from dragoman.transcripts.home import Stored
 from dragoman.transcripts.memo import Memo
@@ -84,7 +83,7 @@ def glances(scope: Scope) -> Iterator[tuple[Glancer, Glance]]:
     memo = Memo(data_folder() / "titles.json")
     for name in tool_names() if scope.tools is None else dict.fromkeys(scope.tools):
         codec = catalog.tool(name)
-        glancer = extra(codec, "glance", Glancer)(codec, memo)
+        glancer = codec.glancer(codec, memo)
         for glance in glancer.glances(scope.cwd):
             if scope.since <= glance.stored.modified < scope.until:
                 yield glancer, glance

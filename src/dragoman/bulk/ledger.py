@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 
 from dragoman.files import PRIVATE
 from dragoman.ir import json
-from dragoman.transcripts.home import objects_in
+from dragoman.transcripts.lines import objects_in
 
 NAME: Final = ".dragoman-done"
 

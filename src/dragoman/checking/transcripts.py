@@ -13,7 +13,6 @@ from dragoman.checking.history import HistoryRepair
 from dragoman.checking.lines import SoundLines
 from dragoman.checking.pointers import lines_of
 from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.extras import extra
 from dragoman.transcripts.mending import Mender
 from dragoman.wire.source import Source
 
@@ -21,16 +20,17 @@ from dragoman.wire.source import Source
 class TranscriptCheck:
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
         self._source = source
-        mender = (kind := extra(codec, "mending", Mender))(codec, source)
+        mender = codec.mender(codec, source)
         self._lines = SoundLines(source) if mender.has_lines else None
         found = []
         if self._lines is not None:
             found += self._lines.faults
-            mender = kind(codec, self._lines.source)
+            mender = codec.mender(codec, self._lines.source)
         if corrections := list(mender.corrections()):
             found += self._located(mender, [(c.index, c.rule, c.reason) for c in corrections])
             wires = {c.index: [] if c.wire is None else [c.wire] for c in corrections}
-            mender = kind(codec, Source.spool(mender.written(wires), source.name, source.path))
+            corrected = Source.spool(mender.written(wires), source.name, source.path)
+            mender = codec.mender(codec, corrected)
         self._mender, self._history = mender, HistoryRepair(mender)
         found += self._located(mender, self._history.faults)
         self._header = mender.missing_header()

@@ -7,47 +7,36 @@ conversation that its tool would send to the model.
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from dragoman.errors import InputError
-from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts.crossing import Crossing
+from dragoman.transcripts.deferred import deferred
 from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.lines import records_in
 from dragoman.transcripts.replay import Replay, as_replay
 from dragoman.transcripts.toolset import Toolset
 from dragoman.wire.codec import Codec
-from dragoman.wire.records import FileRecords, damaged, encode_lines, report_damage
+from dragoman.wire.records import FileRecords, encode_lines, report_damage
 from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
+    from dragoman.transcripts.glance import Glancer
     from dragoman.transcripts.home import Home
+    from dragoman.transcripts.mending import Mender
 
 _LINES_SAMPLED = 200
 
 
-class TranscriptCodec(Codec):
-    """By default a tool keeps JSON Lines, one record a line."""
-
-    suffix = ".jsonl"
-    streams = True
-    toolset: Toolset
-
-    @abstractmethod
-    def lift_record(self, wire: Json) -> Record | None:
-        """None keeps the JSON whole, as `Raw`."""
-
-    @abstractmethod
-    def lower_record(self, record: Record) -> Json: ...
-
-    @abstractmethod
-    def replay_source(
+class Reader(Protocol):
+    def __call__(
         self, source: Source, lowering: Lowering, compactions: int | None = None
     ) -> Replay:
         """The conversation in a file, with all that stays behind reported.
@@ -56,8 +45,9 @@ class TranscriptCodec(Codec):
         one removes and repeats nothing: its summary merely stands in its place.
         """
 
-    @abstractmethod
-    def compose(
+
+class Composer(Protocol):
+    def __call__(
         self,
         destination: Destination,
         messages: Iterable[Message],
@@ -70,8 +60,29 @@ class TranscriptCodec(Codec):
         destination's identity, and then those of `messages`, which carry on from its end.
         """
 
+
+class TranscriptCodec(Codec):
+    """By default a tool keeps JSON Lines, one record a line.
+
+    No command needs all of a tool's parts, so each is `deferred`. The last two serve any tool; one
+    of its own makes `list` quicker, or teaches `check --fix` more.
+    """
+
+    suffix = ".jsonl"
+    streams = True
+    toolset: Toolset
+    replay_source: Reader
+    compose: Composer
+    home: Callable[[], Home]
+    glancer: type[Glancer] = deferred(".glance:Glancer")
+    mender: type[Mender] = deferred(".mending:Mender")
+
     @abstractmethod
-    def home(self) -> Home: ...
+    def lift_record(self, wire: Json) -> Record | None:
+        """None keeps the JSON whole, as `Raw`."""
+
+    @abstractmethod
+    def lower_record(self, record: Record) -> Json: ...
 
     def self_contained(self, source: Source) -> Source:
         """The transcript with whatever it takes from other files put into it."""
@@ -104,11 +115,7 @@ class TranscriptCodec(Codec):
 
     def decode_records(self, source: Source) -> Iterator[Json]:
         """Each record as parsed JSON, or as a `DamagedLine`."""
-        for number, _, line in source.lines():
-            try:
-                yield json.decode(line)
-            except json.JsonError:
-                yield damaged(self.name, number, line)
+        return records_in(source, self.name)
 
     def _lifted(self, wire: Json) -> Record | Raw:
         return self.lift_record(wire) or Raw(self.name, wire)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dragoman.files import make_private_folder, write_whole
-from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
 from dragoman.transcripts.destination import Destination
 from dragoman.wire.source import Source
@@ -72,17 +71,6 @@ class Home(ABC):
     @abstractmethod
     def resume_command(self, stored: Stored) -> list[str]:
         """What to run in the conversation's folder."""
-
-
-def objects_in(lines: Iterable[bytes]) -> Iterator[json.JsonDict]:
-    """The lines that are JSON objects."""
-    for line in lines:
-        try:
-            value = json.decode(line)
-        except json.JsonError:
-            continue
-        if type(value) is dict:
-            yield value
 
 
 def write_private(path: Path, chunks: Iterable[bytes]) -> None:

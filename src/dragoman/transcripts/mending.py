@@ -20,7 +20,7 @@ from dragoman.lowering.target import HistoryRules
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.destination import EPOCH, Destination, canonical_time, uuid_from
-from dragoman.transcripts.home import objects_in
+from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.replay import unheeded
 from dragoman.wire.source import Source
 

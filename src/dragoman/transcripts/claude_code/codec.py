@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from dragoman.ir import features as f
-from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record
-from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules, Syntax, Target
 from dragoman.providers.anthropic.blocks import ISSUER
 from dragoman.transcripts.claude_code.records import NAME, RECORD
 from dragoman.transcripts.claude_code.tools import TOOLSET
 from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.replay import Replay, unheeded
-from dragoman.wire.source import Source
-
-if TYPE_CHECKING:
-    from dragoman.transcripts.home import Home
+from dragoman.transcripts.deferred import deferred
 
 _GIVEN: Final = f.IMAGE | f.DOCUMENT | f.TEXT_DOCUMENT | f.MEDIA_URL
 _SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
@@ -38,6 +30,11 @@ _HISTORY: Final = HistoryRules(
 class ClaudeCode(TranscriptCodec):
     target = Target(NAME, _GIVEN | _SAID | f.FAILURE_FLAG, NAME, frozenset({ISSUER}), _HISTORY)
     toolset = TOOLSET
+    replay_source = deferred(".reader:replay")
+    compose = deferred(".writer:compose")
+    home = deferred(".home:ClaudeHome")
+    glancer = deferred(".glance:ClaudeGlancer")
+    mender = deferred(".mending:ClaudeMender")
 
     def recognises(self, first: Json) -> bool:
         if type(first) is not dict or type(first.get("type")) is not str:
@@ -50,37 +47,6 @@ class ClaudeCode(TranscriptCodec):
 
     def lower_record(self, record: Record) -> Json:
         return RECORD.lower(record)
-
-    def replay_source(
-        self, source: Source, lowering: Lowering, compactions: int | None = None
-    ) -> Replay:
-        from dragoman.transcripts.claude_code.reader import replay
-
-        return replay(source, lowering, compactions)
-
-    def compose(
-        self,
-        destination: Destination,
-        messages: Iterable[Message],
-        lowering: Lowering,
-        base: Source | None = None,
-    ) -> Iterator[Json]:
-        from dragoman.transcripts.claude_code.writer import Writer
-
-        writer = Writer(destination, lowering)
-        if base is not None:
-            from dragoman.transcripts.claude_code.tree import Tree
-
-            tree = Tree(base, unheeded())
-            writer.parent = tree.record(tree.leaf).get("uuid")
-            old_cwd = tree.record(tree.first).get("cwd")
-            yield from (writer.adopted(wire, old_cwd) for wire in self.decode_records(base))
-        yield from writer.records(messages)
-
-    def home(self) -> Home:
-        from dragoman.transcripts.claude_code.home import ClaudeHome
-
-        return ClaudeHome()
 
 
 CODEC: Final = ClaudeCode()

@@ -13,7 +13,8 @@ from dragoman.ir import json
 from dragoman.transcripts.claude_code.records import NAME
 from dragoman.transcripts.claude_code.writer import agent_id
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.home import Home, Stored, objects_in, write_private
+from dragoman.transcripts.home import Home, Stored, write_private
+from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.replay import text_or_none
 
 _MAX_FOLDER_NAME: Final = 200

@@ -77,7 +77,7 @@ _NOTICES: Final = (
 )
 
 
-def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
+def replay(source: Source, lowering: Lowering, compactions: int | None = None) -> Replay:
     tree = Tree(source, lowering, compactions)
     tree.report()
     opening, last = tree.record(tree.first), tree.record(tree.leaf)

@@ -17,9 +17,13 @@ from dragoman.ir.conversation import (
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
-from dragoman.transcripts.claude_code.records import MESSAGES
+from dragoman.transcripts.claude_code.records import MESSAGES, NAME
 from dragoman.transcripts.claude_code.screen import shown_result
+from dragoman.transcripts.claude_code.tree import Tree
 from dragoman.transcripts.destination import Destination, canonical_time
+from dragoman.transcripts.lines import records_in
+from dragoman.transcripts.replay import unheeded
+from dragoman.wire.source import Source
 
 _NO_USAGE: Final = {"input_tokens": 0, "output_tokens": 0}
 """Real counts would be another model's, and a large one makes Claude Code compact at once."""
@@ -31,6 +35,21 @@ _lower_block: Final = MESSAGES.blocks.lower
 
 def agent_id(destination: Destination) -> str:
     return "a" + destination.id.replace("-", "")[-16:]
+
+
+def compose(
+    destination: Destination,
+    messages: Iterable[Message],
+    lowering: Lowering,
+    base: Source | None = None,
+) -> Iterator[Json]:
+    writer = Writer(destination, lowering)
+    if base is not None:
+        tree = Tree(base, unheeded())
+        writer.parent = tree.record(tree.leaf).get("uuid")
+        old_cwd = tree.record(tree.first).get("cwd")
+        yield from (writer.adopted(wire, old_cwd) for wire in records_in(base, NAME))
+    yield from writer.records(messages)
 
 
 class Writer:

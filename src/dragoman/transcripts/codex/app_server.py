@@ -10,7 +10,7 @@ from typing import Final
 
 import dragoman
 from dragoman.ir import json
-from dragoman.transcripts.home import objects_in
+from dragoman.transcripts.lines import objects_in
 
 _PATIENCE_SECONDS: Final = 30
 

@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.ir import features as f
-from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record
-from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules, Syntax, Target
 from dragoman.providers.openai_responses.parts import ISSUER
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.codex import forks, records
 from dragoman.transcripts.codex.records import NAME
 from dragoman.transcripts.codex.tools import TOOLSET
-from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.replay import Replay
+from dragoman.transcripts.deferred import deferred
 from dragoman.wire.source import Source
-
-if TYPE_CHECKING:
-    from dragoman.transcripts.home import Home
 
 _GIVEN: Final = f.IMAGE | f.MEDIA_URL
 _SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS | f.FREEFORM_CALL
@@ -42,6 +36,11 @@ _KINDS: Final = ("session_meta", "response_item", "event_msg", "turn_context", "
 class Codex(TranscriptCodec):
     target = Target(NAME, _GIVEN | _SAID, NAME, frozenset({ISSUER}), _HISTORY)
     toolset = TOOLSET
+    replay_source = deferred(".reader:replay")
+    compose = deferred(".writer:compose")
+    home = deferred(".home:CodexHome")
+    glancer = deferred(".glance:CodexGlancer")
+    mender = deferred(".mending:CodexMender")
 
     def recognises(self, first: Json) -> bool:
         return type(first) is dict and first.get("type") in _KINDS and "payload" in first
@@ -63,35 +62,6 @@ class Codex(TranscriptCodec):
 
     def self_contained(self, source: Source) -> Source:
         return forks.with_inherited(source)[0]
-
-    def replay_source(
-        self, source: Source, lowering: Lowering, compactions: int | None = None
-    ) -> Replay:
-        from dragoman.transcripts.codex.reader import replay
-
-        return replay(source, lowering, compactions)
-
-    def compose(
-        self,
-        destination: Destination,
-        messages: Iterable[Message],
-        lowering: Lowering,
-        base: Source | None = None,
-    ) -> Iterator[Json]:
-        from dragoman.transcripts.codex.writer import Writer
-
-        writer = Writer(destination, lowering)
-        meta = None if base is None else forks.meta_of(base)
-        yield writer.opening(meta)
-        for wire in () if base is None else self.decode_records(base):
-            if type(wire) is not dict or wire.get("type") != "session_meta":
-                yield writer.adopted(wire, meta and meta.get("cwd"))
-        yield from writer.records(messages)
-
-    def home(self) -> Home:
-        from dragoman.transcripts.codex.home import CodexHome
-
-        return CodexHome()
 
 
 CODEC: Final = Codex()

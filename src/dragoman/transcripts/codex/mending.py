@@ -26,7 +26,7 @@ from dragoman.transcripts.codex.log import Log
 from dragoman.transcripts.codex.records import ITEMS
 from dragoman.transcripts.codex.writer import Writer
 from dragoman.transcripts.destination import EPOCH
-from dragoman.transcripts.home import objects_in
+from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.mending import LENIENT, MALFORMED, Correction, Mender
 from dragoman.transcripts.replay import unheeded
 

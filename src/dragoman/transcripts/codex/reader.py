@@ -74,7 +74,7 @@ _SCRIPT_EXIT: Final = re.compile(
 _WRAPPED_EXIT: Final = re.compile(r'"metadata":\{"exit_code":-?[1-9][^{]*\}\}$').search
 
 
-def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
+def replay(source: Source, lowering: Lowering, compactions: int | None = None) -> Replay:
     log = Log(*forks.with_inherited(source), lowering, compactions)
     thread = text_or_none(log.meta.get("id"))
     home = source.path and forks.home_of(source.path)

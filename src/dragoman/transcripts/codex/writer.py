@@ -14,10 +14,28 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.codex import screen
-from dragoman.transcripts.codex.records import ITEMS
+from dragoman.transcripts.codex.forks import meta_of
+from dragoman.transcripts.codex.records import ITEMS, NAME
 from dragoman.transcripts.destination import Destination, canonical_time
+from dragoman.transcripts.lines import records_in
+from dragoman.wire.source import Source
 
 _ANCESTRY: Final = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
+
+
+def compose(
+    destination: Destination,
+    messages: Iterable[Message],
+    lowering: Lowering,
+    base: Source | None = None,
+) -> Iterator[Json]:
+    writer = Writer(destination, lowering)
+    meta = None if base is None else meta_of(base)
+    yield writer.opening(meta)
+    for wire in () if base is None else records_in(base, NAME):
+        if type(wire) is not dict or wire.get("type") != "session_meta":
+            yield writer.adopted(wire, meta and meta.get("cwd"))
+    yield from writer.records(messages)
 
 
 class Writer:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.ir import features as f
 from dragoman.ir import json
-from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
@@ -18,17 +17,14 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules, Syntax, Target
 from dragoman.providers.gemini.parts import ISSUER
 from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.deferred import deferred
 from dragoman.transcripts.gemini_cli import records
-from dragoman.transcripts.gemini_cli.documents import document_in, is_document
+from dragoman.transcripts.gemini_cli.documents import document_in, is_document, wires_in
 from dragoman.transcripts.gemini_cli.records import NAME
 from dragoman.transcripts.gemini_cli.tools import TOOLSET
-from dragoman.transcripts.replay import Replay
+from dragoman.transcripts.lines import objects_in
 from dragoman.wire.records import encode_lines
 from dragoman.wire.source import Source
-
-if TYPE_CHECKING:
-    from dragoman.transcripts.home import Home
 
 _RETURNED: Final = f.IMAGE | f.DOCUMENT
 _GIVEN: Final = _RETURNED | f.AUDIO | f.VIDEO
@@ -50,6 +46,11 @@ class GeminiCli(TranscriptCodec):
 
     target = Target(NAME, _GIVEN | _SAID | f.FAILURE_FLAG, NAME, frozenset({ISSUER}), _HISTORY)
     toolset = TOOLSET
+    replay_source = deferred(".reader:replay")
+    compose = deferred(".writer:compose")
+    home = deferred(".home:GeminiHome")
+    glancer = deferred(".glance:GeminiGlancer")
+    mender = deferred(".mending:GeminiMender")
 
     def recognises(self, first: Json) -> bool:
         if type(first) is not dict:
@@ -79,8 +80,7 @@ class GeminiCli(TranscriptCodec):
         return records.lower_record(record)
 
     def decode_records(self, source: Source) -> Iterator[Json]:
-        document = document_in(source)
-        return super().decode_records(source) if document is None else iter([document])
+        return wires_in(source)
 
     def encode(self, records: Iterable[Json]) -> Iterator[bytes]:
         for kind, run in groupby(records, type):
@@ -95,13 +95,6 @@ class GeminiCli(TranscriptCodec):
             yield from super().up_to(source, index)
             yield from _removal_after(source, index)
 
-    def replay_source(
-        self, source: Source, lowering: Lowering, compactions: int | None = None
-    ) -> Replay:
-        from dragoman.transcripts.gemini_cli.reader import replay
-
-        return replay(source, lowering, compactions)
-
     def records_for(self, value: Value, lowering: Lowering) -> Iterator[Json]:
         wires = super().records_for(value, lowering)
         if isinstance(value, Transcript):
@@ -111,40 +104,12 @@ class GeminiCli(TranscriptCodec):
         del header["lastUpdated"]
         return chain([header], wires)
 
-    def compose(
-        self,
-        destination: Destination,
-        messages: Iterable[Message],
-        lowering: Lowering,
-        base: Source | None = None,
-    ) -> Iterator[Json]:
-        from dragoman.transcripts.gemini_cli.writer import Writer
-
-        writer = Writer(destination, lowering)
-        adopted = chain.from_iterable(
-            map(writer.adopted, () if base is None else self.decode_records(base))
-        )
-        first = next(adopted, None)
-        if type(first) is not dict or "sessionId" not in first:
-            yield writer.header()
-        if first is not None:
-            yield first
-        yield from adopted
-        yield from writer.records(messages)
-
-    def home(self) -> Home:
-        from dragoman.transcripts.gemini_cli.home import GeminiHome
-
-        return GeminiHome()
-
 
 def _removal_after(source: Source, index: int) -> Iterator[bytes]:
     """Gemini CLI rewrites a history as a run of copies, and then removes the old messages.
 
     A cut within that run needs the removal too.
     """
-    from dragoman.transcripts.home import objects_in
-
     records = objects_in(line for number, _, line in source.lines() if number > index)
     last = next(records, {}).get("id")
     match next((record for record in records if "id" not in record), None):

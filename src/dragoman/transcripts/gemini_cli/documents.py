@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import islice
 
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict
+from dragoman.transcripts.gemini_cli.records import NAME
+from dragoman.transcripts.lines import records_in
 from dragoman.wire.source import Source
 
 
@@ -27,3 +30,9 @@ def document_in(source: Source) -> JsonDict | None:
             raise
         return None
     return wire if len(lines) > 1 or is_document(wire) else None
+
+
+def wires_in(source: Source) -> Iterator[Json]:
+    """The records of either layout."""
+    document = document_in(source)
+    return records_in(source, NAME) if document is None else iter([document])

@@ -26,7 +26,8 @@ from dragoman.transcripts.glance import (
     finder,
     lines_with,
 )
-from dragoman.transcripts.home import Stored, objects_in
+from dragoman.transcripts.home import Stored
+from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.memo import Facts, Memo
 from dragoman.transcripts.replay import by_voice, text_or_none
 

@@ -16,7 +16,8 @@ from dragoman.transcripts.gemini_cli import projects
 from dragoman.transcripts.gemini_cli.documents import document_in
 from dragoman.transcripts.gemini_cli.records import NAME
 from dragoman.transcripts.gemini_cli.tools import id_on_wire
-from dragoman.transcripts.home import Home, Stored, objects_in, write_private
+from dragoman.transcripts.home import Home, Stored, write_private
+from dragoman.transcripts.lines import objects_in
 from dragoman.wire.source import Source
 
 _HEAD_BYTES: Final = 1 << 10

@@ -48,7 +48,7 @@ _TAIL: Final = 300
 _COUNTS: Final = ("input", "output", "cached", "thoughts")
 
 
-def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
+def replay(source: Source, lowering: Lowering, compactions: int | None = None) -> Replay:
     log = Log(source, lowering, compactions)
     log.report()
     folders = log.header.get("directories")

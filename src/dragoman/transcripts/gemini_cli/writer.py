@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Final
 
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
@@ -12,14 +13,33 @@ from dragoman.lowering.history import INJECTED_LABEL
 from dragoman.lowering.lowering import Lowering, prefixed
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.destination import Destination, canonical_time
+from dragoman.transcripts.gemini_cli.documents import wires_in
 from dragoman.transcripts.gemini_cli.projects import project_hash
 from dragoman.transcripts.gemini_cli.records import PARTS
 from dragoman.transcripts.gemini_cli.tools import SHOWN_AS, stored_id
 from dragoman.transcripts.gemini_cli.voices import looks_like_command, voice_of
 from dragoman.transcripts.screen import excerpt
+from dragoman.wire.source import Source
 
 _UNSEEN: Final = " "
 """As `displayContent`, it keeps a message off the screen."""
+
+
+def compose(
+    destination: Destination,
+    messages: Iterable[Message],
+    lowering: Lowering,
+    base: Source | None = None,
+) -> Iterator[Json]:
+    writer = Writer(destination, lowering)
+    adopted = chain.from_iterable(map(writer.adopted, () if base is None else wires_in(base)))
+    first = next(adopted, None)
+    if type(first) is not dict or "sessionId" not in first:
+        yield writer.header()
+    if first is not None:
+        yield first
+    yield from adopted
+    yield from writer.records(messages)
 
 
 class Writer:

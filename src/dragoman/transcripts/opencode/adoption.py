@@ -5,10 +5,14 @@ The earlier session may still be in the database, where an import skips every id
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Final
 
+from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.lowering import Lowering
+from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.opencode.document import export_in
 from dragoman.transcripts.opencode.session import Entry, decode_session
 from dragoman.transcripts.opencode.timeline import Timeline
@@ -20,7 +24,19 @@ _LEFT_BEHIND: Final = ("parentID", "projectID", "workspaceID", "path", "share", 
 """A revert is carried out instead: the next prompt would delete all that follows it."""
 
 
-def adopted(base: Source, writer: Writer) -> Iterator[JsonDict]:
+def compose(
+    destination: Destination,
+    messages: Iterable[Message],
+    lowering: Lowering,
+    base: Source | None = None,
+) -> Iterator[Json]:
+    writer = Writer(destination, lowering)
+    if base is None:
+        return writer.session(messages)
+    return chain(_adopted(base, writer), writer.records(messages))
+
+
+def _adopted(base: Source, writer: Writer) -> Iterator[JsonDict]:
     """The head and the messages of `base`. Afterwards `writer` carries on from their end."""
     session = decode_session(base, unheeded())
     timeline = Timeline(session, unheeded())

@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from dragoman.errors import InputError
 from dragoman.ir import features as f
-from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules, Syntax, Target
 from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.destination import Destination
+from dragoman.transcripts.deferred import deferred
 from dragoman.transcripts.opencode import document, records
 from dragoman.transcripts.opencode.document import NAME
 from dragoman.transcripts.opencode.tools import TOOLSET
-from dragoman.transcripts.replay import Replay, unheeded
+from dragoman.transcripts.replay import unheeded
 from dragoman.wire.records import FileRecords
 from dragoman.wire.source import Source
-
-if TYPE_CHECKING:
-    from dragoman.transcripts.home import Home
 
 _ATTACHED: Final = f.IMAGE | f.DOCUMENT
 _GIVEN: Final = _ATTACHED | f.AUDIO | f.VIDEO | f.MEDIA_URL
@@ -47,6 +42,11 @@ class OpenCode(TranscriptCodec):
 
     target = Target(NAME, _GIVEN | _SAID | f.FAILURE_FLAG, NAME, history=_HISTORY)
     toolset = TOOLSET
+    replay_source = deferred(".reader:replay")
+    compose = deferred(".adoption:compose")
+    home = deferred(".home:OpenCodeHome")
+    glancer = deferred(".glance:OpenCodeGlancer")
+    mender = deferred(".mending:OpenCodeMender")
     suffix = ".json"
 
     def recognises(self, first: Json) -> bool:
@@ -84,33 +84,6 @@ class OpenCode(TranscriptCodec):
         kept = order[: order.index(index) + 1 if index in order else max(index + 1, 0)]
         head, *messages = self.decode_records(source)
         return self.encode([head, *map(messages.__getitem__, sorted(kept))])
-
-    def replay_source(
-        self, source: Source, lowering: Lowering, compactions: int | None = None
-    ) -> Replay:
-        from dragoman.transcripts.opencode.reader import replay
-
-        return replay(source, lowering, compactions)
-
-    def compose(
-        self,
-        destination: Destination,
-        messages: Iterable[Message],
-        lowering: Lowering,
-        base: Source | None = None,
-    ) -> Iterator[Json]:
-        from dragoman.transcripts.opencode.adoption import adopted
-        from dragoman.transcripts.opencode.writer import Writer
-
-        writer = Writer(destination, lowering)
-        if base is None:
-            return writer.session(messages)
-        return chain(adopted(base, writer), writer.records(messages))
-
-    def home(self) -> Home:
-        from dragoman.transcripts.opencode.home import OpenCodeHome
-
-        return OpenCodeHome()
 
 
 CODEC: Final = OpenCode()

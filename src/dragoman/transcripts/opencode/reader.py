@@ -54,7 +54,7 @@ _ABORTED: Final = "MessageAbortedError"
 UNTITLED: Final = r"(New|Child) session - [\dT:.-]{23}Z"
 
 
-def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
+def replay(source: Source, lowering: Lowering, compactions: int | None = None) -> Replay:
     session = decode_session(source, lowering)
     timeline = Timeline(session, lowering)
     live, count = timeline.live(compactions)

@@ -10,7 +10,8 @@ from typing import Final
 from dragoman.ir import json
 from dragoman.ir.conversation import Message, SystemMessage
 from dragoman.transcripts.glance import LineGlancer, Peek, finder, lines_with
-from dragoman.transcripts.home import Stored, objects_in
+from dragoman.transcripts.home import Stored
+from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.memo import Facts
 from dragoman.transcripts.pi.records import lift_record
 from dragoman.transcripts.replay import text_or_none

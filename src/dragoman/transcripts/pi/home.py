@@ -15,7 +15,8 @@ from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.glance import Peek, finder, lines_with
-from dragoman.transcripts.home import Home, Stored, objects_in
+from dragoman.transcripts.home import Home, Stored
+from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.pi.blocks import NAME
 from dragoman.transcripts.replay import text_or_none
 

@@ -89,7 +89,7 @@ _SUMMARIES: Final = {
 _SKILL: Final = r'(?s)(<skill name="[^"]+" location="[^"]+">\n.*?\n</skill>)(?:\n\n(.+))?'
 
 
-def replay(source: Source, lowering: Lowering, compactions: int | None) -> Replay:
+def replay(source: Source, lowering: Lowering, compactions: int | None = None) -> Replay:
     tree = Tree(source, lowering, compactions)
     tree.report()
     head = Conversation(

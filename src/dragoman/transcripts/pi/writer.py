@@ -18,7 +18,11 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.destination import Destination, canonical_time
+from dragoman.transcripts.lines import records_in
 from dragoman.transcripts.pi.blocks import NAME, blocks_from
+from dragoman.transcripts.pi.tree import Tree
+from dragoman.transcripts.replay import unheeded
+from dragoman.wire.source import Source
 
 VERSION: Final = 3
 IMPORTED: Final = "imported"
@@ -30,6 +34,31 @@ NO_USAGE: Final = {**_COUNTS, "totalTokens": 0, "cost": {**_COUNTS, "total": 0}}
 """pi crashes on a reply without usage, and a large count makes it compact at once."""
 
 _lower_block: Final = blocks_from(NAME).lower
+
+
+def compose(
+    destination: Destination,
+    messages: Iterable[Message],
+    lowering: Lowering,
+    base: Source | None = None,
+) -> Iterator[Json]:
+    writer = Writer(destination, lowering)
+    provider, model, title = destination.provider, destination.model, None
+    if base is None:
+        yield writer.header()
+    else:
+        tree = Tree(base, unheeded())
+        yield writer.header(tree.header)
+        yield from (wire for wire in records_in(base, NAME) if wire != tree.header)
+        writer.parent, title = tree.leaf_id(), tree.title
+        if (chosen := tree.model())[0] not in (None, IMPORTED):
+            provider, model = chosen
+    yield from writer.entries(messages)
+    # pi resumes with the last model named, and only that model is sent its own signatures.
+    if writer.has_replied and provider and model:
+        yield writer.model_change(provider, model)
+    if destination.title and destination.title != title:
+        yield writer.naming(destination.title)
 
 
 class Writer:
