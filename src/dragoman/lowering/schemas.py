@@ -57,7 +57,7 @@ def _members(node: JsonDict, key: str, kind: type[dict[str, Json] | list[Json]])
 
 def with_items(schema: JsonDict) -> JsonDict:
     """The schema with `items` on every array; the same object if none lacked it."""
-    if b'"array"' not in json.encode(schema):
+    if json.encode(schema).find(b'"array"') < 0:
         return schema
     completed: JsonDict = map_schemas(
         schema, lambda node, _: {"items": {}} | node if _is_of_type(node, "array") else node

@@ -52,8 +52,7 @@ class Aliased(Generic[V]):
     def _respelled(self, table: Table, used: set[str], path: str) -> Table:
         respelled: dict[str, Any] = {}
         for key, entry in table.items():
-            is_table = isinstance(entry, Mapping)
-            respelled[self._alias(key) if path + key in used else key] = (
-                self._respelled(entry, used, f"{path}{key}/") if is_table else entry  # type: ignore[arg-type]
-            )
+            if isinstance(entry, Mapping):
+                entry = self._respelled(entry, used, f"{path}{key}/")
+            respelled[self._alias(key) if path + key in used else key] = entry
         return respelled

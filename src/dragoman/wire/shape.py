@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from msgspec import NODEFAULT, UNSET
@@ -188,8 +189,8 @@ class _LiftCompiler(_Compiler):
             self.arguments["places"] = self.bind(Places(dict(_pointers(shape.table))))
         if placed := "place" in self.defaults:
             self.arguments["place"] = "place"
-        arguments = "".join(f"{name}={value}, " for name, value in self.arguments.items())
-        build, layout = f"return {self.bind(shape.kind)}({arguments}extensions=", repr(usual)
+        build = f"return {self.bind(shape.kind)}({self.argument_list()}extensions="
+        layout = repr(usual)
         if "try:" not in taking:
             self.lines.append("if type(wire) is not dict: return None")
         if any("layout +=" in line for line in taking):
@@ -203,6 +204,13 @@ class _LiftCompiler(_Compiler):
             leave = f"return {self.bind(otherwise)}(wire{', place' if placed else ''})"
             self.lines = [line.replace("return None", leave) for line in self.lines] + [leave]
         return self.function(f"wire, place={self.absent('place')[0]}" if placed else "wire")
+
+    def argument_list(self) -> str:
+        """Leading attributes go by position, since each keyword is searched for among them all."""
+        arguments = self.arguments
+        leading = list(takewhile(arguments.__contains__, self.shape.kind.__match_args__))
+        named = [f"{name}={value}" for name, value in arguments.items() if name not in leading]
+        return "".join(f"{each}, " for each in (*map(arguments.get, leading), *named))
 
     def take(self, table: Table, wire: str) -> tuple[list[str], str, list[str]]:
         """The lines that take the members, the test that none is left, and those for the rest."""

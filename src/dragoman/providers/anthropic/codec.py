@@ -160,10 +160,10 @@ class Anthropic(ApiCodec):
         return MESSAGES.lower(messages)
 
     def lift_tools(self, wires: list[Json]) -> list[Tool]:
-        return [_lift_tool(wire, Place("/tools", index)) for index, wire in enumerate(wires)]
+        return list(map(_lift_tool, wires, range(len(wires))))
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
-        return [_lower_tool(tool) for tool in tools]
+        return list(map(_lower_tool, tools))
 
     def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
         """The switch for parallel calls lives inside a choice of tool that allows some."""
@@ -201,10 +201,10 @@ class Anthropic(ApiCodec):
         return MessageWriter(self)
 
 
-def _lift_tool(wire: Json, place: Place) -> Tool:
+def _lift_tool(wire: Json, index: int) -> Tool:
     tag = wire.get("type") if type(wire) is dict else None
     shape = _TOOL if tag is None else _TYPED_TOOL if tag == "custom" else _HOSTED_TOOL
-    return shape.lift(wire, place) or Raw(NAME, wire)
+    return shape.lift(wire, Place("/tools", index)) or Raw(NAME, wire)
 
 
 def _lower_tool(tool: Tool) -> Json:

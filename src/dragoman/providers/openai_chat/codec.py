@@ -158,7 +158,7 @@ class Chat(ApiCodec):
         ]
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
-        return [_lower_tool(tool) for tool in tools]
+        return list(map(_lower_tool, tools))
 
     def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
         """The other APIs' streams always tell their usage; this one's must be asked to."""
@@ -196,7 +196,7 @@ class Chat(ApiCodec):
         wire: JsonDict = _RESPONSE.lower(response)
         own = response.origin == NAME
         wire["choices"] = [
-            _lower_choice(choice, index, own, lowering) if type(choice) is Choice else choice.value  # type: ignore[union-attr]
+            choice.value if isinstance(choice, Raw) else _lower_choice(choice, index, own, lowering)
             for index, choice in enumerate(response.choices)
         ]
         return wire

@@ -132,7 +132,7 @@ class Responses(ApiCodec):
         return [ITEMS.tools.lift(wire, Place("/tools", index)) for index, wire in enumerate(wires)]
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
-        return [ITEMS.tools.lower(tool) for tool in tools]
+        return ITEMS.tools.lower_all(tools)
 
     def lift_response(self, wire: JsonDict) -> Response | None:
         return responses.lift_response(wire)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from dragoman.ir.extensions import Raw
@@ -37,7 +38,7 @@ class Tools:
         self._namespace = Shape(
             ToolNamespace, origin, {"type": "namespace", **named, "tools": members}, marked=True
         )
-        self._hosted = Shape(
+        self._hosted: Shape[Any] = Shape(
             HostedTool, origin, {"type": required("kind", str)}, fixed={"origin": origin}
         )
         self._by_tag: dict[str, Shape[Any]] = {
@@ -60,7 +61,7 @@ class Tools:
             return (self._custom if tool.freeform else self._function).lower(tool)
         if type(tool) is ToolNamespace:
             return self._namespace.lower(tool)
-        return self._hosted.lower(tool) if type(tool) is HostedTool else tool.value  # type: ignore[union-attr]
+        return tool.value if isinstance(tool, Raw) else self._hosted.lower(tool)
 
-    def lower_all(self, tools: tuple[Tool, ...]) -> list[Json]:
+    def lower_all(self, tools: Iterable[Tool]) -> list[Json]:
         return list(map(self.lower, tools))
