@@ -66,3 +66,11 @@ def venv(name, *pins):
             python = TOOLS / name / "bin/python"
             _run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", *pins)
     return TOOLS / name / "bin"
+
+
+def wheels(name, *pins):
+    """A folder with wheels of these packages and of all they need, to stand in for an index."""
+    with _installing(name, pins) as lacking:
+        if lacking:
+            _run(sys.executable, "-m", "pip", "wheel", "--quiet", "-w", TOOLS / name, *pins)
+    return TOOLS / name

@@ -1,0 +1,93 @@
+"""The examples that `tests/docs` leaves out. A folder of wheels stands in for the package index."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from interop import cluster, toolbox
+from interop.manual import pipx_bin, servers, wheels
+from tests.docs.desk import Desk
+from tests.docs.pages import PAGES, examples
+from tests.docs.running import run_examples
+from tests.mcp.listening import listening
+
+
+def outside(page):
+    return [each for each in examples(toolbox.ROOT / page) if each.is_outside]
+
+
+def put_on_path(monkeypatch, folder):
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    with Desk(tmp_path, monkeypatch) as desk:
+        put_on_path(monkeypatch, toolbox.node_bin())
+        (tmp_path / "node_modules").symlink_to(servers())  # where npx looks before it downloads
+        yield desk
+
+
+@pytest.fixture
+def clone(desk, monkeypatch):
+    """The reader stands in a fresh copy of the project, and has no dragoman yet."""
+    listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listed, cwd=toolbox.ROOT, text=True).split("\0"):
+        if (original := toolbox.ROOT / name).is_file():
+            (copy := desk.home / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, copy)
+    (desk.home / "bin/python3").symlink_to(Path(sys.executable).resolve())
+    folders = (desk.home / ".local/bin", desk.home / "bin", pipx_bin(), toolbox.node_bin())
+    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.defpath]))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheels()))
+    monkeypatch.delenv("PYTHONPATH")
+    monkeypatch.chdir(desk.home / "clone")
+    assert shutil.which("dragoman") is None
+
+
+def test_every_such_page_is_taken_below():
+    names = {page.name for page in PAGES if outside(page)}
+    assert names == {"README.md", "bulk.md", "limits.md", "mcp-http.md", "mcp.md"}
+
+
+def test_a_new_user_installs_it_and_does_the_three_jobs(desk, clone, monkeypatch):
+    demo, installing, bridging = outside("README.md")
+    run_examples([demo, installing], desk)
+    installed = Path(shutil.which("dragoman")).resolve()
+    assert installed.is_relative_to(desk.home)
+
+    put_on_path(monkeypatch, installed.parent)
+    monkeypatch.chdir(desk.home / "shop")
+    rest = [each for each in examples(toolbox.ROOT / "README.md") if not each.is_outside]
+    run_examples([*rest, bridging], desk)
+
+
+@pytest.mark.slow
+def test_the_fuzzers_run(desk, clone):
+    subprocess.run(["make", ".venv/.ready"], check=True)
+    run_examples(outside("docs/limits.md"), desk)
+
+
+@pytest.mark.parametrize("page", ["docs/mcp.md", "docs/mcp-http.md"])
+def test_the_bridges_serve(page, desk):
+    run_examples(outside(page), desk)
+
+
+def test_a_cluster_converts_the_corpus(desk, monkeypatch):
+    put_on_path(monkeypatch, cluster.install())
+    borrowed = [str(toolbox.ROOT / "src"), sysconfig.get_path("platlib")]
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(borrowed))
+    local = ("--host", "127.0.0.1", "--no-dashboard")
+    with listening("dask", "scheduler", "--port", "{port}", *local) as scheduler:
+        address = f"127.0.0.1:{scheduler.port}"
+        with listening("dask", "worker", address, "--worker-port", "{port}", *local):
+            (example,) = outside("docs/bulk.md")
+            text = example.text.replace("scheduler:8786", address)
+            run_examples([example._replace(text=text)], desk)
+    assert len([*(desk.home / "data/stored").glob("talk.*")]) == 1

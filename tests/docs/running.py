@@ -1,0 +1,136 @@
+"""Running a page's examples in their order, as its reader would.
+
+A command must exit with 0, unless its comment says "exits with N". In shown output, `…` stands for
+any text and the width of a gap is free. A comment after `print(...)` is a line that it prints.
+"""
+
+import asyncio
+import json
+import os
+import pty
+import re
+import subprocess
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from select import select
+
+from dragoman.mcp import Client
+from tests.docs.desk import TOKEN
+from tests.docs.pages import example_with
+from tests.mcp.listening import listening
+from tests.support.command import dragoman
+
+_PATIENCE = 120
+
+
+def run_examples(examples, desk):
+    if blocks := [each.text for each in examples if each.language == "python"]:
+        _run_python(desk.localized("\n".join(blocks)))
+    for example in examples:
+        if example.language != "python":
+            print(example.text)  # so that a failure shows how far the page got
+            _runner(example)(example._replace(text=desk.localized(example.text)), desk)
+
+
+def _runner(example):
+    for language, mark, runner in _RUNNERS:
+        if example.language == language and mark in example.text:
+            return runner
+    raise AssertionError(f"nothing runs this {example.language!r} block:\n{example.text}")
+
+
+def _run_python(program):
+    done = subprocess.run(
+        ["python", "-uc", program], input="", capture_output=True, text=True, timeout=_PATIENCE
+    )
+    assert done.returncode == 0, done.stderr
+    for line in re.findall(r"print\(.*\)  # (.*)", program):
+        assert line in done.stdout.splitlines()
+
+
+def _run_command(example, desk):
+    status, printed = _type(example.text)
+    expected = re.search(r"#.*exits with (\d)", example.text)
+    assert status == (int(expected[1]) if expected else 0), printed
+    assert "Traceback" not in printed
+    if example.shown is not None:
+        pattern = ".*".join(map(re.escape, re.split(r"\n?…\n?", _narrowed(example.shown))))
+        assert re.fullmatch(pattern, _narrowed(printed), re.DOTALL), printed
+
+
+def _narrowed(text):
+    return re.sub(" +", " ", text).strip()
+
+
+def _type(command):
+    """Run a command on a terminal, and press Enter if it asks. Gives its status and the screen."""
+    screen, line = pty.openpty()
+    os.write(screen, b"\n")
+    env, printed = os.environ | {"NO_COLOR": "1", "COLUMNS": "200"}, b""
+    words = ["bash", "-o", "pipefail", "-c", command]
+    shell = subprocess.Popen(words, stdin=line, stdout=line, stderr=line, env=env)
+    os.close(line)
+    with open(screen, "rb", 0) as reader, suppress(OSError):
+        while select([reader], [], [], _PATIENCE)[0] and (chunk := reader.read(1 << 16)):
+            printed += chunk
+    return shell.wait(_PATIENCE), printed.decode().replace("\r\n", "\n")
+
+
+def _list_tools(server, **keywords):
+    async def visit():
+        async with asyncio.timeout(_PATIENCE), Client(server, **keywords) as client:
+            return await client.list_tools()
+
+    assert asyncio.run(visit())
+
+
+def _use_stdio_bridge(example, desk):
+    _list_tools(["bash", "-c", example.text])
+
+
+def _use_http_bridge(example, desk):
+    with listening("bash", "-c", f"exec {example.text}", port=desk.port) as bridge:
+        _list_tools(bridge.url, headers={"Authorization": f"Bearer {TOKEN}"})
+    assert bridge.returncode == 0
+
+
+def _start_configured_servers(example, desk):
+    for server in json.loads(example.text)["mcpServers"].values():
+        _list_tools([server["command"], *server["args"]])
+
+
+def _send_headers(example, desk):
+    Path("headers.txt").write_text(example.text)
+    guarded = desk.serve(token=re.search("Bearer (.*)", example.text)[1])
+    dragoman("probe", "--headers-file", "headers.txt", guarded.url)
+
+
+def _compare_ir_header(example, desk):
+    header, *_ = dragoman("convert", "talk.jsonl", "--to", "ir").stdout.splitlines()
+    assert json.loads(header) == json.loads(example.text)
+
+
+def _use_entry_point(example, desk):
+    """`python -m` finds packages in its folder, so the page's is installed there."""
+    ((group, entries),) = tomllib.loads(example.text)["project"]["entry-points"].items()
+    ((name, target),) = entries.items()
+    module, _ = target.split(":")
+    Path(f"{module}.py").write_text(example_with("dragoman.Codec", "docs/architecture.md").text)
+    (metadata := Path(f"{module}-1.dist-info")).mkdir()
+    (metadata / "METADATA").write_text(f"Name: {module}\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(f"[{group}]\n{name} = {target}\n")
+    assert b"Hello" in dragoman("convert", "request.json", "--to", name).stdout
+
+
+_RUNNERS = [
+    ("sh", " --listen ", _use_http_bridge),
+    ("sh", "dragoman bridge ", _use_stdio_bridge),
+    ("sh", "", _run_command),
+    ("json", '"mcpServers"', _start_configured_servers),
+    ("json", '"dragoman-ir"', _compare_ir_header),
+    ("http", "Authorization:", _send_headers),
+    ("toml", "entry-points", _use_entry_point),
+    ("text", "──▶", lambda diagram, desk: None),
+]
+"""The first row that has an example's language, and a mark that its text holds, runs it."""
