@@ -1,4 +1,4 @@
-"""Requests from each API to each other, bytes to bytes, against the fastest peer."""
+"""Requests, responses and streams between the APIs, bytes to bytes, against the fastest peer."""
 
 import json
 import os

@@ -28,21 +28,51 @@ from litellm.responses.litellm_completion_transformation.transformation import (
 )
 from litellm.utils import get_optional_params
 from llm_rosetta import ConversionPipeline
+from llm_rosetta._vendor.sse import EventSource
 from lm15.providers.openai_chat import request_from_openai_chat
 
-from bench.providers.requests import MODELS
+from bench.providers.requests import MODELS, request
 
 litellm.drop_params = True
 decode, encode = msgspec.json.decode, msgspec.json.encode
 
 
+def _rosetta_names(*apis):
+    return [{"gemini": "google"}.get(api, api.replace("-", "_")) for api in apis]
+
+
 def rosetta(source, target):
-    names = [{"gemini": "google"}.get(api, api.replace("-", "_")) for api in (source, target)]
+    names = _rosetta_names(source, target)
 
     def convert(data):
         body = {"model": MODELS[source]} | decode(data)
         pipeline = ConversionPipeline(*names, force_conversion=True, metadata_mode="preserve")
         return encode(pipeline.convert_request(body))
+
+    return convert
+
+
+def _rosetta_awaiting_reply(source, target):
+    """A reply needs the pipeline of its request, which is made outside the timing."""
+    pipeline = ConversionPipeline(*_rosetta_names(target, source), metadata_mode="preserve")
+    pipeline.convert_request({"model": MODELS[target]} | decode(request(target, 4)))
+    return pipeline
+
+
+def rosetta_response(source, target):
+    pipeline = _rosetta_awaiting_reply(source, target)
+    return lambda data: encode(pipeline.convert_response(decode(data)))
+
+
+def rosetta_stream(source, target):
+    """As its gateway does it, with its own parser of events, but with msgspec for the JSON."""
+    pipeline = _rosetta_awaiting_reply(source, target)
+
+    def convert(chunks):
+        process = pipeline.create_stream_processor().process_chunk
+        lines = (line for chunk in chunks for line in chunk.decode().splitlines())
+        events = (decode(each.data) for each in EventSource(lines) if each.data != "[DONE]")
+        return b"".join([b"data: %b\n\n" % encode(out) for each in events for out in process(each)])
 
     return convert
 

@@ -7,9 +7,10 @@ from itertools import permutations
 from statistics import median
 
 from bench.measure import call_cost
-from bench.providers.peers import PEERS, decode, encode
-from bench.providers.requests import MODELS, check, request
-from dragoman import convert
+from bench.providers.peers import PEERS, decode, encode, rosetta_response, rosetta_stream
+from bench.providers.replies import check_reply, stream
+from bench.providers.requests import MODELS, SHAPES, check, request
+from dragoman import assemble, convert, convert_stream, lower
 
 ROUNDS = 7
 
@@ -25,16 +26,36 @@ def microseconds(calls):
     return {name: median(costs[name] for costs in rounds) * 1e6 for name in calls}
 
 
-def against_peers(source, target, messages):
-    data = request(source, messages)
-    contenders = {name: make(source, target) for name, make in (PEERS | {"ours": ours}).items()}
-    calls = {name: partial(each, data) for name, each in contenders.items() if each}
+def raced(case, contenders, given, verify, limit=0.5):
+    """The row of "ours" against the fastest of the others, each checked first."""
+    calls = {name: partial(each, given) for name, each in contenders.items() if each}
     for call in calls.values():
-        check(call(), messages)
+        verify(call())
     costs = microseconds(calls)
     own, fastest = costs.pop("ours"), min(costs, key=costs.get)
+    return case, "µs", own, fastest, costs[fastest], limit
+
+
+def requests(source, target, name, *shape):
+    contenders = {name: make(source, target) for name, make in (PEERS | {"ours": ours}).items()}
     limit = 0.7 if (source, target) == ("anthropic", "openai-responses") else 0.5
-    return f"{source} → {target}, {messages} messages", "µs", own, fastest, costs[fastest], limit
+    given, case = request(source, *shape), f"{source} → {target}, {name}"
+    return raced(case, contenders, given, lambda output: check(output, *shape), limit)
+
+
+def responses(source, target):
+    contenders = {"ours": ours(source, target), "llm-rosetta": rosetta_response(source, target)}
+    given = encode(lower(source, assemble(source, stream(source, 200))).wire)
+    return raced(f"{source} → {target}, a response", contenders, given, check_reply)
+
+
+def streams(source, target, deltas):
+    def translate(chunks):
+        return b"".join(convert_stream(chunks, source=source, target=target, model=MODELS[target]))
+
+    contenders = {"ours": translate, "llm-rosetta": rosetta_stream(source, target)}
+    case = f"{source} → {target}, a stream of {deltas:,} deltas"
+    return raced(case, contenders, stream(source, deltas), check_reply)
 
 
 def growth(source, target):
@@ -57,11 +78,18 @@ def growth(source, target):
     return case, "×", own, "decode and encode", bare, 1.25
 
 
+def rows():
+    apis = list(MODELS)
+    pairs, ring = list(permutations(apis, 2)), list(zip([*apis[1:], apis[0]], apis, strict=True))
+    yield from (requests(*pair, f"{size} messages", size) for pair in pairs for size in (4, 200))
+    yield from (requests(*pair, name, *shape) for name, shape in SHAPES.items() for pair in ring)
+    yield from (growth(*pair) for pair in ring)
+    yield from (responses(*pair) for pair in ring)
+    yield from (streams(*pair, 1000) for pair in pairs)
+    yield from (streams(*pair, 20) for pair in ring)
+
+
 if __name__ == "__main__":
     gc.freeze()  # Or each collection between batches walks all that the peers imported.
-    apis = list(MODELS)
-    for pair in permutations(apis, 2):
-        for size in (4, 200):
-            print(json.dumps(against_peers(*pair, size)), flush=True)
-    for pair in zip(apis, [*apis[1:], apis[0]], strict=True):
-        print(json.dumps(growth(*pair)), flush=True)
+    for row in rows():
+        print(json.dumps(row), flush=True)

@@ -1,6 +1,8 @@
 """One agent history, spelled by hand for each API, so that no contender shaped the input."""
 
+import base64
 import json
+import random
 
 MODELS = {
     "anthropic": "claude-sonnet-4-5",
@@ -40,13 +42,44 @@ def turns(count):
         }
 
 
+def _with_image(turn):
+    image = b"\x89PNG\r\n\x1a\n" + random.Random(turn["id"]).randbytes(300_000)
+    return turn | {"image": base64.b64encode(image).decode()}
+
+
+def _in_chinese(turn):
+    said = ("question", "remark", "result", "answer")
+    return turn | {key: turn[key][:12] + "把价格加起来。" * (len(turn[key]) // 20) for key in said}
+
+
+SHAPES = {
+    "200 messages in Chinese": (200, 10, _in_chinese),
+    "20 messages, 5 images": (20, 10, _with_image),
+    "4 messages, 128 tools": (4, 128, dict),
+    "4 messages, a 5 MB result": (4, 1, lambda turn: turn | {"result": turn["result"] * 5000}),
+}
+"""Beside the usual: how many messages and tools, and what becomes of each turn."""
+
+_DATA_URL = "data:image/png;base64,"
+
+
+def _question(turn, text_type, spell_image):
+    if "image" not in turn:
+        return turn["question"]
+    return [{"type": text_type, "text": turn["question"]}, spell_image(turn["image"])]
+
+
 def _anthropic(history, tools):
+    def image(data):
+        source = {"type": "base64", "media_type": "image/png", "data": data}
+        return {"type": "image", "source": source}
+
     messages = []
     for t in history:
         call = {"type": "tool_use", "id": t["id"], "name": "read_0", "input": t["arguments"]}
         result = {"type": "tool_result", "tool_use_id": t["id"], "content": t["result"]}
         messages += [
-            {"role": "user", "content": t["question"]},
+            {"role": "user", "content": _question(t, "text", image)},
             {"role": "assistant", "content": [{"type": "text", "text": t["remark"]}, call]},
             {"role": "user", "content": [result]},
             {"role": "assistant", "content": [{"type": "text", "text": t["answer"]}]},
@@ -61,12 +94,15 @@ def _anthropic(history, tools):
 
 
 def _chat(history, tools):
+    def image(data):
+        return {"type": "image_url", "image_url": {"url": _DATA_URL + data}}
+
     messages = [{"role": "system", "content": SYSTEM}]
     for t in history:
         function = {"name": "read_0", "arguments": json.dumps(t["arguments"])}
         call = {"id": t["id"], "type": "function", "function": function}
         messages += [
-            {"role": "user", "content": t["question"]},
+            {"role": "user", "content": _question(t, "text", image)},
             {"role": "assistant", "content": t["remark"], "tool_calls": [call]},
             {"role": "tool", "tool_call_id": t["id"], "content": t["result"]},
             {"role": "assistant", "content": t["answer"]},
@@ -85,11 +121,14 @@ def _responses(history, tools):
         content = [{"type": "output_text", "text": text}]
         return {"type": "message", "role": "assistant", "content": content}
 
+    def image(data):
+        return {"type": "input_image", "image_url": _DATA_URL + data}
+
     items = []
     for t in history:
         arguments = json.dumps(t["arguments"])
         items += [
-            {"role": "user", "content": t["question"]},
+            {"role": "user", "content": _question(t, "input_text", image)},
             said(t["remark"]),
             {"type": "function_call", "call_id": t["id"], "name": "read_0", "arguments": arguments},
             {"type": "function_call_output", "call_id": t["id"], "output": t["result"]},
@@ -112,8 +151,9 @@ def _gemini(history, tools):
     for t in history:
         call = {"id": t["id"], "name": "read_0", "args": t["arguments"]}
         result = {"id": t["id"], "name": "read_0", "response": {"output": t["result"]}}
+        image = {"inlineData": {"mimeType": "image/png", "data": t.get("image")}}
         contents += [
-            {"role": "user", "parts": [{"text": t["question"]}]},
+            {"role": "user", "parts": [{"text": t["question"]}] + [image] * ("image" in t)},
             {"role": "model", "parts": [{"text": t["remark"]}, {"functionCall": call}]},
             {"role": "user", "parts": [{"functionResponse": result}]},
             {"role": "model", "parts": [{"text": t["answer"]}]},
@@ -130,15 +170,18 @@ def _gemini(history, tools):
 _SPELLERS = dict(zip(MODELS, (_anthropic, _chat, _responses, _gemini), strict=True))
 
 
-def request(api, messages):
-    """The bytes of a request with that many messages, and 1 tool if it is small or else 10."""
-    tools = _tools(1 if messages <= 4 else 10)
-    return json.dumps(_SPELLERS[api](turns(messages // 4), tools)).encode()
+def request(api, messages, tools=None, change=dict):
+    """The bytes of a request. Unless told, it has 1 tool if it is small or else 10."""
+    declared = _tools(tools or (1 if messages <= 4 else 10))
+    body = _SPELLERS[api](map(change, turns(messages // 4)), declared)
+    return json.dumps(body, ensure_ascii=False).encode()
 
 
-def check(output, messages):
-    """Fails unless the output holds every turn's texts and arguments."""
+def check(output, messages, tools=None, change=dict):
+    """Fails unless the output holds the turns' texts, arguments and images, and the tools."""
     text = output.decode()
+    assert f"read_{(tools or 1) - 1}" in text
+    assert change(next(turns(1))).get("image", "") in text
     for n in {0, messages // 8, messages // 4 - 1}:
         for piece in (f"Question {n}:", f"module_{n}.py", f"Result {n}", f"Answer {n}:"):
             assert piece in text, piece

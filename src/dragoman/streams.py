@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
-from typing import Final
 
 from dragoman.api import api_codec
+from dragoman.errors import DragomanError
 from dragoman.ir.response import Response
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
-from dragoman.providers.relay import Assembly, Relay
-
-_WHOLE: Final = (bytes, bytearray, memoryview, str)
+from dragoman.providers.assembly import UNPARSED, Assembly
+from dragoman.providers.relay import Relay, relay_between
 
 
 def assemble(format: str, chunks: Iterable[object]) -> Response:
@@ -23,20 +22,19 @@ def assemble(format: str, chunks: Iterable[object]) -> Response:
     """
     assembly = Assembly(api_codec(format))
     for chunk in _each(chunks):
-        assembly.skip(chunk)
+        assembly.feed(chunk)
     return assembly.finish()
 
 
 async def assemble_async(format: str, chunks: AsyncIterable[object]) -> Response:
     assembly = Assembly(api_codec(format))
     async for chunk in chunks:
-        assembly.skip(chunk)
+        assembly.feed(chunk)
     return assembly.finish()
 
 
 class _Converted:
-    def __init__(self, relay: Relay) -> None:
-        self._relay = relay
+    _relay: Relay
 
     @property
     def report(self) -> TranslationReport:
@@ -51,32 +49,56 @@ class _Converted:
 
 class ConvertedStream(_Converted, Iterator[bytes]):
     def __init__(self, relay: Relay, chunks: Iterable[object]) -> None:
-        super().__init__(relay)
-        self._output = self._run(chunks)
+        self._relay, self._events = relay, _relayed(relay, chunks)
 
-    def _run(self, chunks: Iterable[object]) -> Iterator[bytes]:
-        for chunk in _each(chunks):
-            yield from self._relay.feed(chunk)
-        yield from self._relay.close()
+    def __iter__(self) -> Iterator[bytes]:
+        return self._events
 
     def __next__(self) -> bytes:
-        return next(self._output)
+        return next(self._events)
 
 
 class AsyncConvertedStream(_Converted, AsyncIterator[bytes]):
     def __init__(self, relay: Relay, chunks: AsyncIterable[object]) -> None:
-        super().__init__(relay)
-        self._output = self._run(chunks)
+        self._relay, self._events = relay, _relayed_async(relay, chunks)
 
-    async def _run(self, chunks: AsyncIterable[object]) -> AsyncIterator[bytes]:
-        async for chunk in chunks:
-            for event in self._relay.feed(chunk):
-                yield event
-        for event in self._relay.close():
-            yield event
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._events
 
     async def __anext__(self) -> bytes:
-        return await anext(self._output)
+        return await anext(self._events)
+
+
+def _relayed(relay: Relay, chunks: Iterable[object]) -> Iterator[bytes]:
+    """What was told before a bad event goes out before the error."""
+    feed, output = relay.feed, relay.output
+    try:
+        for chunk in _each(chunks):
+            feed(chunk)
+            yield from output
+            output.clear()
+        relay.finish()
+    except DragomanError:
+        yield from output
+        raise
+    yield from output
+
+
+async def _relayed_async(relay: Relay, chunks: AsyncIterable[object]) -> AsyncIterator[bytes]:
+    feed, output = relay.feed, relay.output
+    try:
+        async for chunk in chunks:
+            feed(chunk)
+            for event in output:
+                yield event
+            output.clear()
+        relay.finish()
+    except DragomanError:
+        for event in output:
+            yield event
+        raise
+    for event in output:
+        yield event
 
 
 def convert_stream(
@@ -111,10 +133,9 @@ def _relay(
     source: str, target: str, policy: DegradePolicy, model: str | None, restore: Renames | None
 ) -> Relay:
     codec = api_codec(target)
-    return Relay(
-        api_codec(source), codec, Lowering(codec.target, policy, model=model, restore=restore)
-    )
+    lowering = Lowering(codec.target, policy, None, model, False, restore)
+    return relay_between(api_codec(source), codec, lowering)
 
 
 def _each(chunks: Iterable[object]) -> Iterable[object]:
-    return (chunks,) if isinstance(chunks, _WHOLE) else chunks
+    return (chunks,) if isinstance(chunks, UNPARSED) else chunks

@@ -21,6 +21,9 @@ JsonDict: TypeAlias = dict[str, Any]
 
 T = TypeVar("T")
 
+GAP = msgspec.Raw(b"\0")
+"""Stands in a value for a member that `template` leaves open. Encoded JSON holds no such byte."""
+
 TOO_DEEP = "JSON is nested too deeply (the limit is Python's recursion limit)"
 _HALF_SURROGATE = "[\ud800-\udfff]"
 
@@ -100,6 +103,11 @@ def encode(value: object) -> bytes:
 
 def encode_text(value: object) -> str:
     return encode(value).decode()
+
+
+def template(encoded: bytes) -> bytes:
+    """A `%` format that takes the encoded member for each `GAP`, so the rest is encoded once."""
+    return encoded.replace(b"%", b"%%").replace(bytes(GAP), b"%b")
 
 
 def encode_lines(values: list[Any]) -> bytes:
@@ -193,7 +201,9 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
 
 
 def replace_half_surrogates(value: T) -> T:
-    """A copy with U+FFFD in place of each half of a surrogate pair."""
+    """The value with U+FFFD in place of each half of a surrogate pair."""
+    if not holds_half_surrogate(value):
+        return value
     pattern = re.compile(_HALF_SURROGATE)
     return map_text(value, lambda text: pattern.sub("\ufffd", text))
 

@@ -9,9 +9,13 @@ from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.extensions import Frozen
 
 
-class TextDelta(Frozen, frozen=True):
+class Delta(Frozen, frozen=True):
     key: Hashable
     text: str
+
+
+class TextDelta(Delta, frozen=True):
+    """The first that is not empty opens a block of text."""
 
 
 class CallStarted(Frozen, frozen=True):
@@ -21,9 +25,8 @@ class CallStarted(Frozen, frozen=True):
     call: ToolUseContent
 
 
-class ArgumentsDelta(Frozen, frozen=True):
-    key: Hashable
-    text: str
+class ArgumentsDelta(Delta, frozen=True):
+    pass
 
 
 class BlockDone(Frozen, frozen=True):

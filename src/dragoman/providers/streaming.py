@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Sequence
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -11,9 +12,10 @@ from dragoman.ir import json
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.response import ApiError, ErrorKind, Response
-from dragoman.ir.stream import StreamEvent
-from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.ir.stream import CallStarted, StreamEvent
 from dragoman.providers.codec import ApiCodec
+
+_GROWING: Final = (dict, list)
 
 
 class Pieces(list[str]):
@@ -27,18 +29,20 @@ class Pieces(list[str]):
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def extend(holder: JsonDict, key: str, text: str) -> None:
+def extend(holder: JsonDict, key: str, text: Json) -> None:
     """Adds to the string at `key`."""
+    if type(text) is not str:
+        raise TypeError("a delta is not text")
     before = holder.get(key)
     if type(before) is not Pieces:
         before = holder[key] = Pieces([before] if type(before) is str else [])
-    before.append(_checked(text))
+    before.append(text)
 
 
-def _checked(text: Json) -> str:
-    if type(text) is not str:
-        raise TypeError("a delta is not text")
-    return text
+def started(key: Hashable, name: Json, id: Json, namespace: Json = None) -> CallStarted:
+    if type(name) is not str or not {type(id), type(namespace)} <= {str, type(None)}:
+        raise TypeError("a name or an id is not text")
+    return CallStarted(key, ToolUseContent(id, name, namespace=namespace))
 
 
 def numbered(event: JsonDict, key: str, default: int = 0) -> int:
@@ -54,7 +58,10 @@ def settled(value: Json) -> Json:
     if type(value) is Pieces:
         return value.text()
     if type(value) is dict:
-        return {key: settled(member) for key, member in value.items()}
+        return {
+            key: settled(member) if isinstance(member, _GROWING) else member
+            for key, member in value.items()
+        }
     return list(map(settled, value)) if type(value) is list else value
 
 
@@ -68,7 +75,8 @@ def update(holder: JsonDict, news: JsonDict, *but: str) -> None:
 class Reader(ABC):
     """Rebuilds the body that the API would have sent whole, and tells what each event adds.
 
-    A malformed event may raise LookupError, TypeError or AttributeError.
+    An event is the reader's to keep or change.
+    A malformed one may raise LookupError, TypeError or AttributeError.
     """
 
     def __init__(self, codec: ApiCodec) -> None:
@@ -79,7 +87,7 @@ class Reader(ABC):
         self.ended = False
 
     @abstractmethod
-    def feed(self, event: JsonDict) -> Iterable[StreamEvent]: ...
+    def feed(self, event: JsonDict) -> Sequence[StreamEvent]: ...
 
     @abstractmethod
     def whole(self) -> JsonDict:
@@ -96,7 +104,7 @@ class Reader(ABC):
             return Response(origin=self.codec.name, cut=True)
         if failure is not None:
             return replace(response, error=failure.error, cut=bool(self.body))
-        return replace(response, cut=not self.ended)
+        return response if self.ended else replace(response, cut=True)
 
     def _lifted_failure(self, wire: JsonDict) -> Response:
         """A proxy may word an error in a way of its own, such as a bare string."""
@@ -109,37 +117,38 @@ class Reader(ABC):
 
 
 class Writer(ABC):
-    """Spells a reply as events. One block is open at a time, and all values are lowered."""
+    """Spells a reply as events in `output`. One block is open at a time; all values are lowered."""
 
     def __init__(self, codec: ApiCodec) -> None:
         self.codec = codec
+        self.output: list[bytes] = []
+        self.template = b""
+        """The event for a delta of the open block, as `json.template` gives it."""
 
     @abstractmethod
-    def start(self, head: JsonDict) -> Iterator[bytes]:
+    def start(self, head: JsonDict) -> None:
         """`head` is the response as it is spelled before it has content."""
 
-    def open_text(self) -> Iterator[bytes]:
-        return iter(())
-
     @abstractmethod
-    def text(self, text: str) -> Iterator[bytes]: ...
+    def open_text(self) -> None: ...
 
-    def close(self) -> Iterator[bytes]:
+    def delta(self, text: str) -> None:
+        self.output.append(self.template % json.encode(text))
+
+    def close(self) -> None:
         """Ends the open block."""
-        return iter(())
-
-    def block(self, block: Content) -> Iterator[bytes]:
-        """A block that has no deltas here."""
-        raise FieldNotRepresentable(
-            f"a stream cannot spell this {block.tag} block", self.codec.name
-        )
+        return
 
     @abstractmethod
-    def finish(self, body: JsonDict) -> Iterator[bytes]:
+    def block(self, block: Content) -> None:
+        """A block that has no deltas here."""
+
+    @abstractmethod
+    def finish(self, body: JsonDict) -> None:
         """`body` is the whole response."""
 
     @abstractmethod
-    def fail(self, body: JsonDict) -> Iterator[bytes]:
+    def fail(self, body: JsonDict) -> None:
         """`body` is an error body."""
 
 
@@ -147,7 +156,4 @@ class CallWriter(Writer):
     """A writer whose calls have deltas too."""
 
     @abstractmethod
-    def open_call(self, call: ToolUseContent) -> Iterator[bytes]: ...
-
-    @abstractmethod
-    def arguments(self, text: str) -> Iterator[bytes]: ...
+    def open_call(self, call: ToolUseContent) -> None: ...

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
 from dragoman.ir import json
-from dragoman.ir.content import Content, ToolUseContent
-from dragoman.ir.json import JsonDict
+from dragoman.ir.content import Content, TextContent, ToolUseContent
+from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEvent, TextDelta
 from dragoman.providers.anthropic.codec import MESSAGES
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
-from dragoman.providers.streaming import CallWriter, Reader, extend, settled, update
+from dragoman.providers.streaming import CallWriter, Reader, extend, numbered, settled, update
 
 
 class MessageReader(Reader):
@@ -19,12 +19,12 @@ class MessageReader(Reader):
         super().__init__(codec)
         self._blocks: dict[object, JsonDict] = {}
 
-    def feed(self, event: JsonDict) -> Iterable[StreamEvent]:
+    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
         match event.get("type"):
             case "content_block_delta":
                 return self._delta(event["index"], event["delta"])
             case "content_block_start":
-                return self._start(event["index"], dict(event["content_block"]))
+                return self._start(numbered(event, "index"), event["content_block"])
             case "content_block_stop":
                 return self._stop(event["index"])
             case "message_start":
@@ -42,29 +42,29 @@ class MessageReader(Reader):
                 self.failure = event
         return ()
 
-    def _start(self, index: int, block: JsonDict) -> Iterable[StreamEvent]:
-        self._blocks[index] = block
+    def _start(self, index: int, block: JsonDict) -> Sequence[StreamEvent]:
+        self._blocks[index] = block = dict(block)
         lifted = MESSAGES.blocks.lift(block)
         if type(lifted) is ToolUseContent:
             return (CallStarted(index, lifted),)
-        return (TextDelta(index, text),) if lifted.tag == "text" and (text := block["text"]) else ()
+        return (TextDelta(index, lifted.text),) if type(lifted) is TextContent else ()
 
-    def _delta(self, index: int, delta: JsonDict) -> Iterable[StreamEvent]:
-        block, kind = self._blocks[index], delta["type"]
+    def _delta(self, index: int, delta: JsonDict) -> Sequence[StreamEvent]:
+        block, kind = self._blocks[index], delta.pop("type")
         if kind == "citations_delta":
             block["citations"] = block.get("citations") or []
             block["citations"].append(delta["citation"])
             return ()
-        for key, text in delta.items():
-            if key != "type" and text is not None:
+        for key in delta:
+            if (text := delta[key]) is not None:
                 extend(block, key, text)
         if kind == "text_delta":
-            return (TextDelta(index, delta["text"]),)
+            return (TextDelta(index, delta["text"] or ""),)
         if kind == "input_json_delta" and block["type"] == "tool_use":
-            return (ArgumentsDelta(index, delta["partial_json"]),)
+            return (ArgumentsDelta(index, delta["partial_json"] or ""),)
         return ()
 
-    def _stop(self, index: object) -> Iterable[StreamEvent]:
+    def _stop(self, index: object) -> Sequence[StreamEvent]:
         return (BlockDone(index, MESSAGES.blocks.lift(_whole(self._blocks[index]))),)
 
     def whole(self) -> JsonDict:
@@ -89,38 +89,35 @@ def _event(name: str, **members: object) -> bytes:
 class MessageWriter(CallWriter):
     _index = -1
 
-    def start(self, head: JsonDict) -> Iterator[bytes]:
-        yield _event("message_start", message=head | {"stop_reason": None})
+    def _send(self, name: str, **members: object) -> None:
+        self.output.append(_event(name, **members))
 
-    def _open(self, block: JsonDict) -> bytes:
+    def start(self, head: JsonDict) -> None:
+        self._send("message_start", message=head | {"stop_reason": None})
+
+    def _open(self, block: JsonDict, **delta: object) -> None:
         self._index += 1
-        return _event("content_block_start", index=self._index, content_block=block)
+        self._send("content_block_start", index=self._index, content_block=block)
+        self.template = json.template(_event("content_block_delta", index=self._index, delta=delta))
 
-    def open_text(self) -> Iterator[bytes]:
-        yield self._open({"type": "text", "text": ""})
+    def open_text(self) -> None:
+        self._open({"type": "text", "text": ""}, type="text_delta", text=GAP)
 
-    def text(self, text: str) -> Iterator[bytes]:
-        delta = {"type": "text_delta", "text": text}
-        yield _event("content_block_delta", index=self._index, delta=delta)
+    def open_call(self, call: ToolUseContent) -> None:
+        block: JsonDict = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
+        self._open(block, type="input_json_delta", partial_json=GAP)
 
-    def open_call(self, call: ToolUseContent) -> Iterator[bytes]:
-        yield self._open({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
+    def close(self) -> None:
+        self._send("content_block_stop", index=self._index)
 
-    def arguments(self, text: str) -> Iterator[bytes]:
-        delta = {"type": "input_json_delta", "partial_json": text}
-        yield _event("content_block_delta", index=self._index, delta=delta)
+    def block(self, block: Content) -> None:
+        self._open(MESSAGES.blocks.lower(block))
+        self.close()
 
-    def close(self) -> Iterator[bytes]:
-        yield _event("content_block_stop", index=self._index)
-
-    def block(self, block: Content) -> Iterator[bytes]:
-        yield self._open(MESSAGES.blocks.lower(block))
-        yield from self.close()
-
-    def finish(self, body: JsonDict) -> Iterator[bytes]:
+    def finish(self, body: JsonDict) -> None:
         delta = {key: body[key] for key in ("stop_reason", "stop_sequence")}
-        yield _event("message_delta", delta=delta, usage=body["usage"])
-        yield _event("message_stop")
+        self._send("message_delta", delta=delta, usage=body["usage"])
+        self._send("message_stop")
 
-    def fail(self, body: JsonDict) -> Iterator[bytes]:
-        yield frame(body, "error")
+    def fail(self, body: JsonDict) -> None:
+        self.output.append(frame(body, "error"))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Final
 
+from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent
-from dragoman.ir.json import JsonDict
+from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
@@ -17,16 +18,15 @@ _CRLF: Final = b"\r\n"
 _TEXT_KEYS: Final = frozenset({"text", "thought", "thoughtSignature"})
 
 
-def _add(parts: list[JsonDict], part: JsonDict) -> None:
+def _joins(last: JsonDict, part: JsonDict) -> bool:
     """Pieces of one text join, as long as at most one of them is signed."""
-    last = parts[-1] if parts else {}
-    both_text = "text" in last and "text" in part and last.keys() | part.keys() <= _TEXT_KEYS
+    if "text" not in last or "text" not in part:
+        return False
+    if len(last) == 1 == len(part):
+        return True
     both_signed = "thoughtSignature" in last and "thoughtSignature" in part
-    if both_text and not both_signed and last.get("thought") == part.get("thought"):
-        extend(last, "text", part["text"])
-        update(last, part, "text")
-    elif part != {"text": ""}:
-        parts.append(dict(part))
+    is_alike = last.get("thought") == part.get("thought")
+    return is_alike and not both_signed and last.keys() | part.keys() <= _TEXT_KEYS
 
 
 class PartReader(Reader):
@@ -36,37 +36,52 @@ class PartReader(Reader):
         super().__init__(codec)
         self._candidates: dict[int, JsonDict] = {}
         self._count = 0
+        self._candidate_head: JsonDict | None = None
+        """What the last candidate said beside its content. Most repeat it."""
 
-    def feed(self, event: JsonDict) -> Iterator[StreamEvent]:
+    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
         if "error" in event:
             self.failure = event
-            return
+            return ()
         if not is_response(event):
-            return
-        update(self.body, event, "candidates")
-        self.body["candidates"] = None
+            return ()
+        self.body |= event
+        told: list[StreamEvent] = []
         for news in event.get("candidates") or ():
-            index = numbered(news, "index")
-            candidate = self._candidates.setdefault(
-                index, {"content": {"role": "model", "parts": []}}
-            )
-            update(candidate, news, "content")
-            for part in (news.get("content") or {}).get("parts") or ():
-                _add(candidate["content"]["parts"], part)
-                if index == 0:
-                    yield from self._told(CONTENTS.parts.lift(part))
-        reasons = [candidate.get("finishReason") for candidate in self._candidates.values()]
-        self.ended = (
-            all(reasons) if reasons else "blockReason" in (event.get("promptFeedback") or {})
-        )
+            content = news.pop("content", None) or {}
+            if news != self._candidate_head:
+                self._take_candidate_head(news)
+            for part in content.get("parts") or ():
+                if not self._index:
+                    self._tell(CONTENTS.parts.lift(part), told)
+                self._add(part)
+        if not self._candidates:
+            self.ended = "blockReason" in (event.get("promptFeedback") or {})
+        return told
 
-    def _told(self, block: Content) -> Iterator[StreamEvent]:
+    def _take_candidate_head(self, head: JsonDict) -> None:
+        self._candidate_head, self._index = head, numbered(head, "index")
+        opening = {"content": {"role": "model", "parts": []}}
+        candidate = self._candidates.setdefault(self._index, opening)
+        self._parts: list[JsonDict] = candidate["content"]["parts"]
+        update(candidate, head)
+        self.ended = all(each.get("finishReason") for each in self._candidates.values())
+
+    def _add(self, part: JsonDict) -> None:
+        parts = self._parts
+        if parts and _joins(parts[-1], part):
+            extend(parts[-1], "text", part["text"])
+            if len(part) > 1:
+                update(parts[-1], part, "text")
+        elif part != {"text": ""}:
+            parts.append(dict(part))
+
+    def _tell(self, block: Content, told: list[StreamEvent]) -> None:
         if type(block) is TextContent:
-            yield TextDelta(self._count, block.text)
-            return
-        yield BlockDone(self._count)
-        yield BlockDone(self._count + 1, block)
-        self._count += 2
+            told.append(TextDelta(self._count, block.text))
+        else:
+            told += BlockDone(self._count), BlockDone(self._count + 1, block)
+            self._count += 2
 
     def whole(self) -> JsonDict:
         candidates = [settled(self._candidates[index]) for index in sorted(self._candidates)]
@@ -80,19 +95,18 @@ class PartWriter(Writer):
         candidate = {"content": {"role": "model", "parts": [part]}, "index": 0}
         return frame({"candidates": [candidate], **self._head}, end=_CRLF)
 
-    def start(self, head: JsonDict) -> Iterator[bytes]:
+    def start(self, head: JsonDict) -> None:
         self._head = {key: head[key] for key in ("modelVersion", "responseId") if key in head}
-        return iter(())
 
-    def text(self, text: str) -> Iterator[bytes]:
-        yield self._chunk({"text": text})
+    def open_text(self) -> None:
+        self.template = json.template(self._chunk({"text": GAP}))
 
-    def block(self, block: Content) -> Iterator[bytes]:
-        yield self._chunk(CONTENTS.parts.lower(block))
+    def block(self, block: Content) -> None:
+        self.output.append(self._chunk(CONTENTS.parts.lower(block)))
 
-    def finish(self, body: JsonDict) -> Iterator[bytes]:
+    def finish(self, body: JsonDict) -> None:
         last = body["candidates"][0] | {"content": {"role": "model", "parts": [{"text": ""}]}}
-        yield frame(body | {"candidates": [last], **self._head}, end=_CRLF)
+        self.output.append(frame(body | {"candidates": [last], **self._head}, end=_CRLF))
 
-    def fail(self, body: JsonDict) -> Iterator[bytes]:
-        yield frame(body, end=_CRLF)
+    def fail(self, body: JsonDict) -> None:
+        self.output.append(frame(body, end=_CRLF))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.content import Content, ToolUseContent
-from dragoman.ir.json import JsonDict
-from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEvent, TextDelta
+from dragoman.ir.json import GAP, JsonDict
+from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import DONE, frame
 from dragoman.providers.openai_chat.messages import CALLS, lift_call
@@ -20,6 +20,7 @@ from dragoman.providers.streaming import (
     extend,
     numbered,
     settled,
+    started,
     update,
 )
 
@@ -27,12 +28,12 @@ _SAID_WHOLE: Final = frozenset({"role", "id", "type", "name"})
 """The members that some servers repeat in every delta."""
 
 
-def _merge(holder: JsonDict, delta: JsonDict, *but: str) -> None:
-    for key, value in delta.items():
-        before = holder.get(key)
-        if key in but or (key in _SAID_WHOLE and before):
-            continue
-        if type(value) is str and key not in _SAID_WHOLE:
+def _merge(holder: JsonDict, delta: JsonDict) -> None:
+    for key in delta:
+        value, before = delta[key], holder.get(key)
+        if key in _SAID_WHOLE:
+            holder[key] = before or value
+        elif type(value) is str:
             extend(holder, key, value)
         elif type(value) is dict:
             holder[key] = before = before or {}
@@ -40,7 +41,7 @@ def _merge(holder: JsonDict, delta: JsonDict, *but: str) -> None:
         elif type(value) is list and type(before) is list:
             before += value
         elif value is not None or key not in holder:
-            holder[key] = list(value) if type(value) is list else value
+            holder[key] = value
 
 
 class ChunkReader(Reader):
@@ -51,68 +52,85 @@ class ChunkReader(Reader):
         self._choices: dict[int, JsonDict] = {}
         self._calls: dict[tuple[int, object], JsonDict] = {}
         self._open: OrderedDict[int, JsonDict] = OrderedDict()
-        self._text_key = ("text", 0)
+        self._text_key = "text 0"
+        self._head: JsonDict | None = None
+        self._choice_head: JsonDict | None = None
+        """What the last chunk, and its last choice, said beside the delta. Most repeat it."""
 
-    def feed(self, event: JsonDict) -> Iterator[StreamEvent]:
-        if event.get("error"):
-            self.failure = {"error": event["error"]}
-            return
-        if "choices" not in event and "usage" not in event:
-            return
-        # Some servers open with a chunk whose id and model are empty.
-        update(self.body, {k: v for k, v in event.items() if v != ""}, "choices", "obfuscation")
-        self.body["object"] = "chat.completion"
-        for news in event.get("choices") or ():
-            yield from self._choice(numbered(news, "index"), news)
-        if event.get("usage"):
+    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
+        choices = event.pop("choices", None)
+        event.pop("obfuscation", None)
+        if event != self._head and not self._take_head(event, choices is not None):
+            return ()
+        told: list[StreamEvent] = []
+        for news in choices or ():
+            delta = news.pop("delta", None) or {}
+            if news != self._choice_head:
+                self._take_choice_head(news)
+            fragments = delta.pop("tool_calls", None)
+            _merge(self._message, delta)
+            events = [] if self._index else told
+            if type(text := delta.get("content") or delta.get("refusal")) is str:
+                events.append(TextDelta(self._text_key, text))
+            for fragment in fragments or ():
+                self._fragment(fragment, events)
+            if self._choice_head is None and news.get("finish_reason") and not self._index:
+                told += self._finish()
+        if self._head is None:
             self.done()
+        return told
+
+    def _take_head(self, head: JsonDict, has_choices: bool) -> bool:
+        """Whether the event is a chunk."""
+        if head.get("error"):
+            self.failure = {"error": head["error"]}
+            return False
+        if not has_choices and "usage" not in head:
+            return False
+        # Some servers open with a chunk whose id and model are empty.
+        update(self.body, {key: value for key, value in head.items() if value != ""})
+        self.body["object"] = "chat.completion"
+        self._head = None if head.get("usage") else head
+        return True
+
+    def _take_choice_head(self, head: JsonDict) -> None:
+        self._index = numbered(head, "index")
+        opening = {"message": {"role": "assistant", "content": None}}
+        choice = self._choices.setdefault(self._index, opening)
+        self._message: JsonDict = choice["message"]
+        update(choice, head, "logprobs", "message")
+        _merge(choice, {"logprobs": head.get("logprobs")})
+        self._choice_head = None if head.get("logprobs") or head.get("finish_reason") else head
 
     def done(self) -> None:
         reasons = [choice.get("finish_reason") for choice in self._choices.values()]
         self.ended = bool(reasons) and all(reasons)
 
-    def _choice(self, index: int, news: JsonDict) -> Iterator[StreamEvent]:
-        opening = {"message": {"role": "assistant", "content": None}}
-        choice, delta = self._choices.setdefault(index, opening), news.get("delta") or {}
-        update(choice, news, "delta", "logprobs", "message")
-        _merge(choice, {"logprobs": news.get("logprobs")})
-        _merge(choice["message"], delta, "tool_calls")
-        events: list[StreamEvent] = []
-        for member in ("content", "refusal"):
-            if type(text := delta.get(member)) is str and text:
-                events.append(TextDelta(self._text_key, text))
-        for fragment in delta.get("tool_calls") or ():
-            events += self._fragment(index, choice["message"], fragment)
-        if index == 0:
-            yield from events
-            if news.get("finish_reason"):
-                yield from self._finish(choice["message"])
-
-    def _fragment(self, index: int, message: JsonDict, fragment: JsonDict) -> Iterator[StreamEvent]:
+    def _fragment(self, fragment: JsonDict, told: list[StreamEvent]) -> None:
         """Fragments join by their index. Some servers give none, so a new id starts a call too."""
-        slot = (index, fragment.get("index"))
+        slot = (self._index, fragment.pop("index", None))
         call = self._calls.get(slot)
         if call is None or (fragment.get("id") and call.get("id") not in (None, fragment["id"])):
             call = self._calls[slot] = {}
-            message.setdefault("tool_calls", []).append(call)
-            if index == 0:
-                yield from self._close_what_is_whole()
+            self._message.setdefault("tool_calls", []).append(call)
+            if self._index == 0:
+                told += self._close_what_is_whole()
                 self._open[id(call)] = call
-        was_named = bool(call.get("function", {}).get("name"))
-        _merge(call, fragment, "index")
-        function = call.get("function", {})
-        if function.get("name") and not was_named:
+        was_named = "function" in call and (call["function"] or {}).get("name")
+        _merge(call, fragment)
+        if was_named:
+            if type(text := (fragment.get("function") or {}).get("arguments")) is str:
+                told.append(ArgumentsDelta(id(call), text))
+        elif (function := call.get("function") or {}).get("name"):
             call.setdefault("type", "function")
             extend(function, "arguments", "")
-            yield CallStarted(id(call), ToolUseContent(call.get("id"), function["name"]))
-            yield ArgumentsDelta(id(call), function["arguments"].text())
-        elif was_named and (text := (fragment.get("function") or {}).get("arguments")):
-            yield ArgumentsDelta(id(call), text)
+            told.append(started(id(call), function["name"], call.get("id")))
+            told.append(ArgumentsDelta(id(call), function["arguments"].text()))
 
     def _close_what_is_whole(self) -> Iterator[StreamEvent]:
         """Chat never says that a block has ended, but arguments that parse can grow no more."""
         yield BlockDone(self._text_key)
-        self._text_key = ("text", self._text_key[1] + 1)
+        self._text_key = f"text {len(self._message['tool_calls'])}"
         if self._open:
             key, call = next(iter(self._open.items()))
             arguments = call.get("function", {}).get("arguments")
@@ -122,13 +140,13 @@ class ChunkReader(Reader):
             ):
                 yield BlockDone(key, lift_call(settled(self._open.pop(key))))
 
-    def _finish(self, message: JsonDict) -> Iterator[StreamEvent]:
+    def _finish(self) -> Iterator[StreamEvent]:
         yield BlockDone(self._text_key)
         while self._open:
             key, call = self._open.popitem(last=False)
             yield BlockDone(key, lift_call(settled(call)))
-        if message.get("function_call"):
-            yield BlockDone("legacy", lift_call({"function": settled(message["function_call"])}))
+        if function := self._message.get("function_call"):
+            yield BlockDone("legacy", lift_call({"function": settled(function)}))
 
     def whole(self) -> JsonDict:
         choices = [settled(self._choices[index]) for index in sorted(self._choices)]
@@ -143,32 +161,32 @@ class ChunkWriter(CallWriter):
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": reason}
         return frame(self._head | {"choices": [choice]})
 
-    def start(self, head: JsonDict) -> Iterator[bytes]:
+    def _call_chunk(self, **members: object) -> bytes:
+        return self._chunk({"tool_calls": [{"index": self._calls, **members}]})
+
+    def start(self, head: JsonDict) -> None:
         self._head = {key: head[key] for key in ("id", "created", "model")}
         self._head["object"] = "chat.completion.chunk"
-        yield self._chunk({"role": "assistant"})
+        self.output.append(self._chunk({"role": "assistant"}))
 
-    def text(self, text: str) -> Iterator[bytes]:
-        yield self._chunk({"content": text})
+    def open_text(self) -> None:
+        self.template = json.template(self._chunk({"content": GAP}))
 
-    def open_call(self, call: ToolUseContent) -> Iterator[bytes]:
+    def open_call(self, call: ToolUseContent) -> None:
         self._calls += 1
         function = {"name": call.name, "arguments": ""}
-        opening = {"index": self._calls, "id": call.id, "type": "function", "function": function}
-        yield self._chunk({"tool_calls": [opening]})
+        self.output.append(self._call_chunk(id=call.id, type="function", function=function))
+        self.template = json.template(self._call_chunk(function={"arguments": GAP}))
 
-    def arguments(self, text: str) -> Iterator[bytes]:
-        yield self._chunk({"tool_calls": [{"index": self._calls, "function": {"arguments": text}}]})
-
-    def block(self, block: Content) -> Iterator[bytes]:
+    def block(self, block: Content) -> None:
         self._calls += 1
-        yield self._chunk({"tool_calls": [{"index": self._calls, **CALLS.lower(block)}]})
+        self.output.append(self._call_chunk(**CALLS.lower(block)))
 
-    def finish(self, body: JsonDict) -> Iterator[bytes]:
-        yield self._chunk({}, body["choices"][0]["finish_reason"])
+    def finish(self, body: JsonDict) -> None:
+        self.output.append(self._chunk({}, body["choices"][0]["finish_reason"]))
         if "usage" in body:
-            yield frame(self._head | {"choices": [], "usage": body["usage"]})
-        yield frame(DONE)
+            self.output.append(frame(self._head | {"choices": [], "usage": body["usage"]}))
+        self.output.append(frame(DONE))
 
-    def fail(self, body: JsonDict) -> Iterator[bytes]:
-        yield frame(body)
+    def fail(self, body: JsonDict) -> None:
+        self.output.append(frame(body))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Final
 
+from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolUseContent
-from dragoman.ir.json import JsonDict
-from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEvent, TextDelta
+from dragoman.ir.json import GAP, JsonDict
+from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
 from dragoman.providers.openai_responses.response import ITEMS, output_item
-from dragoman.providers.streaming import CallWriter, Pieces, Reader, extend, numbered, settled
+from dragoman.providers.streaming import CallWriter, Reader, extend, numbered, settled, started
 
 _ENDS: Final = ("response.completed", "response.incomplete", "response.failed")
 _ITEM_DELTAS: Final = {
@@ -21,12 +22,12 @@ _ITEM_DELTAS: Final = {
     "response.code_interpreter_call_code.delta": "code",
 }
 _PART_DELTAS: Final = {
-    "response.output_text.delta": ("content", "output_text", "text"),
-    "response.refusal.delta": ("content", "refusal", "refusal"),
-    "response.reasoning_text.delta": ("content", "reasoning_text", "text"),
-    "response.reasoning_summary_text.delta": ("summary", "summary_text", "text"),
+    "response.output_text.delta": ("content", "content_index", "output_text", "text"),
+    "response.refusal.delta": ("content", "content_index", "refusal", "refusal"),
+    "response.reasoning_text.delta": ("content", "content_index", "reasoning_text", "text"),
+    "response.reasoning_summary_text.delta": ("summary", "summary_index", "summary_text", "text"),
 }
-"""For each event, the item's array of parts, the part's type, and the member that grows."""
+"""For each event, the item's array of parts, the part's index and type, and what grows in it."""
 
 
 class EventReader(Reader):
@@ -35,22 +36,16 @@ class EventReader(Reader):
         self._items: dict[int, JsonDict] = {}
         self._done: set[int] = set()
 
-    def feed(self, event: JsonDict) -> Iterable[StreamEvent]:
+    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
         kind = event.get("type")
         if kind in _PART_DELTAS:
-            return self._part_delta(event, *_PART_DELTAS[kind])
+            return self._part_delta(event, _PART_DELTAS[kind])
         if kind in _ITEM_DELTAS:
-            index = event["output_index"]
-            extend(item := self._items[index], _ITEM_DELTAS[kind], event["delta"])
-            return (
-                (ArgumentsDelta((index, 0), event["delta"]),)
-                if item["type"] == "function_call"
-                else ()
-            )
+            index, text = event["output_index"], event["delta"]
+            extend(item := self._items[index], _ITEM_DELTAS[kind], text)
+            return (ArgumentsDelta((index, 0), text),) if item["type"] == "function_call" else ()
         if kind == "response.output_item.added":
-            return self._added(
-                numbered(event, "output_index", len(self._items)), settled(event["item"])
-            )
+            return self._added(numbered(event, "output_index", len(self._items)), event["item"])
         if kind == "response.output_item.done":
             return self._finished(numbered(event, "output_index", len(self._done)), event["item"])
         if kind == "error" or (kind is None and "error" in event):
@@ -61,30 +56,30 @@ class EventReader(Reader):
         elif type(event.get("response")) is dict:
             self.body = {"object": "response", **event["response"]}
             if kind in _ENDS:
-                return self._end(kind)
+                return list(self._end(kind))
         return ()
 
-    def _added(self, index: int, item: JsonDict) -> Iterable[StreamEvent]:
+    def _added(self, index: int, item: JsonDict) -> Sequence[StreamEvent]:
         self._items[index] = item
         if item.get("type") != "function_call":
             return ()
-        call = ToolUseContent(item.get("call_id"), item["name"], namespace=item.get("namespace"))
-        return CallStarted((index, 0), call), ArgumentsDelta(
-            (index, 0), item.get("arguments") or ""
-        )
+        call = started((index, 0), item["name"], item.get("call_id"), item.get("namespace"))
+        given = item.get("arguments")
+        return (call, ArgumentsDelta(call.key, given)) if type(given) is str else (call,)
 
-    def _part_delta(
-        self, event: JsonDict, array: str, tag: str, member: str
-    ) -> Iterable[StreamEvent]:
-        index, position = event["output_index"], event.get(f"{array}_index", 0)
+    def _part_delta(self, event: JsonDict, row: tuple[str, str, str, str]) -> Sequence[StreamEvent]:
+        array, numbering, tag, member = row
+        index, position, text = event["output_index"], event.get(numbering, 0), event["delta"]
         item = self._items[index]
-        parts = item[array] = item.get(array) or []
-        if position >= len(parts):
-            parts.append({"type": tag})
-        extend(parts[min(position, len(parts) - 1)], member, event["delta"])
-        return (TextDelta((index, position), event["delta"]),) if item["type"] == "message" else ()
+        parts = item.get(array) or ()
+        if position < len(parts):
+            extend(parts[position], member, text)
+        else:
+            item[array] = [*parts, {"type": tag}]
+            extend(item[array][-1], member, text)
+        return (TextDelta((index, position), text),) if item["type"] == "message" else ()
 
-    def _finished(self, index: int, item: JsonDict) -> Iterable[StreamEvent]:
+    def _finished(self, index: int, item: JsonDict) -> Sequence[StreamEvent]:
         self._items[index] = item
         self._done.add(index)
         blocks = ITEMS.lift(item).content
@@ -111,75 +106,73 @@ class EventWriter(CallWriter):
         super().__init__(codec)
         self._count = 0
         self._head: JsonDict = {}
-        self._output: list[JsonDict] = []
+        self._items: list[JsonDict] = []
         self._item: JsonDict = {}
-        self._pieces = Pieces()
+        self._pieces: list[str] = []
 
-    def _event(self, name: str, /, **members: object) -> bytes:
+    def _send(self, name: str, /, **members: object) -> None:
+        self.output.append(frame({"type": name, "sequence_number": self._count, **members}, name))
         self._count += 1
-        return frame({"type": name, "sequence_number": self._count - 1, **members}, name)
 
-    def _item_event(self, name: str, /, **members: object) -> bytes:
-        where = {"item_id": self._item["id"], "output_index": len(self._output)}
-        return self._event(f"response.{name}", **where, **members)
+    def _where(self) -> JsonDict:
+        return {"item_id": self._item["id"], "output_index": len(self._items)}
 
-    def start(self, head: JsonDict) -> Iterator[bytes]:
+    def start(self, head: JsonDict) -> None:
         self._head = head | {"status": "in_progress", "usage": None}
-        yield self._event("response.created", response=self._head)
-        yield self._event("response.in_progress", response=self._head)
+        self._send("response.created", response=self._head)
+        self._send("response.in_progress", response=self._head)
 
-    def _open(self, block: Content, **so_far: object) -> bytes:
-        index, self._pieces = len(self._output), Pieces()
+    def _open(self, block: Content, **so_far: object) -> None:
+        index, self._pieces = len(self._items), []
         self._item = output_item(block, self._head["id"], index)
         item = self._item | {"status": "in_progress", **so_far}
-        return self._event("response.output_item.added", output_index=index, item=item)
+        self._send("response.output_item.added", output_index=index, item=item)
 
-    def open_text(self) -> Iterator[bytes]:
-        yield self._open(TextContent(""), content=[])
-        yield self._item_event("content_part.added", content_index=0, part=self._item["content"][0])
+    def _expect(self, name: str, /, **members: object) -> None:
+        event = {"type": name, "sequence_number": GAP, **self._where(), "delta": GAP, **members}
+        self.template = json.template(frame(event, name))
 
-    def text(self, text: str) -> Iterator[bytes]:
+    def open_text(self) -> None:
+        self._open(TextContent(""), content=[])
+        part = self._item["content"][0]
+        self._send("response.content_part.added", **self._where(), content_index=0, part=part)
+        self._expect("response.output_text.delta", content_index=0, logprobs=[])
+
+    def open_call(self, call: ToolUseContent) -> None:
+        self._open(call, arguments="")
+        self._expect("response.function_call_arguments.delta")
+
+    def delta(self, text: str) -> None:
         self._pieces.append(text)
-        yield self._item_event("output_text.delta", content_index=0, delta=text, logprobs=[])
+        self.output.append(self.template % (b"%d" % self._count, json.encode(text)))
+        self._count += 1
 
-    def open_call(self, call: ToolUseContent) -> Iterator[bytes]:
-        yield self._open(call, arguments="")
-
-    def arguments(self, text: str) -> Iterator[bytes]:
-        self._pieces.append(text)
-        yield self._item_event("function_call_arguments.delta", delta=text)
-
-    def close(self) -> Iterator[bytes]:
-        item, text = self._item, self._pieces.text()
+    def close(self) -> None:
+        item, text, where = self._item, "".join(self._pieces), self._where()
         if item["type"] == "message":
             part = item["content"][0]
-            part["text"] = text
-            yield self._item_event("output_text.done", content_index=0, text=text, logprobs=[])
-            yield self._item_event("content_part.done", content_index=0, part=part)
+            part["text"], where["content_index"] = text, 0
+            self._send("response.output_text.done", **where, text=text, logprobs=[])
+            self._send("response.content_part.done", **where, part=part)
         else:
-            item["arguments"] = text
-            yield self._item_event(
-                "function_call_arguments.done", name=item["name"], arguments=text
-            )
-        yield self._item_done()
+            item["arguments"], where["name"] = text, item["name"]
+            self._send("response.function_call_arguments.done", **where, arguments=text)
+        self._item_done()
 
-    def _item_done(self) -> bytes:
-        self._output.append(self._item)
-        index = len(self._output) - 1
-        return self._event("response.output_item.done", output_index=index, item=self._item)
+    def _item_done(self) -> None:
+        self._send("response.output_item.done", output_index=len(self._items), item=self._item)
+        self._items.append(self._item)
 
-    def block(self, block: Content) -> Iterator[bytes]:
-        yield self._open(block)
-        yield self._item_done()
+    def block(self, block: Content) -> None:
+        self._open(block)
+        self._item_done()
 
-    def finish(self, body: JsonDict) -> Iterator[bytes]:
+    def finish(self, body: JsonDict) -> None:
         status = body["status"] if body["status"] in ("completed", "failed") else "incomplete"
-        response = body | {"id": self._head["id"], "output": self._output}
-        yield self._event(f"response.{status}", response=response)
+        response = body | {"id": self._head["id"], "output": self._items}
+        self._send(f"response.{status}", response=response)
 
-    def fail(self, body: JsonDict) -> Iterator[bytes]:
+    def fail(self, body: JsonDict) -> None:
         """The SDK raises on a member `error`; the reference has its fields in the event itself."""
         error = body["error"]
-        yield self._event(
-            "error", code=error["type"], message=error["message"], param=None, error=error
-        )
+        self._send("error", code=error["type"], message=error["message"], param=None, error=error)
