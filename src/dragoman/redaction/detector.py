@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
-from kingfisher_sdk import Finding
+from kingfisher_sdk import Finding, Scanner
 
-from dragoman.redaction.scanners import judge, sieve
+from dragoman.redaction.scanners import scanners_for
 
 _OWN_RULES: Final = "dragoman."
 _BYTES_AT_ONCE: Final = 1 << 16
@@ -47,9 +47,9 @@ class Secret(NamedTuple):
 
 def secrets_in(documents: Iterable[bytes]) -> Iterator[Secret]:
     for batch in _batches(part for document in documents for part in _windows(document)):
-        if sieve().scan(_view(b"\n".join(batch))):
+        if scanners := scanners_for(_view(b"\n".join(batch))):
             for document in batch:
-                yield from _judged(document)
+                yield from _judged(document, scanners)
 
 
 def _windows(document: bytes) -> Iterator[bytes]:
@@ -71,11 +71,10 @@ def _batches(documents: Iterable[bytes]) -> Iterator[list[bytes]]:
     yield batch
 
 
-def _judged(document: bytes) -> Iterator[Secret]:
+def _judged(document: bytes, scanners: list[Scanner]) -> Iterator[Secret]:
     view = _view(document)
     runs = set(re.findall(_RUN, _view(document, b" "))) if _COLOUR.search(document) else set()
-    # A provider's rule names the kind better than one of ours.
-    for finding in sorted(judge().scan(view), key=_is_own):
+    for finding in sorted((each for one in scanners for each in one.scan(view)), key=_rank):
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         # A pattern that counts bytes may stop within a character.
         text, kind = view[start:end].decode(errors="ignore").encode(), _kind(finding.rule_id)
@@ -97,6 +96,12 @@ def _view(document: bytes, colour: bytes = b"") -> bytes:
     for escape, character in _UNESCAPED:
         document = escape.sub(character, document)
     return document
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, int, str]:
+    """A provider's rule names the kind better than a generic one, or one of ours."""
+    rule = finding.rule_id
+    return _is_own(finding), ".generic-" in rule, finding.location["start_offset"], rule
 
 
 def _is_own(finding: Finding) -> bool:
