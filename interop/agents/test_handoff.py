@@ -9,9 +9,10 @@ from itertools import permutations
 
 import pytest
 
+from tests.support.attachments import SENT, UNSENT, conversation_with, marks_in
 from tests.support.history import assert_carried, events_of_request
 from tests.support.recordings import TOOLS, recordings
-from tests.support.transcripts import events
+from tests.support.transcripts import dumped, events
 
 _ISSUERS = {
     "claude-code": "anthropic",
@@ -72,3 +73,14 @@ def test_the_picker_lists_it_and_the_screen_shows_it(machine, source, target, pi
         shown = screen.wait_for("exit 3")
     assert "Look before editing." in shown
     assert "[dragoman]" not in shown
+
+
+@pytest.mark.parametrize("attachments", [SENT, pytest.param(UNSENT, marks=pytest.mark.slow)])
+def test_the_attachments_that_claude_code_sends_cross(machine, attachments):
+    conversation = machine.restore("claude-code", "plain")
+    (path,) = machine.home.rglob(f"{conversation}.jsonl")
+    path.write_bytes(dumped(conversation_with(attachments)))
+    handed = machine.handoff(conversation, "pi", "--cwd", machine.project)["id"]
+    own = marks_in(json.dumps(machine.resume("claude-code", conversation)))
+    assert own == marks_in(json.dumps(machine.resume("pi", handed)))
+    assert own == (set(SENT) if attachments is SENT else set())

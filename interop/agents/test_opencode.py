@@ -170,3 +170,30 @@ def test_a_model_that_is_not_on_offer_is_pointed_out(machine):
         [sys.executable, "-m", "dragoman", *words], env=machine.environment(), capture_output=True
     )
     assert b"'anthropic/claude-gone-4-5', which is not on offer" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_restored_task_call_opens_its_new_child(machine):
+    session = machine.restore("opencode", "subagent")
+    for _ in range(2):
+        away = machine.handoff(session, "pi")["id"]
+        machine.resume("pi", away)
+        session = machine.handoff(away, "opencode")["id"]
+        export = json.loads(machine.run("opencode", "export", session)[0])
+        parts = [part for message in export["messages"] for part in message["parts"]]
+        (link,) = [part["state"]["metadata"] for part in parts if part.get("tool") == "task"]
+        child = f"id = '{link['sessionId']}' AND parent_id = '{session}'"
+        assert (link["parentSessionId"], count(machine, f"session WHERE {child}")) == (session, 1)
+
+
+@pytest.mark.slow
+def test_long_output_comes_back_after_opencode_has_cleared_it_away(machine):
+    session = machine.restore("opencode", "plain")
+    call = {"call": "bash", "id": "toolu_long", "args": {"command": "seq 20000"}}
+    machine.resume("opencode", session, script=[{"blocks": [call]}])
+    (output,) = database_in(machine.home).parent.glob("tool-output/*")
+    whole, away = output.read_bytes(), machine.handoff(session, "pi")["id"]
+    output.unlink()
+    machine.resume("pi", away)
+    machine.handoff(away, "opencode")
+    assert output.read_bytes() == whole

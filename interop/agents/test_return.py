@@ -1,6 +1,7 @@
 """A conversation that comes back must open with the very history that the original would send."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from bench.transcripts.grow import grow
 from tests.support.history import assert_paired, before_resuming, events_of_request
 from tests.support.recordings import TOOLS, recording
+from tests.support.transcripts import leave_calls_open
 
 _SHELLS = {
     "claude-code": ("Bash", "command"),
@@ -60,6 +62,75 @@ def test_the_original_history_comes_first_and_then_each_new_turn(machine, route)
         ):
             assert any(event.kind == kind and f"{text}-{name}" in event.text for event in later)
     assert json.dumps(request).count("[dragoman]") <= 1
+
+
+def texts_after(machine, tool, original, back):
+    """What a conversation that came back sends beyond all that its original does."""
+    sent = events_of_request(machine.resume(tool, back))
+    expected = before_resuming(events_of_request(machine.resume(tool, original)))
+    if expected[-1].text.startswith("[The previous response was interrupted"):
+        del expected[-1]  # Gemini CLI makes it up, to let the user speak next.
+    assert_paired(sent)
+    # The result of a call that was cut short may be in other words.
+    same = [[e.id if e.failed else e for e in each[: len(expected)]] for each in (sent, expected)]
+    assert same[0] == same[1]
+    return " ".join(event.text for event in sent[len(expected) :])
+
+
+def after_a_turn_elsewhere(machine, tool, original):
+    other = "pi" if tool == "codex" else "codex"
+    away = machine.handoff(original, other)["id"]
+    take_turn(machine, other, away, "one")
+    return texts_after(machine, tool, original, machine.handoff(away, tool)["id"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool != "opencode"])
+def test_a_last_reply_whose_calls_are_open_is_restored(machine, tool):
+    original = machine.restore(tool, "tools")
+    (path,) = machine.home.rglob(recording(tool, "tools").path.name)
+    leave_calls_open(tool, path)
+    assert "answer-one" in after_a_turn_elsewhere(machine, tool, original)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_compacted_original_is_restored(machine, tool):
+    original = machine.restore(tool, "compress" if tool == "gemini-cli" else "compaction")
+    assert "answer-one" in after_a_turn_elsewhere(machine, tool, original)
+
+
+@pytest.mark.slow
+def test_a_compaction_in_claude_code_that_preserves_messages_repeats_none(machine):
+    original = machine.restore("codex", "tools")
+    away = machine.handoff(original, "claude-code")
+    take_turn(machine, "claude-code", away["id"], "one")
+    summary = [{"blocks": [{"text": "<summary>in-short</summary>"}]}]
+    machine.resume("claude-code", away["id"], "/compact", summary)
+    assert b'"preservedSegment"' in Path(away["path"]).read_bytes()
+    take_turn(machine, "claude-code", away["id"], "two")
+    later = texts_after(machine, "codex", original, machine.handoff(away["id"], "codex")["id"])
+    assert re.findall(r"answer-\w+|in-short", later) == ["answer-one", "in-short", "answer-two"]
+
+
+_FORKING = {
+    "claude-code": lambda id: ["claude", "--resume", id, "--fork-session", "-p"],
+    "codex": lambda id: ["codex", "exec", "--skip-git-repo-check", "fork", id],
+    "opencode": lambda id: ["opencode", "run", "--session", id, "--fork"],
+    "pi": lambda id: ["pi", "--fork", id, "-p"],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("other", _FORKING)
+def test_a_fork_made_elsewhere_gets_the_original_back(machine, other):
+    tool = "codex" if other == "claude-code" else "claude-code"
+    original = machine.restore(tool, "tools")
+    away = machine.handoff(original, other)["id"]
+    machine.run(*_FORKING[other](away), "ask-fork")
+    listed = json.loads(machine.dragoman("list", "--json"))
+    (fork,) = {each["id"] for each in listed} - {original, away}
+    assert "ask-fork" in texts_after(machine, tool, original, machine.handoff(fork, tool)["id"])
 
 
 @pytest.mark.slow

@@ -1,26 +1,16 @@
-import errno
 import json
 import os
 import stat
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from dragoman import catalog
 from dragoman.handoff.archive import Archive
-from tests.support.command import DRAGOMAN, dragoman
+from tests.support.command import dragoman
+from tests.support.mishaps import files_in
 from tests.support.recordings import recording
-from tests.support.transcripts import events, texts
-
-
-def files_in(folder):
-    return {
-        path: path.read_bytes()
-        for path in folder.rglob("*")
-        if path.is_file() and path.name != "lock"
-    }
+from tests.support.transcripts import texts
 
 
 def test_with_no_id_it_takes_and_names_this_folders_newest(desk):
@@ -88,75 +78,6 @@ def test_launch_runs_the_agent_in_the_conversations_folder(desk, tmp_path, monke
 def test_a_refusal_names_its_cause_and_leaves_nothing(desk, words, status, cause):
     assert cause in dragoman("handoff", *words, status=status).stderr.decode()
     assert files_in(desk.home) == {}
-
-
-def test_two_handoffs_at_once_make_one_conversation(desk):
-    desk.restore("claude-code", "tools")
-    command = [*DRAGOMAN, "handoff", "--to", "codex"]
-    both = [
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        for _ in range(2)
-    ]
-    (made,) = {child.communicate()[0] for child in both}
-    assert made.startswith(b"codex resume")
-    assert len(list(catalog.conversations(without="claude-code"))) == 1
-
-
-def test_a_source_still_being_written_is_taken_as_far_as_it_is_whole(desk):
-    original = desk.restore("claude-code", "plain")
-    with open(original.path, "ab") as file:
-        file.write(b'{"type":"user","uuid":"x","message":{"role":"user","content":"half a prom')
-    handed = desk.hand(original, "codex")
-    assert texts("codex", handed.stored.path)[-1] == texts("claude-code", original.path)[-1]
-    assert "skip-damaged-line" in handed.report.counts()
-
-
-def assert_whole_or_absent(desk, original, before):
-    assert before.items() <= files_in(desk.home).items()
-    for made in catalog.conversations(without="claude-code"):
-        assert len(events("codex", made.path)) == len(events("claude-code", original.path))
-
-
-def test_a_full_disk_at_any_write_leaves_nothing_partial(desk, monkeypatch):
-    original = desk.restore("claude-code", "subagent")
-    before, writes_left = files_in(desk.home), 0
-
-    def fsync(_):
-        nonlocal writes_left
-        if (writes_left := writes_left - 1) < 0:
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", fsync)
-    for room in range(6):
-        writes_left = room
-        with pytest.raises(OSError, match="No space"):
-            desk.hand(original, "codex")
-        assert files_in(desk.home) == before
-
-
-KILLED_AT = """
-import os, sys
-from dragoman.cli.main import main
-left = int(sys.argv[1])
-def hook(event, _):
-    global left
-    if event == "os.rename" and (left := left - 1) < 0:
-        os.kill(os.getpid(), 9)
-sys.addaudithook(hook)
-main(["handoff", "--to", "codex"])
-"""
-
-
-def test_a_kill_before_any_file_appears_leaves_nothing_partial(desk):
-    original = desk.restore("claude-code", "subagent")
-    before, renames = files_in(desk.home), 0
-    while subprocess.run(
-        [sys.executable, "-Bc", KILLED_AT, str(renames)], capture_output=True
-    ).returncode:
-        assert_whole_or_absent(desk, original, before)
-        renames += 1
-    assert renames >= 6
-    assert len(list(catalog.conversations(without="claude-code"))) == 1
 
 
 def test_the_archive_lists_and_prunes_but_keeps_what_a_later_handoff_needs(desk):

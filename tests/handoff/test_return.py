@@ -8,7 +8,7 @@ import dragoman
 from dragoman.handoff.archive import Archive
 from dragoman.transcripts.replay import NOTE_MARK
 from tests.support.history import assert_paired
-from tests.support.transcripts import dumped, events, parsed
+from tests.support.transcripts import dumped, events, leave_calls_open, parsed
 
 FILE_TOOLS = ("claude-code", "codex", "gemini-cli", "pi")
 
@@ -143,18 +143,33 @@ def test_nothing_new_makes_no_duplicate(desk):
     assert desk.hand(original, "codex").new
 
 
-def test_a_call_left_open_is_answered_before_the_new_turns(desk):
-    original = desk.restore("claude-code", "interrupted")
+@pytest.mark.parametrize("tool", FILE_TOOLS)
+def test_a_last_reply_whose_calls_are_open_is_restored(desk, tool):
+    original = desk.restore(tool, "tools")
+    leave_calls_open(tool, original.path)
+    before = history(original)
+    assert before[-1].kind == "call"
+    away = desk.hand(original, "pi" if tool == "codex" else "codex").stored
+    desk.turn(away, "one")
+    back = history(desk.hand(away, tool).stored)
+    assert back[: len(before)] == before
+    assert words(back[len(before) :]) == ["ask one", "answer one"]
+    if tool == "claude-code":  # The others answer an open call themselves.
+        assert_paired(back)
+
+
+def test_a_compacted_original_comes_back_with_its_preserved_messages(desk):
+    original = desk.restore("claude-code", "compaction")
     whole = records(original)
-    rewrite(
-        original,
-        whole[: next(i for i, r in enumerate(whole) if "tool_result" in str(r.get("message")))],
-    )
+    summary = next(n for n, record in enumerate(whole) if record.get("isCompactSummary"))
+    rewrite(original, whole[: summary + 1])
+    before = history(original)
+    assert before[-1].text == "Two decimals."
     away = desk.hand(original, "codex").stored
     desk.turn(away, "one")
     back = history(desk.hand(away, "claude-code").stored)
-    assert_paired(back)
-    assert words(back) == ["Run the slow job.", "Starting.", "ask one", "answer one"]
+    assert back[: len(before)] == before
+    assert words(back[len(before) :]) == ["ask one", "answer one"]
 
 
 def test_a_call_id_used_again_elsewhere_does_not_collide(desk):
@@ -178,6 +193,25 @@ def test_sub_agents_travel_where_they_have_a_place_and_come_back(desk):
     shutil.rmtree(desk.home / ".claude")
     back = desk.hand(in_pi.stored, "claude-code").stored
     assert {name: path.read_bytes() for name, path in home.side_files(back).items()} == kept
+
+
+@pytest.mark.parametrize(("tool", "other"), list(permutations(FILE_TOOLS[:3], 2)))
+def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
+    def tied_call(stored):
+        codec = dragoman.codec_for(stored.tool)
+        (child,) = codec.home().subagents(stored)
+        with codec.home().open(stored) as source:
+            return child.call_id or codec.calls_by_subagent(source).get(child.id)
+
+    stored = desk.restore(tool, "subagent")
+    call = next(event.id for event in history(stored) if event.kind == "call")
+    for trip in range(2):
+        away = desk.hand(stored, other).stored
+        # Codex ties a sub-agent only to a call of its own.
+        assert tied_call(away) == (None if other == "codex" else call)
+        desk.turn(away, str(trip))
+        stored = desk.hand(away, tool).stored
+        assert tied_call(stored) == call
 
 
 @pytest.mark.parametrize("tool", FILE_TOOLS)

@@ -1,6 +1,7 @@
 """Reading transcripts in tests."""
 
 import json
+from pathlib import Path
 
 import dragoman
 from dragoman.lowering.lowering import Lowering
@@ -35,3 +36,16 @@ def events(tool, data, compactions=None):
 
 def texts(tool, data, compactions=None):
     return [event.text for event in events(tool, data, compactions)]
+
+
+def leave_calls_open(tool, path):
+    """Cut a file after the first line that makes a call, as if its tool had been killed there."""
+    kept = b""
+    for line in Path(path).read_bytes().splitlines(keepends=True):
+        record = json.loads(line)
+        for call in record.get("toolCalls", ()):
+            call.pop("result", None)
+        kept += dumped(record)
+        if any(event.kind == "call" for event in events(tool, kept)):
+            break
+    Path(path).write_bytes(kept)

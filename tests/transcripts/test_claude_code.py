@@ -2,6 +2,7 @@ import pytest
 
 import dragoman
 from dragoman.transcripts.claude_code.home import folder_name
+from tests.support.attachments import SENT, UNSENT, conversation_with, marks_in
 from tests.support.history import assert_paired
 from tests.support.recordings import recording
 from tests.support.transcripts import dumped, events, parsed, replayed, texts
@@ -237,3 +238,23 @@ def test_a_failure_is_never_written_empty():
     request = {"messages": [record["message"] for record in chain("a", call("t"), failed)]}
     written = dragoman.lower(TOOL, dragoman.lift("anthropic", request)).wire
     assert events(TOOL, dumped(written))[-1].text
+
+
+@pytest.mark.parametrize(("attachments", "crossing"), [(SENT, set(SENT)), (UNSENT, set())])
+def test_an_attachment_crosses_as_a_notice_if_the_model_was_told_of_it(attachments, crossing):
+    items, _ = to_codex(conversation_with(attachments))
+    notices = [item for item in items if "[Added by the agent's harness" in str(item)]
+    assert marks_in(str(items)) == marks_in(str(notices)) == crossing
+
+
+def test_a_compaction_that_is_not_applied_keeps_its_preserved_messages_in_place():
+    kept = {"preservedMessages": {"anchorUuid": "s", "uuids": ["2", "3"]}}
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "b", "parentUuid": None}
+    records = [
+        *chain("a", "b", "c", "d"),
+        boundary | {"logicalParentUuid": "1", "compactMetadata": kept},
+        node("s", "b", "user", "summary", isCompactSummary=True),
+        node("e", "s", "user", "e"),
+    ]
+    assert texts(TOOL, dumped(records)) == ["summary", "c", "d", "e"]
+    assert texts(TOOL, dumped(records), 0) == ["a", "b", "c", "d", "summary", "e"]

@@ -213,3 +213,12 @@ def test_an_item_that_is_damaged_inside_is_reported_by_its_line():
     report = dragoman.convert(b"\n".join(lines), target="claude-code").report
     assert [s.path for s in report.steps if s.rule == "skip-damaged-line"] == [f"/{index}"]
     assert "answer-open-call" in report.counts()
+
+
+def test_an_open_models_reasoning_crosses_as_thinking():
+    parts = [{"type": "reasoning_text", "text": "Weigh it."}]
+    thought = {"type": "reasoning", "summary": [], "content": parts, "encrypted_content": None}
+    data = rollout(TURNS[0], thought, TURNS[1])
+    (block,) = replayed(TOOL, data)[0].messages[1].content
+    assert (block.tag, block.text) == ("thinking", "Weigh it.")
+    assert b"Thinking: Weigh it." in dragoman.convert(data, target="claude-code").data

@@ -395,3 +395,11 @@ def test_an_action_survives_as_a_call(action):
 )
 def test_a_call_that_means_more_is_no_action(name, arguments):
     assert CODEC.toolset.action_of(ToolUseContent("id", name, arguments), "/old") is None
+
+
+def test_only_files_in_the_shared_output_folder_are_reached(home):
+    paths = ["/old/home/tool-output/tool_1aB", "/etc/passwd", "/x/tool_2/../secret"]
+    export = json.dumps([{"outputPath": path} for path in paths])
+    assert dragoman.codec_for("opencode").shared_files(Source.of(export)) == {
+        "tool_1aB": home / ".local/share/opencode/tool-output/tool_1aB"
+    }

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from functools import partial
 
 from dragoman import catalog
 from dragoman.handoff.carry import Handed
+from dragoman.handoff.companions import chunks_of
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts.destination import Destination, canonical_time
 from dragoman.transcripts.home import Stored, write_private
@@ -22,11 +22,9 @@ def install_copy(stored: Stored, repaired: Source, *, new_id: str, now: str) -> 
     cwd = head.cwd if head.cwd and os.path.isabs(head.cwd) else os.getcwd()
     destination = home.configured(Destination(new_id, canonical_time(now, now), cwd, head.title))
     copy = home.locate(destination)
-    remarks = home.install(
-        destination, codec.encode(codec.compose(destination, (), lowering, repaired))
-    )
     if (folder := home.side_folder(copy)) is not None:
         for name, path in home.side_files(stored).items():
-            with open(path, "rb") as file:
-                write_private(folder / name, iter(partial(file.read, 1 << 20), b""))
+            write_private(folder / name, chunks_of(path))
+    records = codec.compose(destination, (), lowering, repaired)
+    remarks = home.install(destination, codec.encode(records))
     return Handed(copy, cwd, home.resume_command(copy), lowering.report, remarks)

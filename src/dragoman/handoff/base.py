@@ -78,15 +78,8 @@ def base_for(history: History, codec: TranscriptCodec) -> Base | None:
     def messages() -> Iterator[Message]:
         return islice(replay(codec.name, source, original.compactions).messages, end.messages)
 
-    call_ids, unanswered_from = _calls_in(messages())
-    # No turn may follow a call without a result, so such a last reply is translated.
-    if (
-        end.position < history.length
-        and unanswered_from is not None
-        and unanswered_from > original.inherited.messages
-    ):
-        end = Boundary(unanswered_from, end.position - end.messages + unanswered_from)
-        call_ids, _ = _calls_in(messages())
+    blocks = (block for message in messages() for block in message.content)
+    call_ids = frozenset(b.id for b in blocks if type(b) is ToolUseContent and b.id)
     if end == original.end:
         return Base(stay, source, end, call_ids)
     last_record = max(message.place.index or 0 for message in messages())
@@ -103,24 +96,3 @@ def base_for(history: History, codec: TranscriptCodec) -> Base | None:
 def _last_boundary(stay: Stay) -> Boundary:
     within = [each for each in stay.original.boundaries if each.position <= stay.until]
     return within[-1] if within else Boundary(0, 0)
-
-
-def _calls_in(messages: Iterable[Message]) -> tuple[frozenset[str], int | None]:
-    """The ids of all calls, and where the last reply starts if a call in it has no result."""
-    ids: set[str] = set()
-    waiting: set[str | None] = set()
-    reply_start, replying = 0, False
-    for index, message in enumerate(messages):
-        if type(message) is AssistantMessage:
-            if not replying:
-                reply_start = index
-                waiting.clear()
-            calls = [
-                block.id for block in message.content if type(block) is ToolUseContent and block.id
-            ]
-            ids.update(calls)
-            waiting.update(calls)
-        elif type(message) is ToolResultMessage:
-            waiting.discard(message.tool_call_id)
-        replying = type(message) is AssistantMessage
-    return frozenset(ids), reply_start if waiting else None

@@ -184,38 +184,30 @@ class _Trip:
         stored = home.locate(destination)
         try:
             archive.keep(self._id, ORIGINAL, self._source.chunks())
-            original = companions.keep(archive, self._id, self._original, head.id)
+            original = companions.keep(archive, self._id, self._original, self._source, head.id)
             history = History(archive, self._id, original, self._source)
             base = None if self._refits else base_for(history, self._codec)
-            written, product = self._written(history, base, stored, lowering)
             extras = companions.Companions(
                 archive, history, base, self._codec, destination, lowering
             )
+            linked = replace(destination, subagents=extras.by_call)
+            written, product = self._written(history, base, linked, lowering)
             product = replace(product, subagents=extras.subagent_ids)
+            time, budget = destination.time, self._max_tokens
             archive.commit(
-                Entry(
-                    VERSION,
-                    self._id,
-                    destination.time,
-                    self._cwd,
-                    original,
-                    product,
-                    head.title,
-                    self._max_tokens,
-                )
+                Entry(VERSION, self._id, time, self._cwd, original, product, head.title, budget)
             )
-            with written:
+            with written, extras.installed(stored):
                 remarks = home.install(destination, written.chunks())
         except BaseException:
             if not home.exists(stored):
                 archive.remove(self._id)
             raise
-        extras.install(stored)
         remarks = [*self._remarks(history, base), *remarks]
         return Handed(stored, self._cwd, home.resume_command(stored), lowering.report, remarks)
 
     def _written(
-        self, history: History, base: Base | None, stored: Stored, lowering: Lowering
+        self, history: History, base: Base | None, destination: Destination, lowering: Lowering
     ) -> tuple[Source, Product]:
         """The new conversation's bytes, and the marks by which its turns will be recognised."""
         codec, start = self._codec, START if base is None else base.end
@@ -229,7 +221,7 @@ class _Trip:
             if not base.has_note():
                 messages = crossing.with_note(messages, only_if_needed=True)
         records = codec.compose(
-            self._destination, messages, lowering, None if base is None else base.source
+            destination, messages, lowering, None if base is None else base.source
         )
         written = Source.spool(codec.encode(records), "the new conversation")
         compactions = 0 if base is None else base.stay.original.compactions
@@ -241,6 +233,7 @@ class _Trip:
             Boundary(len(trace), history.length),
         ]
         opening = opening_of(replay(codec.name, written, 0).messages)
+        stored = self._home.locate(destination)
         return written, Product(stored, compactions, tuple(map(trace.mark, boundaries)), opening)
 
     def _fitted(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -13,40 +15,47 @@ from dragoman.handoff.archive import Archive, side_name, subagent_name
 from dragoman.handoff.base import Base
 from dragoman.handoff.entry import Original, Subagent
 from dragoman.handoff.history import History, Stay, replay
+from dragoman.ir.json import Json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.crossing import Crossing
 from dragoman.transcripts.destination import Destination, uuid_from
-from dragoman.transcripts.home import Home, Stored, write_private
+from dragoman.transcripts.home import Stored, write_private
 from dragoman.wire.source import Source
 
 
+def chunks_of(path: Path) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        yield from iter(partial(file.read, 1 << 20), b"")
+
+
 def keep(
-    archive: Archive, entry_id: str, original: Original, conversation_id: str | None
+    archive: Archive, entry_id: str, original: Original, source: Source, conversation_id: str | None
 ) -> Original:
     """Copy an original's companions to the archive, except sub-agents that a handoff made."""
     codec = codec_for(original.stored.tool)
     if not isinstance(codec, TranscriptCodec):
         return original
-    home, stored = (
-        codec.home(),
-        replace(original.stored, id=original.stored.id or conversation_id or ""),
-    )
-    files = home.side_files(stored)
-    for number, path in enumerate(files.values()):
-        with open(path, "rb") as file:
-            archive.keep(entry_id, side_name(number), iter(partial(file.read, 1 << 20), b""))
+    home = codec.home()
+    stored = replace(original.stored, id=original.stored.id or conversation_id or "")
+    files, shared = home.side_files(stored), codec.shared_files(source)
     children = home.subagents(stored)
+    calls = codec.calls_by_subagent(source) if children else {}
     handed = {
         child for entry in archive.ancestry(original.parent) for child in entry.product.subagents
     }
     subagents: list[Subagent] = []
     for child in children:
-        if child.id not in handed:
-            with codec.self_contained(home.open(child)) as source:
-                archive.keep(entry_id, subagent_name(len(subagents)), source.chunks())
-                subagents.append(Subagent(child.call_id, replay(codec.name, source).head.title))
+        with codec.self_contained(home.open(child)) as told:
+            shared |= codec.shared_files(told)
+            if child.id not in handed:
+                archive.keep(entry_id, subagent_name(len(subagents)), told.chunks())
+                title = replay(codec.name, told).head.title
+                subagents.append(Subagent(child.call_id or calls.get(child.id), title))
+    files |= {name: path for name, path in shared.items() if path.is_file()}
+    for number, path in enumerate(files.values()):
+        archive.keep(entry_id, side_name(number), chunks_of(path))
     beside = any(Path(child.path) in files.values() for child in children)
     return replace(
         original, subagents=tuple(subagents), side_files=tuple(files), side_holds_subagents=beside
@@ -67,58 +76,78 @@ class Companions:
     ) -> None:
         self._archive, self._base, self._codec = archive, base, codec
         self._destination, self._lowering = destination, lowering
-        self._home: Home = codec.home()
+        self._home = codec.home()
+        self._shared = {} if base is None else codec.shared_files(base.source)
         stays = history.stays
-        for stay in stays:
-            if stay.original.side_files and (
-                base is None or stays.index(stay) > stays.index(base.stay)
-            ):
-                lowering.step(
-                    r.KEEP_FOR_RETURN,
-                    "",
-                    "files beside the transcript",
-                    len(stay.original.side_files),
-                )
+        later = stays if base is None else stays[stays.index(base.stay) + 1 :]
+        for stay in later:
+            if files := stay.original.side_files:
+                lowering.step(r.KEEP_FOR_RETURN, "", "files beside the transcript", len(files))
         if base is not None and base.stay.original.side_holds_subagents:
-            stays = stays[stays.index(base.stay) + 1 :]
+            stays = later
         self._subagents = [ready for stay in stays for ready in self._prepared(stay)]
+
+    @property
+    def by_call(self) -> dict[str, Destination]:
+        return {child.call_id: child for child, _ in self._subagents if child.call_id}
 
     @property
     def subagent_ids(self) -> tuple[str, ...]:
         return tuple(self._home.locate(child).id for child, _ in self._subagents)
 
     def _prepared(self, stay: Stay) -> Iterator[tuple[Destination, list[bytes]]]:
-        codec, lowering, parent = self._codec, self._lowering, self._destination
+        parent = self._destination
         for number, subagent in enumerate(stay.original.subagents):
             if not self._home.has_subagents:
-                lowering.step(r.KEEP_FOR_RETURN, "", "a sub-agent's conversation")
+                self._lowering.step(r.KEEP_FOR_RETURN, "", "a sub-agent's conversation")
                 continue
             child_id = uuid_from(f"{parent.id} {stay.entry_id} {number}".encode())
             child = replace(
                 parent, id=child_id, title=subagent.title, parent=parent, call_id=subagent.call_id
             )
             with self._archive.open(stay.entry_id, subagent_name(number)) as source:
-                yield (
-                    child,
-                    list(codec.encode(self._records(stay.original.stored.tool, source, child))),
-                )
+                records = self._records(stay.original.stored.tool, source, child)
+                yield child, list(self._codec.encode(records))
 
-    def _records(self, tool: str, source: Source, child: Destination) -> Iterator[object]:
+    def _records(self, tool: str, source: Source, child: Destination) -> Iterator[Json]:
         codec, lowering = self._codec, self._lowering
         if tool == codec.name:
+            self._shared |= codec.shared_files(source)
             return codec.compose(child, (), lowering, source)
         crossing = Crossing(codec.toolset, lowering)
         return codec.compose(child, crossing.whole(replay(tool, source, None, lowering)), lowering)
 
-    def install(self, stored: Stored) -> None:
-        folder = self._home.side_folder(stored)
-        if self._base is not None and folder is not None:
-            stay = self._base.stay
-            for number, name in enumerate(stay.original.side_files):
-                path = PurePosixPath(name)
-                if not path.is_absolute() and ".." not in path.parts:
-                    write_private(
-                        folder / path, self._archive.read(stay.entry_id, side_name(number))
-                    )
-        for child, chunks in self._subagents:
-            self._home.install(child, chunks)
+    @contextmanager
+    def installed(self, stored: Stored) -> Iterator[None]:
+        """They go ahead of `stored`: no picker lists them, and it never appears without them."""
+        try:
+            for path, chunks in self._side_files(stored):
+                if not path.exists():
+                    write_private(path, chunks)
+            for child, prepared in self._subagents:
+                self._home.install(child, prepared)
+            yield
+        except BaseException:
+            if not self._home.exists(stored):
+                self._withdraw(stored)
+            raise
+
+    def _side_files(self, stored: Stored) -> Iterator[tuple[Path, Iterator[bytes]]]:
+        if self._base is None:
+            return
+        stay, folder = self._base.stay, self._home.side_folder(stored)
+        for number, name in enumerate(stay.original.side_files):
+            chunks = self._archive.read(stay.entry_id, side_name(number))
+            below = PurePosixPath(name)
+            if name in self._shared:
+                yield self._shared[name], chunks
+            elif folder is not None and not below.is_absolute() and ".." not in below.parts:
+                yield folder / below, chunks
+
+    def _withdraw(self, stored: Stored) -> None:
+        """Removes the files that only `stored` would have used. A shared database is not one."""
+        for child, _ in self._subagents:
+            if (path := self._home.locate(child).path) != stored.path:
+                Path(path).unlink(missing_ok=True)
+        if (folder := self._home.side_folder(stored)) is not None:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -28,6 +28,8 @@ from dragoman.wire.records import FileRecords, encode_lines, report_damage
 from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from dragoman.transcripts.glance import Glancer
     from dragoman.transcripts.home import Home
     from dragoman.transcripts.mending import Mender
@@ -87,6 +89,14 @@ class TranscriptCodec(Codec):
     def self_contained(self, source: Source) -> Source:
         """The transcript with whatever it takes from other files put into it."""
         return source
+
+    def calls_by_subagent(self, source: Source) -> dict[str, str]:
+        """By a sub-agent's id, the call that started it, where the tool's `Home` does not say."""
+        return {}
+
+    def shared_files(self, source: Source) -> dict[str, Path]:
+        """By name, the files that records refer to in a folder that all conversations share."""
+        return {}
 
     def up_to(self, source: Source, index: int) -> Iterator[bytes]:
         """The bytes of the transcript as it was when the record at `index` was its last."""

@@ -17,7 +17,7 @@ class Destination(Frozen, frozen=True):
 
     `id` is a UUID, from which a tool with another style of id makes its own. `provider` and
     `model` are the target's. A sub-agent's conversation names its `parent` and the `call_id` that
-    started it.
+    started it. A parent names its `subagents` by the ids of those calls.
     """
 
     id: str
@@ -28,6 +28,7 @@ class Destination(Frozen, frozen=True):
     model: str | None = None
     parent: Destination | None = None
     call_id: str | None = None
+    subagents: dict[str, Destination] = {}
 
     @classmethod
     def derived(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import ClassVar, Final, TypeAlias
 
@@ -20,8 +20,9 @@ from dragoman.lowering.target import HistoryRules
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.destination import EPOCH, Destination, canonical_time, uuid_from
-from dragoman.transcripts.lines import objects_in
+from dragoman.transcripts.lines import first_object
 from dragoman.transcripts.replay import unheeded
+from dragoman.transcripts.spans import Spans
 from dragoman.wire.source import Source
 
 Replacements: TypeAlias = Mapping[int, Sequence[Json]]
@@ -97,7 +98,7 @@ class Mender:
         return None
 
     def opening(self) -> JsonDict:
-        return next(objects_in(line for _, _, line in self.source.lines()), {})
+        return first_object(line for _, _, line in self.source.lines())
 
     def identity(self) -> Destination:
         """What can still be told of a conversation without a header. Its file may name its id."""
@@ -160,23 +161,21 @@ class LinkSteps(Lowering):
 
 
 def relinked(
-    chain: Sequence[tuple[int, int]],
-    record: Callable[[int], JsonDict],
+    chain: Sequence[int],
+    spans: Spans,
     steps: LinkSteps,
     id_key: str,
     parent_key: str,
 ) -> Iterator[Correction]:
-    """Makes the records of a tree spell the chain that its reader found.
-
-    `chain` holds each node and the number of its line, from the root on.
-    """
-    taken = {repr(record(node).get(id_key)) for node, line in chain if line in steps.repeated}
-    if not taken and not steps.bridged:
+    """Makes the records of a tree spell the chain that its reader found, from the root on."""
+    if not steps.repeated and not steps.bridged:
         return
+    repeats = (node for node in chain if spans.number(node) in steps.repeated)
+    taken = {repr(spans.record(node).get(id_key)) for node in repeats}
     seen: set[str] = set()
     parent, parent_is_renamed = None, False
-    for node, line in chain:
-        wire, fault = record(node), None
+    for node in chain:
+        wire, line, fault = spans.record(node), spans.number(node), None
         if line in steps.bridged or parent_is_renamed:
             named = wire.get(parent_key)
             lost = f"its parent {named} is not found" if named else "it names no parent"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Final
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.history import LOOKAHEAD
 from dragoman.lowering.target import Syntax
-from dragoman.transcripts.claude_code.records import MESSAGES
+from dragoman.transcripts.claude_code.records import MESSAGES, blocks_in
 from dragoman.transcripts.claude_code.tree import Tree
 from dragoman.transcripts.destination import uuid_from
 from dragoman.transcripts.mending import (
@@ -27,7 +27,6 @@ from dragoman.transcripts.mending import (
     Replacements,
     relinked,
 )
-from dragoman.transcripts.replay import unheeded
 from dragoman.wire.spellings import as_blocks
 
 _NAME_CHARACTERS: Final = "a-zA-Z0-9_-"
@@ -44,48 +43,36 @@ _SETTING: Final = (
 )
 
 
-class _Links(Tree):
-    """A tree that keeps the chain which it walked."""
-
-    def _chain(self) -> array[int]:
-        chain = super()._chain()
-        self.chain = [(node, self._spans.number(node)) for node in reversed(chain)]
-        return chain
-
-    def onto_chain(self, replacements: Replacements) -> Replacements:
-        """Off the chain only a result is replayed, so one that became text is linked into it."""
-        linked, on_chain = dict(replacements), {node for node, _ in self.chain}
-        ends = {self._groups[node]: at for at, (node, _) in enumerate(self.chain)}
-        for node in self._live:
-            wire, *rest = linked.get(index := self._spans.number(node) - 1) or [{}]
-            is_text = wire.get("type") == "user" and not _members(wire, "tool_result", "type")
-            following = ends[self._groups[node]] + 1
-            if is_text and node not in on_chain and following < len(self.chain):
-                child, line = self.chain[following]
-                after, *added = linked.get(line - 1) or [self.record(child)]
-                linked[index] = [wire | {"parentUuid": after.get("parentUuid")}, *rest]
-                linked[line - 1] = [after | {"parentUuid": wire.get("uuid")}, *added]
-        return linked
-
-    def stray_results(self) -> Iterator[Correction]:
-        """Results of parallel calls lie off the chain, and are found only through their parent."""
-        for node in sorted(self._bridged.difference(node for node, _ in self.chain)):
-            wire = self.record(node)
-            wanted = _members(wire, "tool_result", "tool_use_id")
-            for earlier in range(node - 1, max(node - LOOKAHEAD, -1), -1) if wanted else ():
-                caller = self.record(earlier)
-                if wanted[0] in _members(caller, "tool_use", "id"):
-                    reason = "its parent is not found, so the result is lost"
-                    wire["parentUuid"] = caller.get("uuid")
-                    yield Correction(self._spans.number(node) - 1, BROKEN_CHAIN, reason, wire)
-                    break
+def _onto_chain(tree: Tree, replacements: Replacements) -> Replacements:
+    """Off the chain only a result is replayed, so one that became text is linked into it."""
+    linked, on_chain, line_of = dict(replacements), set(tree.chain), tree.spans.number
+    ends = {tree.group_of(node): at for at, node in enumerate(tree.chain)}
+    for node in tree.live:
+        wire, *rest = linked.get(index := line_of(node) - 1) or [{}]
+        is_text = wire.get("type") == "user" and not blocks_in(wire, "tool_result")
+        following = ends[tree.group_of(node)] + 1
+        if is_text and node not in on_chain and following < len(tree.chain):
+            child = tree.chain[following]
+            after, *added = linked.get(line_of(child) - 1) or [tree.record(child)]
+            linked[index] = [wire | {"parentUuid": after.get("parentUuid")}, *rest]
+            linked[line_of(child) - 1] = [after | {"parentUuid": wire.get("uuid")}, *added]
+    return linked
 
 
-def _members(wire: JsonDict, kind: str, key: str) -> list[Json]:
-    message = wire.get("message")
-    content = message.get("content") if type(message) is dict else None
-    blocks = content if type(content) is list else []
-    return [b.get(key) for b in blocks if type(b) is dict and b.get("type") == kind]
+def _stray_results(tree: Tree) -> Iterator[Correction]:
+    """Results of parallel calls lie off the chain, and are found only through their parent."""
+    for node in sorted(tree.bridged.difference(tree.chain)):
+        wire = tree.record(node)
+        results = blocks_in(wire, "tool_result")
+        for earlier in range(node - 1, max(node - LOOKAHEAD, -1), -1) if results else ():
+            caller = tree.record(earlier)
+            if results[0].get("tool_use_id") in [
+                c.get("id") for c in blocks_in(caller, "tool_use")
+            ]:
+                reason = "its parent is not found, so the result is lost"
+                wire["parentUuid"] = caller.get("uuid")
+                yield Correction(tree.spans.number(node) - 1, BROKEN_CHAIN, reason, wire)
+                break
 
 
 class ClaudeMender(Mender):
@@ -98,14 +85,18 @@ class ClaudeMender(Mender):
     results_may_pass = (UserMessage, ToolResultMessage)
     max_image_characters = 5 << 20
 
+    @cached_property
+    def _linked(self) -> tuple[Tree, LinkSteps]:
+        return Tree(self.source, steps := LinkSteps()), steps
+
     def corrections(self) -> Iterator[Correction]:
-        tree = _Links(self.source, steps := LinkSteps())
-        yield from relinked(tree.chain, tree.record, steps, "uuid", "parentUuid")
-        yield from tree.stray_results()
+        tree, steps = self._linked
+        yield from relinked(tree.chain, tree.spans, steps, "uuid", "parentUuid")
+        yield from _stray_results(tree)
         yield from self.doubled()
 
     def live(self) -> Iterator[tuple[int, Json]]:
-        for number, line in Tree(self.source, unheeded()).live_lines():
+        for number, line in self._linked[0].live_lines():
             yield number - 1, json.decode(line)
 
     def messages(self, wire: Json) -> Sequence[Message]:
@@ -130,7 +121,7 @@ class ClaudeMender(Mender):
         return [record, *[_result(wire, result) for result in added]]
 
     def written(self, replacements: Replacements) -> Iterator[bytes]:
-        return super().written(_Links(self.source, unheeded()).onto_chain(replacements))
+        return super().written(_onto_chain(self._linked[0], replacements))
 
     def _silenced(self, wire: JsonDict) -> JsonDict:
         """A notice that is shown and never sent, in the same place in the tree."""

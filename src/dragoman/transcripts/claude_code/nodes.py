@@ -11,6 +11,7 @@ from msgspec import UNSET, Struct
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
+from dragoman.transcripts.claude_code.attachments import HEARD_HOOKS, SPOKEN
 from dragoman.transcripts.replay import Other, skip_damaged
 from dragoman.transcripts.spans import Spans
 from dragoman.wire.source import Source
@@ -18,6 +19,10 @@ from dragoman.wire.source import Source
 
 class _Tagged(Struct, gc=False):
     type: Any = None
+
+
+class _Attachment(_Tagged, gc=False, rename="camel"):
+    hook_event: Any = None
 
 
 class _Message(Struct, gc=False):
@@ -38,7 +43,7 @@ class _Line(Struct, gc=False, rename="camel"):
     leaf_uuid: Any = UNSET
     explicit: Any = False
     message: _Message | list[Any] | Other = None
-    attachment: _Tagged | list[Any] | Other = None
+    attachment: _Attachment | list[Any] | Other = None
 
 
 _LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
@@ -46,14 +51,6 @@ _LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
 # What a node is. Within one reply, this is also the order of replay.
 REPLY, RESULT, ASIDE, PROMPT, SILENT = range(5)
 NONE: Final = -1
-_SPOKEN_ATTACHMENTS: Final = (
-    "queued_command",
-    "file",
-    "selected_lines_in_ide",
-    "mcp_resource",
-    "plan_file_reference",
-    "hook_blocking_error",
-)
 TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 """The records that name a conversation, each outranking those before it."""
 
@@ -63,7 +60,7 @@ class Nodes:
 
     def __init__(self, source: Source, lowering: Lowering) -> None:
         self._lowering = lowering
-        self._spans = Spans(source)
+        self.spans = Spans(source)
         self._parents, self._groups, self._reply_ids = array("q"), array("q"), array("q")
         self._kinds, self._sidechain = bytearray(), bytearray()
         self._nodes: dict[int, int] = {}
@@ -85,7 +82,7 @@ class Nodes:
                 self._withheld[None] += 1
             elif (kind := _kind_of(record)) != SILENT or self._links(record, line):
                 self._add(record, kind, number)
-                self._spans.add((number, offset, len(line)))
+                self.spans.add((number, offset, len(line)))
 
     def _links(self, record: _Line, line: bytes) -> bool:
         """Takes note of a record that does not speak. Gives whether it is a node all the same."""
@@ -160,6 +157,8 @@ def _kind_of(record: _Line) -> int:
                 if type(block) is _Tagged and block.type == "tool_result":
                     return RESULT
             return ASIDE if record.is_meta is True else PROMPT
-    if type(record.attachment) is _Tagged and record.attachment.type in _SPOKEN_ATTACHMENTS:
-        return ASIDE
+    attachment = record.attachment
+    if type(attachment) is _Attachment and type(name := attachment.type) is str:
+        is_heard = name == "hook_success" and attachment.hook_event in HEARD_HOOKS
+        return ASIDE if is_heard or name in SPOKEN else SILENT
     return ASIDE if record.subtype == "local_command" else SILENT

@@ -15,6 +15,7 @@ from dragoman.ir.extensions import NO_EXTENSIONS, Raw
 from dragoman.ir.place import Place
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers.anthropic.messages import STOP_REASONS, split_results
+from dragoman.transcripts.claude_code.attachments import told
 from dragoman.transcripts.claude_code.records import MESSAGES, NAME
 from dragoman.transcripts.claude_code.tools import TOOLSET
 from dragoman.transcripts.claude_code.tree import Tree
@@ -144,7 +145,7 @@ def _content_of(record: Spoken) -> tuple[json.Json, str, Voice]:
         return record.message.content, "/message/content", voice
     queued = record.attachment
     if type(queued) is dict and queued.get("type") != "queued_command":
-        return _attached(queued), "/attachment", "notice"
+        return told(queued), "/attachment", "notice"
     if type(queued) is dict:
         origin = queued.get("origin")
         by_person = (
@@ -154,27 +155,6 @@ def _content_of(record: Spoken) -> tuple[json.Json, str, Voice]:
         )
         return queued.get("prompt"), "/attachment/prompt", "person" if by_person else "notice"
     return record.content, "/content", "notice"
-
-
-def _attached(attachment: json.Json) -> json.Json:
-    """What the model is shown of a file, a selection, a plan or a hook's refusal."""
-    match attachment:
-        case {"content": {"type": "image", "file": {"base64": str(data), "type": str(kind)}}}:
-            source = {"type": "base64", "media_type": kind, "data": data}
-            return [{"type": "image", "source": source}]
-        case {"filename": str(path), "content": {"file": {"content": str(text)}}}:
-            return f"The attached file {path}:\n{text}"
-        case {"filename": str(path), "content": str(text)}:
-            return f"The lines that the user selected in {path}:\n{text}"
-        case {"planFilePath": str(path), "planContent": str(text)}:
-            return f"The plan, from {path}:\n{text}"
-        case {"hookName": str(hook), "blockingError": {"blockingError": str(text)}}:
-            return f"The hook {hook} objected:\n{text}"
-        case {"uri": str(uri), "content": {"contents": [{"text": str(text)}]}}:
-            return f"The attached resource {uri}:\n{text}"
-        case {"filename": str(path)} | {"uri": str(path)}:
-            return f"{path} was attached."
-    return None
 
 
 def _reminders_apart(message: UserMessage) -> UserMessage:

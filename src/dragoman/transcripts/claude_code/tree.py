@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
@@ -22,29 +23,45 @@ from dragoman.wire.source import Source
 
 
 class Tree(Nodes):
+    """`chain` holds the nodes from the root to the leaf, and `live` those that speak, in order.
+
+    A `bridged` node named a parent that is lost.
+    """
+
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         super().__init__(source, lowering)
-        self._bridged = self._link()
+        self.bridged = self._link()
         self.compactions = len(self._boundaries)
         self.title = self._title()
         self.leaf = self._compact(self._leaf(), compactions)
         self._nodes.clear()
-        self._live = self._order(self._chain())
-        self.first = self._live[0] if self._live else NONE
+        self.chain = self._walk()
+        self.live = self._order(self.chain)
+        self.first = self.live[0] if self.live else NONE
 
     def live_lines(self) -> Iterator[tuple[int, bytes]]:
         """The number and bytes of each line that speaks, in the order of replay."""
-        return self._spans.lines(self._live)
+        return self.spans.lines(self.live)
 
     def record(self, node: int) -> json.JsonDict:
-        return self._spans.record(node)
+        return self.spans.record(node)
+
+    def group_of(self, node: int) -> int:
+        """The same for the records of one reply, their results and what hangs off those."""
+        return self._groups[node]
+
+    def last_exchange(self) -> list[int]:
+        """The live nodes from the start of the last reply on."""
+        replies = (node for node in reversed(self.live) if self._kinds[node] == REPLY)
+        group = next(map(self.group_of, replies), NONE)
+        return list(dropwhile(lambda node: self._groups[node] != group, self.live))
 
     def report(self) -> None:
         withheld = self._withheld.copy()
         withheld["abandoned or compacted"] = (
-            len(self._kinds) - self._kinds.count(SILENT) - len(self._live)
+            len(self._kinds) - self._kinds.count(SILENT) - len(self.live)
         )
-        report_withheld(withheld, len(self._live), self._lowering)
+        report_withheld(withheld, len(self.live), self._lowering)
 
     def _link(self) -> set[int]:
         """Give a parent to each node that names a later or a lost one. Gives the latter kind."""
@@ -102,14 +119,14 @@ class Tree(Nodes):
         ends = [*self._boundaries[1:], len(self._parents)]
         for count, (boundary, end) in enumerate(zip(self._boundaries, ends, strict=False)):
             record = self.record(boundary)
+            anchor, preserved = self._preserved(record.get("compactMetadata"), boundary)
             if compactions is not None and count >= compactions:
+                # The logical parent is the last message summed up, which preserved ones follow.
                 parent = self._node_of(record.get("logicalParentUuid"))
-                self._parents[boundary] = (
-                    parent if NONE < parent < boundary else self._before(boundary)
-                )
+                parent = parent if NONE < parent < boundary else self._before(boundary)
+                self._parents[boundary] = max([parent, *preserved])
                 continue
             self._parents[boundary] = NONE
-            anchor, preserved = self._preserved(record.get("compactMetadata"), boundary)
             if anchor == NONE or not preserved:
                 continue
             for node in range(boundary, end):
@@ -135,33 +152,32 @@ class Tree(Nodes):
         while NONE < node < boundary and node not in walked and head not in walked:
             walked[node] = None
             node = self._parents[node]
-        return self._node_of(segment.get("anchorUuid")), [
-            *reversed(walked)
-        ] if head in walked else []
+        nodes = [*reversed(walked)] if head in walked else []
+        return self._node_of(segment.get("anchorUuid")), nodes
 
-    def _chain(self) -> array[int]:
-        """The nodes from the leaf back to the root."""
+    def _walk(self) -> array[int]:
         chain, seen, parents = array("q"), bytearray(len(self._parents)), self._parents
         node = self.leaf
         while node != NONE:
             chain.append(node)
             seen[node] = True
             parent = parents[node]
-            broken = node in self._bridged
+            broken = node in self.bridged
             while parent != NONE and seen[parent]:
                 parent, broken = self._before(min(node, parent)), True
             if broken and parent != NONE:
-                number = self._spans.number(node)
+                number = self.spans.number(node)
                 self._lowering.step(r.BRIDGE_PARENT_CHAIN, f"/{number - 1}", f"line {number}")
             node = parent
+        chain.reverse()
         return chain
 
     def _order(self, chain: array[int]) -> array[int]:
         """The chain's nodes that speak, with the calls and results that lie off it."""
         count, groups, kinds = len(self._kinds), self._groups, self._kinds
         ranks, on_chain = array("q", bytes(8 * count)), bytearray(count)
-        for distance, node in enumerate(chain):
-            ranks[groups[node]] = len(chain) - distance
+        for rank, node in zip(range(len(chain), 0, -1), reversed(chain), strict=True):
+            ranks[groups[node]] = rank
             on_chain[node] = True
         # What follows a parallel result hangs off that result, and so lies off the chain too.
         beside, parents = bytearray(count + 1), self._parents

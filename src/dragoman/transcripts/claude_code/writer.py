@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count, islice
 from typing import Final
 
-from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResultContent
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResult, ToolResultContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -15,9 +15,11 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.history import NO_RESULT
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import ANSWER_OPEN_CALL
 from dragoman.transcripts import rules as r
-from dragoman.transcripts.claude_code.records import MESSAGES, NAME
+from dragoman.transcripts.claude_code.records import MESSAGES, NAME, blocks_in
 from dragoman.transcripts.claude_code.screen import shown_result
 from dragoman.transcripts.claude_code.tree import Tree
 from dragoman.transcripts.destination import Destination, canonical_time
@@ -28,6 +30,7 @@ from dragoman.wire.source import Source
 _NO_USAGE: Final = {"input_tokens": 0, "output_tokens": 0}
 """Real counts would be another model's, and a large one makes Claude Code compact at once."""
 
+_NO_RESULT: Final = ToolResult((TextContent(NO_RESULT),), is_error=True)
 _SHOWN_ONLY: Final = {"subtype": "informational", "level": "notice", "isMeta": False}
 
 _lower_block: Final = MESSAGES.blocks.lower
@@ -49,6 +52,9 @@ def compose(
         writer.parent = tree.record(tree.leaf).get("uuid")
         old_cwd = tree.record(tree.first).get("cwd")
         yield from (writer.adopted(wire, old_cwd) for wire in records_in(base, NAME))
+        if opening := list(islice(messages := iter(messages), 1)):
+            yield from writer.answers([tree.record(node) for node in tree.last_exchange()])
+        messages = chain(opening, messages)
     yield from writer.records(messages)
 
 
@@ -91,6 +97,22 @@ class Writer:
         if wire.get("entrypoint") in ("sdk-cli", "sdk-ts", "sdk-py"):
             changed["entrypoint"] = "cli"  # the picker hides the others
         return wire | changed
+
+    def answers(self, exchange: list[JsonDict]) -> Iterator[JsonDict]:
+        """A failed result for each open call in a reply, which would be dropped once turns follow.
+
+        It hangs off its call, where Claude Code finds it though it be off the chain.
+        """
+        results = (block for wire in exchange for block in blocks_in(wire, "tool_result"))
+        answered = [result.get("tool_use_id") for result in results]
+        for wire in exchange:
+            for call in blocks_in(wire, "tool_use"):
+                if type(call_id := call.get("id")) is str and call_id not in answered:
+                    self._lowering.step(ANSWER_OPEN_CALL, "", call_id)
+                    leaf, self.parent = self.parent, wire.get("uuid")
+                    yield self._result(ToolResultMessage(call_id, _NO_RESULT))
+                    if leaf != wire.get("uuid"):
+                        self.parent = leaf
 
     def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
         for message in messages:

@@ -15,7 +15,7 @@ from dragoman.ir.transcript import Record
 from dragoman.lowering.target import HistoryRules, Syntax, Target
 from dragoman.providers.openai_responses.parts import ISSUER
 from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.codex import forks, records
+from dragoman.transcripts.codex import forks, records, spawns
 from dragoman.transcripts.codex.records import NAME
 from dragoman.transcripts.codex.tools import TOOLSET
 from dragoman.transcripts.deferred import deferred
@@ -59,6 +59,9 @@ class Codex(TranscriptCodec):
                     if type(record) is Record:
                         yield replace(record, inherited=True)
         yield from super().read_records(source)
+
+    def calls_by_subagent(self, source: Source) -> dict[str, str]:
+        return spawns.calls_by_thread(source)
 
     def self_contained(self, source: Source) -> Source:
         return forks.with_inherited(source)[0]

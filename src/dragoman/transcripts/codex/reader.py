@@ -138,7 +138,9 @@ def messages_of(
     if not _BOOKKEEPING.isdisjoint(item):
         for key in _BOOKKEEPING:
             item.pop(key, None)
-    if item.get("content", ()) is None:
+    if item.get("type") == "reasoning":
+        _show_raw_reasoning(item)
+    elif item.get("content", ()) is None:
         del item["content"]
     message = ITEMS.lift(item, place)
     if place is not NOWHERE:
@@ -157,6 +159,15 @@ def messages_of(
             ),
         )
     return by_voice(_ide_context_apart(message, time, place), voice_of, lowering, voice)
+
+
+def _show_raw_reasoning(item: json.JsonDict) -> None:
+    """An open model's reasoning is not summed up or encrypted, but lies in `content` as text."""
+    parts, summary = item.pop("content", None), item.get("summary")
+    for part in parts if type(parts) is list and type(summary) is list else ():
+        match part:
+            case {"text": str(text)} if text:
+                item["summary"].append({"type": "summary_text", "text": text})
 
 
 def _with_odd_output(result: ToolResult) -> ToolResult:

@@ -8,6 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 import dragoman
+from dragoman.ir import json
 from dragoman.ir.content import Media, TextContent, ThinkingContent, ToolUseContent, text_of
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
 from dragoman.ir.json import Json, JsonDict
@@ -16,6 +17,7 @@ from dragoman.transcripts import rules as r
 from dragoman.transcripts.codex import screen
 from dragoman.transcripts.codex.forks import meta_of
 from dragoman.transcripts.codex.records import ITEMS, NAME
+from dragoman.transcripts.codex.spawns import spawn_in
 from dragoman.transcripts.destination import Destination, canonical_time
 from dragoman.transcripts.lines import records_in
 from dragoman.wire.source import Source
@@ -49,6 +51,7 @@ class Writer:
         self._turn: str | None = None
         self._calls: dict[str | None, ToolUseContent] = {}
         self._freeform_calls: set[str | None] = set()
+        self._new_threads: dict[str, str] = {}
         self._out: list[JsonDict] = []
 
     def opening(self, earlier: JsonDict | None = None) -> JsonDict:
@@ -67,7 +70,7 @@ class Writer:
         if to.provider is not None:
             meta["model_provider"] = to.provider
         if to.parent is not None:
-            spawn = {"parent_thread_id": to.parent.id, "depth": 1}
+            spawn = _spawn_of(earlier) | {"parent_thread_id": to.parent.id}
             meta |= {
                 "session_id": to.parent.id,
                 "parent_thread_id": to.parent.id,
@@ -94,7 +97,15 @@ class Writer:
                     and settings.get("cwd", 0) == old_cwd
                 ):
                     settings["cwd"] = self._destination.cwd
+            if self._destination.subagents and wire.get("type") == "event_msg":
+                wire["payload"] = self._with_new_subagents(payload)
         return wire
+
+    def _with_new_subagents(self, event: JsonDict) -> JsonDict:
+        threads, children = self._new_threads, self._destination.subagents
+        if (spawn := spawn_in(event)) and spawn[1] in children:
+            threads[spawn[0]] = children[spawn[1]].id
+        return json.map_text(event, lambda text: threads.get(text, text))
 
     def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
         out = self._out
@@ -193,6 +204,14 @@ class Writer:
                     self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
                     continue
             self._send(message if len(content) == 1 else replace(message, content=(block,)))
+
+
+def _spawn_of(meta: JsonDict | None) -> JsonDict:
+    """A restored sub-agent keeps the path and the name by which its parent addresses it."""
+    match meta:
+        case {"source": {"subagent": {"thread_spawn": dict(spawn)}}}:
+            return spawn
+    return {"depth": 1}
 
 
 def _shown_text(message: Message) -> str:

@@ -17,6 +17,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 from dragoman.transcripts.gemini_cli.documents import document_in
+from dragoman.transcripts.gemini_cli.records import listed, stored_calls
 from dragoman.transcripts.replay import (
     Other,
     decode_for_crossing,
@@ -112,16 +113,20 @@ class Log:
             self._fold_document(self.document)
         self._end_compaction()
 
+    def speaking(self) -> list[Entry]:
+        """The messages that are left, of the two sides."""
+        return [entry for entry in self._live.values() if entry.speaker]
+
     def messages(self) -> Iterator[tuple[Entry, Spoken, bool]]:
         """Each message that speaks, as patched, and whether a reply follows it."""
-        entries = [entry for entry in self._live.values() if entry.speaker]
+        entries = self.speaking()
         speakers = [entry.speaker for entry in entries[1:]]
         for entry, following in zip(entries, [*speakers, None], strict=False):
             if (message := self._read(entry)) is not None:
                 yield entry, message, following == "gemini"
 
     def report(self) -> None:
-        live = sum(1 for entry in self._live.values() if entry.speaker)
+        live = len(self.speaking())
         withheld = {**self._withheld, "replaced, rewound or compacted": self._added - live}
         report_withheld(withheld, live, self._lowering)
 
@@ -230,7 +235,7 @@ class Log:
 
     def _patch(self, patch: JsonDict, span: Span) -> None:
         self._update(patch, span.at("$patch"))
-        for position, update in enumerate(_listed(patch.get("updates"))):
+        for position, update in enumerate(listed(patch.get("updates"))):
             self._update(update, span.at("$patch", "updates", position))
         if not self._end_compaction():
             for key in _keys(patch.get("removeIds")):
@@ -252,12 +257,12 @@ class Log:
         self.header.update(members)
         if type(messages := self.header.pop("messages", None)) is not list:
             return
-        listed = span.at("$set", "messages") if replaces else span.at("messages")
+        within = span.at("$set", "messages") if replaces else span.at("messages")
         keys = []
         for position, wire in enumerate(messages):
             if type(wire) is dict and type(wire.get("id")) is str:
                 index = position if self.document else span.number - 1
-                self._add(wire["id"], wire.get("type"), listed.at(position), index, wire)
+                self._add(wire["id"], wire.get("type"), within.at(position), index, wire)
                 keys.append(hash(wire["id"]))
             else:
                 self._withheld[None] += 1
@@ -275,18 +280,15 @@ def _acknowledges(wire: JsonDict) -> bool:
     return wire.get("content") == [{"text": _ACKNOWLEDGEMENT}] and "thoughts" not in wire
 
 
-def _listed(value: Json) -> list[Json]:
-    return value if type(value) is list else []
-
-
 def _keys(ids: Json) -> list[int]:
-    return [hash(each) for each in _listed(ids) if type(each) is str]
+    return [hash(each) for each in listed(ids) if type(each) is str]
 
 
 def patched_results(patch: JsonDict) -> dict[str, Json]:
     """New results by the `repr` of their call's id, which may be any JSON."""
-    changes = (each for each in _listed(patch.get("toolCalls")) if type(each) is dict)
-    return {repr(each.get("id")): each["result"] for each in changes if "result" in each}
+    return {
+        repr(each.get("id")): each["result"] for each in stored_calls(patch) if "result" in each
+    }
 
 
 def _apply(patch: JsonDict, message: Spoken) -> None:

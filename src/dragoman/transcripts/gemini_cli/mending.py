@@ -21,7 +21,7 @@ from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.documents import document_in
 from dragoman.transcripts.gemini_cli.log import Entry, Log, Span, patched_results
 from dragoman.transcripts.gemini_cli.reader import is_command, parts_of
-from dragoman.transcripts.gemini_cli.records import NAME, PARTS
+from dragoman.transcripts.gemini_cli.records import NAME, PARTS, stored_calls
 from dragoman.transcripts.gemini_cli.writer import Writer
 from dragoman.transcripts.mending import REMOVED, Correction, Mender, Replacements
 from dragoman.transcripts.replay import unheeded
@@ -29,11 +29,6 @@ from dragoman.wire.source import Source
 
 _OWN: Final = Extensions(NAME)
 _PATCHED: Final = frozenset({"content", "toolCalls"})
-
-
-class _Entries(Log):
-    def speaking(self) -> list[Entry]:
-        return [entry for entry in self._live.values() if entry.speaker]
 
 
 class GeminiMender(Mender):
@@ -48,7 +43,7 @@ class GeminiMender(Mender):
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        return _Entries(self.source, unheeded()).speaking()
+        return Log(self.source, unheeded()).speaking()
 
     def _at(self, span: Span) -> JsonDict:
         """The object at a span. A change to it is a change to the line that `written` gives."""
@@ -89,7 +84,7 @@ class GeminiMender(Mender):
     def live(self) -> Iterator[tuple[int, Json]]:
         for index, entry in enumerate(self._entries):
             wire = self._folded(index)
-            if entry.speaker == "gemini" and _calls(wire):
+            if entry.speaker == "gemini" and stored_calls(wire):
                 later = range(index + 1, len(self._entries))
                 turn = takewhile(lambda at: self._entries[at].speaker == "user", later)
                 parts = [part for at in turn for part in parts_of(self._folded(at).get("content"))]
@@ -103,7 +98,7 @@ class GeminiMender(Mender):
         for patch in map(self._at, entry.patches):
             wire |= {key: patch[key] for key in ("content",) if key in patch}
             results = patched_results(patch)
-            for call in _calls(wire) if results else ():
+            for call in stored_calls(wire) if results else ():
                 if (key := repr(call.get("id"))) in results:
                     call["result"] = results[key]
         return wire
@@ -113,7 +108,7 @@ class GeminiMender(Mender):
         if wire["type"] == "user":
             return _user_side(parts_of(wire.get("content")))
         blocks = tuple(map(PARTS.lift, parts_of(wire.get("content"))))
-        calls = [call for call in _calls(wire) if type(call.get("name")) is str]
+        calls = [call for call in stored_calls(wire) if type(call.get("name")) is str]
         if not _is_spelled_out(wire):
             blocks += tuple(ToolUseContent(_id(c), c["name"], c.get("args", {})) for c in calls)
         messages: list[Message] = [AssistantMessage(blocks, extensions=_OWN)] if blocks else []
@@ -137,7 +132,7 @@ class GeminiMender(Mender):
         said = tuple(b for b in reply.content if whole or type(b) is not ToolUseContent)
         if (parts := PARTS.lower_all(said)) != parts_of(wire.get("content")):
             wire = wire | {"content": parts}
-        calls = _renamed(_calls(wire), old, new)
+        calls = _renamed(stored_calls(wire), old, new)
         _attach([*others, *added], calls)
         return [wire | {"toolCalls": calls} if calls else wire]
 
@@ -169,11 +164,6 @@ def _part(wire: Json) -> Content:
         said = tuple([each for each in content if not is_blank(each)])
         return replace(block, result=replace(block.result, content=said))
     return block
-
-
-def _calls(wire: JsonDict) -> list[JsonDict]:
-    calls = wire.get("toolCalls")
-    return [call for call in calls if type(call) is dict] if type(calls) is list else []
 
 
 def _key(id: Json) -> str:

@@ -33,6 +33,15 @@ NAME: Final = "gemini-cli"
 PARTS: Final = Parts(NAME)
 
 
+def listed(value: Json) -> list[Json]:
+    return value if type(value) is list else []
+
+
+def stored_calls(message: Json) -> list[JsonDict]:
+    calls = listed(message.get("toolCalls")) if type(message) is dict else ()
+    return [call for call in calls if type(call) is dict]
+
+
 def _hint(layout: str) -> Extensions:
     return Extensions(NAME, {}, (layout,))
 

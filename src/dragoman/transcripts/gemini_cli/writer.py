@@ -15,8 +15,8 @@ from dragoman.transcripts import rules as r
 from dragoman.transcripts.destination import Destination, canonical_time
 from dragoman.transcripts.gemini_cli.documents import wires_in
 from dragoman.transcripts.gemini_cli.projects import project_hash
-from dragoman.transcripts.gemini_cli.records import PARTS
-from dragoman.transcripts.gemini_cli.tools import SHOWN_AS, stored_id
+from dragoman.transcripts.gemini_cli.records import PARTS, listed, stored_calls
+from dragoman.transcripts.gemini_cli.tools import SHOWN_AS, id_on_wire, stored_id
 from dragoman.transcripts.gemini_cli.voices import looks_like_command, voice_of
 from dragoman.transcripts.screen import excerpt
 from dragoman.wire.source import Source
@@ -73,7 +73,7 @@ class Writer:
     def adopted(self, wire: Json) -> list[Json]:
         """One of an earlier conversation's records, as records of this one."""
         if type(wire) is not dict or "id" in wire:
-            return [wire]
+            return [self._with_new_subagents(wire)]
         if type(wire.get("$set")) is dict:
             return [wire | {"$set": self._renamed(wire["$set"])}]
         if "sessionId" not in wire:
@@ -83,7 +83,18 @@ class Writer:
         return [header | self._identity, *messages]
 
     def _renamed(self, members: JsonDict) -> JsonDict:
+        for message in listed(members.get("messages")):
+            self._with_new_subagents(message)
         return {key: self._identity.get(key, value) for key, value in members.items()}
+
+    def _with_new_subagents(self, message: Json) -> Json:
+        for call in stored_calls(message) if self._destination.subagents else ():
+            call |= self._link(id_on_wire(call.get("id"), call.get("name")))
+        return message
+
+    def _link(self, call_id: str | None) -> JsonDict:
+        child = self._destination.subagents.get(call_id or "")
+        return {} if child is None else {"agentId": child.id}
 
     def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
         for message in messages:
@@ -141,6 +152,7 @@ class Writer:
             "displayName": SHOWN_AS.get(call.name, call.name),
             "description": subject if type(subject) is str else "",
             "renderOutputAsMarkdown": False,
+            **self._link(call.id),
         }
 
     def _add_result(self, message: ToolResultMessage) -> None:

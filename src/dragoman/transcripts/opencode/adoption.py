@@ -13,7 +13,8 @@ from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.opencode.document import export_in
+from dragoman.transcripts.opencode.document import export_in, members_of
+from dragoman.transcripts.opencode.identity import session_id
 from dragoman.transcripts.opencode.session import Entry, decode_session
 from dragoman.transcripts.opencode.timeline import Timeline
 from dragoman.transcripts.opencode.writer import Writer
@@ -78,13 +79,13 @@ class _Adoption:
         new_id = self._renamed[entry.info.id] = self._ids.next("msg")
         created = writer.advance(int(entry.info.time.created))
         info |= {"id": new_id, "sessionID": self._ids.session}
-        info["time"] = _object(info.get("time")) | {"created": created}
+        info["time"] = members_of(info.get("time")) | {"created": created}
         self._follow(info, "parentID")
         if entry.info.role == "user":
             writer.prompt_id = new_id
-            if not _object(info.get("model")).get("providerID"):
+            if not members_of(info.get("model")).get("providerID"):
                 info["model"] = writer.model
-        path, cwd = _object(info.get("path")), writer.destination.cwd
+        path, cwd = members_of(info.get("path")), writer.destination.cwd
         if cwd is not None:
             path |= {key: cwd for key, folder in path.items() if folder == self._old_cwd}
         for part in parts:
@@ -94,15 +95,21 @@ class _Adoption:
     def _part(self, part: JsonDict, message_id: str) -> None:
         self._ids.claim(part, message_id)
         self._follow(part, "tail_start_id")
-        files = _object(part.get("state")).get("attachments")
+        files = members_of(part.get("state")).get("attachments")
         for file in files if type(files) is list else ():
-            self._ids.claim(_object(file), message_id)
+            self._ids.claim(members_of(file), message_id)
+        self._follow_subagent(part)
+
+    def _follow_subagent(self, part: JsonDict) -> None:
+        """Later calls may resume the session that the first one started."""
+        link = members_of(members_of(part.get("state")).get("metadata"))
+        if type(old := link.get("sessionId")) is str:
+            if child := self._writer.destination.subagents.get(str(part.get("callID"))):
+                self._renamed[old] = session_id(child)
+            if old in self._renamed:
+                link |= {"sessionId": self._renamed[old], "parentSessionId": self._ids.session}
 
     def _follow(self, wire: JsonDict, key: str) -> None:
         old = wire.get(key)
         if type(old) is str:
             wire[key] = self._renamed.get(old, old)
-
-
-def _object(value: Json) -> JsonDict:
-    return value if type(value) is dict else {}

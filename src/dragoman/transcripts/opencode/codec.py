@@ -47,6 +47,7 @@ class OpenCode(TranscriptCodec):
     home = deferred(".home:OpenCodeHome")
     glancer = deferred(".glance:OpenCodeGlancer")
     mender = deferred(".mending:OpenCodeMender")
+    shared_files = deferred(".outputs:outputs_named_in")
     suffix = ".json"
 
     def recognises(self, first: Json) -> bool:

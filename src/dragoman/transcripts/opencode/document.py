@@ -29,6 +29,11 @@ class _Outline(Struct):
     messages: list[Unparsed]
 
 
+def members_of(value: Json) -> JsonDict:
+    """An object itself, and an empty one for any other value."""
+    return value if type(value) is dict else {}
+
+
 def is_export(wire: Json) -> bool:
     return (
         type(wire) is dict and type(wire.get("info")) is dict and type(wire.get("messages")) is list

@@ -20,7 +20,7 @@ from dragoman.transcripts.mending import (
     Mender,
     Replacements,
 )
-from dragoman.transcripts.opencode.document import MESSAGES, export_in
+from dragoman.transcripts.opencode.document import MESSAGES, export_in, members_of
 from dragoman.transcripts.opencode.reader import is_cut_short
 from dragoman.transcripts.opencode.session import decode_session
 from dragoman.transcripts.opencode.timeline import Timeline
@@ -44,7 +44,7 @@ class OpenCodeMender(Mender):
         taken: set[str] = set()
         for index, wire in enumerate(self._export["messages"]):
             parts = wire.get("parts") if type(wire) is dict else None
-            if type(parts) is not list or "role" not in _object(wire.get("info")):
+            if type(parts) is not list or "role" not in members_of(wire.get("info")):
                 yield Correction(index, MALFORMED, "it is not a message", None)
                 continue
             wire = wire | {"parts": [dict(part) for part in parts if _is_whole(part, wire["info"])]}
@@ -102,14 +102,10 @@ class OpenCodeMender(Mender):
         return self.codec.encode([self._export | {"messages": []}, *wires])
 
 
-def _object(value: Json) -> JsonDict:
-    return value if type(value) is dict else {}
-
-
 def _is_whole(part: Json, info: JsonDict) -> bool:
-    if _object(part).get("type") == "tool":
+    if members_of(part).get("type") == "tool":
         return type(part.get("state")) is dict and info["role"] == "assistant"
-    return "type" in _object(part)
+    return "type" in members_of(part)
 
 
 def _awaiting(block: Content, answered: set[str | None]) -> Content:
@@ -124,12 +120,12 @@ def _complete(record: JsonDict, old: JsonDict) -> None:
     kept = [part.get("id") for part in record["parts"]]
     gone = [part for part in reversed(old["parts"]) if part.get("id") not in kept]
     gone.sort(key=lambda part: part["type"] not in ("text", "reasoning"))
-    created = _object(old["info"].get("time")).get("created", 0)
+    created = members_of(old["info"].get("time")).get("created", 0)
     for part in record["parts"]:
         if "id" not in part and gone:
             replaced = gone.pop()
             part |= {key: replaced[key] for key in _IDS if key in replaced}
-        if (state := _object(part.get("state"))).get("status") == "error":
-            time = _object(state.get("time"))
+        if (state := members_of(part.get("state"))).get("status") == "error":
+            time = members_of(state.get("time"))
             start = time.get("start", created)
             part["state"] = state | {"time": {"start": start, "end": start} | time}

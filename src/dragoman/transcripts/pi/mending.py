@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Final
 
@@ -27,20 +28,15 @@ from dragoman.transcripts.replay import unheeded
 _PLACE: Final = ("id", "parentId", "timestamp")
 
 
-class _Links(Tree):
-    def chain(self) -> list[tuple[int, int]]:
-        """Each node from the root on, with the number of its line."""
-        return [(node, self._spans.number(node)) for node in self._path]
-
-    def record(self, node: int) -> JsonDict:
-        return self._spans.record(node)
-
-
 class PiMender(Mender):
+    @cached_property
+    def _linked(self) -> tuple[Tree, LinkSteps]:
+        return Tree(self.source, steps := LinkSteps()), steps
+
     def corrections(self) -> Iterator[Correction]:
-        tree = _Links(self.source, steps := LinkSteps())
+        tree, steps = self._linked
         corrected = {}
-        for correction in relinked(tree.chain(), tree.record, steps, "id", "parentId"):
+        for correction in relinked(tree.chain, tree.spans, steps, "id", "parentId"):
             corrected[correction.index] = correction.wire
             yield correction
         for number, line in tree.live_lines():
@@ -58,7 +54,7 @@ class PiMender(Mender):
         return Writer(self.identity(), unheeded()).header()
 
     def live(self) -> Iterator[tuple[int, Json]]:
-        tree = Tree(self.source, unheeded())
+        tree, _ = self._linked
         for number, line in tree.live_lines():
             wire = json.decode(line)
             if number in tree.replacements:
@@ -81,13 +77,13 @@ class PiMender(Mender):
         return [entry, *_entries([*others, *added], wire)]
 
     def written(self, replacements: Replacements) -> Iterator[bytes]:
-        tree, linked = _Links(self.source, unheeded()), dict(replacements)
-        for (_, line), (child, child_line) in pairwise(
-            () if tree.header and tree.is_linear else tree.chain()
-        ):
-            if len(wires := replacements.get(line - 1, ())) > 1:
-                first, *rest = linked.get(child_line - 1) or [tree.record(child)]
-                linked[child_line - 1] = [first | {"parentId": wires[-1]["id"]}, *rest]
+        (tree, _), linked = self._linked, dict(replacements)
+        spans = tree.spans
+        for node, child in pairwise(() if tree.header and tree.is_linear else tree.chain):
+            if len(wires := replacements.get(spans.number(node) - 1, ())) > 1:
+                index = spans.number(child) - 1
+                first, *rest = linked.get(index) or [spans.record(child)]
+                linked[index] = [first | {"parentId": wires[-1]["id"]}, *rest]
         return super().written(linked)
 
 

@@ -58,9 +58,11 @@ _SPEAKERS: Final = (
 
 
 class Tree:
+    """`chain` holds the nodes from the root to the last entry."""
+
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         self._source, self._lowering = source, lowering
-        self._spans = Spans(source)
+        self.spans = Spans(source)
         self._parents, self._kinds = array("q"), bytearray()
         self._nodes: dict[int, int] = {}
         self._bridged: set[int] = set()
@@ -69,25 +71,25 @@ class Tree:
         self.is_linear = True
         """Whether the file is of version 1, which has no ids and is replayed in its order."""
         self._scan()
-        self.header = self._spans.record(self._header)
-        self.title = text_or_none(self._spans.record(self._naming).get("name"))
+        self.header = self.spans.record(self._header)
+        self.title = text_or_none(self.spans.record(self._naming).get("name"))
         self.compactions = self._kinds.count(_COMPACTION)
-        self._path = self._walk()
+        self.chain = self._walk()
         self._live, self.replacements = self._edited(self._compacted(compactions))
         self._nodes.clear()
 
     def live_lines(self) -> Iterator[tuple[int, bytes]]:
         """The number and bytes of each line that speaks, in the order of replay."""
-        return self._spans.lines(self._live)
+        return self.spans.lines(self._live)
 
     def leaf_id(self) -> json.Json:
-        return self._spans.record(self._path[-1]).get("id") if self._path else None
+        return self.spans.record(self.chain[-1]).get("id") if self.chain else None
 
     def model(self) -> tuple[str | None, str | None]:
         """The provider and model that pi would resume with."""
-        for node in reversed(self._path):
+        for node in reversed(self.chain):
             if self._kinds[node] in (_REPLY, _UNFINISHED, _MODEL):
-                entry = self._spans.record(node)
+                entry = self.spans.record(node)
                 named = entry if self._kinds[node] == _MODEL else entry.get("message", {})
                 model = named.get("modelId") or named.get("model")
                 return text_or_none(named.get("provider")), text_or_none(model)
@@ -100,7 +102,7 @@ class Tree:
 
     def _scan(self) -> None:
         decode, nodes, kinds = _LINE.decode, self._nodes, self._kinds
-        add_span, parents = self._spans.add, self._parents
+        add_span, parents = self.spans.add, self._parents
         last = _NONE
         for number, offset, line in self._source.lines():
             try:
@@ -141,7 +143,7 @@ class Tree:
         name = entry.type if type(entry.type) is str else None
         if name == "session" and self._header == _NONE:
             self._header = node
-            self.is_linear = self._spans.record(node).get("version") in (None, 0, 1)
+            self.is_linear = self.spans.record(node).get("version") in (None, 0, 1)
         elif name == "session_info":
             self._naming = node
         elif name == "message" and type(entry.message) is _Message:
@@ -150,14 +152,13 @@ class Tree:
         self._withheld[name] += 1
 
     def _walk(self) -> array[int]:
-        """The nodes from the root to the last entry."""
         path, parents, node = array("q"), self._parents, self._leaf
         while node != _NONE:
             path.append(node)
             node = parents[node]
         path.reverse()
         for node in sorted(self._bridged.intersection(path)) if self._bridged else ():
-            number = self._spans.number(node)
+            number = self.spans.number(node)
             self._lowering.step(r.BRIDGE_PARENT_CHAIN, f"/{number - 1}", f"line {number}")
         return path
 
@@ -166,14 +167,14 @@ class Tree:
 
     def _compacted(self, compactions: int | None) -> array[int]:
         """The last summary that applies, the entries that it keeps, and all that follow it."""
-        path, kinds = self._path, self._kinds
+        path, kinds = self.chain, self._kinds
         if not self.compactions:
             return path
         applied = [node for node, kind in enumerate(kinds) if kind == _COMPACTION][:compactions]
         summary = max(set(applied).intersection(path), default=_NONE)
         if summary == _NONE:
             return path
-        entry, end = self._spans.record(summary), path.index(summary)
+        entry, end = self.spans.record(summary), path.index(summary)
         first = entry.get("firstKeptEntryIndex") if self.is_linear else None
         if type(first) is not int:
             first = self._node_of(entry.get("firstKeptEntryId"))
@@ -184,11 +185,11 @@ class Tree:
     def _edited(self, nodes: array[int]) -> tuple[array[int], dict[int, json.Json]]:
         """The nodes that speak and no edit removes, and new content by the number of its line."""
         kinds = self._kinds
-        entries = [self._spans.record(node) for node in nodes if kinds[node] == _EDIT]
+        entries = [self.spans.record(node) for node in nodes if kinds[node] == _EDIT]
         edits = {self._node_of(edit.get("targetId")): edit.get("replacement") for edit in entries}
         live = (node for node in nodes if kinds[node] <= _COMPACTION)
         return array("q", (node for node in live if edits.get(node, True) is not None)), {
-            self._spans.number(node): replacement.get("content")
+            self.spans.number(node): replacement.get("content")
             for node, replacement in edits.items()
             if node != _NONE and type(replacement) is dict
         }

@@ -1,0 +1,99 @@
+"""Handoffs that go wrong, each in a forked process, and what must hold after any of them."""
+
+import os
+import resource
+import signal
+import sys
+import threading
+import traceback
+from contextlib import contextmanager
+
+from dragoman import catalog
+from dragoman.cli.main import main
+from tests.support.transcripts import dumped, events
+
+KILLED = -signal.SIGKILL
+_CHANGES = ("os.mkdir", "os.rename", "os.remove", "subprocess.Popen")
+
+
+def files_in(folder):
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and path.name != "lock"
+    }
+
+
+def start_handoff(conversation, tool, mishap=None):
+    """Gives a function that waits for the exit status. `mishap` is set up in the new process."""
+    if pid := os.fork():
+        return lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    status = 99
+    try:
+        with open(os.devnull, "w") as sys.stdout:
+            sys.stderr = sys.stdout
+            if mishap is not None:
+                mishap()
+            status = main(["handoff", conversation, "--to", tool])
+    except BaseException:
+        traceback.print_exc(file=sys.__stderr__)
+    finally:
+        os._exit(status)
+
+
+def kill_at(step):
+    """Dies just before that change to the disk, counted from 0."""
+
+    def hook(event, arguments):
+        nonlocal step
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if (writes or event in _CHANGES) and (step := step - 1) < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    return lambda: sys.addaudithook(hook)
+
+
+def files_limited_to(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@contextmanager
+def growing(path):
+    """Another thread adds prompts to a Claude Code file, in writes that end within a line."""
+
+    def write():
+        with open(path, "ab", buffering=0) as file:
+            for number in range(20_000):
+                message = {"role": "user", "content": f"more {number}"}
+                line = dumped({"type": "user", "uuid": f"more-{number}", "message": message})
+                file.write(line[:30])
+                if done.wait(0.0002):
+                    return
+                file.write(line[30:])
+                begun.set()
+
+    begun, done, writer = threading.Event(), threading.Event(), threading.Thread(target=write)
+    writer.start()
+    begun.wait()
+    try:
+        yield
+    finally:
+        done.set()
+        writer.join()
+
+
+def said(tool, data):
+    return [event.text for event in events(tool, data) if event.kind != "signature"]
+
+
+def listed(tool):
+    """Each conversation that the tool would list: its texts, and those of its sub-agents."""
+    home = catalog.tool(tool).home()
+
+    def told(stored):
+        with home.open(stored) as source:
+            return said(tool, source.read())
+
+    return {
+        each.id: [told(each), *map(told, home.subagents(each))] for each in home.conversations()
+    }
