@@ -198,3 +198,76 @@ def test_the_async_twins_agree():
 
     events = list(convert_stream(data, source="openai-chat", target="anthropic"))
     assert asyncio.run(run()) == (events, assemble("openai-chat", data))
+
+
+def translated(data, source, target):
+    return assemble(target, convert_stream(data, source=source, target=target))
+
+
+def test_events_before_a_bad_one_go_out():
+    stream = convert_stream(
+        chat({"content": "Hi"}, {"tool_calls": 7}), source="openai-chat", target="gemini"
+    )
+    assert b"Hi" in next(stream)
+    with pytest.raises(dragoman.InputError, match="event 2"):
+        next(stream)
+
+
+@each_api
+def test_an_id_is_never_read_as_a_template(api):
+    chunk = {"id": "%b\0%", "choices": [{"delta": {"content": "5%"}, "finish_reason": "stop"}]}
+    response = translated(sse(chunk, b"[DONE]"), "openai-chat", api)
+    assert (response.id, response.text) == ("%b\0%", "5%")
+
+
+@each_api
+def test_content_may_come_as_parts(api):
+    def thought(text):
+        return {"type": "thinking", "thinking": [{"type": "text", "text": text}]}
+
+    contents = ["", [thought("12 ")], [thought("x 12"), {"type": "text", "text": "1"}], "44"]
+    data = chat(*[{"content": each} for each in contents])
+    assert [block.text for block in assemble("openai-chat", data).content] == ["12 x 12", "144"]
+    assert translated(data, "openai-chat", api).text == "144"
+
+
+@each_api
+def test_a_call_may_come_in_partial_arguments(api):
+    def more(path, **value):
+        return {"partialArgs": [{"jsonPath": path, **value}], "willContinue": True}
+
+    calls = [
+        {"name": "plan", "willContinue": True},
+        more("$.stops[0].city", stringValue="Os"),
+        more("$.stops[0].city", stringValue="lo"),
+        more("$.stops[1]['by sea']", boolValue=False),
+        more("$.note", nullValue="NULL_VALUE"),
+        {},
+        {"name": "wait", "willContinue": True},
+        {"partialArgs": [{"jsonPath": "$.hours", "numberValue": 0.5}]},
+    ]
+    chunks = [{"candidates": [{"content": {"parts": [{"functionCall": each}]}}]} for each in calls]
+    response = translated(sse(*chunks, {"candidates": [{"finishReason": "STOP"}]}), "gemini", api)
+    plan = {"stops": [{"city": "Oslo"}, {"by sea": False}], "note": None}
+    assert gist(response)[:2] == ("", [("plan", plan), ("wait", {"hours": 0.5})])
+
+
+@pytest.mark.parametrize(("position", "told"), [(1, "Hello"), (0, "Hel")])
+def test_an_items_text_is_told_once_and_whole(position, told):
+    item = {"type": "message", "role": "assistant", "content": []}
+    whole = item | {"content": [{"type": "output_text", "text": "Hello"}]}
+    where = {"output_index": 0, "content_index": position}
+    data = sse(
+        {"type": "response.created", "response": {"id": "r"}},
+        {"type": "response.output_item.added", "output_index": 0, "item": item},
+        {"type": "response.output_text.delta", **where, "delta": told},
+        {"type": "response.completed", "response": {"id": "r", "output": [whole]}},
+    )
+    assert translated(data, "openai-responses", "anthropic").text == "Hello"
+
+
+@pytest.mark.parametrize("api", ["anthropic", "openai-responses"])
+def test_a_second_response_is_refused(api):
+    data = b"".join(convert_stream(chat({"content": "Hi"}), source="openai-chat", target=api))
+    with pytest.raises(dragoman.InputError, match="a second response begins"):
+        assemble(api, data * 2)

@@ -111,8 +111,14 @@ def _content_faults(
         yield from _block_faults(block, offered, target, rules, path)
         if rules.refuses_empty_text and type(block) is c.TextContent and is_blank(block):
             tolerated = is_reply and (block.text != "" if len(message.content) > 1 else is_last)
-            if not tolerated:
+            if not tolerated and not _means_no_system(message):
                 yield Fault("empty-text", "a text block is empty or blank", path)
+
+
+def _means_no_system(message: Message) -> bool:
+    """An empty string in the request's own member for system text."""
+    is_bare = message.place.index is None and message.place.first is None
+    return type(message) is SystemMessage and is_bare and not c.text_of(message.content)
 
 
 def _result_faults(
@@ -152,6 +158,12 @@ def _block_faults(
     elif missing:
         lacking = ", ".join(feature.name for feature in FeatureSet((missing,)))
         yield Fault("unsupported-block", f"this {block.tag} block needs {lacking} here", path)
+
+
+def _is_finished_reply(message: Message) -> bool:
+    """One that ends in a provider-run tool's work has only paused."""
+    last = message.content[-1] if message.content else None
+    return type(message) is AssistantMessage and type(last) is not c.HostedToolContent
 
 
 class _Order:
@@ -206,7 +218,7 @@ class _Order:
         if not rules.has_system_role or (is_late and not rules.has_late_system):
             yield Fault("misplaced-system", "system text is not accepted here", path)
         elif rules.system_follows_user and (is_late or message.place.index is not None):
-            if self.previous is None or type(self.previous) is AssistantMessage:
+            if self.previous is None or _is_finished_reply(self.previous):
                 yield Fault("misplaced-system", "a system message must follow the user's", path)
             else:
                 self.late_system = path

@@ -17,7 +17,7 @@ from dragoman.lowering import rules as r
 from dragoman.lowering.names import Renames, matcher, respell
 from dragoman.lowering.policy import DegradePolicy, FeatureUnavailable, NoRuleForFeature
 from dragoman.lowering.report import TranslationReport
-from dragoman.lowering.rewrites import REWRITES, Blocks
+from dragoman.lowering.rewrites import REWRITES, Blocks, holds_file
 from dragoman.lowering.rules import DegradeRule
 from dragoman.lowering.target import Rewrite, Target
 
@@ -198,6 +198,9 @@ class Lowering:
             self.withhold(block.extensions, path)
             if isinstance(block, c.UnknownContent):
                 block = replace(block, value=c.readable(block.value))
+            if isinstance(block, c.UnknownContent | Raw) and holds_file(block.value):
+                self.step(r.DROP_UNKNOWN_MEDIA, path, "it has no form here for this media")
+                return None
             text = block.as_text()
             if text is None:
                 reason = f"it stands for history held by the provider {block.origin}"

@@ -8,7 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.ir import features as f
-from dragoman.ir.content import DocumentContent, ImageContent, Media
+from dragoman.ir.content import AudioContent, DocumentContent, ImageContent, Media
 from dragoman.lowering import rules as r
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules
@@ -22,6 +22,7 @@ _BASE64_OPENINGS: Final = {
     "R0lGOD": "image/gif",
     "JVBERi": "application/pdf",
 }
+_AUDIO_OPENINGS: Final = {"UklGR": "audio/wav", "T2dnU": "audio/ogg", "ZkxhQ": "audio/flac"}
 _WEBP: Final = "RUJQ"
 """Characters 12 to 16 of a WebP file in Base64."""
 
@@ -81,6 +82,8 @@ def tidied(block: Media, rules: HistoryRules, lowering: Lowering, path: str) -> 
 
 
 def _true_type(block: Media, rules: HistoryRules) -> str | None:
+    if block.data is not None and type(block) is AudioContent:
+        return block.mime_type or _AUDIO_OPENINGS.get(block.data[:5], _LIKELIEST["audio"])
     if block.data is not None:
         sniffed = sniffed_type(block.data)
         fits = (sniffed or "").startswith("image/") == (type(block) is ImageContent)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from msgspec import UNSET
@@ -11,6 +12,7 @@ from dragoman.ir import content as c
 from dragoman.ir import features as f
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent
+from dragoman.ir.json import Json
 from dragoman.lowering import rules as r
 from dragoman.lowering.names import joined_name
 from dragoman.lowering.target import Rewrite
@@ -22,12 +24,22 @@ _MEDIA_BY_TYPE: Final[dict[str, type[c.ImageContent | c.AudioContent | c.VideoCo
     "audio": c.AudioContent,
     "video": c.VideoContent,
 }
+_FILE: Final = r"(?a)data:[^,]{0,200};base64,|(?=.{0,999}[a-z])(?=.{0,999}[A-Z])[\w+/-]{2048}"
 _TEXTUAL: Final = ("json", "/xml", "+xml", "yaml", "toml", "javascript", "/x-python", "/x-sh")
 
 
 def media_of_type(mime_type: str | None) -> type[c.Media]:
     """The kind of block that holds media of this type."""
     return _MEDIA_BY_TYPE.get((mime_type or "").partition("/")[0], c.DocumentContent)
+
+
+def holds_file(value: Json) -> bool:
+    """Whether parsed JSON has Base64 in it, which as text would only cost tokens."""
+    if type(value) is dict:
+        return any(holds_file(value[key]) for key in value if "signature" not in key.lower())
+    if type(value) is list:
+        return any(map(holds_file, value))
+    return type(value) is str and re.match(_FILE, value) is not None
 
 
 def _drop(_: Content) -> Blocks:

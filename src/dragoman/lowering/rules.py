@@ -130,6 +130,7 @@ DROP_IMAGE = destructive("drop-image", "An image is removed", f.IMAGE)
 DROP_AUDIO = destructive("drop-audio", "Audio is removed", f.AUDIO)
 DROP_VIDEO = destructive("drop-video", "Video is removed", f.VIDEO)
 DROP_DOCUMENT = destructive("drop-document", "A document is removed", f.DOCUMENT)
+DROP_UNKNOWN_MEDIA = destructive("drop-unknown-media", "An unknown block with a file is removed")
 DROP_RESOURCE = destructive("drop-resource", "An embedded resource is removed", f.EMBEDDED_RESOURCE)
 DROP_RESOURCE_LINK = destructive("drop-resource-link", "A link is removed", f.RESOURCE_LINK)
 

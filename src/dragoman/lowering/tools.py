@@ -37,7 +37,9 @@ def lower_tools(
         elif isinstance(tool, HostedTool | Raw) and tool.origin == origin:
             lowered.append(tool)
         elif type(tool) is HostedTool:
-            lowering.step(r.WITHHOLD_TOOL, tool.place.pointer or path, tool.kind)
+            is_null = tool.extensions.fields == {tool.kind: None}
+            rule = r.OMIT_EMPTY_FIELD if is_null else r.WITHHOLD_TOOL
+            lowering.step(rule, tool.place.pointer or path, tool.kind)
         else:
             lowering.step(r.WITHHOLD_TOOL, path)
     return lowered

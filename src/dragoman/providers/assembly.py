@@ -12,6 +12,7 @@ from dragoman.ir.stream import StreamEvent
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import DONE, Framing, framing_of
 from dragoman.providers.sdk_objects import as_json
+from dragoman.providers.streaming import SecondResponse
 
 UNPARSED: Final = (bytes, bytearray, memoryview, str)
 
@@ -65,6 +66,8 @@ class Assembly:
             return
         try:
             events = self.reader.feed(event)
+        except SecondResponse:
+            raise InputError(f"a second response begins at event {self._count}") from None
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             name = self.reader.codec.name
             raise InputError(

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from dragoman.ir import settings as s
-from dragoman.ir.json import Json
+from dragoman.ir.extensions import Extensions
+from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.response import ApiError, ErrorKind, Response
 from dragoman.ir.settings import OutputFormat, ToolChoice
 from dragoman.lowering.api_rules import StrictSchemas
@@ -54,18 +55,48 @@ _ERROR_KINDS: Final = codes(
 )
 
 
-def error_shape(origin: str) -> Shape[ApiError]:
+_STATUS: Final = Via(lambda wire: wire if type(wire) is int and 400 <= wire < 600 else None, int)
+
+
+def errors(origin: str) -> Either:
+    """Compatible servers may tell the HTTP status, or give nothing but a message."""
     table: Table = {
         "message": required("message", str),
         "type": Field("kind", _ERROR_KINDS, synonyms=True),
         "param": Usual(None),
         "code": Usual(None),
     }
-    return Shape(ApiError, origin, table)
+    bare = Extensions(origin, {}, ("bare",))
+    return Either(
+        Via(
+            lambda wire: ApiError(wire, extensions=bare) if type(wire) is str and wire else None,
+            lambda error: error.message if error.extensions == bare else None,
+        ),
+        *[
+            Shape(ApiError, origin, {**table, key: required("status", _STATUS)}, hint=key)
+            for key in ("code", "raw_status_code")
+        ],
+        Shape(ApiError, origin, table),
+    )
 
 
-def failure_shape(origin: str) -> Shape[Response]:
-    return Shape(Response, origin, {"error": required("error", error_shape(origin))})
+def is_flat(wire: JsonDict) -> bool:
+    """Whether it is an error body as Mistral and vLLM give it: the error itself."""
+    return wire.get("object") == "error"
+
+
+def failures(origin: str) -> Either:
+    error, flat = errors(origin), Extensions(origin, {}, ("flat",))
+
+    def lift_flat(wire: JsonDict) -> Response | None:
+        lifted = error.lift(wire) if is_flat(wire) or "code" in wire else None
+        return lifted and Response(error=lifted, extensions=flat)
+
+    return Either(
+        Via(lift_flat, lambda body: error.lower(body.error) if body.extensions == flat else None),
+        Shape(Response, origin, {"detail": required("error", error)}, hint="detail"),
+        Shape(Response, origin, {"error": required("error", error)}),
+    )
 
 
 def output_formats(origin: str, with_schema: Table) -> Either:

@@ -72,6 +72,10 @@ def update(holder: JsonDict, news: JsonDict, *but: str) -> None:
             holder[key] = value
 
 
+class SecondResponse(Exception):
+    """An event begins a response, though one has begun."""
+
+
 class Reader(ABC):
     """Rebuilds the body that the API would have sent whole, and tells what each event adds.
 

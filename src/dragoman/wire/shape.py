@@ -39,7 +39,7 @@ class Spelling(Protocol):
 class Field(Frozen, frozen=True):
     """A member that goes to the attribute `name`. `kind` is its JSON type or its spelling.
 
-    With `synonyms`, several strings lift to one value, and the layout says which one came.
+    With `synonyms`, several codes lift to one value, and the layout says which one came.
     """
 
     name: str
@@ -118,13 +118,19 @@ def _pointers(table: Table, base: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _synonym(shape: Shape[Any], key: str, kind: Spelling, owner: Value, member: object) -> Json:
-    """The string that `member` came as, if it still means that, or else its usual spelling."""
+    """The code that `member` came as, if it still means that, or else its usual spelling."""
     if owner.extensions.origin == shape.origin:
         for hint in owner.extensions.layout:
             name, found, word = hint.partition("=")
-            if found and name == key and kind.lift(word) == member:
-                return word
+            if found and name == key:
+                for code in (word, int(word)) if _is_small_number(word) else (word,):
+                    if kind.lift(code) == member:
+                        return code
     return kind.lower(member)
+
+
+def _is_small_number(word: str) -> bool:
+    return word.isdecimal() and len(word) < 4
 
 
 class _Compiler:
@@ -272,7 +278,7 @@ class _LiftCompiler(_Compiler):
         if not (isinstance(entry, Field) and entry.synonyms):
             return []
         is_other = f"{name} is not None and {self.bind(entry.kind)}.lower({name}) != {word}"
-        return [f"if {is_other}: layout += ({f'{key}='!r} + {word},)"]
+        return [f"if {is_other}: layout += ({f'{key}='!r} + str({word}),)"]
 
     def fits(self, entry: Field | Usual, read: str, name: str) -> str:
         """The test of the member that `read` gives, which leaves its lifted value in `name`."""

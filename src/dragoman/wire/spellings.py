@@ -35,7 +35,7 @@ def issued_by(issuer: str) -> Via:
     )
 
 
-def codes(meanings: Mapping[str, str]) -> Via:
+def codes(meanings: Mapping[Any, str]) -> Via:
     """An open set of codes. A wire code outside `meanings` is kept as it came.
 
     Of several codes with one meaning, the last is written; their field must allow `synonyms`.
@@ -45,14 +45,14 @@ def codes(meanings: Mapping[str, str]) -> Via:
 
     def lift(wire: Json) -> str | None:
         if type(wire) is not str:
-            return None
+            return lifted.get(wire) if type(wire) is int else None
         return lifted.get(wire) or (None if wire in lowered else wire)
 
     return Via(lift, lambda code: lowered.get(code, code))
 
 
 def words(meanings: Mapping[Any, object]) -> Via:
-    """A closed set of strings or booleans. Of several with one meaning, the last is written."""
+    """A closed set of wire values. Of several with one meaning, the last is written."""
     lowered = {meaning: wire for wire, meaning in meanings.items()}
     kinds = set(map(type, meanings))
     return Via(
@@ -104,6 +104,7 @@ class Irregular(Frozen, frozen=True):
     tag: str
     lift: Callable[[Json], Any]
     lower: Callable[[Any], Json]
+    hint: str | None = None
 
 
 class Blocks:
@@ -126,7 +127,7 @@ class Blocks:
         for shape in shapes:
             self._by_tag.setdefault(shape.tag, []).append(shape)
             by_type = self._by_type.setdefault(shape.kind, [])
-            if isinstance(shape, Irregular) or shape.hint is None:
+            if shape.hint is None:
                 self._unhinted.setdefault(shape.kind, []).append(shape)
                 by_type.append(shape)
             else:
@@ -223,7 +224,7 @@ def with_data_urls(shape: Shape[Any]) -> Irregular:
     def lower(media: Media) -> Json:
         return shape.lower(media if media.data is None else replace(media, url=data_url(media)))
 
-    return Irregular(shape.kind, str(shape.tag), lift, lower)
+    return Irregular(shape.kind, str(shape.tag), lift, lower, shape.hint)
 
 
 def split_data_url(url: str) -> tuple[str, str] | None:

@@ -101,8 +101,9 @@ _CHOICE: Final = Shape(
     },
 )
 
-_OWN_KEYS: Final = frozenset({"system", "stop_sequences", "anthropic_version", "output_config"})
-_SHARED_BLOCKS: Final = (None, "text", "image_url", "input_audio", "file", "refusal")
+_OWN_KEYS: Final = frozenset(
+    {"system", "stop_sequences", "anthropic_version", "output_config", "output_format"}
+)
 
 
 class Anthropic(ApiCodec):
@@ -119,11 +120,11 @@ class Anthropic(ApiCodec):
         messages = [each for each in messages_in(first, "messages") if "type" not in each]
         if not messages or any(m.get("role") == "tool" or "tool_calls" in m for m in messages):
             return False
-        tags = [block.get("type") for each in messages for block in objects_in(each, "content")]
-        if any(str(tag).startswith(("input_", "output_", "image_url")) for tag in tags):
+        blocks = [block for each in messages for block in objects_in(each, "content")]
+        if any(str(b.get("type")).startswith(("input_", "output_", "image_url")) for b in blocks):
             return False
-        if any(tag not in _SHARED_BLOCKS for tag in tags) or type(first) is list:
-            return any(tag not in _SHARED_BLOCKS for tag in tags)
+        if (is_own := any(map(_is_own_block, blocks))) or type(first) is list:
+            return is_own
         tools = objects_in(first, "tools")
         if tools or not _OWN_KEYS.isdisjoint(first):
             return all("name" in tool for tool in tools)
@@ -199,6 +200,12 @@ class Anthropic(ApiCodec):
         from dragoman.providers.anthropic.stream import MessageWriter
 
         return MessageWriter(self)
+
+
+def _is_own_block(wire: JsonDict) -> bool:
+    return wire.get("type") == "search_result" or (
+        MESSAGES.blocks.lift(wire).tag not in (None, "text")
+    )
 
 
 def _lift_tool(wire: Json, index: int) -> Tool:

@@ -24,15 +24,26 @@ _COMMON: Final[Table] = {
     "tool_choice": {
         "disable_parallel_tool_use": Field("parallel_calls", words({True: False, False: True}))
     },
-    "output_config": {"effort": Field("effort", str), "format": Field("output_format", _FORMAT)},
 }
+_EFFORT: Final[Table] = {"effort": Field("effort", str)}
+_OUTPUT: Final[Table] = {"output_config": {**_EFFORT, "format": Field("output_format", _FORMAT)}}
+_BETA_OUTPUT: Final[Table] = {
+    "output_config": _EFFORT,
+    "output_format": Field("output_format", _FORMAT),
+}
+_BETA: Final = "output_format"
 _DISPLAY: Final = Field("show_thinking", words({"summarized": True, "omitted": False}))
 _BUDGET: Final = Via(lambda wire: wire if type(wire) is int and wire > 0 else None, int)
 _MODE: Final = words({"adaptive": s.ADAPTIVE_THINKING, "disabled": s.NO_THINKING})
 
 
-def _with_thinking(table: Table) -> Shape[Settings]:
-    return Shape(Settings, NAME, {**_COMMON, "thinking": {**table, "display": _DISPLAY}})
+def _with_thinking(table: Table) -> tuple[Shape[Settings], Shape[Settings]]:
+    """The usual shape, and the one of the first beta of structured outputs."""
+    thinking: Table = {"thinking": {**table, "display": _DISPLAY}}
+    return (
+        Shape(Settings, NAME, {**_COMMON, **_OUTPUT, **thinking}),
+        Shape(Settings, NAME, {**_COMMON, **_BETA_OUTPUT, **thinking}, hint=_BETA),
+    )
 
 
 _BUDGETED: Final = _with_thinking(
@@ -42,11 +53,13 @@ _UNBUDGETED: Final = _with_thinking({"type": Field("thinking_budget", _MODE)})
 
 
 def _lift(wire: Json) -> Settings | None:
-    return ("thinking" in wire and _BUDGETED.lift(wire)) or _UNBUDGETED.lift(wire)
+    is_beta = _BETA in wire and wire[_BETA] is not None
+    return ("thinking" in wire and _BUDGETED[is_beta].lift(wire)) or _UNBUDGETED[is_beta].lift(wire)
 
 
 def _lower(settings: Settings) -> Json:
-    return (_BUDGETED if (settings.thinking_budget or 0) > 0 else _UNBUDGETED).lower(settings)
+    usual, beta = _BUDGETED if (settings.thinking_budget or 0) > 0 else _UNBUDGETED
+    return (settings.extensions.layout and beta.lower(settings)) or usual.lower(settings)
 
 
 SETTINGS: Final = Via(_lift, _lower)

@@ -11,7 +11,15 @@ from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEve
 from dragoman.providers.anthropic.codec import MESSAGES
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
-from dragoman.providers.streaming import CallWriter, Reader, extend, numbered, settled, update
+from dragoman.providers.streaming import (
+    CallWriter,
+    Reader,
+    SecondResponse,
+    extend,
+    numbered,
+    settled,
+    update,
+)
 
 
 class MessageReader(Reader):
@@ -28,6 +36,8 @@ class MessageReader(Reader):
             case "content_block_stop":
                 return self._stop(event["index"])
             case "message_start":
+                if self._blocks or self.ended:
+                    raise SecondResponse
                 self.body = {**event["message"], "usage": dict(event["message"].get("usage") or {})}
                 given = enumerate(self.body.get("content") or ())
                 self._blocks = {-1 - index: block for index, block in given}

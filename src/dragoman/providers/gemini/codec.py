@@ -46,15 +46,22 @@ _BLOCKED: Final = Choice(
 _REFUSALS: Final = ("RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 _BLOCKS: Final = ("LANGUAGE", "ESCALATION", "PUP_LIMITED_DISABLED", "MODEL_ARMOR")
 _IMAGE_REFUSALS: Final = ("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION")
-_FAULTS: Final = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MISSING_THOUGHT_SIGNATURE")
+_FAULTS: Final = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS")
+_FLAWS: Final = ("MISSING_THOUGHT_SIGNATURE", "MALFORMED_RESPONSE", "NO_IMAGE", "IMAGE_OTHER")
+_NUMBERED: Final = {
+    1: StopReason.COMPLETED,
+    2: StopReason.LENGTH,
+    **dict.fromkeys((3, 4, 6, 7, 8, 9, 11, 14, 17), StopReason.REFUSAL),
+    **dict.fromkeys((5, 10, 12, 13, 15, 16), StopReason.ERROR),
+}
+"""Google's older clients ask for each enum as its number."""
 _STOP_REASONS: Final = codes(
     {
+        **_NUMBERED,
         "STOP": StopReason.COMPLETED,
         "MAX_TOKENS": StopReason.LENGTH,
         **dict.fromkeys((*_REFUSALS, *_BLOCKS, *_IMAGE_REFUSALS, "SAFETY"), StopReason.REFUSAL),
-        **dict.fromkeys(
-            (*_FAULTS, "MALFORMED_RESPONSE", "NO_IMAGE", "IMAGE_OTHER", "OTHER"), StopReason.ERROR
-        ),
+        **dict.fromkeys((*_FAULTS, *_FLAWS, "OTHER"), StopReason.ERROR),
     }
 )
 _CHOICE: Final = either_case(

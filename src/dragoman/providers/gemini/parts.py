@@ -16,7 +16,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.rewrites import media_of_type
 from dragoman.wire.aliases import Aliased
-from dragoman.wire.shape import ANY, Field, Shape, Table, required
+from dragoman.wire.shape import ANY, Field, Shape, Table, Usual, required
 from dragoman.wire.spellings import Via, issued_by
 
 ISSUER: Final = "gemini"
@@ -32,6 +32,7 @@ _HOSTED: Final = {
     "toolResponse": "output",
 }
 _HELD_FILES: Final = ("https://generativelanguage.googleapis.com/", "gs://", "files/")
+_OF_A_THOUGHT: Final = frozenset({"thought", "thoughtSignature", "thought_signature"})
 _NO_RESPONSE: Final = "no response"
 
 
@@ -75,7 +76,8 @@ class Parts:
             "parts": Field("media", Via(self._lift_result_media, self.lower_all)),
         }
         self._text = part(c.TextContent, {"text": text})
-        self._thought = part(c.ThinkingContent, {"text": text, "thought": True})
+        thought: Table = {"text": Field("text", str), "thought": Usual(True)}
+        self._thought = part(c.ThinkingContent, thought)
         self._call = part(c.ToolUseContent, {"functionCall": call})
         self._result = either_case(_FunctionResponse, origin, {"functionResponse": result})
         inline: Table = {"mimeType": mime_type, "data": required("data", str)}
@@ -120,6 +122,9 @@ class Parts:
             if key in self._lifts and wire[key] is not None:
                 return self._lifts[key](wire)
         said = [key for key, member in wire.items() if member is not None]
+        if said and _OF_A_THOUGHT.issuperset(said):
+            thought: c.Content | None = self._thought.lift_any(wire)
+            return thought
         return c.UnknownContent(self.origin, min(said or wire), wire)
 
     def lower(self, block: c.Content) -> Json:

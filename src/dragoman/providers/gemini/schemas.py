@@ -19,6 +19,7 @@ from dragoman.wire.aliases import Aliased
 
 _OPENAPI: Final = "openapi"
 _TYPES: Final = ("STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "NULL")
+"""In the order of their numbers, from 1."""
 _COUNTS: Final = tuple(
     f"{end}{what}" for end in ("min", "max") for what in ("Items", "Length", "Properties")
 )
@@ -41,6 +42,9 @@ def _as_json_schema(given: JsonDict, done: list[str]) -> JsonDict:
         ):
             node[key] = int(count)
             done.append(key)
+    if type(number := node.get("type")) is int and 0 < number <= len(_TYPES):
+        node["type"] = _TYPES[number - 1]
+        done.append("number")
     if node.get("type") in _TYPES:
         node["type"] = node["type"].lower()
         done.append("upper")
@@ -59,6 +63,8 @@ def _as_openapi(given: JsonDict, done: list[str]) -> JsonDict:
             node |= {"type": kind[0], "nullable": True}
         elif change == "upper" and type(kind) is str:
             node["type"] = kind.upper()
+        elif change == "number" and kind in _TYPES:
+            node["type"] = _TYPES.index(kind) + 1
         elif change in _COUNTS and change in node:
             node[change] = str(node[change])
         elif _SNAKE_KEYS.get(change) in node:

@@ -25,18 +25,19 @@ def _marked(kind: type[Any], table: Table) -> Aliased[Any]:
     return Aliased(Shape(kind, NAME, table, marked=True), snake_case)
 
 
-def _in_any_case(meanings: dict[str, str]) -> Via:
-    return words(
-        {
-            spell(word): meaning
-            for spell in (str.lower, str.upper)
-            for word, meaning in meanings.items()
-        }
-    )
+def _in_any_case(meanings: dict[str, str]) -> dict[object, str]:
+    cases = (str.lower, str.upper)
+    return {spell(word): meaning for spell in cases for word, meaning in meanings.items()}
 
 
-_MODES: Final = _in_any_case(
-    {"validated": s.AUTO, "auto": s.AUTO, "any": s.REQUIRED, "none": s.NONE}
+_MODES: Final = words(
+    {
+        1: s.AUTO,
+        2: s.REQUIRED,
+        3: s.NONE,
+        4: s.AUTO,
+        **_in_any_case({"validated": s.AUTO, "auto": s.AUTO, "any": s.REQUIRED, "none": s.NONE}),
+    }
 )
 _CHOICE: Final = _marked(
     ToolChoice,
@@ -54,7 +55,7 @@ def _lower_choice(choice: ToolChoice) -> Json:
     return wire | {"mode": "VALIDATED"} if is_limited else wire
 
 
-_LEVELS: Final = _in_any_case({effort: effort for effort in s.EFFORTS})
+_LEVELS: Final = words(_in_any_case({effort: effort for effort in s.EFFORTS}))
 SETTINGS: Final = either_case(
     Settings,
     NAME,

@@ -12,6 +12,7 @@ from dragoman.ir.stream import BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
 from dragoman.providers.gemini.codec import CONTENTS, is_response
+from dragoman.providers.gemini.partial_calls import CALL, PartialCall, is_partial
 from dragoman.providers.streaming import Reader, Writer, extend, numbered, settled, update
 
 _CRLF: Final = b"\r\n"
@@ -35,6 +36,7 @@ class PartReader(Reader):
     def __init__(self, codec: ApiCodec) -> None:
         super().__init__(codec)
         self._candidates: dict[int, JsonDict] = {}
+        self._partial: dict[int, PartialCall] = {}
         self._count = 0
         self._candidate_head: JsonDict | None = None
         """What the last candidate said beside its content. Most repeat it."""
@@ -52,6 +54,9 @@ class PartReader(Reader):
             if news != self._candidate_head:
                 self._take_candidate_head(news)
             for part in content.get("parts") or ():
+                if CALL in part and (self._index in self._partial or is_partial(part[CALL])):
+                    self._add_to_call(part, told)
+                    continue
                 if not self._index:
                     self._tell(CONTENTS.parts.lift(part), told)
                 self._add(part)
@@ -75,6 +80,16 @@ class PartReader(Reader):
                 update(parts[-1], part, "text")
         elif part != {"text": ""}:
             parts.append(dict(part))
+
+    def _add_to_call(self, part: JsonDict, told: list[StreamEvent]) -> None:
+        call = self._partial.get(self._index)
+        if call is None:
+            call = self._partial[self._index] = PartialCall()
+            self._parts.append(call.part)
+        if call.add(part):
+            del self._partial[self._index]
+            if not self._index:
+                self._tell(CONTENTS.parts.lift(settled(call.part)), told)
 
     def _tell(self, block: Content, told: list[StreamEvent]) -> None:
         if type(block) is TextContent:

@@ -27,7 +27,7 @@ from dragoman.providers.openai_chat.rules import NAME
 from dragoman.providers.usage import Counts
 from dragoman.wire.aliases import Aliased
 from dragoman.wire.shape import NUMBER, Field, Shape, Table, Usual, required
-from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, codes
+from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, Via, codes
 
 if TYPE_CHECKING:
     from dragoman.lowering.faults import Fault
@@ -62,6 +62,13 @@ _TOOL_CHOICE: Final = openai.tool_choices(
     {"type": "custom", "custom": _ONE_NAME},
     {"type": "allowed_tools", "allowed_tools": _ALLOWED},
 )
+_OLD_CHOICE: Final = Shape(ToolChoice, NAME, _ONE_NAME, fixed={"mode": s.REQUIRED}, hint="legacy")
+_OLD_KEYS: Final = {"max_completion_tokens": "max_tokens", "tool_choice": "function_call"}
+_FUNCTIONS: Final = "functions"
+_ANY_CHOICE: Final = Via(
+    lambda wire: _TOOL_CHOICE.lift("required" if wire == "any" else wire) or _OLD_CHOICE.lift(wire),
+    lambda choice: _OLD_CHOICE.lower(choice) or _TOOL_CHOICE.lower(choice),
+)
 _STOP: Final = Either(STRINGS, ONE_STRING)
 _SETTINGS: Final[Table] = {
     "max_completion_tokens": Field("max_tokens", int),
@@ -73,7 +80,7 @@ _SETTINGS: Final[Table] = {
     "presence_penalty": Field("presence_penalty", NUMBER),
     "n": Field("candidates", int),
     "stream": Field("stream", bool),
-    "tool_choice": Field("tool_choice", _TOOL_CHOICE),
+    "tool_choice": Field("tool_choice", _ANY_CHOICE, synonyms=True),
     "parallel_tool_calls": Field("parallel_calls", bool),
     "response_format": Field(
         "output_format", openai.output_formats(NAME, {"json_schema": openai.FORMAT})
@@ -92,10 +99,9 @@ _COUNTS: Final[Table] = {
 }
 _STOP_REASONS: Final = codes(
     {
-        "stop": StopReason.COMPLETED,
-        "function_call": StopReason.TOOL_USE,
-        "tool_calls": StopReason.TOOL_USE,
-        "length": StopReason.LENGTH,
+        **dict.fromkeys(("eos", "eos_token", "end_turn", "STOP", "stop"), StopReason.COMPLETED),
+        **dict.fromkeys(("function_call", "tool_use", "tool_calls"), StopReason.TOOL_USE),
+        **dict.fromkeys(("model_length", "max_tokens", "length"), StopReason.LENGTH),
         "content_filter": StopReason.REFUSAL,
     }
 )
@@ -117,10 +123,10 @@ _RESPONSE: Final = Shape(
         "created": Field("created", NUMBER),
         "model": Field("model", str),
         "usage": Field("usage", Counts(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
-        "error": Field("error", openai.error_shape(NAME)),
+        "error": Field("error", openai.errors(NAME)),
     },
 )
-_FAILURE: Final = openai.failure_shape(NAME)
+_FAILURE: Final = openai.failures(NAME)
 
 
 class Chat(ApiCodec):
@@ -128,14 +134,13 @@ class Chat(ApiCodec):
     rules, model_rules = rules.RULES, rules.MODEL_RULES
     refused_settings = openai.REFUSED_SETTINGS
     history_key = "messages"
-    settings = Aliased(
-        Shape(Settings, NAME, _SETTINGS), lambda key: key.replace("max_completion_", "max_")
-    )
+    settings = Aliased(Shape(Settings, NAME, _SETTINGS), lambda key: _OLD_KEYS.get(key, key))
 
     def recognises(self, first: Json) -> bool:
         if type(first) is dict and type(error := first.get("error")) is dict:
-            return "message" in error and "type" in error and "jsonrpc" not in first
-        if type(first) is dict and type(first.get("choices")) is list:
+            is_typed = "type" in error or ("code" in error and "status" not in error)
+            return "message" in error and is_typed and "jsonrpc" not in first
+        if type(first) is dict and (type(first.get("choices")) is list or openai.is_flat(first)):
             return True
         messages = messages_in(first, "messages")
         spoken = all(
@@ -149,9 +154,23 @@ class Chat(ApiCodec):
     def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         return lower_messages(messages, lowering)
 
-    def lift_tools(self, wires: list[Json]) -> list[Tool]:
+    def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
+        if "tools" in rest or type(rest.get(_FUNCTIONS)) is not list:
+            return super().take_tools(rest, layout)
+        layout.append(_FUNCTIONS)
+        return self.lift_tools(list(map(_as_tool, rest.pop(_FUNCTIONS))), f"/{_FUNCTIONS}")
+
+    def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
+        if _FUNCTIONS in layout and "tools" in wire:
+            functions = [type(tool) is dict and tool.get("function") for tool in wire["tools"]]
+            if list(map(_as_tool, functions)) == wire["tools"]:
+                del wire["tools"]
+                wire[_FUNCTIONS] = functions
+        return super().as_it_came(wire, layout)
+
+    def lift_tools(self, wires: list[Json], container: str = "/tools") -> list[Tool]:
         return [
-            _TOOL.lift(wire, place := Place("/tools", index))
+            _TOOL.lift(wire, place := Place(container, index))
             or _CUSTOM_TOOL.lift(wire, place)
             or Raw(NAME, wire)
             for index, wire in enumerate(wires)
@@ -177,7 +196,7 @@ class Chat(ApiCodec):
 
     def lift_response(self, wire: JsonDict) -> Response | None:
         if type(wire.get("choices")) is not list:
-            failure = _FAILURE.lift(wire)
+            failure: Response | None = _FAILURE.lift(wire)
             return failure and replace(failure, origin=NAME)
         rest = wire.copy()
         choices = tuple([_lift_choice(each, n) for n, each in enumerate(rest.pop("choices"))])
@@ -218,6 +237,10 @@ def _has_responses_parts(message: JsonDict) -> bool:
         part.get("type") in ("input_text", "output_text", "input_image", "input_file")
         for part in parts
     )
+
+
+def _as_tool(function: Json) -> JsonDict:
+    return {"type": "function", "function": function}
 
 
 def _lower_tool(tool: Tool) -> Json:

@@ -43,23 +43,45 @@ _FILE: Final[Table] = {
     "file_id": Field("file", ISSUED),
 }
 _TEXT: Final = required("text", str)
-_PARTS: Final = Blocks(
+_URL: Final = required("url", str)
+_ONE_TEXT: Final = Via(
+    lambda wire: wire[0]["text"] if _is_one_text(wire) else None,
+    lambda text: [{"type": "text", "text": text}],
+)
+
+
+def _is_one_text(wire: Json) -> bool:
+    match wire:
+        case [{"type": "text", "text": str(), **rest}]:
+            return not rest
+    return False
+
+
+def _dialect(kind: type[Any], tag: str, member: Field | Table, **more: Field) -> Shape[Any]:
+    """A part that OpenAI does not have, and compatible servers do."""
+    return Shape(kind, NAME, {"type": tag, tag: member, **more}, hint="dialect")
+
+
+PARTS: Final = Blocks(
     NAME,
     [
         Shape(TextContent, NAME, {"type": "refusal", "refusal": _TEXT}, hint="refusal"),
         Shape(TextContent, NAME, {"type": "text", "text": _TEXT}),
         with_data_urls(
-            Shape(
-                c.ImageContent,
-                NAME,
-                {"type": "image_url", "image_url": {"url": required("url", str)}},
-            )
+            Shape(c.ImageContent, NAME, {"type": "image_url", "image_url": {"url": _URL}})
         ),
         Shape(c.AudioContent, NAME, {"type": "input_audio", "input_audio": _AUDIO}),
         files(Shape(c.DocumentContent, NAME, {"type": "file", "file": _FILE}, marked=True)),
+        with_data_urls(_dialect(c.ImageContent, "image_url", _URL)),
+        with_data_urls(_dialect(c.VideoContent, "video_url", {"url": _URL})),
+        with_data_urls(
+            _dialect(c.DocumentContent, "document_url", _URL, document_name=Field("name", str))
+        ),
+        _dialect(c.AudioContent, "input_audio", required("data", str)),
+        _dialect(c.ThinkingContent, "thinking", Field("text", _ONE_TEXT)),
     ],
 )
-_CONTENT: Final = TextOrBlocks(_PARTS, usual=str)
+_CONTENT: Final = TextOrBlocks(PARTS, usual=str)
 
 _ID: Final = Field("id", str)
 _NAME: Final = required("name", str)
@@ -237,9 +259,9 @@ def _extend(reply: JsonDict, message: Message, lowering: Lowering) -> None:
             reply["refusal"] = block.as_text()
         elif reply.get("content") is not None:
             reply["content"] = as_blocks(reply["content"])
-            reply["content"].append(_PARTS.lower(block))
+            reply["content"].append(PARTS.lower(block))
         elif own or type(block) is not TextContent:
-            reply["content"] = [_PARTS.lower(block)]
+            reply["content"] = [PARTS.lower(block)]
         else:
             reply["content"] = block.text
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from dragoman.ir import json
-from dragoman.ir.content import Content, ToolUseContent
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import DONE, frame
-from dragoman.providers.openai_chat.messages import CALLS, lift_call
+from dragoman.providers.openai import is_flat
+from dragoman.providers.openai_chat.messages import CALLS, PARTS, lift_call
 from dragoman.providers.streaming import (
     CallWriter,
     Pieces,
@@ -23,6 +24,7 @@ from dragoman.providers.streaming import (
     started,
     update,
 )
+from dragoman.wire.spellings import as_blocks
 
 _SAID_WHOLE: Final = frozenset({"role", "id", "type", "name"})
 """The members that some servers repeat in every delta."""
@@ -44,6 +46,22 @@ def _merge(holder: JsonDict, delta: JsonDict) -> None:
             holder[key] = value
 
 
+def _join(parts: list[JsonDict], news: list[JsonDict]) -> None:
+    """Adds parts of content. Text goes on in the last part, and so does Mistral's reasoning."""
+    for part in news:
+        kind = part.get("type")
+        if kind not in ("text", "thinking") or kind not in part:
+            parts.append(part)
+            continue
+        if not parts or parts[-1].get("type") != kind:
+            parts.append({})
+        update(parts[-1], part, kind)
+        if type(part[kind]) is list:
+            _join(parts[-1].setdefault(kind, []), part[kind])
+        else:
+            extend(parts[-1], kind, part[kind])
+
+
 class ChunkReader(Reader):
     """Only the first choice is told as it arrives."""
 
@@ -52,7 +70,7 @@ class ChunkReader(Reader):
         self._choices: dict[int, JsonDict] = {}
         self._calls: dict[tuple[int, object], JsonDict] = {}
         self._open: OrderedDict[int, JsonDict] = OrderedDict()
-        self._text_key = "text 0"
+        self._text_key = object()
         self._head: JsonDict | None = None
         self._choice_head: JsonDict | None = None
         """What the last chunk, and its last choice, said beside the delta. Most repeat it."""
@@ -67,11 +85,17 @@ class ChunkReader(Reader):
             delta = news.pop("delta", None) or {}
             if news != self._choice_head:
                 self._take_choice_head(news)
-            fragments = delta.pop("tool_calls", None)
-            _merge(self._message, delta)
-            events = [] if self._index else told
-            if type(text := delta.get("content") or delta.get("refusal")) is str:
-                events.append(TextDelta(self._text_key, text))
+            fragments, content = delta.pop("tool_calls", None), delta.pop("content", None)
+            message, events = self._message, [] if self._index else told
+            if type(content) is str and type(message["content"]) is not list:
+                extend(message, "content", content)
+                events.append(TextDelta(self._text_key, content))
+            elif content:
+                self._add_parts(as_blocks(content), events)
+            if delta:
+                _merge(message, delta)
+                if type(refusal := delta.get("refusal")) is str:
+                    events.append(TextDelta(self._text_key, refusal))
             for fragment in fragments or ():
                 self._fragment(fragment, events)
             if self._choice_head is None and news.get("finish_reason") and not self._index:
@@ -82,8 +106,8 @@ class ChunkReader(Reader):
 
     def _take_head(self, head: JsonDict, has_choices: bool) -> bool:
         """Whether the event is a chunk."""
-        if head.get("error"):
-            self.failure = {"error": head["error"]}
+        if head.get("error") or is_flat(head):
+            self.failure = head if is_flat(head) else {"error": head["error"]}
             return False
         if not has_choices and "usage" not in head:
             return False
@@ -105,6 +129,22 @@ class ChunkReader(Reader):
     def done(self) -> None:
         reasons = [choice.get("finish_reason") for choice in self._choices.values()]
         self.ended = bool(reasons) and all(reasons)
+
+    def _add_parts(self, news: list[JsonDict], told: list[StreamEvent]) -> None:
+        parts = self._message["content"]
+        if type(parts) is not list:
+            text = "".join(parts or ())
+            parts = self._message["content"] = as_blocks(text) if text else []
+        _join(parts, news)
+        for block in PARTS.lift_all(news):
+            if type(block) is TextContent:
+                told.append(TextDelta(self._text_key, block.text))
+            elif type(block) is not ThinkingContent:
+                told += self._end_text(), BlockDone(object(), block)
+
+    def _end_text(self) -> BlockDone:
+        key, self._text_key = self._text_key, object()
+        return BlockDone(key)
 
     def _fragment(self, fragment: JsonDict, told: list[StreamEvent]) -> None:
         """Fragments join by their index. Some servers give none, so a new id starts a call too."""
@@ -129,8 +169,7 @@ class ChunkReader(Reader):
 
     def _close_what_is_whole(self) -> Iterator[StreamEvent]:
         """Chat never says that a block has ended, but arguments that parse can grow no more."""
-        yield BlockDone(self._text_key)
-        self._text_key = f"text {len(self._message['tool_calls'])}"
+        yield self._end_text()
         if self._open:
             key, call = next(iter(self._open.items()))
             arguments = call.get("function", {}).get("arguments")

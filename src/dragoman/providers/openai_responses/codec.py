@@ -91,7 +91,7 @@ class Responses(ApiCodec):
         return "role" in wire or "type" in wire
 
     def take_history(self, rest: JsonDict, layout: list[str]) -> list[Message] | None:
-        given = rest.get("input")
+        given = None if rest.get("object") == "response" else rest.get("input")
         messages: list[Message] = []
         if type(given) is list:
             messages = lift_items(rest.pop("input"), "/input")

@@ -42,7 +42,7 @@ _ERROR_CODES: Final = codes(
 ERROR: Final = Shape(
     ApiError, NAME, {"code": Field("kind", _ERROR_CODES), "message": required("message", str)}
 )
-FAILURE: Final = openai.failure_shape(NAME)
+FAILURE: Final = openai.failures(NAME)
 _RESPONSE: Final = Shape(
     Response,
     NAME,
@@ -100,7 +100,7 @@ _ECHOED: Final[JsonDict] = {"parallel_tool_calls": True, "tool_choice": "auto"}
 def lift_response(wire: JsonDict) -> Response | None:
     choice: Choice | None = _CHOICE.lift(wire)
     if choice is None:
-        failure = FAILURE.lift(wire)
+        failure: Response | None = FAILURE.lift(wire)
         return failure and replace(failure, origin=NAME)
     choice, rest = without_fields(choice)
     calls = (type(block) is c.ToolUseContent for each in choice.messages for block in each.content)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Final
 
@@ -12,7 +13,16 @@ from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
 from dragoman.providers.openai_responses.response import ITEMS, output_item
-from dragoman.providers.streaming import CallWriter, Reader, extend, numbered, settled, started
+from dragoman.providers.streaming import (
+    CallWriter,
+    Pieces,
+    Reader,
+    SecondResponse,
+    extend,
+    numbered,
+    settled,
+    started,
+)
 
 _ENDS: Final = ("response.completed", "response.incomplete", "response.failed")
 _ITEM_DELTAS: Final = {
@@ -35,6 +45,7 @@ class EventReader(Reader):
         super().__init__(codec)
         self._items: dict[int, JsonDict] = {}
         self._done: set[int] = set()
+        self._told: defaultdict[int, Pieces] = defaultdict(Pieces)
 
     def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
         kind = event.get("type")
@@ -54,6 +65,8 @@ class EventReader(Reader):
             }
             self.failure = {"error": error}
         elif type(event.get("response")) is dict:
+            if kind == "response.created" and (self._items or self.ended):
+                raise SecondResponse
             self.body = {"object": "response", **event["response"]}
             if kind in _ENDS:
                 return list(self._end(kind))
@@ -77,13 +90,27 @@ class EventReader(Reader):
         else:
             item[array] = [*parts, {"type": tag}]
             extend(item[array][-1], member, text)
-        return (TextDelta((index, position), text),) if item["type"] == "message" else ()
+        if item["type"] != "message":
+            return ()
+        self._told[index].append(text)
+        return (TextDelta(index, text),)
 
     def _finished(self, index: int, item: JsonDict) -> Sequence[StreamEvent]:
         self._items[index] = item
         self._done.add(index)
-        blocks = ITEMS.lift(item).content
-        return [BlockDone((index, position), block) for position, block in enumerate(blocks)]
+        blocks = enumerate(ITEMS.lift(item).content)
+        if index not in self._told:
+            return [BlockDone((index, position), block) for position, block in blocks]
+        # Servers number their deltas' parts loosely, so only the text tells what is yet untold.
+        told, texts, others = self._told.pop(index).text(), [], []
+        for position, block in blocks:
+            if type(block) is TextContent:
+                texts.append(block.text)
+            else:
+                others.append(BlockDone((index, position), block))
+        text = "".join(texts)
+        untold = text[len(told) :] if text.startswith(told) else ""
+        return [TextDelta(index, untold), BlockDone(index), *others]
 
     def _end(self, kind: str) -> Iterator[StreamEvent]:
         """The last event repeats all items, but only the sealed reasoning of `done` is valid."""
