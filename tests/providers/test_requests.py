@@ -120,6 +120,7 @@ def user_part(part):
         (G, A, user_part({"inline_data": {"mime_type": "image/png", "data": "_9j_4A"}}), "/messages/0/content/0/source", {"type": "base64", "media_type": "image/jpeg", "data": "/9j/4A=="}, "set-media-type"),
         (G, C, user_part({"inlineData": {"mimeType": "text/csv", "data": base64.b64encode(b"a,b").decode()}}), "/messages/0/content", "a,b", "decode-document"),
         (G, A, user_part({"inlineData": {"mimeType": "image/png", "data": "[trimmed]"}}), "/messages/0/content/0/type", "text", "omit-damaged-media"),
+        (G, A, user_part({"inlineData": {"mimeType": "image/png", "data": "REDACTED/9hAAAA"}}), "/messages/0/content/0/type", "text", "omit-damaged-media"),
         (G, C, {"system_instruction": {"parts": {"text": "Be brief."}}}, "/messages/0/content", "Be brief.", None),
     ],
 )  # fmt: skip

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dragoman.checking.blocks import Screening
 from dragoman.ir import json
-from dragoman.ir.content import Content, Media, TextContent, ToolUseContent
+from dragoman.ir.content import Content, Media, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -23,6 +23,7 @@ from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json
 from dragoman.ir.place import Place
 from dragoman.lowering import rules as r
+from dragoman.lowering.contents import is_blank
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.media import MEDIA
@@ -72,14 +73,12 @@ class _Relay(Lowering):
 class ScreenedPass(HistoryPass):
     """The history pass, for a format's own messages that have been through `Screening`."""
 
-    def _labelled(self, message: UserMessage) -> UserMessage:
+    def labelled(self, message: UserMessage) -> UserMessage:
         return message
 
-    def _media(self, block: Media, offered: int, path: str) -> Blocks:
+    def media(self, block: Media, offered: int, path: str) -> Blocks:
         assert isinstance(block, Content)
-        return (
-            super()._media(block, offered, path) if block.needs() & ~offered & MEDIA else (block,)
-        )
+        return super().media(block, offered, path) if block.needs() & ~offered & MEDIA else (block,)
 
 
 class _TranscriptPass(ScreenedPass):
@@ -89,10 +88,12 @@ class _TranscriptPass(ScreenedPass):
         self._in_reply = type(message) is AssistantMessage
         return super().spoken(message, offered)
 
-    def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
+    def block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
         if self._in_reply and type(block) is TextContent and block.text:
             return (block,)  # Models put bare line breaks between blocks, and take them back.
-        return super()._block(block, offered, own, path)
+        if type(block) is ThinkingContent and is_blank(block) and not self.rules.refuses_empty_text:
+            return (block,)  # Tools store such a one for reasoning that was not shown.
+        return super().block(block, offered, own, path)
 
 
 class HistoryRepair:

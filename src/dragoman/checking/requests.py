@@ -39,18 +39,18 @@ class _RequestPass(ScreenedPass):
             return replace(lowered, extensions=NO_EXTENSIONS)
         return lowered
 
-    def _keeps_empty(self, message: Spoken) -> bool:
+    def keeps_empty(self, message: Spoken) -> bool:
         return message.place.pointer not in self.paths["empty-message"]
 
-    def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
+    def block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
         if is_blank(block) and not any(path in paths for paths in self.paths.values()):
             return (block,)
-        return super()._block(block, offered, own, path)
+        return super().block(block, offered, own, path)
 
-    def _system(self, message: SystemMessage) -> Message | None:
+    def system(self, message: SystemMessage) -> Message | None:
         if message.place.pointer in self.paths["misplaced-system"]:
             return replace(message, extensions=NO_EXTENSIONS)
-        return super()._system(message)
+        return super().system(message)
 
 
 class RequestCheck:

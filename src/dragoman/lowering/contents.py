@@ -31,7 +31,10 @@ _ARGUMENTS: Final = (dict, str)
 
 
 class Contents(ABC):
-    """Lowers the blocks of messages. Media that fits only a user's message gathers in `moved`."""
+    """Lowers the blocks of messages. Media that fits only a user's message gathers in `moved`.
+
+    Each public method is one decision, which a pass that repairs may make more leniently.
+    """
 
     __slots__ = ("lowering", "moved", "origin", "rules")
 
@@ -65,14 +68,14 @@ class Contents(ABC):
             elif block.is_plain():
                 lowered.append(block)
             else:
-                lowered += self._block(block, offered, own, message.place.block(index))
-        if lowered or (own and not content and self._keeps_empty(message)):
+                lowered += self.block(block, offered, own, message.place.block(index))
+        if lowered or (own and not content and self.keeps_empty(message)):
             return replace(message, content=tuple(lowered))
         if not content:
             self.lowering.step(r.OMIT_EMPTY_CONTENT, message.place.pointer)
         return None
 
-    def _keeps_empty(self, message: _Spoken) -> bool:
+    def keeps_empty(self, message: _Spoken) -> bool:
         """An empty reply can be received, but not every API takes it back."""
         return type(message) is SystemMessage or not self.rules.refuses_empty_messages
 
@@ -89,9 +92,10 @@ class Contents(ABC):
         (lowered,) = self.lowering.lacking(call, call.needs(), offered, path)
         return lowered
 
-    def _block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
+    def block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
+        """What stands for a block that is neither plain text nor a reply's call."""
         if isinstance(block, Media) and not own:
-            blocks = self._media(block, offered, path)
+            blocks = self.media(block, offered, path)
         else:
             blocks = self.lowering.block(block, offered if own else offered & ~f.TOOL_USE, path)
         if not blocks:
@@ -104,7 +108,7 @@ class Contents(ABC):
         self.lowering.step(r.OMIT_EMPTY_CONTENT, path)
         return tuple([each for each in blocks if not is_blank(each)])
 
-    def _media(self, block: Media, offered: int, path: str) -> Blocks:
+    def media(self, block: Media, offered: int, path: str) -> Blocks:
         """The media as it may stand here; nothing if it is empty or has moved."""
         lowering = self.lowering
         media = tidied(block, self.rules, lowering, path)
@@ -139,7 +143,8 @@ class Contents(ABC):
         if text_only and all(map(is_blank, result.content)):
             lowering.step(r.FAILURE_TO_TEXT, path)
             result = replace(result, content=(TextContent(FAILURE_MARK.rstrip()),))
-        if len(result.content) > 1 and any(map(is_blank, result.content)):
+        keeps_blank = own and not self.rules.refuses_empty_text
+        if len(result.content) > 1 and not keeps_blank and any(map(is_blank, result.content)):
             lowering.step(r.OMIT_EMPTY_CONTENT, path)
             result = replace(result, content=tuple(b for b in result.content if not is_blank(b)))
         return result
@@ -151,7 +156,7 @@ class Contents(ABC):
                 blocks += self.lowering.block(block, offered & ~f.TOOL_USE, path)
                 continue
             waiting = len(self.moved)
-            blocks += self._media(block, offered, path)
+            blocks += self.media(block, offered, path)
             if len(self.moved) > waiting:
                 blocks.append(TextContent(f"[The {block.tag} follows in the next message]"))
         return tuple(blocks)

@@ -168,10 +168,10 @@ class HistoryPass(Contents):
         lowered: Message | None
         if type(message) is UserMessage:
             lowered = self.spoken(
-                self._labelled(message) if message.injected else message, self.rules.user
+                self.labelled(message) if message.injected else message, self.rules.user
             )
         elif type(message) is SystemMessage:
-            lowered = self._system(message)
+            lowered = self.system(message)
             if type(lowered) is SystemMessage:
                 return lowered
         elif type(message) is ToolResultMessage:
@@ -189,7 +189,8 @@ class HistoryPass(Contents):
         place = replace(message.place, inner="", first=None)
         return self.spoken(UserMessage(message.content, place=place), self.rules.user)
 
-    def _system(self, message: SystemMessage) -> Message | None:
+    def system(self, message: SystemMessage) -> Message | None:
+        """System text stays so where the target has a place for it, or becomes the user's."""
         rules = self.rules
         own = message.extensions.origin == self.origin
         if message.tools is not None and not own:
@@ -207,7 +208,8 @@ class HistoryPass(Contents):
         content = prefixed(SYSTEM_LABEL, lowered.content)
         return UserMessage(content, "notice", timestamp=message.timestamp, place=message.place)
 
-    def _labelled(self, message: UserMessage) -> UserMessage:
+    def labelled(self, message: UserMessage) -> UserMessage:
+        """What a tool said on the user's side, marked as such."""
         first = message.content[0].as_text() if message.content else None
         if first is None or first.startswith((INJECTED_LABEL, SYSTEM_LABEL)):
             return message

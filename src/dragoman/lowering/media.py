@@ -16,6 +16,8 @@ from dragoman.lowering.target import HistoryRules
 MEDIA: Final = f.IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.TEXT_DOCUMENT
 
 _BASE64: Final = r"[A-Za-z0-9+/_\s-]*+={0,2}\s*"
+_MASKED: Final = "REDACTED"
+"""What secret scanners leave in Base64 that they took for a key."""
 _BASE64_OPENINGS: Final = {
     "iVBORw0KGg": "image/png",
     "/9j/": "image/jpeg",
@@ -63,7 +65,7 @@ def tidied(block: Media, rules: HistoryRules, lowering: Lowering, path: str) -> 
         return None
     data = block.data
     # A note in place of the bytes shows at once; reading all of them would cost too much.
-    if data is not None and not re.fullmatch(_BASE64, data[:256]):
+    if data is not None and (not re.fullmatch(_BASE64, data[:256]) or _MASKED in data[:256]):
         lowering.step(r.OMIT_DAMAGED_MEDIA, path)
         return None
     if data is not None and ("-" in data or "_" in data or "\n" in data):
