@@ -11,7 +11,7 @@ SCHEMAS = SHARED / "mcp" / "schema"
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
 *LEGACY, MODERN = REVISIONS
 
-_RESULTS = {
+RESULTS = {
     "initialize": "InitializeResult",
     "server/discover": "DiscoverResult",
     "tools/list": "ListToolsResult",
@@ -26,6 +26,10 @@ _RESULTS = {
     "sampling/createMessage": "CreateMessageResult",
     "elicitation/create": "ElicitResult",
     "roots/list": "ListRootsResult",
+    "ping": "Result",
+    "tasks/get": "GetTaskResult",
+    "tasks/cancel": "CancelTaskResult",
+    "tasks/list": "ListTasksResult",
 }
 _FREE_FORM = {"inputSchema", "outputSchema"}
 """These hold JSON Schema, whose keywords belong to no revision."""
@@ -99,6 +103,10 @@ def _type_of(revision, method):
     return None
 
 
+def error_type(revision):
+    return "JSONRPCError" if "JSONRPCError" in definitions(revision) else "JSONRPCErrorResponse"
+
+
 def check_message(revision, message, answers=None):
     """Check a whole message. `answers` is the method of the request that it answers, if any."""
     if "method" in message:
@@ -110,12 +118,14 @@ def check_message(revision, message, answers=None):
     elif "result" in message:
         result = message["result"]
         asking = result.get("resultType") == "input_required"
-        check(
-            revision, "InputRequiredResult" if asking else _RESULTS.get(answers, "Result"), result
-        )
+        name = "InputRequiredResult" if asking else RESULTS.get(answers, "Result")
+        if answers == "tools/call" and "task" in result and "content" not in result:
+            name = "CreateTaskResult"
+        # An empty result does not say what it answers, so it fits where its method is unknown.
+        is_empty = answers == "subscriptions/listen" and revision != MODERN
+        check(revision, "Result" if is_empty else name, result)
     else:
-        name = "JSONRPCError" if "JSONRPCError" in definitions(revision) else "JSONRPCErrorResponse"
-        check(revision, name, message)
+        check(revision, error_type(revision), message)
 
 
 def check_traffic(revision, received, sent):

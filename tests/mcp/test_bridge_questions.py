@@ -2,7 +2,7 @@ import pytest
 
 from dragoman.mcp import frames
 from tests.mcp.official import LEGACY, MODERN
-from tests.mcp.rig import ASKABLE, Client, V, text
+from tests.mcp.rig import ASKABLE, Client, Rig, V, text
 
 OLDEST, _, WITH_FORMS, WITH_TASKS = LEGACY
 PLAIN = {"tools": {}}
@@ -124,6 +124,15 @@ def test_a_newer_form_for_an_older_client(rig):
     assert server.take()["result"]["content"] == {"size": "s", "tags": ["b"]}
     client.reply(second, {"action": "accept", "content": {"tags.a": True, "tags.b": True}})
     assert "2 options of 'tags'" in server.take()["error"]["message"]
+
+
+def test_a_list_stays_one_for_an_older_server_that_asked_for_it():
+    client, server = Rig(WITH_TASKS, WITH_FORMS).open()
+    server.say(id=1, **form(tags={"type": "array", "items": {"type": "string", "enum": ["a"]}}))
+    client.reply(
+        client.take("elicitation/create"), {"action": "accept", "content": {"tags": ["a"]}}
+    )
+    assert server.take()["result"]["content"] == {"tags": ["a"]}
 
 
 def test_a_page_gets_an_id_where_one_is_needed(rig):

@@ -113,6 +113,10 @@ class ElicitResult(Payload, frozen=True, tag="elicit_result"):
     action: str
     content: JsonDict | None = None
 
+    def needs(self) -> int:
+        has_choices = list in map(type, (self.content or {}).values())
+        return Payload.needs(self) | (RICH_FORMS if has_choices else 0)
+
 
 class ElicitationComplete(Payload, frozen=True, tag="elicitation_complete"):
     always = ELICITATION_ID

@@ -21,6 +21,7 @@ UNVERSIONED: Final = "no jsonrpc"
 
 BATCHES = Feature("batches", "Several messages in one array")
 ANONYMOUS_ERRORS = Feature("anonymous-errors", "An error that names no request")
+ANONYMOUS_CANCELLATIONS = Feature("anonymous-cancellations", "A cancellation that names no request")
 EMPTY_EVENTS = Feature("empty-events", "An event without data, which only marks a place to resume")
 
 METHOD_NEEDS: Final[dict[str, int]] = {
@@ -149,7 +150,8 @@ class IrNotification(Value, frozen=True, tag="rpc_notification"):
     params: Body | None = None
 
     def needs(self) -> int:
-        return _call_needs(self)
+        is_anonymous = type(self.params) is payload.Cancellation and self.params.request_id is None
+        return _call_needs(self) | (ANONYMOUS_CANCELLATIONS if is_anonymous else 0)
 
 
 def _call_needs(message: IrRequest | IrNotification) -> int:
@@ -216,11 +218,11 @@ def lift_envelope(wire: Json) -> IrMessage:
     return _lift_error(id if id is None or id is UNSET else _checked(id), rest.pop("error"), rest)
 
 
-def _checked(id: Json) -> RequestId:
-    if type(id) not in ID_TYPES:
-        found = "absent" if id is UNSET else type_name(id)
-        raise EnvelopeError(f"an id is a string or a number, not {found}")
-    return id  # type: ignore[no-any-return]
+def _checked(id: object) -> RequestId:
+    if type(id) is int or type(id) is str or type(id) is float:
+        return id
+    found = "absent" if id is UNSET else type_name(id)
+    raise EnvelopeError(f"an id is a string or a number, not {found}")
 
 
 def _unmodelled(rest: JsonDict) -> Extensions:

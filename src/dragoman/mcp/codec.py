@@ -20,6 +20,7 @@ from dragoman.ir.offerings import CompleteResult, GetPromptResult
 from dragoman.ir.payload import Cacheable, Empty, IrParams
 from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.ir.rpc import (
+    ANONYMOUS_CANCELLATIONS,
     ANONYMOUS_ERRORS,
     BATCHES,
     METHOD_NEEDS,
@@ -157,6 +158,12 @@ class McpCodec(Codec):
             result = self._lower_result(message.result, lowering, f"{path}/result")
             return lower_envelope(replace(message, result=IrParams(result)))
         require(METHOD_NEEDS.get(message.method, 0), message.method, lowering, f"{path}/method")
+        require(
+            message.needs() & ANONYMOUS_CANCELLATIONS,
+            "a cancellation of no request",
+            lowering,
+            path,
+        )
         wire = lower_envelope(replace(message, params=None))
         if message.params is not None:
             place = f"{path}/params"

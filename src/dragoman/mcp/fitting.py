@@ -279,6 +279,14 @@ def _fit_elicitation(request: q.ElicitRequest, lowering: Lowering, path: str) ->
     return _fit_members(request, lowering, path)
 
 
+def _fit_elicited(result: q.ElicitResult, lowering: Lowering, path: str) -> q.ElicitResult:
+    result = _fit_members(result, lowering, path)
+    if result.content and result.needs() & q.RICH_FORMS & ~lowering.target.features:
+        content = forms.plain_answer(result.content, lowering, f"{path}/content")
+        return replace(result, content=content)
+    return result
+
+
 _FITTERS: Final[dict[type, Callable[[Any, Lowering, str], Any]]] = {
     ToolResult: _fit_tool_result,
     ToolDefinition: _fit_tool,
@@ -287,4 +295,5 @@ _FITTERS: Final[dict[type, Callable[[Any, Lowering, str], Any]]] = {
     q.SamplingRequest: _fit_sampling,
     q.SamplingResult: _fit_sampled,
     q.ElicitRequest: _fit_elicitation,
+    q.ElicitResult: _fit_elicited,
 }

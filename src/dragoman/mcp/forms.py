@@ -49,6 +49,19 @@ def folded(form: ElicitRequest, content: JsonDict, target: str) -> JsonDict:
     return answer
 
 
+def plain_answer(content: JsonDict, lowering: Lowering, path: str) -> JsonDict:
+    """An answer with each multiple choice as the ticked boxes of `plain_schema`."""
+    taken = set(content)
+    answer: JsonDict = {}
+    for name, given in content.items():
+        if isinstance(given, list):
+            lowering.step(r.MULTI_SELECT_TO_BOOLEANS, json.pointer(path, name))
+            answer |= {_box_name(name, value, taken): True for value in given}
+        else:
+            answer[name] = given
+    return answer
+
+
 def _plain_field(field: JsonDict, lowering: Lowering, path: str) -> JsonDict:
     plain = dict(field)
     if "oneOf" in plain:
@@ -84,14 +97,17 @@ def _boxes(fields: JsonDict) -> dict[str, dict[str, tuple[Json, Json]]]:
         if not isinstance(items, dict):
             continue
         values = items["enum"] if isinstance(items.get("enum"), list) else []
-        boxes[name] = {}
-        for option in _titled(items.get("anyOf")) or zip(values, values, strict=True):
-            key = f"{name}.{option[0]}"
-            while key in taken:
-                key += "_"
-            taken.add(key)
-            boxes[name][key] = option
+        options = _titled(items.get("anyOf")) or zip(values, values, strict=True)
+        boxes[name] = {_box_name(name, option[0], taken): option for option in options}
     return boxes
+
+
+def _box_name(field: str, value: Json, taken: set[str]) -> str:
+    name = f"{field}.{value}"
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
 
 
 def _preset(field: JsonDict, value: Json) -> bool:

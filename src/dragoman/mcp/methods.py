@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from msgspec.structs import replace
+
 from dragoman.ir import lifecycle as life
 from dragoman.ir import offerings as o
 from dragoman.ir import payload as p
@@ -90,8 +92,14 @@ _LEVEL = required(
     "level", Via(lambda wire: next((level for level in p.LogLevel if level == wire), None), str)
 )
 _SET_LEVEL = _body(p.SetLevel, {"level": _LEVEL})
-_LOG_RECORD = _body(
-    p.LogRecord, {"level": _LEVEL, "logger": Field("logger", str), "data": required("data", ANY)}
+_LOGGED = shape(
+    p.LogRecord,
+    {"level": _LEVEL, "logger": Field("logger", str), "data": required("data", ANY), **META},
+)
+# A table takes None for a missing member, but here it is data like any other.
+_LOG_RECORD = _BODIES[p.LogRecord] = Via(
+    lambda wire: _LOGGED.lift(wire),
+    lambda record: _LOGGED.lower(replace(record, data="")) | {"data": record.data},
 )
 
 # Lifecycle.

@@ -83,6 +83,7 @@ V2025_11: Final = V2025_06.then(
     | questions.ELICITATION_ID
     | questions.RICH_FORMS
     | rpc.ANONYMOUS_ERRORS
+    | rpc.ANONYMOUS_CANCELLATIONS
     | rpc.EMPTY_EVENTS,
 )
 V2026_07: Final = V2025_11.then(
@@ -97,7 +98,8 @@ V2026_07: Final = V2025_11.then(
     | questions.SERVER_REQUESTS
     | questions.ELICITATION_ID
     | tasks.TASKS
-    | tool.TASK_SUPPORT,
+    | tool.TASK_SUPPORT
+    | rpc.ANONYMOUS_CANCELLATIONS,
 )
 
 REVISIONS: Final = (V2024_11, V2025_03, V2025_06, V2025_11, V2026_07)

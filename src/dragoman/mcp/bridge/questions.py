@@ -20,11 +20,11 @@ from dragoman.mcp.bridge.messages import (
     failure,
     failure_from,
     json_of,
-    member,
     not_found,
 )
 from dragoman.mcp.bridge.peers import QUESTION_CAPABILITIES, ClientProfile
 from dragoman.mcp.bridge.ports import Answer
+from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import lift_params, lift_result, spell
 from dragoman.mcp.revisions import Revision
 
@@ -140,11 +140,14 @@ class Question:
     def _crossed(self, result: JsonDict) -> Json:
         method, lowering = self.request.method, self._host.lowerings[self._asker.name]
         typed = lift_result(method, result)
-        if isinstance(typed, ElicitResult) and not self._answerer.has(RICH_FORMS):
-            form = lift_params(method, json_of(self.request.params))
-            if isinstance(form, ElicitRequest) and member(result, "action") == "accept":
-                content = forms.folded(form, typed.content or {}, lowering.target.name)
-                if content or typed.content:
-                    typed = replace(typed, content=content)
-                    result = spell(typed)
-        return crossed(result, typed, lowering, "/result")
+        if not isinstance(typed, ElicitResult):
+            return crossed(result, typed, lowering, "/result")
+        # The content answers the asker's own form, even one that goes beyond its revision.
+        content, form = typed.content, lift_params(method, json_of(self.request.params))
+        has_boxes = typed.action == "accept" and not self._answerer.has(RICH_FORMS)
+        if has_boxes and isinstance(form, ElicitRequest):
+            folded = forms.folded(form, content or {}, lowering.target.name)
+            content = folded if folded or content else content
+        return spell(
+            replace(fit(replace(typed, content=None), lowering, "/result"), content=content)
+        )
