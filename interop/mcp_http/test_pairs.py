@@ -1,28 +1,22 @@
-import sys
-
 import pytest
 
 from interop.mcp_stdio import server_everything
 from interop.mcp_stdio.tours import (
+    BRIDGE,
     case,
     check_everything_tour,
     check_fixture_tour,
     fixture_server,
     take_tour,
+    url_of,
 )
 from tests.mcp.listening import listening
 from tests.mcp.official import MODERN, REVISIONS
 
-BRIDGE = [sys.executable, "-m", "dragoman", "bridge"]
 OLDEST, _, WITH_FORMS, WITH_TASKS, _ = REVISIONS
 QUICK = {(OLDEST, MODERN, "sse"), (MODERN, WITH_FORMS, "sse"), (MODERN, WITH_TASKS, "mcp")}
 PAIRS = [(client, server) for client in REVISIONS for server in REVISIONS]
 ACROSS = [(OLDEST, MODERN), (MODERN, WITH_TASKS), (WITH_TASKS, WITH_FORMS), (MODERN, MODERN)]
-
-
-def url_of(listener, revision, path):
-    """The stateless revision has only the one transport."""
-    return listener.url.replace("mcp", "mcp" if revision == MODERN else path)
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,15 @@
-"""What the servers on both generations of the SDK offer, as wire JSON."""
+"""What the servers on both generations of the SDK offer, as wire JSON.
 
-URI = "test://note"
-TOOLS = [
-    {"name": name, "inputSchema": {"type": "object"}}
-    for name in (
-        "echo",
-        "rich",
-        "count",
-        "hang",
-        "cancelled",
-        "sample",
-        "elicit",
-        "roots",
-        "change",
-    )
-]
-RESOURCES = [{"uri": URI, "name": "note"}]
-PROMPTS = [{"name": "greet", "arguments": [{"name": "who"}]}]
-AUDIO = {"type": "audio", "data": "UklGRg==", "mimeType": "audio/wav"}
-LINK = {"type": "resource_link", "uri": URI, "name": "note"}
-SAMPLE = {
-    "messages": [{"role": "user", "content": {"type": "text", "text": "2+2?"}}],
-    "maxTokens": 9,
-}
-FORM = {
-    "message": "Who are you?",
-    "requestedSchema": {"type": "object", "properties": {"name": {"type": "string"}}},
-}
+The TypeScript servers read the same file.
+"""
+
+import json
+from pathlib import Path
+
+_SHARED = json.loads(Path(__file__).with_suffix(".json").read_text())
+TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in _SHARED["tools"]]
+URI, RESOURCES, PROMPTS = _SHARED["uri"], _SHARED["resources"], _SHARED["prompts"]
+AUDIO, LINK, SAMPLE, FORM = _SHARED["audio"], _SHARED["link"], _SHARED["sample"], _SHARED["form"]
 UVICORN = {"lifespan": "off", "log_level": "warning", "timeout_graceful_shutdown": 1}
 
 

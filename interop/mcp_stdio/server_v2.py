@@ -1,4 +1,7 @@
-"""server_v2.py [PORT]: a server on the 2.x SDK, written the stateless way: rounds and listens."""
+"""server_v2.py [PORT]: a server on the 2.x SDK, written the stateless way: rounds and listens.
+
+It speaks only that era. `server_dual.py` speaks both.
+"""
 
 import sys
 
@@ -7,6 +10,7 @@ import mcp_types as types
 import offerings as o
 import uvicorn
 from mcp.server.lowlevel import Server
+from mcp.server.runner import _serve_modern_stream
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import handle_modern_request
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
@@ -82,7 +86,7 @@ server = Server(
 
 async def on_stdio():
     async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+        await _serve_modern_stream(server, *streams, lifespan_state=None, raise_exceptions=False)
 
 
 async def on_http(port):

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from interop.mcp_stdio import python_for, server_everything
+from interop.mcp_stdio import server_everything
 from interop.mcp_stdio.tours import (
+    BRIDGE,
     case,
     check_everything_tour,
     check_fixture_tour,
     fixture_server,
     take_tour,
-    text_of,
 )
 from tests.mcp import official
 from tests.mcp.official import MODERN, REVISIONS
@@ -31,7 +31,7 @@ QUICK = {
 def tour(name, client, server_command, folder):
     """What the SDK's client saw, through a bridge without flags. Both legs are recorded."""
     tap = [sys.executable, HERE / "tap.py"]
-    bridge = [sys.executable, "-m", "dragoman", "bridge", "--", *tap, folder / "server"]
+    bridge = [*BRIDGE, "--", *tap, folder / "server"]
     return take_tour(name, client, *tap, folder / "client", *bridge, *server_command)
 
 
@@ -61,10 +61,3 @@ def test_server_everything(client, tmp_path):
     seen = tour("everything", client, server_everything(), tmp_path)
     check_everything_tour(seen, client)
     check_both_legs(client, WITH_TASKS, tmp_path)
-
-
-def test_a_server_of_both_eras_is_given_the_one_that_its_tools_need(tmp_path):
-    seen = tour("dual", WITH_TASKS, [python_for(MODERN), HERE / "server_dual.py"], tmp_path)
-    assert text_of(seen["ask"]) == "Ada"
-    assert "call the tool again" in seen["elicit"]["refused"]
-    assert (text_of(seen["elicit again"]), text_of(seen["sample"])) == ("Ada", "four")

@@ -1,4 +1,7 @@
-"""tour.py TOUR (URL | COMMAND...): uses a server through the SDK, and prints what it saw."""
+"""tour.py TOUR (URL | COMMAND...): uses a server through the SDK, and prints what it saw.
+
+TOUR is `fixture`, `everything`, or the tools to call with their arguments, as a JSON object.
+"""
 
 import json
 import sys
@@ -8,7 +11,7 @@ import clients
 from clients import wire
 
 
-async def call(client, name, **arguments):
+async def call(client, name, /, **arguments):
     try:
         return wire(await client.sdk.call_tool(name, arguments))
     except Exception as error:
@@ -59,8 +62,11 @@ async def fixture(client):
     }
 
 
-async def dual(client):
-    return {name: await call(client, name) for name in ("ask", "elicit", "elicit again", "sample")}
+async def lists(client):
+    return {
+        "resources": wire(await client.sdk.list_resources())["resources"],
+        "prompts": wire(await client.sdk.list_prompts())["prompts"],
+    }
 
 
 async def everything(client):
@@ -89,20 +95,14 @@ async def everything(client):
 async def main(tour, *command):
     with anyio.fail_after(90):
         async with clients.connect(list(command)) as client:
-            seen = {
-                "revision": client.revision,
-                "tools": [tool.name for tool in (await client.sdk.list_tools()).tools],
-                "resources": wire(await client.sdk.list_resources())["resources"],
-                "prompts": wire(await client.sdk.list_prompts())["prompts"],
-            }
-            print(
-                json.dumps(
-                    seen
-                    | await {"fixture": fixture, "everything": everything, "dual": dual}[tour](
-                        client
-                    )
-                )
-            )
+            tools = [tool.name for tool in (await client.sdk.list_tools()).tools]
+            if tour.startswith("{"):
+                calls = json.loads(tour).items()
+                seen = {name: await call(client, name, **given) for name, given in calls}
+            else:
+                tours = {"fixture": fixture, "everything": everything}
+                seen = await lists(client) | await tours[tour](client)
+            print(json.dumps({"revision": client.revision, "tools": tools, **seen}))
 
 
 anyio.run(main, *sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from interop.mcp_stdio import offerings, python_for
 from tests.mcp.official import MODERN, REVISIONS
 
 HERE = Path(__file__).parent
+BRIDGE = [sys.executable, "-m", "dragoman", "bridge"]
 _, WITH_AUDIO, WITH_FORMS, WITH_TASKS, _ = REVISIONS
 
 
@@ -29,11 +31,23 @@ def fixture_server(revision):
     return [python_for(revision), HERE / ("server_v2.py" if revision == MODERN else "server_v1.py")]
 
 
+def url_of(listener, revision, path):
+    """The stateless revision has only the one transport."""
+    return listener.url.replace("mcp", "mcp" if revision == MODERN else path)
+
+
 def take_tour(name, client, *server):
     command = [python_for(client), HERE / "tour.py", name, *server]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr[-6000:]
     return json.loads(done.stdout)
+
+
+def what_works(calls, client, *server):
+    """The first text of each call that succeeds."""
+    seen = take_tour(json.dumps(calls), client, *server)
+    succeeded = (name for name in calls if "content" in seen[name] and not seen[name]["isError"])
+    return {name: seen[name]["content"][0]["text"] for name in succeeded}
 
 
 def check_fixture_tour(seen, client, server):

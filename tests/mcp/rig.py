@@ -94,7 +94,7 @@ class Client(End):
 class Server(End):
     """Also the bridge's port to it."""
 
-    starts, reading, has_streams = 0, True, False
+    starts, reading, has_streams, has_sessions = 0, True, False, True
 
     def start(self):
         self.starts += 1
@@ -102,6 +102,9 @@ class Server(End):
 
     def has_read(self):
         return self.reading
+
+    def keeps_session(self):
+        return self.has_sessions
 
     def deliver(self, wire, related=None):
         self.rig.upstream.receive(wire, related)

@@ -82,24 +82,65 @@ def test_a_server_that_refuses_an_offer_gets_the_one_it_names(rig):
     assert bridge.server.hello["protocolVersion"] == OLDEST
 
 
-@pytest.mark.parametrize("method", ["prompts/get", "tools/call"])
-def test_a_session_is_opened_when_a_handler_turns_out_to_need_one(method):
-    bridge = Rig(WITH_TASKS, MODERN)
+@pytest.mark.parametrize("near", [*LEGACY, MODERN])
+def test_a_server_is_offered_the_clients_own_era_first(rig, near):
+    bridge = rig(near, near)
+    bridge.open(PLAIN)
+    opening = "server/discover" if near == MODERN else "initialize"
+    assert bridge.server.received[0]["method"] == opening
+
+
+@pytest.mark.parametrize("reaction", ["exits", "refuses", "is silent"])
+def test_a_stateless_server_is_probed_after_the_greeting(rig, reaction):
+    bridge = rig(WITH_FORMS, MODERN)
+    bridge.client.greet()
+    greeting = bridge.server.take("initialize")
+    if reaction == "exits":
+        bridge.upstream.lost("exited")
+    elif reaction == "refuses":
+        bridge.server.refuse(greeting, -32022, data={"supported": [MODERN]})
+    else:
+        bridge.wait(10)
+    greeted(bridge)
+    assert bridge.upstream.server.revision.name == MODERN
+
+
+@pytest.mark.parametrize(
+    ("reaction", "spoken"),
+    [("answers", MODERN), ("refuses", WITH_TASKS), ("is silent", WITH_TASKS)],
+)
+def test_a_greeting_that_opens_no_session_is_second_best(reaction, spoken):
+    bridge = Rig(WITH_TASKS, WITH_TASKS)
+    server = bridge.server
+    server.has_sessions = False
+    bridge.client.greet()
+    named = {"protocolVersion": WITH_TASKS, "serverInfo": INFO, "capabilities": PLAIN}
+    server.reply(server.take("initialize"), named)
+    probe = server.take("server/discover")
+    if reaction == "answers":
+        server.reply(probe, {"supportedVersions": [MODERN], "capabilities": PLAIN})
+    elif reaction == "refuses":
+        server.refuse(probe, -32600, data={"supported": [OLDEST]})
+    bridge.wait(1)
+    assert bridge.client.result("hello")["capabilities"] == PLAIN
+    assert (bridge.upstream.server.revision.name, server.inbox) == (spoken, [])
+
+
+@pytest.mark.parametrize(
+    ("spoken", "other", "cause"),
+    [
+        (MODERN, WITH_TASKS, "this context has no back-channel for server-initiated requests."),
+        (WITH_TASKS, MODERN, "Handler returned an invalid result"),
+    ],
+)
+def test_a_handler_of_the_other_era_is_named_and_not_run_again(rig, spoken, other, cause):
+    bridge = rig(spoken, spoken)
     client, server = bridge.open(PLAIN)
-    client.ask(1, method, name="t")
-    cause = "this transport context has no back-channel for server-initiated requests."
-    server.refuse(server.take(method), -32600, message=cause)
-    if method == "tools/call":
-        assert "call the tool again" in client.error(1)["message"]
-        bridge.wait(1)
-        assert not server.inbox
-        client.call(1)
-    bridge.wait(0.1)
-    server.revision, server.stateless = WITH_TASKS, False
-    server.welcome(PLAIN)
-    server.take("notifications/initialized")
-    server.finish(server.take(method), text("fits"))
-    assert (client.result(1), server.starts) == (text("fits"), 2)
+    client.call(1)
+    server.refuse(server.take("tools/call"), -32600, message=cause)
+    bridge.wait(1)
+    assert client.error(1)["message"] == cause
+    assert (server.starts, other in bridge.notes[0]) == (1, True)
 
 
 def test_questions_that_come_together_share_a_round(rig):

@@ -131,10 +131,9 @@ class Call:
     def on_answer(self, answer: Answer) -> None:
         if type(answer) is IrResult and self._sent and member(json_of(answer.result), "task"):
             self.upstream.keep_token(self._sent, self)
-        if type(answer) is IrError and eras.needs_session(self, answer):
-            eras.open_session(self, answer)
-        else:
-            self.guarded(self._relay if self.is_relayed else self._translate, answer)
+        elif type(answer) is IrError:
+            eras.advise(answer, self.server.revision, self.upstream.host)
+        self.guarded(self._relay if self.is_relayed else self._translate, answer)
 
     def _relay(self, answer: Answer) -> None:
         if self.method == LISTEN and isinstance(answer, IrResult):

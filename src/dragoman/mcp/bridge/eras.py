@@ -1,46 +1,39 @@
-"""Opening a session, when a server that took the probe turns out to have been written for one.
+"""Which era to speak to a server that has both.
 
-The Python SDK 2 accepts either era. Used statelessly, it fails a handler that asks the client
-something in mid-call, and always with the same error.
+Its handlers may be written for either: one asks in mid-call, which needs a session, and another
+returns `input_required`, which a session cannot carry. Only running a tool would tell which. So the
+server gets the client's own era, and whatever works without the bridge works with it.
 """
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
-from msgspec.structs import replace
+from dragoman.ir.lifecycle import STATELESS
+from dragoman.ir.rpc import IrError
+from dragoman.mcp.bridge.ports import Host
+from dragoman.mcp.revisions import Revision, newest
 
-from dragoman.ir.rpc import IrError, IrErrorCode
-from dragoman.mcp.bridge.services import start
-from dragoman.mcp.revisions import newest
-
-if TYPE_CHECKING:
-    from dragoman.mcp.bridge.call import Call
-
-_CANNOT_ASK: Final = "has no back-channel for server-initiated requests"
-_ADVICE: Final = "The bridge now keeps a session with the server, so call the tool again."
-_PAUSE: Final = 0.05
+_WRITTEN_FOR_SESSIONS: Final = ("has no back-channel for server-initiated requests",)
+_WRITTEN_FOR_ROUNDS: Final = ("Handler returned an invalid result", "an InputRequiredResult")
+"""How the Python SDK 2 and fastmcp fail a handler of the other era."""
 
 
-def needs_session(call: Call, error: IrError) -> bool:
-    return (
-        error.code == IrErrorCode.INVALID_REQUEST
-        and _CANNOT_ASK in error.message
-        and call.server.revision.stateless
-        and call.upstream.host.options.server_revision is None
-    )
+def revisions_to_try(client: Revision, known: tuple[Revision, ...]) -> list[Revision]:
+    probe = client if client.stateless else newest(known, stateless=True)
+    greeting = newest(known, stateless=False)
+    order = (probe, greeting) if client.has(STATELESS) else (greeting, probe)
+    return [revision for revision in order if revision is not None]
 
 
-def open_session(call: Call, error: IrError) -> None:
-    """A prompt or a read is sent again. A tool may have begun its work, so it is not."""
-    upstream = call.upstream
-    revision = newest(upstream.host.options.revisions, stateless=False)
-    if revision is None:
-        call.reject(error)
-        return
-    upstream.move_to(revision)
-    if call.method == "tools/call":
-        call.reject(replace(error, message=f"{error.message} {_ADVICE}"))
-    else:
-        call.wait(_PAUSE, partial(upstream.when_ready, call.client, partial(start, call)))
+def advise(error: IrError, spoken: Revision, host: Host) -> None:
+    """Tell the operator if a handler seems to want the other era.
+
+    Changing over unasked would end the server's state, and break its other handlers.
+    """
+    signs = _WRITTEN_FOR_SESSIONS if spoken.stateless else _WRITTEN_FOR_ROUNDS
+    if host.options.server_revision is None and any(sign in error.message for sign in signs):
+        other = newest(host.options.revisions, stateless=not spoken.stateless)
+        if other is not None:
+            advice = f"if it is written for {other.name}, pin the server's revision to that"
+            host.observer.note(f"a handler failed in {spoken.name}; {advice}")

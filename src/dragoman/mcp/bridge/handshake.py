@@ -1,6 +1,7 @@
 """Finding out which revision a server speaks, and opening a session if that has them.
 
-`server/discover` goes first, as a probe. `initialize` follows an error, an exit or a silence.
+The probe is `server/discover`, and the greeting `initialize`. Whichever goes first, the other
+follows an error, an exit or a silence.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from dragoman.mcp import frames
 from dragoman.mcp.bridge.messages import failure, failure_from, json_of, member
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, hello, request_frame
 from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.revisions import Revision, find, newest
+from dragoman.mcp.revisions import Revision, find
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.upstream import Upstream
@@ -28,12 +29,6 @@ _PATIENCE_WITH_GREETING: Final = 10.0
 """A probe can crash a server that is merely slow to open its session."""
 _PATIENCE_AFTER_PROBE: Final = 3.0
 """A server that answers neither the probe nor what follows it may have hung on the probe."""
-
-
-def revisions_to_try(client: ClientProfile, known: tuple[Revision, ...]) -> list[Revision]:
-    probe = client.revision if client.revision.stateless else newest(known, stateless=True)
-    order = (probe, newest(known, stateless=False))
-    return [revision for revision in order if revision is not None]
 
 
 class Handshake:
@@ -54,6 +49,7 @@ class Handshake:
         """What the present connection was sent."""
         self._open: dict[Revision, int] = {}
         self._errors: list[IrError] = []
+        self._second_best: ServerProfile | None = None
         self._timeout, self._waited, self._silence = timeout, 0.0, 0.0
         self._timer = self._host.later(_TICK, self._tick)
 
@@ -86,11 +82,11 @@ class Handshake:
 
     def _finish(self, outcome: ServerProfile | IrError) -> None:
         self.abandon()
-        self._done(outcome)
+        self._done(outcome if isinstance(outcome, ServerProfile) else self._second_best or outcome)
 
     def _try_next(self) -> None:
         if not self._untried:
-            self._finish(self._errors[0])
+            self._finish(self._second_best or self._errors[0])
             return
         revision = self._untried.pop(0)
         try:
@@ -118,7 +114,7 @@ class Handshake:
             listed = member(result, "supportedVersions")
             described = self._described(revision, result)
             if isinstance(described, ServerProfile):
-                self._finish(described)
+                self._accept(described)
                 return
             outcome = described
         # A server's reason to refuse a session says more than its not knowing the probe.
@@ -129,6 +125,16 @@ class Handshake:
         if type(listed) is list and revision.name in listed and self._tried.count(revision) == 1:
             self._untried.insert(0, revision)
         if not self._open:
+            self._try_next()
+
+    def _accept(self, server: ServerProfile) -> None:
+        """Where a greeting opens no session, only the stateless era can ask or announce."""
+        probes = [each for each in self._untried if each.stateless]
+        if server.revision.stateless or self._upstream.port.keeps_session() or not probes:
+            self._finish(server)
+        else:
+            self._forget()
+            self._second_best, self._untried, self._settled = server, probes, True
             self._try_next()
 
     def _add_alternatives(self, refused: Revision, listed: Json) -> None:
@@ -166,7 +172,7 @@ class Handshake:
         elif behind_probe:
             if self._silence >= _PATIENCE_AFTER_PROBE and len(self._open) > 1:
                 self._start_over()
-        elif self._untried and self._silence >= self._patience():
+        elif (self._untried or self._second_best) and self._silence >= self._patience():
             self._try_next()
 
     def _patience(self) -> float:

@@ -45,6 +45,9 @@ class ServerPort(Protocol):
     def has_read(self) -> bool:
         """False while the server is known not to have taken in all that was sent."""
 
+    def keeps_session(self) -> bool:
+        """False if the server, once greeted, cannot tell which requests belong together."""
+
 
 class Observer(Protocol):
     def step(self, step: TranslationStep) -> None: ...

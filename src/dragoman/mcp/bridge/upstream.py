@@ -14,14 +14,13 @@ from dragoman.ir.payload import IrParams, LogLevel
 from dragoman.ir.rpc import EnvelopeError, IrError, IrNotification, IrRequest, IrResult
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
-from dragoman.mcp.bridge import events
+from dragoman.mcp.bridge import eras, events
 from dragoman.mcp.bridge.catalog import Catalog
-from dragoman.mcp.bridge.handshake import Handshake, revisions_to_try
+from dragoman.mcp.bridge.handshake import Handshake
 from dragoman.mcp.bridge.listens import Subscriptions
 from dragoman.mcp.bridge.messages import failure, member, notification, read_message
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, request_frame, widened
 from dragoman.mcp.bridge.ports import Answer, Host, ServerPort, Timer
-from dragoman.mcp.revisions import Revision
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.call import Call
@@ -77,7 +76,6 @@ class Upstream:
         self._declared: ClientProfile | None = None
         self._last: ServerProfile | None = None
         self._known = host.options.server_revision
-        self._next: Revision | None = None
         self._frame: tuple[ClientProfile | None, JsonDict] = (None, {})
         self._losses = 0
         self._revival: Timer | None = None
@@ -157,19 +155,12 @@ class Upstream:
         if self._revival is not None:
             self._revival.cancel()
 
-    def move_to(self, revision: Revision) -> None:
-        """Start the server anew in another revision, as soon as it owes no answer."""
-        self._next = revision
-
     def owed(self) -> int:
         """How many answers the server owes, apart from listens."""
         return sum(pending.on_event is None for pending in self.pending.values())
 
     def when_ready(self, client: ClientProfile, then: Ready) -> None:
         """Call `then` once the server can serve this client, or with the reason why not."""
-        if self._next is not None and not self.owed():
-            self._known, self._next, self.server, self.log_level = self._next, None, None, None
-            self.connect(anew=True)
         server, declared = self.server, self._declared
         if server is not None and server.revision.features & STATELESS:
             then(None)
@@ -266,7 +257,8 @@ class Upstream:
         if self._last is not None and self._declared is not None:
             offers = widened(self._declared.capabilities, client.capabilities)
             client = replace(self._declared, capabilities=offers)
-        revisions = [self._known] if self._known else revisions_to_try(client, options.revisions)
+        known = self._known
+        revisions = [known] if known else eras.revisions_to_try(client.revision, options.revisions)
         self._declared, self.server, self._unconfirmed = client, None, False
         timeout = _SECOND_GREETING_TIMEOUT if self._greeted else options.start_timeout
         self._handshake = Handshake(self, client, revisions, timeout, self._opened)

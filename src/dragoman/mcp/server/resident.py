@@ -43,6 +43,9 @@ class Resident:
     def has_read(self) -> bool:
         return True
 
+    def keeps_session(self) -> bool:
+        return True
+
     def pause(self) -> None:
         self._flowing.clear()
 

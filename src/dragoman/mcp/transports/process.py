@@ -241,6 +241,9 @@ class ProcessServer:
     def has_read(self) -> bool:
         return self._connection is None or not self._connection.writer.unread()
 
+    def keeps_session(self) -> bool:
+        return True
+
     def pause(self) -> None:
         """Take nothing from the server for now."""
         if self._connection is not None:

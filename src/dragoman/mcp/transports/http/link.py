@@ -63,6 +63,10 @@ class Link:
         self._opening: asyncio.Task[None] | None = None
         self.held_bytes = 0
 
+    @property
+    def has_session(self) -> bool:
+        return mirror.SESSION in self._session or self._endpoint is not None
+
     def send(self, message: IrMessage, body: bytes) -> None:
         server = self._upstream.server
         if type(message) is IrRequest:
@@ -212,10 +216,9 @@ class Link:
 
     def _is_gone(self, status: int, error: JsonDict) -> bool:
         """404 is the rule, but many servers say 400 of a session that they have forgotten."""
-        has_session = mirror.SESSION in self._session or self._endpoint is not None
         says_so = status == 400 and _SESSION_IS_GONE.search(str(error.get("message"))) is not None
         is_unknown = status == 404 and error["code"] != IrErrorCode.METHOD_NOT_FOUND
-        return has_session and (is_unknown or says_so)
+        return self.has_session and (is_unknown or says_so)
 
     # Streams.
 

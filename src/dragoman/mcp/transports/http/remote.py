@@ -54,6 +54,9 @@ class RemoteServer:
             self._last_sent = monotonic()
         return monotonic() - self._last_sent > _SLOW_ANSWER_SECONDS
 
+    def keeps_session(self) -> bool:
+        return self._link is not None and self._link.has_session
+
     def pause(self) -> None:
         self._flowing.clear()
 
