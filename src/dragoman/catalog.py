@@ -39,7 +39,8 @@ def newest(cwd: str, *, without: str | None = None) -> Stored:
 
 def by_id(prefix: str) -> Stored:
     """The conversation with this id, or the only one whose id starts so."""
-    matches = [each for each in conversations() if prefix and each.id.startswith(prefix)]
+    homes = [tool(name).home() for name in tool_names()] if prefix else []
+    matches = [each for home in homes for each in home.with_id(prefix)]
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)
     if not matches:

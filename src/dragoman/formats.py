@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Final
@@ -46,10 +49,26 @@ _JSON_LINES: Final = ".jsonl"
 
 @cache
 def _plugins() -> dict[str, str]:
+    if not any(map(_may_hold_plugins, sys.path)):
+        return {}
     from importlib.metadata import entry_points
 
     found = entry_points(group=ENTRY_POINT_GROUP)
     return {entry.name: entry.value for entry in found if entry.name not in _BUILT_IN}
+
+
+def _may_hold_plugins(folder: str) -> bool:
+    """Merely importing `importlib.metadata` would be a fifth of a short command's cost."""
+    try:
+        packages = [name for name in os.listdir(folder or ".") if name.lower().endswith("-info")]
+    except OSError:
+        return os.path.exists(folder)  # It may be an archive.
+    for package in packages:
+        path = os.path.join(folder, package, "entry_points.txt")
+        with suppress(OSError), open(path, "rb") as file:
+            if ENTRY_POINT_GROUP.encode() in file.read():
+                return True
+    return False
 
 
 def format_names() -> Iterator[str]:

@@ -12,9 +12,9 @@ from dragoman import catalog
 from dragoman.browse.table import clipped, shortened
 from dragoman.cli.main import main
 from dragoman.transcripts.glance import Glancer
-from dragoman.transcripts.memo import Facts, Memo
+from dragoman.transcripts.memo import Memo
 from tests.support.command import DRAGOMAN, dragoman
-from tests.support.recordings import TOOLS, recording, recordings
+from tests.support.recordings import TOOLS, lay_out, recording, recordings
 
 
 def test_every_tool_is_listed_newest_first_by_the_persons_words(everything, project, rows):
@@ -36,9 +36,29 @@ def test_a_glance_agrees_with_a_replay(everything, tool, tmp_path):
     slow.markup = quick.markup
     assert type(quick) is not Glancer
     fork = recording("codex", "fork").id  # It goes by its own first words, not its base's.
-    for glance in quick.glances(None):
-        facts = Facts(glance.cwd, glance.name, glance.prompt)
-        assert facts == slow.look(glance.stored) or glance.stored.id == fork
+    all_stored = list(codec.home().conversations())
+    glances = quick.reading(lambda: list(map(quick.glance, all_stored)))
+    assert glances
+    for stored, glance in zip(all_stored, glances, strict=True):
+        assert glance == slow.look(stored) or stored.id == fork
+
+
+def test_a_pi_skill_stays_in_the_title_but_not_its_text(home, project, rows):
+    (path,) = lay_out("pi", "tools", home, project)
+    skill = '<skill name="tidy" location="/a">\n<file>Be neat.</file>\n</skill>\n\nRound the'
+    path.write_text(path.read_text().replace("Round the", json.dumps(skill)[1:-1]))
+    assert rows("list")[0]["title"] == "tidy Round the cart total to cents."
+
+
+def test_an_archived_codex_thread_is_found_by_id_but_not_listed(home, project, rows):
+    lay_out("codex", "subagent", home, project)
+    (archive := home / ".codex/archived_sessions").mkdir()
+    for path in list((home / ".codex/sessions").rglob("*.jsonl")):
+        path.rename(archive / path.name)
+    assert rows("list", "--all") == []
+    stored = catalog.by_id(recording("codex", "subagent").id[:8])
+    assert stored.path.startswith(str(archive))
+    assert len(catalog.tool("codex").home().subagents(stored)) == 1
 
 
 def test_other_folders_need_all(everything, home, monkeypatch, rows):

@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman import catalog
+from dragoman.browse import cores, searching
+from dragoman.browse.listing import Scope
 from dragoman.browse.searching import Query
-from dragoman.transcripts.glance import finder, lines_with
+from dragoman.transcripts.glance import Glancer
+from dragoman.transcripts.peek import finder, lines_with
 from tests.support.command import dragoman
 from tests.support.recordings import TOOLS, recording
 
@@ -77,6 +81,49 @@ def test_compacted_inherited_and_named_conversations_are_found(everything, rows)
     assert {row["id"] for row in rows("search", "We price in euros")} >= compacted
     assert recording("codex", "fork").id in {row["id"] for row in rows("search", "Name the shop")}
     assert rows("search", "fork #1")[0]["matches"] == [{"role": "title", "text": "ok (fork #1)"}]
+
+
+def test_a_key_hides_no_match_beside_it(claude, rows):
+    claude('{"type": 1}'), claude("Other", number=2)
+    (row,) = rows("search", "type")
+    assert row["matches"] == [{"role": "user", "text": '{"type": 1}', "line": 1}]
+
+
+def test_a_repeat_is_shown_once_and_a_notice_is_not_the_users(claude, rows):
+    claude("a cat", "a cat", "<bash-stdout>cat</bash-stdout>", "two cats", "more cats")
+    (row,) = rows("search", "cat")
+    shown = [(each["role"], each["line"]) for each in row["matches"]]
+    assert shown == [("user", 1), ("notice", 3), ("user", 4)]
+
+
+@pytest.mark.parametrize("can_start", [True, False])
+def test_several_processes_find_what_one_does(everything, rows, monkeypatch, can_start):
+    alone = rows("search", "shop")
+    monkeypatch.setattr(cores, "BYTES_A_PROCESS", 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
+    if not can_start:
+        monkeypatch.setattr("concurrent.futures.ProcessPoolExecutor.map", refuse)
+    assert cores._processes_for(Scope().candidates()) == 3
+    assert rows("search", "shop") == alone != []
+
+
+def refuse(*_):
+    raise BlockingIOError
+
+
+@pytest.mark.parametrize("text", ["e", "cart", "shop", "prices", "€"])
+def test_opencodes_rows_say_what_its_replay_does(everything, rows, monkeypatch, text):
+    monkeypatch.setattr(searching, "MATCHES_KEPT", 1000)
+    monkeypatch.setattr(searching, "MATCHES_READ", 1000)
+
+    def found():
+        listed = rows("search", text, "--tool", "opencode")
+        return {(row["id"], *each.values()) for row in listed for each in row["matches"]}
+
+    by_rows = found()
+    monkeypatch.setattr(catalog.tool("opencode").glancer, "said", Glancer.said)
+    assert found() == by_rows
+    assert by_rows
 
 
 def test_the_command(claude):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
-from typing import Final
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Final, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
@@ -14,9 +15,16 @@ from dragoman.formats import tool_names
 from dragoman.handoff.archive import Archive
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
-from dragoman.transcripts.glance import Glance, Glancer
+from dragoman.transcripts.glance import Glancer
 from dragoman.transcripts.home import Stored
-from dragoman.transcripts.memo import Memo
+from dragoman.transcripts.memo import Glance, Memo
+
+T = TypeVar("T")
+
+Candidates: TypeAlias = dict[str, list[Stored]]
+"""By tool."""
+
+Visit: TypeAlias = Callable[[Glancer, Stored, Glance], T]
 
 TITLE_LENGTH: Final = 200
 
@@ -28,6 +36,16 @@ class Scope(Frozen, frozen=True):
     tools: tuple[str, ...] | None = None
     since: float = float("-inf")
     until: float = float("inf")
+
+    def candidates(self) -> Candidates:
+        return {
+            name: [
+                stored
+                for stored in catalog.tool(name).home().candidates(self.cwd)
+                if self.since <= stored.modified < self.until
+            ]
+            for name in (tool_names() if self.tools is None else self.tools)
+        }
 
 
 class Match(Frozen, frozen=True):
@@ -41,15 +59,16 @@ class Match(Frozen, frozen=True):
 class Row(Frozen, frozen=True):
     """A conversation, with the older `copies` of it that `handoff` made or started from."""
 
-    glance: Glance
+    stored: Stored
+    cwd: str | None
     title: str
     matches: tuple[Match, ...] = ()
     copies: tuple[Stored, ...] = ()
 
     def to_json(self) -> json.JsonDict:
-        wire = _identity(self.glance.stored)
-        wire["title"], wire["cwd"] = self.title, self.glance.cwd
-        wire["copies"] = list(map(_identity, self.copies))
+        wire = _identity(self.stored)
+        wire["title"], wire["cwd"] = self.title, self.cwd
+        wire["copies"] = list(map(_identity, self.copies)) if self.copies else []
         if self.matches:
             wire["matches"] = self.matches
         return wire
@@ -60,45 +79,63 @@ def _identity(stored: Stored) -> json.JsonDict:
     return {"id": stored.id, "tool": stored.tool, "modified": modified, "path": stored.path}
 
 
-def title_of(glancer: Glancer, glance: Glance) -> str:
-    """The given name, or else the first words. A name that may be a model's stands with them."""
+def row_of(
+    glancer: Glancer, stored: Stored, glance: Glance, matches: tuple[Match, ...] = ()
+) -> Row:
+    """Its title is its name, or its first words, or both if the name may be a model's."""
     name, prompt = glance.name, glance.prompt
+    title = name or prompt or ""
     if name and prompt and glancer.models_give_names and not prompt.startswith(name):
-        return _on_one_line(f"{name} · {prompt}")
-    return _on_one_line(name or prompt or "")
+        title = f"{name} · {prompt}"
+    return Row(stored, glance.cwd, _on_one_line(title), matches)
 
 
 def _on_one_line(text: str) -> str:
     line = " ".join(text[: TITLE_LENGTH * 2].split())
     is_whole = len(line) <= TITLE_LENGTH and len(text) <= TITLE_LENGTH * 2
     line = line if is_whole else f"{line[: TITLE_LENGTH - 1]}…"
-    return line if line.isascii() else json.replace_half_surrogates(line)
+    return json.replace_half_surrogates(line) if json.holds_half_surrogate(line) else line
 
 
 def list_conversations(scope: Scope) -> list[Row]:
-    return folded(Row(glance, title_of(glancer, glance)) for glancer, glance in glances(scope))
-
-
-def glances(scope: Scope) -> Iterator[tuple[Glancer, Glance]]:
-    memo = Memo(data_folder() / "titles.json")
-    for name in tool_names() if scope.tools is None else dict.fromkeys(scope.tools):
-        codec = catalog.tool(name)
-        glancer = codec.glancer(codec, memo)
-        for glance in glancer.glances(scope.cwd):
-            if scope.since <= glance.stored.modified < scope.until:
-                yield glancer, glance
-    if scope.cwd is None and scope.tools is None:
+    memo = titles()
+    rows = visited(scope.candidates(), scope.cwd, memo, row_of)
+    if scope == Scope():
         memo.save()
+    return folded(rows)
+
+
+def titles() -> Memo:
+    return Memo(data_folder() / "titles.json")
+
+
+def visited(candidates: Candidates, cwd: str | None, memo: Memo, visit: Visit[T]) -> list[T]:
+    """What `visit` gives for each candidate that is a main conversation of the folder."""
+
+    def each(glancer: Glancer, all_stored: list[Stored]) -> list[T]:
+        glances = zip(all_stored, map(glancer.glance, all_stored), strict=True)
+        return [visit(glancer, stored, glance) for stored, glance in glances if glance is not None]
+
+    # Once glibc has freed so large a block, it keeps smaller ones for reuse. Mapping fresh pages
+    # for each long line would be a quarter of all the work.
+    bytes(1 << 24)
+    results = []
+    for name, all_stored in candidates.items():
+        if all_stored:  # A tool's readers are imported only if it is in use.
+            codec = catalog.tool(name)
+            glancer = codec.glancer(codec, memo, cwd)
+            results += glancer.reading(partial(each, glancer, all_stored))
+    return results
 
 
 def folded(rows: Iterable[Row]) -> list[Row]:
     """The rows, newest first, with each family of copies under its newest."""
     families = Archive().families()
     groups: dict[object, list[Row]] = {}
-    for row in sorted(rows, key=lambda row: row.glance.stored.modified, reverse=True):
-        key = (row.glance.stored.tool, row.glance.stored.id)
+    for row in sorted(rows, key=lambda row: (-row.stored.modified, row.stored.path, row.stored.id)):
+        key = (row.stored.tool, row.stored.id)
         groups.setdefault(families.get(key, key), []).append(row)
     return [
-        replace(row, copies=tuple(each.glance.stored for each in older)) if older else row
-        for row, *older in groups.values()
+        replace(group[0], copies=tuple(row.stored for row in group[1:])) if group[1:] else group[0]
+        for group in groups.values()
     ]

@@ -7,28 +7,36 @@ that hold it are decoded, and only their messages decide.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Final
 from unicodedata import normalize
 
-from stringzilla import utf8_uncased_search  # type: ignore[import-not-found]
-
-from dragoman.browse.listing import Match, Row, Scope, folded, glances, title_of
+from dragoman.browse.cores import shared_out
+from dragoman.browse.listing import Candidates, Match, Row, Scope, folded, row_of, titles, visited
 from dragoman.errors import InputError, UsageError
 from dragoman.ir import json
 from dragoman.ir.content import HostedToolContent, ToolUseContent, UnknownContent, readable
-from dragoman.ir.conversation import Message, ToolResultMessage
+from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
 from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json
-from dragoman.transcripts.glance import Glance, Glancer
+from dragoman.transcripts.glance import Glancer, Said
+from dragoman.transcripts.home import Stored
+from dragoman.transcripts.memo import Glance
+from stringzilla import utf8_uncased_search
 
 MATCHES_KEPT: Final = 3
+MATCHES_READ: Final = 6
+"""A repeat is not kept. Reading on for a different match could take the whole conversation."""
 
 _ESCAPED: Final = "[\"\\\\/<>&'\x00-\x1f\x7f\u2028\u2029]"
 """What some writer of JSON escapes, apart from all that is not ASCII."""
 
 _ESCAPES: Final = r'(?:\\["\\/nt]|\\u[0-9a-fA-F]{4})+'
+
+_REST_OF_KEY: Final = re.compile(rb'\w{1,40}":').match
+"""In JSON, only a key is followed by a colon."""
 
 _TELLING: Final = 6
 """A run of plain ASCII this long is rare enough to be scanned for alone."""
@@ -53,6 +61,8 @@ class Query:
         for mark in self._marks:
             end = len(data) if first < 0 else first
             at = utf8_uncased_search(data, mark, start, end) if mark else start
+            while at >= 0 and (key := _REST_OF_KEY(data, at)):
+                at = utf8_uncased_search(data, mark, key.end(), end) if mark else key.end()
             first = first if at < 0 else at
         return first
 
@@ -60,7 +70,7 @@ class Query:
         """The first place in `text` that matches, with its surroundings on one line."""
         data = _encoded(text)
         for form in self._forms:
-            if (at := int(utf8_uncased_search(data, form))) >= 0:
+            if (at := utf8_uncased_search(data, form)) >= 0:
                 start, end = max(at - _BYTES_BEFORE, 0), at + len(form) + _BYTES_AFTER
                 words = " ".join(data[start:end].decode(errors="ignore").split())
                 return "…" * (start > 0) + words + "…" * (end < len(data))
@@ -82,25 +92,41 @@ def _marks_of(text: str) -> Iterator[str]:
 
 def search(text: str, scope: Scope, warn: Callable[[str], None]) -> list[Row]:
     """The conversations that hold `text`. `warn` hears of each that could not be read."""
-    query, rows = Query(text), []
-    for glancer, glance in glances(scope):
+    results = shared_out(partial(_searched, Query(text), scope.cwd), scope.candidates())
+    for warning in sorted(each for each in results if isinstance(each, str)):
+        warn(warning)
+    return folded(each for each in results if isinstance(each, Row))
+
+
+def _searched(query: Query, cwd: str | None, candidates: Candidates) -> list[Row | str]:
+    """A row for each conversation that matches, and a warning for each that cannot be read."""
+
+    def visit(glancer: Glancer, stored: Stored, glance: Glance) -> Row | str | None:
         try:
-            if matches := tuple(islice(_matches(query, glancer, glance), MATCHES_KEPT)):
-                rows.append(Row(glance, title_of(glancer, glance), matches))
+            matches = _kept(_matches(query, glancer.said(stored, glance, query.find)))
         except (InputError, OSError) as error:
-            warn(f"skipped {glance.stored.id}: {error}")
-    return folded(rows)
+            return f"skipped {stored.id}: {error}"
+        if not matches and glance.name and (excerpt := query.excerpt(glance.name)):
+            matches = (Match("title", excerpt),)
+        return row_of(glancer, stored, glance, matches) if matches else None
+
+    return [each for each in visited(candidates, cwd, titles(), visit) if each is not None]
 
 
-def _matches(query: Query, glancer: Glancer, glance: Glance) -> Iterator[Match]:
-    seen = set()
-    for line, message in glancer.said(glance.stored, query.find):
-        excerpt = next(filter(None, map(query.excerpt, _texts(message))), None)
-        if excerpt and (message.role, excerpt) not in seen:
-            seen.add((message.role, excerpt))
-            yield Match(str(message.role), excerpt, line)
-    if not seen and glance.name and (excerpt := query.excerpt(glance.name)):
-        yield Match("title", excerpt)
+def _matches(query: Query, said: Iterable[Said]) -> Iterator[Match]:
+    for line, message in said:
+        if excerpt := next(filter(None, map(query.excerpt, _texts(message))), None):
+            role = (type(message) is UserMessage and message.injected) or str(message.role)
+            yield Match(role, excerpt, line)
+
+
+def _kept(matches: Iterator[Match]) -> tuple[Match, ...]:
+    kept: dict[tuple[str, str], Match] = {}
+    for match in islice(matches, MATCHES_READ):
+        kept.setdefault((match.role, match.text), match)
+        if len(kept) == MATCHES_KEPT:
+            break
+    return tuple(kept.values())
 
 
 def _texts(message: Message) -> Iterator[str]:

@@ -18,20 +18,20 @@ _WIDEST_FOLDER: Final = 28
 def table(rows: Sequence[Row], *, folders: bool, short_ids: dict[str, str]) -> Iterator[str]:
     """One line a row, in columns: id, time, tools, perhaps the folder, and title."""
     columns = [
-        [short_ids.get(row.glance.stored.id, row.glance.stored.id) for row in rows],
-        [time.strftime("%Y-%m-%d %H:%M", time.localtime(r.glance.stored.modified)) for r in rows],
+        [short_ids.get(row.stored.id, row.stored.id) for row in rows],
+        [time.strftime("%Y-%m-%d %H:%M", time.localtime(r.stored.modified)) for r in rows],
         [_tools(row) for row in rows],
     ]
     if folders:
-        shown = {cwd: _folder(cwd) for cwd in {row.glance.cwd for row in rows}}
-        columns.append([shown[row.glance.cwd] for row in rows])
+        shown = {cwd: _folder(cwd) for cwd in {row.cwd for row in rows}}
+        columns.append([shown[row.cwd] for row in rows])
     layout = "".join(f"{{:{max(map(len, column), default=1) or 1}}}  " for column in columns)
     titles = (row.title or "(no prompt)" for row in rows)
     return map(f"{layout}{{}}".format, *columns, titles)
 
 
 def _tools(row: Row) -> str:
-    tool = row.glance.stored.tool
+    tool = row.stored.tool
     return f"{tool} +{len(row.copies)}" if row.copies else tool
 
 

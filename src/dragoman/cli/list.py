@@ -14,7 +14,6 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Final
 
-from dragoman import catalog
 from dragoman.browse.listing import Row, Scope, list_conversations
 from dragoman.browse.table import clipped, shortened, table
 from dragoman.cli.terminal import printable, say
@@ -81,7 +80,8 @@ def show(rows: Sequence[Row], arguments: Namespace) -> int:
 
 def _lines(rows: Sequence[Row], *, folders: bool) -> Iterator[str]:
     # A short id must be unique on the whole machine. A pipe gets whole ones.
-    ids = {each.id for each in catalog.conversations()} if sys.stdout.isatty() else set()
+    everything = Scope().candidates().values() if sys.stdout.isatty() else ()
+    ids = {stored.id for of_tool in everything for stored in of_tool}
     for row, line in zip(rows, table(rows, folders=folders, short_ids=shortened(ids)), strict=True):
         yield line
         for match in row.matches:

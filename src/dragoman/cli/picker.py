@@ -29,7 +29,7 @@ def pick(cwd: str, *, without: str | None = None) -> Stored:
         answer = _ask(offered) or "1"
         numbers = [str(number + 1) for number in range(min(len(offered), _ROWS_SHOWN))]
         if answer in numbers:
-            return offered[int(answer) - 1].glance.stored
+            return offered[int(answer) - 1].stored
         if not (narrowed := [row for row in rows if _fits(row, answer)]):
             say(f"Nothing fits {answer!r}.")
         offered = narrowed or rows
@@ -37,7 +37,7 @@ def pick(cwd: str, *, without: str | None = None) -> Stored:
 
 def _ask(rows: Sequence[Row]) -> str:
     shown = rows[:_ROWS_SHOWN]
-    ids = shortened({row.glance.stored.id for row in shown})
+    ids = shortened({row.stored.id for row in shown})
     lines = enumerate(table(shown, folders=False, short_ids=ids), 1)
     say("\n".join(fitted((f"{number:>2}  {line}" for number, line in lines), sys.stdin.fileno())))
     if len(rows) > len(shown):
@@ -49,6 +49,6 @@ def _ask(rows: Sequence[Row]) -> str:
 
 
 def _fits(row: Row, words: str) -> bool:
-    stored = row.glance.stored
+    stored = row.stored
     known = f"{stored.id} {stored.tool} {row.title}".casefold()
     return all(word in known for word in words.casefold().split())

@@ -35,6 +35,14 @@ class Home(ABC):
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
         """The main conversations, of one folder or of all, without reading any of them whole."""
 
+    def candidates(self, cwd: str | None = None) -> Iterator[Stored]:
+        """At least `conversations`. A home that gives more has a `Glancer` to tell them apart."""
+        return self.conversations(cwd)
+
+    def with_id(self, prefix: str) -> list[Stored]:
+        """The main conversations whose ids start so."""
+        return [stored for stored in self.conversations() if stored.id.startswith(prefix)]
+
     def open(self, stored: Stored) -> Source:
         return Source.open(stored.path)
 

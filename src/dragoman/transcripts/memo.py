@@ -13,6 +13,7 @@ import dragoman
 from dragoman.files import make_private_folder, write_whole
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
+from dragoman.transcripts.home import Stored
 
 WORTH_KEEPING: Final = 200
 """Fewer conversations than this are read in a moment, and nothing is stored for them."""
@@ -20,7 +21,7 @@ WORTH_KEEPING: Final = 200
 PROMPT_LENGTH: Final = 500
 
 
-class Facts(Frozen, frozen=True, array_like=True):
+class Glance(Frozen, frozen=True, array_like=True):
     """A conversation's folder, the name that it was given, and the person's first words."""
 
     cwd: str | None = None
@@ -30,7 +31,7 @@ class Facts(Frozen, frozen=True, array_like=True):
     is_fork: bool = False
 
 
-_Known = dict[str, tuple[float, Facts]]
+_Known = dict[str, tuple[float, Glance]]
 _FILE: Final = json.TypedDecoder[tuple[str, _Known]](tuple[str, _Known])
 
 
@@ -45,14 +46,14 @@ class Memo:
             release, known = _FILE.decode(path.read_bytes())
             self._earlier = known if release == dragoman.__version__ else {}
 
-    def recall(self, key: str, modified: float, look: Callable[[], Facts]) -> Facts:
-        known = self._earlier.get(key)
-        if known is None or known[0] != modified:
-            facts = look()
-            if facts.prompt is not None and len(facts.prompt) > PROMPT_LENGTH:
-                facts = replace(facts, prompt=facts.prompt[:PROMPT_LENGTH])
-            known = (modified, facts)
-        self._seen[key] = known
+    def recall(self, stored: Stored, look: Callable[[Stored], Glance]) -> Glance:
+        known = self._earlier.get(stored.path)
+        if known is None or known[0] != stored.modified:
+            glance = look(stored)
+            if glance.prompt is not None and len(glance.prompt) > PROMPT_LENGTH:
+                glance = replace(glance, prompt=glance.prompt[:PROMPT_LENGTH])
+            known = (stored.modified, glance)
+        self._seen[stored.path] = known
         return known[1]
 
     def save(self) -> None:

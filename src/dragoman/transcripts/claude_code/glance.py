@@ -9,15 +9,10 @@ from typing import Any, Final
 from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.transcripts.claude_code.reader import Spoken, messages_of
-from dragoman.transcripts.glance import (
-    LineGlancer,
-    Peek,
-    finder,
-    last_record,
-    lines_with,
-)
+from dragoman.transcripts.glance import LineGlancer
 from dragoman.transcripts.home import Stored
-from dragoman.transcripts.memo import Facts
+from dragoman.transcripts.memo import Glance
+from dragoman.transcripts.peek import Peek, finder, last_record, lines_with
 from dragoman.transcripts.replay import text_or_none
 
 
@@ -33,12 +28,12 @@ _TYPED_COMMAND: Final = r"(?s)<(?:command-name|command-args|bash-input)>(.*?)(?:
 
 
 class ClaudeGlancer(LineGlancer):
-    def look(self, stored: Stored) -> Facts:
+    def look(self, stored: Stored) -> Glance:
         """Like Claude Code's own picker, it looks for a name only near the file's ends."""
         with Peek(stored.path) as peek:
             cwd, prompt = self._start(lines_with(peek.chunks(), _USER))
             naming = last_record(peek.ending(), _NAMING) or last_record(peek.opening, _NAMING)
-        return Facts(cwd, text_or_none(naming.get("customTitle")), prompt)
+        return Glance(cwd, text_or_none(naming.get("customTitle")), prompt)
 
     def _start(self, lines: Iterable[tuple[int, bytes]]) -> tuple[str | None, str | None]:
         """The folder, and the first words: the last command, if the person typed nothing else."""

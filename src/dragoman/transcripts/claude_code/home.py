@@ -11,14 +11,15 @@ from typing import Final
 
 from dragoman.ir import json
 from dragoman.transcripts.claude_code.records import NAME
-from dragoman.transcripts.claude_code.writer import agent_id
 from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.home import Home, Stored, write_private
 from dragoman.transcripts.lines import objects_in
+from dragoman.transcripts.peek import files_in
 from dragoman.transcripts.replay import text_or_none
 
 _MAX_FOLDER_NAME: Final = 200
 _CONVERSATION: Final = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\.jsonl")
+_ID_IN_PATH: Final = slice(-42, -6)
 
 
 def folder_name(cwd: str) -> str:
@@ -55,12 +56,9 @@ class ClaudeHome(Home):
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
         folders = self.projects.glob("*") if cwd is None else [self.projects / folder_name(cwd)]
-        for folder in filter(Path.is_dir, folders):
-            for entry in os.scandir(folder):
-                if _CONVERSATION.fullmatch(entry.name) and entry.is_file():
-                    yield Stored(
-                        NAME, entry.name.removesuffix(".jsonl"), entry.path, entry.stat().st_mtime
-                    )
+        for folder in folders:
+            for path, modified in files_in(folder, _CONVERSATION.fullmatch):
+                yield Stored(NAME, path[_ID_IN_PATH], path, modified)
 
     def side_folder(self, stored: Stored) -> Path | None:
         path = Path(stored.path)
@@ -76,6 +74,8 @@ class ClaudeHome(Home):
         return found
 
     def locate(self, destination: Destination) -> Stored:
+        from dragoman.transcripts.claude_code.writer import agent_id
+
         if destination.parent is None:
             path = self.projects / folder_name(destination.cwd or ".") / f"{destination.id}.jsonl"
         else:

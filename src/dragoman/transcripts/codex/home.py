@@ -13,7 +13,7 @@ from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.transcripts.codex.forks import home_of
 from dragoman.transcripts.codex.records import NAME
-from dragoman.transcripts.codex.rollouts import folder_test, meta_at, rollouts
+from dragoman.transcripts.codex.rollouts import ARCHIVED, folder_test, meta_at, rollouts
 from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.home import Home, Stored
 from dragoman.transcripts.replay import text_or_none
@@ -28,15 +28,24 @@ class CodexHome(Home):
         return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
-        is_wanted = folder_test(cwd)
-        for stored in rollouts(self.root):
-            meta = meta_at(stored.path)
-            if meta is not None and meta.is_main and is_wanted(text_or_none(meta.cwd)):
-                yield stored
+        return _main(rollouts(self.root), cwd)
+
+    def candidates(self, cwd: str | None = None) -> Iterator[Stored]:
+        return rollouts(self.root)
+
+    def with_id(self, prefix: str) -> list[Stored]:
+        """An archived thread is not listed, so it must not make a listed id ambiguous."""
+
+        def among(threads: Iterable[Stored]) -> list[Stored]:
+            return list(_main(each for each in threads if each.id.startswith(prefix)))
+
+        return among(rollouts(self.root)) or among(rollouts(self.root, ARCHIVED))
 
     def subagents(self, stored: Stored) -> list[Stored]:
         root = Path(home_of(stored.path) or self.root)
-        return [child for child in rollouts(root) if _parent_of(child.path) == stored.id]
+        threads = [*rollouts(root), *rollouts(root, ARCHIVED)]
+        children = [each for each in threads if _parent_of(each.path) == stored.id]
+        return sorted(children, key=lambda each: os.path.basename(each.path))
 
     def configured(self, destination: Destination) -> Destination:
         """Codex refuses to resume a thread whose provider is not the configured one."""
@@ -91,6 +100,14 @@ class CodexHome(Home):
 
     def resume_command(self, stored: Stored) -> list[str]:
         return ["codex", "resume", stored.id]
+
+
+def _main(threads: Iterable[Stored], cwd: str | None = None) -> Iterator[Stored]:
+    is_wanted = folder_test(cwd)
+    for stored in threads:
+        meta = meta_at(stored.path)
+        if meta is not None and meta.is_main and is_wanted(text_or_none(meta.cwd)):
+            yield stored
 
 
 @lru_cache(maxsize=1 << 16)

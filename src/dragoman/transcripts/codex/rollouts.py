@@ -15,9 +15,11 @@ from msgspec import Struct
 from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.transcripts.codex.records import NAME
-from dragoman.transcripts.glance import Lines, Peek, finder, lines_with
 from dragoman.transcripts.home import Stored
+from dragoman.transcripts.peek import Lines, Peek, finder, lines_with
 from dragoman.wire.source import Source
+
+ARCHIVED: Final = "archived_sessions"
 
 _ROLLOUT: Final = re.compile(
     r"rollout-[\dT-]{19}-([0-9a-f-]{36})(_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
@@ -54,17 +56,18 @@ _OPENING: Final = json.TypedDecoder[_Opening](_Opening)
 _USER: Final = finder(b'"user"')
 
 
-def rollouts(root: Path) -> Iterator[Stored]:
+def rollouts(root: Path, top: str = "sessions") -> Iterator[Stored]:
     """One a thread. A reverted thread has several files; the last revert's counts.
 
     A revert's id sorts by time. The time in a name does not, since it is local.
     """
     latest: dict[str, tuple[str, str]] = {}
-    for folder, _, names in sorted(os.walk(root / "sessions")):
-        for name in sorted(names):
+    for folder, _, names in os.walk(root / top):
+        for name in names:
             if found := _ROLLOUT.fullmatch(name):
-                rollout = (found[2] or "", f"{folder}{os.sep}{name}")
-                latest[found[1]] = max(rollout, latest.get(found[1], rollout))
+                thread, rollout = found[1], (found[2] or "", f"{folder}{os.sep}{name}")
+                if thread not in latest or rollout > latest[thread]:
+                    latest[thread] = rollout
     for thread, (_, path) in latest.items():
         try:
             yield Stored(NAME, thread, path, os.stat(path).st_mtime)

@@ -17,18 +17,11 @@ from dragoman.transcripts.gemini_cli.projects import project_of
 from dragoman.transcripts.gemini_cli.reader import is_command, parts_of
 from dragoman.transcripts.gemini_cli.records import lift_record
 from dragoman.transcripts.gemini_cli.voices import REFERENCES, voice_of
-from dragoman.transcripts.glance import (
-    Finder,
-    Glancer,
-    LineGlancer,
-    Peek,
-    Said,
-    finder,
-    lines_with,
-)
+from dragoman.transcripts.glance import Glancer, LineGlancer, Said
 from dragoman.transcripts.home import Stored
 from dragoman.transcripts.lines import objects_in
-from dragoman.transcripts.memo import Facts, Memo
+from dragoman.transcripts.memo import Glance, Memo
+from dragoman.transcripts.peek import Finder, Peek, finder, lines_with
 from dragoman.transcripts.replay import by_voice, text_or_none
 
 _USER: Final = finder(b'"user"')
@@ -39,11 +32,11 @@ class GeminiGlancer(LineGlancer):
     markup = re.compile(f"(?s){REFERENCES}.*")
     models_give_names = True
 
-    def __init__(self, codec: TranscriptCodec, memo: Memo) -> None:
-        super().__init__(codec, memo)
+    def __init__(self, codec: TranscriptCodec, memo: Memo, cwd: str | None = None) -> None:
+        super().__init__(codec, memo, cwd)
         self._project_in = cache(lambda chats: project_of(f"{chats}/session"))
 
-    def look(self, stored: Stored) -> Facts:
+    def look(self, stored: Stored) -> Glance:
         if not stored.path.endswith(".jsonl"):
             return super().look(stored)
         with Peek(stored.path) as peek:
@@ -57,11 +50,11 @@ class GeminiGlancer(LineGlancer):
             name = members.get("summary", name) if type(members) is dict else name
         if prompt is None:
             return super().look(stored)
-        return Facts(self._project_in(dirname(stored.path)), text_or_none(name), prompt)
+        return Glance(self._project_in(dirname(stored.path)), text_or_none(name), prompt)
 
-    def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
+    def said(self, stored: Stored, glance: Glance, find: Finder) -> Iterator[Said]:
         is_log = stored.path.endswith(".jsonl")
-        return super().said(stored, find) if is_log else Glancer.said(self, stored, find)
+        return (LineGlancer.said if is_log else Glancer.said)(self, stored, glance, find)
 
     def messages_in(self, line: bytes) -> Iterable[Message]:
         return self._said(json.decode(line))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from dragoman.errors import InputError, RefusedError
+from dragoman.errors import RefusedError
 from dragoman.ir.json import Json
 from dragoman.transcripts.destination import Destination
 from dragoman.transcripts.gemini_cli import projects
@@ -18,10 +18,12 @@ from dragoman.transcripts.gemini_cli.records import NAME
 from dragoman.transcripts.gemini_cli.tools import id_on_wire
 from dragoman.transcripts.home import Home, Stored, write_private
 from dragoman.transcripts.lines import objects_in
+from dragoman.transcripts.peek import Peek, files_in
 from dragoman.wire.source import Source
 
 _HEAD_BYTES: Final = 1 << 10
-_TAIL_BYTES: Final = 1 << 16
+_CONVERSATION: Final = re.compile(r"session-.*\.jsonl?")
+_TRANSCRIPT: Final = re.compile(r".+\.jsonl?")
 _SESSION_ID: Final = re.compile(rb'"sessionId"\s*:\s*"(\w[\w-]*)"')
 _SUBAGENT: Final = re.compile(rb'"kind"\s*:\s*"subagent"')
 
@@ -39,10 +41,10 @@ class GeminiHome(Home):
         """A migrated conversation has left older files behind. The latest of them stands."""
         found: list[Stored] = []
         for folder in self.root.glob("tmp/*") if cwd is None else self._folders(cwd):
-            for path in _transcripts(folder / "chats", "session-*"):
-                with suppress(InputError), Source.open(path) as source:
-                    if session := _main_id(source):
-                        found.append(Stored(NAME, session, str(path), path.stat().st_mtime))
+            for path, modified in sorted(files_in(folder / "chats", _CONVERSATION.fullmatch)):
+                with suppress(OSError):
+                    if session := _main_id(path):
+                        found.append(Stored(NAME, session, path, modified))
         found.sort(key=lambda stored: (stored.path.endswith(".jsonl"), stored.modified))
         yield from {stored.id: stored for stored in found}.values()
 
@@ -61,11 +63,11 @@ class GeminiHome(Home):
         folder = projects.folder_of(stored.path)
         if folder is None or not stored.id:
             return []
-        paths = _transcripts(folder / "chats" / _file_name(stored.id), "*")
-        calls = _calls_by_agent(stored.path) if paths else {}
+        files = sorted(files_in(folder / "chats" / _file_name(stored.id), _TRANSCRIPT.fullmatch))
+        calls = _calls_by_agent(stored.path) if files else {}
         return [
-            Stored(NAME, path.stem, str(path), path.stat().st_mtime, calls.get(path.stem))
-            for path in paths
+            Stored(NAME, agent := Path(path).stem, path, modified, calls.get(agent))
+            for path, modified in files
         ]
 
     def locate(self, destination: Destination) -> Stored:
@@ -98,16 +100,10 @@ def _file_name(session: str) -> str:
     return re.sub("[^A-Za-z0-9_-]", "_", session)
 
 
-def _transcripts(folder: Path, stem: str) -> list[Path]:
-    paths = (path for suffix in ("json", "jsonl") for path in folder.glob(f"{stem}.{suffix}"))
-    return sorted(filter(Path.is_file, paths))
-
-
-def _main_id(source: Source) -> str | None:
+def _main_id(path: str) -> str | None:
     """The id in a file, unless it is a sub-agent's. A document says which only near its end."""
-    ends = source.read_at(0, _HEAD_BYTES)
-    if source.name.endswith(".json"):
-        ends += source.read_at(max(source.size - _TAIL_BYTES, 0), 2 * _TAIL_BYTES)
+    with Peek(path) as peek:
+        ends = peek.opening[:_HEAD_BYTES] + (peek.ending() if path.endswith(".json") else b"")
     found = _SESSION_ID.search(ends)
     return None if found is None or _SUBAGENT.search(ends) else found[1].decode()
 

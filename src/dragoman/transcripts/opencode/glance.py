@@ -2,63 +2,72 @@
 
 from __future__ import annotations
 
+import io
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import Final
+from typing import Final, TypeVar
 
 from dragoman.ir import json
-from dragoman.transcripts.glance import Finder, Glance, Glancer, Said
+from dragoman.transcripts.glance import Glancer, Said
 from dragoman.transcripts.home import Stored
+from dragoman.transcripts.lines import first_object, objects_in
+from dragoman.transcripts.memo import Glance
 from dragoman.transcripts.opencode import database
 from dragoman.transcripts.opencode.home import OpenCodeHome
-from dragoman.transcripts.opencode.reader import UNTITLED, voice_of
+from dragoman.transcripts.opencode.reader import UNTITLED, replay, voice_of
 from dragoman.transcripts.opencode.session import Entry
+from dragoman.transcripts.peek import Finder
 from dragoman.transcripts.replay import text_or_none
+from dragoman.wire.source import Source
 
-_PARTS: Final = "SELECT CAST(data AS BLOB) FROM part WHERE session_id = ?"
+T = TypeVar("T")
+
+_SESSION: Final = "SELECT directory, title FROM session WHERE id = ?"
+_SESSION_PARTS: Final = "SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ?"
+_MESSAGE: Final = "SELECT CAST(data AS BLOB) FROM message WHERE id = ?"
+_MESSAGE_PARTS: Final = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
 
 
 class OpenCodeGlancer(Glancer):
     home: OpenCodeHome
     models_give_names = True
-    _sessions: list[Stored]
-    _holding: dict[Finder, set[str]]
+    _db: sqlite3.Connection
 
-    def glances(self, cwd: str | None) -> Iterator[Glance]:
-        self._sessions, self._holding = list(self.home.conversations(cwd)), {}
-        if self._sessions:
-            yield from database.read(
-                self.home.database, lambda db: [_glance(db, each) for each in self._sessions]
-            )
+    def reading(self, work: Callable[[], T]) -> T:
+        def in_snapshot(db: sqlite3.Connection) -> T:
+            self._db = db
+            return work()
 
-    def said(self, stored: Stored, find: Finder) -> Iterator[Said]:
-        """One look at the database tells which of the sessions are worth a replay."""
-        if find not in self._holding:
-            self._holding[find] = database.read(self.home.database, partial(self._scan, find))
-        return super().said(stored, find) if stored.id in self._holding[find] else iter(())
+        return database.read(self.home.database, in_snapshot)
 
-    def _scan(self, find: Finder, db: sqlite3.Connection) -> set[str]:
-        return {
-            stored.id
-            for stored in self._sessions
-            if any(find(data or b"", 0) >= 0 for (data,) in db.execute(_PARTS, (stored.id,)))
-        }
+    def glance(self, stored: Stored) -> Glance | None:
+        """It is as quick as the memo."""
+        row = self._db.execute(_SESSION, (stored.id,)).fetchone()
+        folder, title = map(text_or_none, row or (None, None))
+        name = None if re.fullmatch(UNTITLED, title or "") else title
+        return Glance(folder, name, next(self._prompts(stored.id), None))
 
+    def _prompts(self, session_id: str) -> Iterator[str]:
+        for wire in database.messages_of(self._db, session_id):
+            with suppress(json.JsonError):
+                entry: Entry = json.from_builtins(wire, Entry)
+                for part in entry.parts if entry.info.role == "user" else ():
+                    if voice_of(part) == "person" and not part.ignored and part.text.strip():
+                        yield part.text
 
-def _glance(db: sqlite3.Connection, stored: Stored) -> Glance:
-    query = "SELECT directory, title FROM session WHERE id = ?"
-    folder, title = map(text_or_none, db.execute(query, (stored.id,)).fetchone() or (None, None))
-    name = None if re.fullmatch(UNTITLED, title or "") else title
-    return Glance(stored, folder, name, next(_prompts(db, stored.id), None))
+    def said(self, stored: Stored, glance: Glance, find: Finder) -> Iterator[Said]:
+        """Each message with a part of interest is replayed as a session of its own."""
+        seen = set()
+        for message_id, data in self._db.execute(_SESSION_PARTS, (stored.id,)):
+            if find(data or b"", 0) >= 0 and message_id not in seen:
+                seen.add(message_id)
+                info = first_object(self._rows(_MESSAGE, message_id))
+                parts = list(objects_in(self._rows(_MESSAGE_PARTS, message_id)))
+                export = json.encode({"info": {}, "messages": [{"info": info, "parts": parts}]})
+                replayed = replay(Source(io.BytesIO(export), stored.id), self.lowering)
+                yield from ((None, message) for message in replayed.messages)
 
-
-def _prompts(db: sqlite3.Connection, session_id: str) -> Iterator[str]:
-    for wire in database.messages_of(db, session_id):
-        with suppress(json.JsonError):
-            entry: Entry = json.from_builtins(wire, Entry)
-            for part in entry.parts if entry.info.role == "user" else ():
-                if voice_of(part) == "person" and not part.ignored and part.text.strip():
-                    yield part.text
+    def _rows(self, query: str, key: str) -> list[bytes]:
+        return [data for (data,) in self._db.execute(query, (key,)) if data]

@@ -9,10 +9,11 @@ from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.conversation import Message, SystemMessage
-from dragoman.transcripts.glance import LineGlancer, Peek, finder, lines_with
+from dragoman.transcripts.glance import LineGlancer
 from dragoman.transcripts.home import Stored
 from dragoman.transcripts.lines import objects_in
-from dragoman.transcripts.memo import Facts
+from dragoman.transcripts.memo import Glance
+from dragoman.transcripts.peek import Peek, finder, lines_with
 from dragoman.transcripts.pi.records import lift_record
 from dragoman.transcripts.replay import text_or_none
 
@@ -21,9 +22,11 @@ _NAMING: Final = finder(b'"session_info"')
 
 
 class PiGlancer(LineGlancer):
-    markup = re.compile(r'(?s)<(file|skill) name="[^"]*"[^<>]*>.*?(?:</\1>|\Z)')
+    markup = re.compile(
+        r'(?s)<(?:file name="[^"]*"|skill name="([^"]*)")[^<>]*>.*?(?:</(?(1)skill|file)>|\Z)'
+    )
 
-    def look(self, stored: Stored) -> Facts:
+    def look(self, stored: Stored) -> Glance:
         """A name is written once, when it is given, so the whole file is scanned for one."""
         with Peek(stored.path) as peek:
             entries = objects_in(line for _, line in lines_with(peek.chunks(), _NAMING, first=True))
@@ -32,7 +35,7 @@ class PiGlancer(LineGlancer):
                 name = entry.get("name") if entry.get("type") == "session_info" else name
             said = objects_in(line for _, line in lines_with(peek.chunks(), _USER))
             prompt = self.first_words(chain.from_iterable(map(_messages, said)))
-        return Facts(text_or_none(header.get("cwd")), text_or_none(name), prompt)
+        return Glance(text_or_none(header.get("cwd")), text_or_none(name), prompt)
 
     def messages_in(self, line: bytes) -> Iterable[Message]:
         return _messages(json.decode(line))

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.glance import Peek, finder, lines_with
 from dragoman.transcripts.home import Home, Stored
 from dragoman.transcripts.lines import objects_in
+from dragoman.transcripts.peek import Peek, files_in, finder, lines_with
 from dragoman.transcripts.pi.blocks import NAME
 from dragoman.transcripts.replay import text_or_none
 
@@ -44,13 +44,13 @@ class PiHome(Home):
         wanted = None if cwd is None else os.path.realpath(cwd)
         sessions, chosen = self.root / "sessions", self._chosen_folder(cwd or ".")
         usual = sessions.glob("*") if cwd is None else [sessions / folder_name(cwd)]
-        for folder in filter(os.path.isdir, dict.fromkeys([*usual, *filter(None, [chosen])])):
-            for path in folder.glob("*.jsonl"):
+        for folder in dict.fromkeys([*usual, *filter(None, [chosen])]):
+            for path, modified in files_in(folder, lambda name: name.endswith(".jsonl")):
                 header = _header(path)
                 session, where = text_or_none(header.get("id")), text_or_none(header.get("cwd"))
                 # Two working folders can share one name here.
                 if session and (wanted is None or os.path.realpath(where or wanted) == wanted):
-                    yield Stored(NAME, session, str(path), path.stat().st_mtime)
+                    yield Stored(NAME, session, path, modified)
 
     def _settings(self, cwd: str) -> json.JsonDict:
         """The person's settings under the project's. Like pi, it passes over a broken file."""
@@ -86,9 +86,9 @@ class PiHome(Home):
         return ["pi", "--session", stored.id]
 
 
-def _header(path: Path) -> json.JsonDict:
+def _header(path: str) -> json.JsonDict:
     try:
-        with Peek(str(path)) as peek:
+        with Peek(path) as peek:
             lines = islice(lines_with(peek.chunks(), finder(b"{")), _LINES_TO_HEADER)
             first = next(objects_in(line for _, line in lines), {})
     except (InputError, OSError):

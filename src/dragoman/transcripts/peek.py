@@ -1,0 +1,128 @@
+"""Reading only those lines of a file that hold some bytes."""
+
+from __future__ import annotations
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Final, Self, TypeAlias
+
+from dragoman.errors import InputError
+from dragoman.ir import json
+from dragoman.wire.source import MAX_LINE_BYTES
+from stringzilla import count, find, rfind
+
+Finder: TypeAlias = Callable[[bytes, int], int]
+"""The offset of the next place of interest in some bytes, from an offset on; or -1."""
+
+Lines: TypeAlias = Iterator[tuple[int, bytes]]
+"""Some lines of a file, each after its number."""
+
+_OPENING_BYTES: Final = 1 << 14
+_MOST_BYTES: Final = 1 << 18
+_ENDING_BYTES: Final = 1 << 16
+_READING: Final = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+
+def finder(mark: bytes) -> Finder:
+    return lambda data, start: find(data, mark, start)
+
+
+class Peek:
+    """A file of which only a little may be wanted. Opening a `Source` costs many times more."""
+
+    __slots__ = ("_descriptor", "opening")
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, _READING)
+        try:
+            self.opening = os.read(self._descriptor, _OPENING_BYTES)
+        except OSError:
+            os.close(self._descriptor)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        os.lseek(self._descriptor, offset, os.SEEK_SET)
+        return os.read(self._descriptor, size)
+
+    def chunks(self) -> Iterator[bytes]:
+        """The whole file, in growing pieces."""
+        yield self.opening.removeprefix(BOM_UTF8)
+        offset = len(self.opening)
+        while chunk := self._read(offset, min(2 * offset, _MOST_BYTES)):
+            yield chunk
+            offset += len(chunk)
+
+    def ending(self) -> bytes:
+        size = os.lseek(self._descriptor, 0, os.SEEK_END)
+        if size <= len(self.opening):
+            return self.opening
+        return self._read(max(size - _ENDING_BYTES, 0), _ENDING_BYTES)
+
+
+def lines_with(chunks: Iterable[bytes], found: Finder, *, first: bool = False) -> Lines:
+    """The lines in which something is `found`, and with `first` the first record too."""
+    number = 1
+    for data, end, whole in _runs_of_lines(chunks):
+        while 0 <= (at := data.find(b"{", end) if first else found(data, end)) < whole:
+            first = False
+            if (start := data.rfind(b"\n", end, at) + 1 or end) > end:
+                number += count(data, b"\n", end, start)
+            end = data.find(b"\n", at) + 1
+            yield number, data[start:end]
+            number += 1
+        number += count(data, b"\n", end, whole)
+
+
+def _runs_of_lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
+    """Bytes, and the span of whole lines in them. Only a line that is cut in two is copied."""
+    begun: list[bytes] = []
+    for chunk in chunks:
+        start, end = 0, chunk.rfind(b"\n") + 1
+        if begun and end:
+            start = chunk.find(b"\n") + 1
+            line, begun = b"".join([*begun, chunk[:start]]), []
+            yield line, 0, len(line)
+        if start < end:
+            yield chunk, start, end
+        if end < len(chunk):
+            begun.append(chunk[end:])
+            if len(begun) * _MOST_BYTES > MAX_LINE_BYTES:
+                raise InputError("a line is over the limit of 256 MiB")
+    if begun:
+        line = b"".join([*begun, b"\n"])
+        yield line, 0, len(line)
+
+
+def last_record(data: bytes, kind: str) -> json.JsonDict:
+    """The last whole line in `data` that is a record of this `type`, or nothing."""
+    mark, end = f'"{kind}"'.encode(), len(data)
+    while (at := rfind(data, mark, 0, end)) >= 0:
+        end = data.rfind(b"\n", 0, at) + 1
+        with suppress(json.JsonError):
+            record = json.decode(data[end : data.find(b"\n", at) + 1 or None])
+            if type(record) is dict and record.get("type") == kind:
+                return record
+    return {}
+
+
+def files_in(
+    folder: str | os.PathLike[str], name: Callable[[str], object]
+) -> list[tuple[str, float]]:
+    """The path and last change of each regular file whose name passes. A folder may be missing."""
+    files = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            try:
+                if name(entry.name) and entry.is_file():
+                    files.append((entry.path, entry.stat().st_mtime))
+            except OSError:
+                continue
+    return files
