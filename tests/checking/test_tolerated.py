@@ -22,6 +22,7 @@ SAID = {"type": "message", "role": "assistant", "content": [{"type": "output_tex
     ],
 )
 def test_codex_may_hold_empty_output_and_empty_reasoning(items):
-    lines = [json.dumps({"type": "response_item", "payload": item}) + "\n" for item in items]
+    record = {"timestamp": "2026-03-01T09:00:00.000Z", "type": "response_item"}
+    lines = [json.dumps(record | {"payload": item}) + "\n" for item in items]
     data = recording("codex", "tools").path.read_bytes() + "".join(lines).encode()
     assert check(codec_for("codex"), Source.of(data)).faults == []

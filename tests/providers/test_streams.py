@@ -271,3 +271,8 @@ def test_a_second_response_is_refused(api):
     data = b"".join(convert_stream(chat({"content": "Hi"}), source="openai-chat", target=api))
     with pytest.raises(dragoman.InputError, match="a second response begins"):
         assemble(api, data * 2)
+
+
+def test_choices_past_the_limit_are_refused():
+    with pytest.raises(dragoman.InputError, match="event 129"):
+        assemble("gemini", sse(*[{"candidates": [{"index": n}]} for n in range(200)]))

@@ -15,6 +15,8 @@ from dragoman.ir.response import ApiError, ErrorKind, Response
 from dragoman.ir.stream import CallStarted, StreamEvent
 from dragoman.providers.codec import ApiCodec
 
+MAX_CHOICES: Final = 128
+
 _GROWING: Final = (dict, list)
 
 
@@ -50,6 +52,13 @@ def numbered(event: JsonDict, key: str, default: int = 0) -> int:
     index = event.get(key, default)
     if type(index) is not int:
         raise TypeError("an index is no number")
+    return index
+
+
+def choice_index(choice: JsonDict) -> int:
+    index = numbered(choice, "index")
+    if not 0 <= index < MAX_CHOICES:
+        raise ValueError("no API gives so many choices")
     return index
 
 

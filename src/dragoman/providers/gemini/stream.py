@@ -13,7 +13,7 @@ from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
 from dragoman.providers.gemini.codec import CONTENTS, is_response
 from dragoman.providers.gemini.partial_calls import CALL, PartialCall, is_partial
-from dragoman.providers.streaming import Reader, Writer, extend, numbered, settled, update
+from dragoman.providers.streaming import Reader, Writer, choice_index, extend, settled, update
 
 _CRLF: Final = b"\r\n"
 _TEXT_KEYS: Final = frozenset({"text", "thought", "thoughtSignature"})
@@ -65,7 +65,7 @@ class PartReader(Reader):
         return told
 
     def _take_candidate_head(self, head: JsonDict) -> None:
-        self._candidate_head, self._index = head, numbered(head, "index")
+        self._candidate_head, self._index = head, choice_index(head)
         opening = {"content": {"role": "model", "parts": []}}
         candidate = self._candidates.setdefault(self._index, opening)
         self._parts: list[JsonDict] = candidate["content"]["parts"]

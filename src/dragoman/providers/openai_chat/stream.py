@@ -18,8 +18,8 @@ from dragoman.providers.streaming import (
     CallWriter,
     Pieces,
     Reader,
+    choice_index,
     extend,
-    numbered,
     settled,
     started,
     update,
@@ -118,7 +118,7 @@ class ChunkReader(Reader):
         return True
 
     def _take_choice_head(self, head: JsonDict) -> None:
-        self._index = numbered(head, "index")
+        self._index = choice_index(head)
         opening = {"message": {"role": "assistant", "content": None}}
         choice = self._choices.setdefault(self._index, opening)
         self._message: JsonDict = choice["message"]

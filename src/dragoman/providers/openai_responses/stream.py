@@ -84,12 +84,11 @@ class EventReader(Reader):
         array, numbering, tag, member = row
         index, position, text = event["output_index"], event.get(numbering, 0), event["delta"]
         item = self._items[index]
-        parts = item.get(array) or ()
-        if position < len(parts):
-            extend(parts[position], member, text)
-        else:
-            item[array] = [*parts, {"type": tag}]
-            extend(item[array][-1], member, text)
+        parts = item[array] = item.get(array) or []
+        if position >= len(parts):
+            position = len(parts)
+            parts.append({"type": tag})
+        extend(parts[position], member, text)
         if item["type"] != "message":
             return ()
         self._told[index].append(text)
