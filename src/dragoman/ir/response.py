@@ -11,6 +11,8 @@ from dragoman.ir.conversation import AssistantMessage, Message, StopReason, Usag
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
 from dragoman.ir.place import NO_PLACES, NOWHERE, Place, Places
 
+_COMPLETED, _TOOL_USE = StopReason.COMPLETED.value, StopReason.TOOL_USE.value
+
 
 class ErrorKind(StrEnum):
     """What went wrong. The set is open: an error keeps any other code as it came."""
@@ -44,6 +46,14 @@ class Choice(Value, frozen=True, tag="choice"):
     def needs(self) -> int:
         return needs_of(self.messages) | Value.needs(self)
 
+    def awaiting_calls(self) -> Choice:
+        """For an API that says "completed" even of a reply that ends in calls."""
+        if self.stop_reason == _COMPLETED:
+            for message in self.messages:
+                if ToolUseContent in map(type, message.content):
+                    return replace(self, stop_reason=_TOOL_USE)
+        return self
+
 
 class Response(Value, frozen=True, tag="response"):
     """The answer to a request. The properties speak of its first choice.
@@ -67,7 +77,10 @@ class Response(Value, frozen=True, tag="response"):
 
     @property
     def choice(self) -> Choice:
-        return next((choice for choice in self.choices if type(choice) is Choice), Choice())
+        for choice in self.choices:
+            if type(choice) is Choice:
+                return choice
+        return Choice()
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -111,9 +124,7 @@ class ChunkedResponse(Value, frozen=True, tag="chunked_response"):
         last = self.chunks[-1]
         messages = tuple([message for chunk in self.chunks for message in chunk.messages])
         ended = [chunk.choice for chunk in self.chunks if chunk.stop_reason is not None]
-        choice = replace(ended[-1] if ended else last.choice, messages=messages)
-        if choice.stop_reason == StopReason.COMPLETED and any(c.tool_calls for c in self.chunks):
-            choice = replace(choice, stop_reason=StopReason.TOOL_USE.value)
+        choice = replace(ended[-1] if ended else last.choice, messages=messages).awaiting_calls()
         return replace(last, choices=(choice,), cut=not ended and last.error is None)
 
     @property

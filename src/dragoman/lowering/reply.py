@@ -23,6 +23,7 @@ from dragoman.lowering.names import matcher, respell
 from dragoman.lowering.request import lower_model
 from dragoman.lowering.rewrites import Blocks
 
+_HOSTED_WORK: Final = (c.HostedToolContent, c.CompactionContent)
 _STATUSES: Final[dict[str, int]] = {
     ErrorKind.INVALID_REQUEST: 400,
     ErrorKind.AUTHENTICATION: 401,
@@ -47,8 +48,10 @@ class ReplyBlocks:
         self._used: set[str] = set()
 
     def lower(self, block: Content, path: str) -> Blocks:
+        if block.is_plain():
+            return (block,)
         lowering = self._lowering
-        if isinstance(block, c.HostedToolContent | c.CompactionContent):
+        if isinstance(block, _HOSTED_WORK):
             lowering.step(a.WITHHOLD_HOSTED_WORK, path)
             return ()
         offered = self._rules.assistant
@@ -57,7 +60,7 @@ class ReplyBlocks:
         elif (block := self._call(block, path)).freeform and lowering.restore is not None:
             offered |= lowering.target.features & FREEFORM_CALL  # The request declared it so.
         lowered = lowering.block(block, offered, path)
-        return tuple([each for each in lowered if type(each) is not TextContent or each.text])
+        return tuple(filter(_says_something, lowered))
 
     def _call(self, call: ToolUseContent, path: str) -> ToolUseContent:
         key, syntax = call.id, self._rules.call_id
@@ -87,6 +90,10 @@ class ReplyBlocks:
         return replace(
             call, name=renames.tools.get(name, name), namespace=renames.namespaces.get(name)
         )
+
+
+def _says_something(block: Content) -> bool:
+    return type(block) is not TextContent or block.text != ""
 
 
 def lower_head(response: Response, lowering: Lowering, rules: ApiRules) -> Response:
@@ -138,6 +145,8 @@ def _choice(choice: Choice, blocks: ReplyBlocks, lowering: Lowering, rules: ApiR
 
 def joined_text(blocks: list[Content]) -> Blocks:
     """The blocks with each run of text as one."""
+    if list(map(type, blocks)).count(TextContent) < 2:
+        return tuple(blocks)
     runs: list[Content | list[str]] = []
     for block in blocks:
         if type(block) is not TextContent or block.signature is not None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
-from typing import Any, Final, Generic
+from typing import Any, Final, Generic, TypeAlias
 
 from dragoman.ir.json import Json
 from dragoman.ir.place import Place
@@ -12,6 +12,19 @@ from dragoman.wire.shape import Shape, Table, V
 
 _HINT: Final = "aliases "
 _MIXTURES_KEPT: Final = 64
+
+_Keys: TypeAlias = "list[tuple[str, str, str, _Keys]]"
+"""Each key that has an alias or leads to one: both spellings, its path, and the keys below it."""
+
+
+def _aliases_in(wire: Json, keys: _Keys) -> list[str]:
+    used: list[str] = []
+    for key, alias, path, inner in keys if type(wire) is dict else ():
+        if alias in wire and key not in wire:
+            used += path, *_aliases_in(wire[alias], inner)
+        elif inner and key in wire:
+            used += _aliases_in(wire[key], inner)
+    return used
 
 
 class Aliased(Generic[V]):
@@ -26,7 +39,7 @@ class Aliased(Generic[V]):
         return self.usual.lift_or(self.lift_any)
 
     def lift_any(self, wire: Json, *place: Place) -> V | None:
-        used = " ".join(self._aliases_in(wire, self.usual.table, ""))
+        used = " ".join(_aliases_in(wire, self._keys))
         return (self._mixture(_HINT + used) if used else self.usual).lift(wire, *place)
 
     def lower(self, value: V) -> Json:
@@ -35,14 +48,17 @@ class Aliased(Generic[V]):
             return self._mixture(layout[0]).lower(value)
         return self.usual.lower(value)
 
-    def _aliases_in(self, wire: Json, table: Table, path: str) -> Iterator[str]:
-        if type(wire) is dict:
-            for key, entry in table.items():
-                spelled = key if key in wire else self._alias(key)
-                if spelled != key and spelled in wire:
-                    yield path + key
-                if isinstance(entry, Mapping):
-                    yield from self._aliases_in(wire.get(spelled), entry, f"{path}{key}/")
+    @cached_property
+    def _keys(self) -> _Keys:
+        return self._keys_of(self.usual.table, "")
+
+    def _keys_of(self, table: Table, path: str) -> _Keys:
+        keys: _Keys = []
+        for key, entry in table.items():
+            inner = self._keys_of(entry, f"{path}{key}/") if isinstance(entry, Mapping) else []
+            if inner or self._alias(key) != key:
+                keys.append((key, self._alias(key), path + key, inner))
+        return keys
 
     def _new_mixture(self, hint: str) -> Shape[V]:
         usual = self.usual

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
-from dragoman.ir.content import ToolUseContent
 from dragoman.ir.conversation import Message, StopReason, SystemMessage, Usage
 from dragoman.ir.extensions import Extensions, Raw, Value
 from dragoman.ir.json import Json, JsonDict
@@ -110,6 +109,12 @@ _RESPONSE_KEYS: Final = frozenset({_CANDIDATES, *_FEEDBACK, *_FACTS, *map(snake_
 
 def is_response(wire: Json) -> bool:
     return type(wire) is dict and not _RESPONSE_KEYS.isdisjoint(wire)
+
+
+def is_blocked(wire: JsonDict) -> bool:
+    """Whether a response says that its prompt was refused."""
+    feedback = [wire[key] for key in _FEEDBACK if type(wire.get(key)) is dict]
+    return any("blockReason" in each or "block_reason" in each for each in feedback)
 
 
 class Gemini(ApiCodec):
@@ -239,19 +244,20 @@ def _lift(wire: JsonDict, base: str) -> Response:
     choices = tuple(
         [_lift_choice(each, Place(f"{base}/{_CANDIDATES}", n)) for n, each in candidates]
     )
-    feedback = [rest[key] for key in _FEEDBACK if type(rest.get(key)) is dict]
-    if not choices and any("blockReason" in each or "block_reason" in each for each in feedback):
+    if not choices and is_blocked(rest):
         choices = (_BLOCKED,)
     response: Response | None = _RESPONSE.lift(rest)
     assert response is not None
     extensions = response.extensions
     layout = (*extensions.layout, _CANDIDATES) if listed else extensions.layout
-    pointers = {name: base + path for name, path in response.places.pointers.items()}
+    places = response.places
+    if base:
+        places = Places({name: base + path for name, path in places.pointers.items()} | {"": base})
     return replace(
         response,
         choices=choices,
         origin=NAME,
-        places=Places(pointers | {"": base}),
+        places=places,
         extensions=Extensions(NAME, extensions.fields, layout),
     )
 
@@ -266,10 +272,7 @@ def _lift_choice(wire: Json, place: Place) -> Choice | Raw:
         messages = tuple(CONTENTS.lift(rest.pop("content"), within, unnamed="model"))
     choice: Choice | None = _CHOICE.lift(rest, place)
     assert choice is not None
-    calls = (type(block) is ToolUseContent for each in messages for block in each.content)
-    wants_tools = choice.stop_reason == StopReason.COMPLETED and any(calls)
-    reason = StopReason.TOOL_USE.value if wants_tools else choice.stop_reason
-    return replace(choice, messages=messages, stop_reason=reason)
+    return replace(choice, messages=messages).awaiting_calls()
 
 
 def _lower_choice(choice: Choice | Raw, index: int | None) -> Json:

@@ -108,12 +108,15 @@ class Parts:
         }
 
     def lift(self, wire: Json) -> c.Content:
-        is_text = type(wire) is dict and "text" in wire
-        block = self._lift_text(wire) if is_text else self._lift_other(wire)
-        return Raw(self.origin, wire) if block is None else block
+        return self.lift_all([wire])[0]
 
     def lift_all(self, wires: list[Json]) -> tuple[c.Content, ...]:
-        return (self.lift(wires[0]),) if len(wires) == 1 else tuple(map(self.lift, wires))
+        blocks: list[c.Content] = []
+        for wire in wires:
+            is_text = type(wire) is dict and "text" in wire
+            block = self._lift_text(wire) if is_text else self._lift_other(wire)
+            blocks.append(Raw(self.origin, wire) if block is None else block)
+        return tuple(blocks)
 
     def _lift_other(self, wire: Json) -> c.Content | None:
         if type(wire) is not dict or not wire:

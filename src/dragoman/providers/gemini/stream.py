@@ -11,7 +11,7 @@ from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import BlockDone, StreamEvent, TextDelta
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
-from dragoman.providers.gemini.codec import CONTENTS, is_response
+from dragoman.providers.gemini.codec import CONTENTS, is_blocked, is_response
 from dragoman.providers.gemini.partial_calls import CALL, PartialCall, is_partial
 from dragoman.providers.streaming import Reader, Writer, choice_index, extend, settled, update
 
@@ -58,10 +58,10 @@ class PartReader(Reader):
                     self._add_to_call(part, told)
                     continue
                 if not self._index:
-                    self._tell(CONTENTS.parts.lift(part), told)
+                    self._tell(part, told)
                 self._add(part)
         if not self._candidates:
-            self.ended = "blockReason" in (event.get("promptFeedback") or {})
+            self.ended = is_blocked(event)
         return told
 
     def _take_candidate_head(self, head: JsonDict) -> None:
@@ -89,9 +89,10 @@ class PartReader(Reader):
         if call.add(part):
             del self._partial[self._index]
             if not self._index:
-                self._tell(CONTENTS.parts.lift(settled(call.part)), told)
+                self._tell(settled(call.part), told)
 
-    def _tell(self, block: Content, told: list[StreamEvent]) -> None:
+    def _tell(self, part: JsonDict, told: list[StreamEvent]) -> None:
+        (block,) = CONTENTS.parts.lift_all([part])
         if type(block) is TextContent:
             told.append(TextDelta(self._count, block.text))
         else:

@@ -103,11 +103,8 @@ def lift_response(wire: JsonDict) -> Response | None:
         failure: Response | None = FAILURE.lift(wire)
         return failure and replace(failure, origin=NAME)
     choice, rest = without_fields(choice)
-    calls = (type(block) is c.ToolUseContent for each in choice.messages for block in each.content)
-    if choice.stop_reason == StopReason.COMPLETED and any(calls):
-        choice = replace(choice, stop_reason=StopReason.TOOL_USE.value)
     response = _RESPONSE.lift(rest)
-    return response and replace(response, choices=(choice,), origin=NAME)
+    return response and replace(response, choices=(choice.awaiting_calls(),), origin=NAME)
 
 
 def spell_response(response: Response) -> JsonDict:
@@ -132,8 +129,12 @@ def spell_response(response: Response) -> JsonDict:
 
 
 def _detailed(usage: Usage) -> Usage:
-    details = ("cache_read_tokens", "cache_write_tokens", "reasoning_tokens")
-    return replace(usage, **{name: getattr(usage, name) or 0 for name in details})
+    return replace(
+        usage,
+        cache_read_tokens=usage.cache_read_tokens or 0,
+        cache_write_tokens=usage.cache_write_tokens or 0,
+        reasoning_tokens=usage.reasoning_tokens or 0,
+    )
 
 
 def output_item(block: c.Content, response_id: str, index: int) -> JsonDict:
