@@ -122,8 +122,9 @@ def test_opencodes_rows_say_what_its_replay_does(everything, rows, monkeypatch, 
 
     by_rows = found()
     monkeypatch.setattr(catalog.tool("opencode").glancer, "said", Glancer.said)
-    assert found() == by_rows
-    assert by_rows
+    by_replay = found()  # It gives one match a message, not one a part.
+    assert set() < by_replay <= by_rows
+    assert {each[0] for each in by_rows} == {each[0] for each in by_replay}
 
 
 def test_the_command(claude):

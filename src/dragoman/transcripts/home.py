@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from dragoman.files import make_private_folder, write_whole
@@ -79,6 +81,19 @@ class Home(ABC):
     @abstractmethod
     def resume_command(self, stored: Stored) -> list[str]:
         """What to run in the conversation's folder."""
+
+
+def folder_test(cwd: str | None) -> Callable[[str | None], bool]:
+    """Whether a conversation's folder is `cwd`. Without one, any will do."""
+    wanted = None if cwd is None else os.path.realpath(cwd)
+
+    @cache
+    def is_wanted(folder: str | None) -> bool:
+        if wanted is None:
+            return True
+        return folder is not None and "\0" not in folder and os.path.realpath(folder) == wanted
+
+    return is_wanted
 
 
 def write_private(path: Path, chunks: Iterable[bytes]) -> None:

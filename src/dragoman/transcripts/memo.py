@@ -47,13 +47,14 @@ class Memo:
             self._earlier = known if release == dragoman.__version__ else {}
 
     def recall(self, stored: Stored, look: Callable[[Stored], Glance]) -> Glance:
-        known = self._earlier.get(stored.path)
+        key = stored.path + stored.id  # A database holds many.
+        known = self._earlier.get(key)
         if known is None or known[0] != stored.modified:
             glance = look(stored)
             if glance.prompt is not None and len(glance.prompt) > PROMPT_LENGTH:
                 glance = replace(glance, prompt=glance.prompt[:PROMPT_LENGTH])
             known = (stored.modified, glance)
-        self._seen[stored.path] = known
+        self._seen[key] = known
         return known[1]
 
     def save(self) -> None:

@@ -17,10 +17,10 @@ from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.codex import forks
 from dragoman.transcripts.codex.home import CodexHome
 from dragoman.transcripts.codex.reader import Spoken, messages_of, thread_names
-from dragoman.transcripts.codex.rollouts import folder_test, opening_of, rollout_chunks
+from dragoman.transcripts.codex.rollouts import opening_of, rollout_chunks
 from dragoman.transcripts.codex.voices import is_prompt
 from dragoman.transcripts.glance import LineGlancer, Said
-from dragoman.transcripts.home import Stored
+from dragoman.transcripts.home import Stored, folder_test
 from dragoman.transcripts.memo import Glance, Memo
 from dragoman.transcripts.peek import Finder, Lines, Peek
 from dragoman.transcripts.replay import text_or_none

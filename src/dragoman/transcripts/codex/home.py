@@ -13,9 +13,9 @@ from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.transcripts.codex.forks import home_of
 from dragoman.transcripts.codex.records import NAME
-from dragoman.transcripts.codex.rollouts import ARCHIVED, folder_test, meta_at, rollouts
+from dragoman.transcripts.codex.rollouts import ARCHIVED, meta_at, rollouts
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.home import Home, Stored
+from dragoman.transcripts.home import Home, Stored, folder_test
 from dragoman.transcripts.replay import text_or_none
 
 

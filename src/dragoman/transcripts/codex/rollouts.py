@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, Final
 
@@ -92,16 +91,3 @@ def meta_at(path: str) -> Meta | None:
     with suppress(InputError, OSError), Peek(path) as peek:
         return opening_of(peek, path)[0]
     return None
-
-
-def folder_test(cwd: str | None) -> Callable[[str | None], bool]:
-    """Whether a thread's folder is `cwd`. Without one, any will do."""
-    wanted = None if cwd is None else os.path.realpath(cwd)
-
-    @cache
-    def is_wanted(folder: str | None) -> bool:
-        if wanted is None:
-            return True
-        return folder is not None and "\0" not in folder and os.path.realpath(folder) == wanted
-
-    return is_wanted

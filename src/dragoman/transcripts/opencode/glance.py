@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Final, TypeVar
 
+from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.transcripts.glance import Glancer, Said
 from dragoman.transcripts.home import Stored
-from dragoman.transcripts.lines import first_object, objects_in
 from dragoman.transcripts.memo import Glance
 from dragoman.transcripts.opencode import database
 from dragoman.transcripts.opencode.home import OpenCodeHome
 from dragoman.transcripts.opencode.reader import UNTITLED, replay, voice_of
-from dragoman.transcripts.opencode.session import Entry
+from dragoman.transcripts.opencode.session import Part
 from dragoman.transcripts.peek import Finder
 from dragoman.transcripts.replay import text_or_none
 from dragoman.wire.source import Source
@@ -25,9 +25,18 @@ from dragoman.wire.source import Source
 T = TypeVar("T")
 
 _SESSION: Final = "SELECT directory, title FROM session WHERE id = ?"
-_SESSION_PARTS: Final = "SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ?"
-_MESSAGE: Final = "SELECT CAST(data AS BLOB) FROM message WHERE id = ?"
+_PROMPTS: Final = """
+    SELECT id FROM message WHERE session_id = ?
+    AND json_valid(data) AND json_extract(data, '$.role') = 'user' ORDER BY time_created, id
+"""
 _MESSAGE_PARTS: Final = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+_SESSION_PARTS: Final = """
+    SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ? AND data NOT NULL
+"""
+_ROLE: Final = "SELECT json_extract(data, '$.role') FROM message WHERE id = ? AND json_valid(data)"
+_EXPORT: Final = b'{"info":{},"messages":[{"info":{"role":%b},"parts":[%b]}]}'
+_ROWS_AT_ONCE: Final = 16
+_PART: Final = json.TypedDecoder[Part](Part)
 
 
 class OpenCodeGlancer(Glancer):
@@ -43,31 +52,31 @@ class OpenCodeGlancer(Glancer):
         return database.read(self.home.database, in_snapshot)
 
     def glance(self, stored: Stored) -> Glance | None:
-        """It is as quick as the memo."""
         row = self._db.execute(_SESSION, (stored.id,)).fetchone()
         folder, title = map(text_or_none, row or (None, None))
         name = None if re.fullmatch(UNTITLED, title or "") else title
-        return Glance(folder, name, next(self._prompts(stored.id), None))
+        return Glance(folder, name, self.memo.recall(stored, self.look).prompt)
 
-    def _prompts(self, session_id: str) -> Iterator[str]:
-        for wire in database.messages_of(self._db, session_id):
-            with suppress(json.JsonError):
-                entry: Entry = json.from_builtins(wire, Entry)
-                for part in entry.parts if entry.info.role == "user" else ():
+    def look(self, stored: Stored) -> Glance:
+        for (message_id,) in self._db.execute(_PROMPTS, (stored.id,)):
+            for (data,) in self._db.execute(_MESSAGE_PARTS, (message_id,)):
+                with suppress(json.JsonError):
+                    part = _PART.decode(data or b"")
                     if voice_of(part) == "person" and not part.ignored and part.text.strip():
-                        yield part.text
+                        return Glance(prompt=part.text)
+        return Glance()
 
     def said(self, stored: Stored, glance: Glance, find: Finder) -> Iterator[Said]:
-        """Each message with a part of interest is replayed as a session of its own."""
-        seen = set()
-        for message_id, data in self._db.execute(_SESSION_PARTS, (stored.id,)):
-            if find(data or b"", 0) >= 0 and message_id not in seen:
-                seen.add(message_id)
-                info = first_object(self._rows(_MESSAGE, message_id))
-                parts = list(objects_in(self._rows(_MESSAGE_PARTS, message_id)))
-                export = json.encode({"info": {}, "messages": [{"info": info, "parts": parts}]})
-                replayed = replay(Source(io.BytesIO(export), stored.id), self.lowering)
-                yield from ((None, message) for message in replayed.messages)
+        """Each part of interest is replayed as a session of its own."""
+        for message_id, data in _rows_with(self._db.execute(_SESSION_PARTS, (stored.id,)), find):
+            (role,) = self._db.execute(_ROLE, (message_id,)).fetchone() or (None,)
+            export = Source(io.BytesIO(_EXPORT % (json.encode(role), data)), stored.id)
+            with suppress(InputError):
+                yield from ((None, each) for each in replay(export, self.lowering).messages)
 
-    def _rows(self, query: str, key: str) -> list[bytes]:
-        return [data for (data,) in self._db.execute(query, (key,)) if data]
+
+def _rows_with(rows: sqlite3.Cursor, find: Finder) -> Iterator[tuple[str, bytes]]:
+    """Most rows are so short that starting a scan costs more than the scan."""
+    while batch := rows.fetchmany(_ROWS_AT_ONCE):
+        if find(b"\n".join([data for _, data in batch]), 0) >= 0:
+            yield from (row for row in batch if find(row[1], 0) >= 0)

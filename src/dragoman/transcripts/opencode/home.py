@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dragoman.errors import InputError
 from dragoman.ir.json import JsonDict
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.home import Home, Stored
+from dragoman.transcripts.home import Home, Stored, folder_test
 from dragoman.transcripts.opencode import database, importing, program, settings
 from dragoman.transcripts.opencode.document import NAME
 from dragoman.transcripts.opencode.identity import session_id
@@ -37,19 +37,21 @@ class OpenCodeHome(Home):
             return []
         return database.read(self.database, lambda db: database.sessions(db, condition, *values))
 
-    def _stored(self, info: JsonDict, call_id: str | None = None) -> Stored:
-        return Stored(NAME, info["id"], str(self.database), info["time"]["updated"] / 1000, call_id)
-
-    def _finished(self, condition: str, *values: str) -> list[JsonDict]:
-        found = self._sessions(condition, *values)
+    def _finished(self, condition: str, *values: str) -> list[tuple[Stored, JsonDict]]:
+        """The sessions that meet an SQL condition and are not being imported, with their `info`."""
+        found, path = self._sessions(condition, *values), str(self.database)
         unfinished = importing.unfinished(self.database.parent)
-        return [info for info in found if info["id"] not in unfinished]
+        return [
+            (Stored(NAME, info["id"], path, info["time"]["updated"] / 1000), info)
+            for info in found
+            if info["id"] not in unfinished
+        ]
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
-        wanted = None if cwd is None else os.path.realpath(cwd)
-        for info in self._finished("parent_id IS NULL"):
-            if wanted is None or os.path.realpath(info["directory"]) == wanted:
-                yield self._stored(info)
+        is_wanted = folder_test(cwd)
+        for stored, info in self._finished("parent_id IS NULL"):
+            if is_wanted(info.get("directory")):
+                yield stored
 
     def open(self, stored: Stored) -> Source:
         if not stored.id:
@@ -67,7 +69,10 @@ class OpenCodeHome(Home):
         if not children:
             return []
         calls = database.read(self.database, lambda db: database.calls_by_child(db, stored.id))
-        return [self._stored(info, calls.get(info["id"]) or _call_of(info)) for info in children]
+        return [
+            replace(child, call_id=calls.get(child.id) or _call_of(info))
+            for child, info in children
+        ]
 
     def configured(self, destination: Destination) -> Destination:
         parent = destination.parent

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.transcripts.destination import Destination
-from dragoman.transcripts.home import Home, Stored
+from dragoman.transcripts.home import Home, Stored, folder_test
 from dragoman.transcripts.lines import objects_in
 from dragoman.transcripts.peek import Peek, files_in, finder, lines_with
 from dragoman.transcripts.pi.blocks import NAME
@@ -41,7 +41,7 @@ class PiHome(Home):
         return Path(os.path.expanduser(folder)).absolute()
 
     def conversations(self, cwd: str | None = None) -> Iterator[Stored]:
-        wanted = None if cwd is None else os.path.realpath(cwd)
+        is_wanted = folder_test(cwd)
         sessions, chosen = self.root / "sessions", self._chosen_folder(cwd or ".")
         usual = sessions.glob("*") if cwd is None else [sessions / folder_name(cwd)]
         for folder in dict.fromkeys([*usual, *filter(None, [chosen])]):
@@ -49,7 +49,7 @@ class PiHome(Home):
                 header = _header(path)
                 session, where = text_or_none(header.get("id")), text_or_none(header.get("cwd"))
                 # Two working folders can share one name here.
-                if session and (wanted is None or os.path.realpath(where or wanted) == wanted):
+                if session and is_wanted(where or cwd):
                     yield Stored(NAME, session, path, modified)
 
     def _settings(self, cwd: str) -> json.JsonDict:
