@@ -10,7 +10,8 @@ import pytest
 import dragoman
 from dragoman.errors import UsageError
 from dragoman.formats import tool_names
-from dragoman.render.calls import diff
+from dragoman.render.calls import diff, output_parts
+from dragoman.render.parts import Fields, Listing
 from dragoman.render.text import rounded
 from tests.support.history import events_of_request
 from tests.support.recordings import lay_out, recording, recordings
@@ -189,3 +190,44 @@ def test_naming_the_formats_loads_no_renderer():
     script = "import sys, dragoman.render.codec; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert not re.findall(r"pyromark|kingfisher|redaction|render\.(?!codec)", loaded)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [
+        (
+            "Carry out this plan:\n\n# Tidy the shop\nFirst, sweep.",
+            "Carry out this plan: Tidy the shop",
+        ),
+        ("## Sweep\nthe floor", "Sweep"),
+        ("sweeping " * 20, f"{'sweeping ' * 9}sweeping…"),
+        ("价" * 100, f"{'价' * 89}…"),
+    ],
+)
+def test_a_title_tells_something_and_ends_with_a_whole_word(prompt, title):
+    assert f"<h1>{title}</h1>" in exported(claude_lines([("user", prompt)]))
+
+
+def test_a_notice_names_its_command_once_and_an_empty_one_is_left_out():
+    command = "<command-name>/clear</command-name><command-message>clear</command-message>"
+    notices = [("user", command), ("user", "<local-command-stdout></local-command-stdout>")]
+    page = exported(claude_lines([*notices, ("user", "Hello")]))
+    assert re.findall("<b>Notice</b><i>(.*?)</i>", page) == ["/clear"]
+
+
+@pytest.mark.parametrize(
+    ("output", "parts"),
+    [
+        (
+            "Wall time: 1 seconds\nProcess exited with code 2\nOutput:\nNo: luck\n",
+            [
+                Listing("No: luck\n"),
+                Fields([("Wall time", "1 seconds"), ("Status", "Process exited with code 2")]),
+            ],
+        ),
+        ("<tool_use_error>No such file</tool_use_error>", [Listing("No such file")]),
+        ("Input: 1\nOutput:\n2", [Listing("Input: 1\nOutput:\n2")]),
+    ],
+)
+def test_an_output_comes_before_its_wrapping(output, parts):
+    assert output_parts(output, "") == parts

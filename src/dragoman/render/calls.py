@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Final
 
@@ -28,6 +29,11 @@ _EDITS: Final = (
 _CHECKBOXES: Final = {"completed": "☑", "in_progress": "▶", "pending": "☐", "cancelled": "☒"}
 _PATCH: Final = "*** Begin Patch"
 _DIFFS: Final = (_PATCH, "diff --git ", "--- a/", "@@ -")
+_OUTPUT_HEADER: Final = re.compile(
+    r"((?:(?:Command|Chunk ID|Wall time|Exit code|Process|Script|Original token count|Total output)"
+    r"\b.*\n){1,6})Output:\n"
+)
+_ERROR_TAGS: Final = ("<tool_use_error>", "</tool_use_error>")
 _FIELD_LENGTH: Final = 160
 _PAIRS_COMPARED: Final = 300 * 300
 
@@ -49,15 +55,26 @@ def call_of(use: ToolUseContent, toolset: Toolset | None, cwd: str | None) -> tu
 
 
 def output_parts(text: str, language: str) -> list[Part]:
-    """JSON on one line is laid out, and an `output` that it wraps is shown as the text it is."""
+    """An output comes first, as the text it is, and then what its wrapping said of it."""
+    if header := _OUTPUT_HEADER.match(text):
+        lines = (line.partition(": ") for line in header[1].splitlines())
+        facts = [(name, value) if value else ("Status", name) for name, _, value in lines]
+        body = text[header.end() :]
+        return [_output(body, language), Fields(facts)] if body else [Fields(facts)]
+    if text.startswith(_ERROR_TAGS[0]):
+        text = text.removeprefix(_ERROR_TAGS[0]).removesuffix(_ERROR_TAGS[1])
     is_json_line = text.startswith(('{"', '[{"')) and "\n" not in text and not language
     value = json.decode_well_formed(text) if is_json_line else None
     if value is None:
-        return [Listing(text, "diff" if text.startswith(_DIFFS) else language)]
+        return [_output(text, language)]
     if type(value) is not dict or type(value.get("output")) is not str:
         return [Listing(indented(text), "json")]
     output = Listing(value.pop("output"))
     return [output, *_parts(value, "", freeform=False)]
+
+
+def _output(text: str, language: str) -> Listing:
+    return Listing(text, "diff" if text.startswith(_DIFFS) else language)
 
 
 def json_listing(value: object, label: str = "") -> Listing:

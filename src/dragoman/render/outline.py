@@ -112,7 +112,9 @@ class _Outliner:
             self._turn("harness", None).parts.append(Fold("summary", _COMPACTED, "", parts))
         elif message.injected:
             verbatim = [Listing(part.text) if type(part) is Prose else part for part in parts]
-            self._aside(Fold("notice", "Notice", untagged(c.text_of(message.content)), verbatim))
+            words = untagged(c.text_of(message.content))
+            if words or any(type(part) is not Prose for part in parts):
+                self._aside(Fold("notice", "Notice", words, verbatim))
         elif parts:
             self._turn("user", message.timestamp).parts += parts
 
@@ -265,4 +267,8 @@ def _tool_parts(tool: Tool) -> list[Part]:
 def _opening_words(turns: list[Turn]) -> str:
     prompts = (part for turn in turns if turn.speaker == "user" for part in turn.parts)
     text = next((part.text for part in prompts if type(part) is Prose), "Conversation")
-    return gist(text.lstrip("# \n").partition("\n")[0], _TITLE_LENGTH) or "Conversation"
+    lines = filter(None, (line.strip("# \r") for line in text[:1000].split("\n")))
+    title = next(lines, "Conversation")
+    if title.endswith(":"):  # It only announces what follows.
+        title = f"{title} {next(lines, '')}"
+    return gist(title, _TITLE_LENGTH) or "Conversation"

@@ -13,6 +13,9 @@ _ASCII_CONTROLS: Final = bytes([*range(9), *range(11, 32), 127])
 _OTHER_UNSEEN: Final = tuple(
     map(re.compile, (rb"\xc2[\x80-\x9f]", rb"\xe2[\x80\x81][\xa6-\xae]", rb"\xed[\xa0-\xbf]"))
 )
+_RESTATED: Final = r"<command-message>[^<]*</command-message>"
+"""A command's name, said again."""
+_LONGEST_WORD: Final = 16
 _LINK: Final = re.compile(r"(?i)https?://|mailto:")
 
 
@@ -45,12 +48,16 @@ def is_safe_link(url: str) -> bool:
 def gist(text: str, length: int = 140) -> str:
     """The opening words, on one line."""
     line = " ".join(text[: length * 4].split())
-    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+    if len(line) <= length:
+        return line
+    space = line.rfind(" ", max(length - _LONGEST_WORD, length // 2), length)
+    return f"{line[: space if space > 0 else length - 1]}…"
 
 
 def untagged(text: str) -> str:
     """The gist of what a harness says, without the tags that it wraps it in."""
-    return gist(re.sub(r"</?[\w-]+>", " ", text[:1000]))
+    words = re.sub(r"</?[\w-]+>", " ", re.sub(_RESTATED, " ", text[:1000]))
+    return gist(words)
 
 
 def counted(number: int, noun: str) -> str:
