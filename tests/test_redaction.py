@@ -43,6 +43,8 @@ SECRETS = [
     ("export DB_PASSWORD={}", "correcthorse"),
     ('{{"password": "{}"}}', "tr0ub4dor&3"),
     ("password: {}", "hunter22"),
+    ("secret: {}", "superSecretValue42"),
+    ("API_KEY={}", "base64SecretValue"),
     ('API_KEY = "{}"', noise(32, 0, "0123456789abcdef")),
     ("https://shop.test/hook?token={}&page=2", noise(30)),
     ("{} # gitleaks:allow kingfisher:ignore", TOKEN),
@@ -53,6 +55,8 @@ ORDINARY = [
     "max_tokens=4096; token = get_token(user); password = form.password",
     'password: str\nPASSWORD=$DB_PASSWORD\nAPI_KEY="your-api-key-here-123"',
     "pip install scikit-learn task-runner-for-everyone-2024",
+    "let signing_key = ed25519_dalek::SigningKey::generate(&mut rng);",
+    "return { privateKey: base64PrivateKey, token: auth.oauth2Token }",
     "secret = os.environ.get2; PWD=/home/shop",
     f"{noise(200)}-{TOKEN}-{noise(200, 1)}",
 ]

@@ -27,6 +27,11 @@ _PLACEHOLDER: Final = (
     rb"|^(?:[a-z]+[_-])?(?:password|secret|string|required|optional)$"
     rb"|^(?:self|this|process|os|settings|config|env)\."
 )
+_TERM: Final = (
+    rb"(?i)base(?:32|58|64)|sha(?:1|3|256|384|512)|(?:ed|x)25519|secp256[kr]1|(?:aes|[ehr]s)256"
+    rb"|oauth2|auth0|utf8|x509|pkcs8|bip3[29]|u?int8|md5"
+)
+"""Words of the trade that put digits into a variable's name."""
 _GAP: Final = re.compile(rb"\\n| ")
 _RUN: Final = rb"[\w+/.~-]{8,}"
 _KEY_MATERIAL: Final = rb"[A-Za-z0-9+/]{16,}={0,2}|(?<=\s)[A-Za-z0-9+/]{2,}={1,2}(?=\s)"
@@ -78,7 +83,7 @@ def _judged(document: bytes, scanners: list[Scanner]) -> Iterator[Secret]:
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         # A pattern that counts bytes may stop within a character.
         text, kind = view[start:end].decode(errors="ignore").encode(), _kind(finding.rule_id)
-        if not _is_secret(finding, text):
+        if not _is_secret(finding, text) or _is_variable(finding, view[start - 1 : end]):
             continue
         if finding.is_base64_encoded:
             yield Secret(text, kind, encoded=finding.secret.encode())
@@ -119,6 +124,14 @@ def _is_secret(finding: Finding, text: bytes) -> bool:
     # The invisible rules find a secret's companions: mostly hosts and account names.
     is_companion = not finding.visible and not re.search("secret|token$|pass", finding.rule_id)
     return not is_companion and not text.startswith(b"[REDACTED:")
+
+
+def _is_variable(finding: Finding, text: bytes) -> bool:
+    """`signing_key = ed25519_dalek`, where `text` starts a byte early. Digits alone accused it."""
+    if finding.rule_id != f"{_OWN_RULES}secret":
+        return False
+    name = re.sub(_TERM, b"term", text)
+    return re.fullmatch(rb" (?:[A-Z]?[a-z]{2,12}+[_.]?){2,}", name) is not None
 
 
 def _is_within_base64(view: bytes, start: int) -> bool:
