@@ -66,7 +66,7 @@ def endpoint(access=None, options=None, server=SERVER, **limits):
 
         def run(monkeypatch):
             monkeypatch.setattr(hub, "_SWEEP_SECONDS", 0.02)
-            monkeypatch.setattr(pool, "_PATIENCE_WITH_PARKED", 0.2)
+            monkeypatch.setattr(pool, "_PATIENCE_WITH_PARKED", 0.6)
             asyncio.run(main())
 
         return run
@@ -184,6 +184,18 @@ async def test_a_full_pool_gives_up_a_parked_call(http, url):
     visitor = Stateless(http, url)
     assert "requestState" in (await visitor.exchange(visitor.tool("ask", "left")))["result"]
     assert text_of(await visitor.call("ask", "next")) == "next"
+
+
+@endpoint(pool_size=1)
+async def test_a_long_queue_does_not_cost_a_client_the_call_that_just_asked(http, url):
+    asked = Stateless(http, url)
+    message = asked.tool("ask", "mine", 0.8)
+    asking = asyncio.create_task(asked.exchange(message))
+    await asyncio.sleep(0.05)
+    waiting = asyncio.create_task(Stateless(http, url).call("echo", "next"))
+    retry = asked.retry(message, (await asking)["result"])
+    await asyncio.sleep(0.15)
+    assert (text_of(await asked.exchange(retry)), text_of(await waiting)) == ("mine", "next")
 
 
 @endpoint()

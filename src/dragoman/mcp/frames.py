@@ -19,6 +19,8 @@ TASKS_EXTENSION: Final = _PREFIX + "tasks"
 STATELESS_KEYS: Final = frozenset(
     {VERSION, CAPABILITIES, CLIENT_INFO, LOG_LEVEL, SERVER_INFO, SUBSCRIPTION_ID}
 )
+BRIDGED_KEYS: Final = STATELESS_KEYS | {RELATED_TASK}
+"""What the bridge stands in for, and so keeps from a peer of another revision."""
 COMPLETE: Final[JsonDict] = {"resultType": "complete"}
 UNCACHED: Final[JsonDict] = {"ttlMs": 0, "cacheScope": "private"}
 

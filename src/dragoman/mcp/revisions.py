@@ -110,7 +110,10 @@ NATIVE: Final = Revision("native", reduce(or_, (revision.features for revision i
 
 
 def find(name: object, among: tuple[Revision, ...] = REVISIONS) -> Revision | None:
-    return next((revision for revision in among if revision.name == name), None)
+    for revision in among:
+        if revision.name == name:
+            return revision
+    return None
 
 
 def newest(among: tuple[Revision, ...], *, stateless: bool) -> Revision | None:

@@ -17,10 +17,11 @@ from dragoman.ir.rpc import IrError, IrNotification, IrRequest, IrResult
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge import eras, results
+from dragoman.mcp.bridge.listens import LISTEN
 from dragoman.mcp.bridge.messages import crossed_params, failure, failure_from, json_of, member
 from dragoman.mcp.bridge.parking import STALE_STATE, Parking, is_retry
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile
-from dragoman.mcp.bridge.ports import Answer, Channel, Timer
+from dragoman.mcp.bridge.ports import Answer, Channel, Timer, ignore
 from dragoman.mcp.bridge.services import start
 from dragoman.mcp.errors import MISSING_CAPABILITY, STATELESS_CODES, fit_error
 from dragoman.mcp.methods import METHODS
@@ -34,7 +35,6 @@ T = TypeVar("T")
 
 RETRIABLE: Final = frozenset(name for name, method in METHODS.items() if method.retriable)
 _CACHEABLE: Final = frozenset(name for name, method in METHODS.items() if method.cacheable)
-LISTEN: Final = "subscriptions/listen"
 
 
 class Call:
@@ -133,17 +133,17 @@ class Call:
             self.upstream.keep_token(self._sent, self)
         elif type(answer) is IrError:
             eras.advise(answer, self.server.revision, self.upstream.host)
-        self.guarded(self._relay if self.is_relayed else self._translate, answer)
+        self.guarded(self._follow, answer)
 
-    def _relay(self, answer: Answer) -> None:
+    def _follow(self, answer: Answer) -> None:
+        if not self.is_relayed:
+            results.follow(self, answer)
+            return
         if self.method == LISTEN and isinstance(answer, IrResult):
             answer = replace(answer, result=IrParams(self._tagged(json_of(answer.result))))
         elif self.method == "tools/list":
             self.upstream.catalog.overhear(answer)
         self.finish(answer)
-
-    def _translate(self, answer: Answer) -> None:
-        results.follow(self, answer)
 
     # Towards the client.
 
@@ -248,7 +248,7 @@ class Call:
         upstream = self.upstream
         if self._timer is not None:
             self._timer.cancel()
-        if self._sent in upstream.pending:
+        if self._sent and self._sent in upstream.pending:
             if cancellation and not self.is_relayed:
                 cancellation = frames.without_meta(cancellation, frames.STATELESS_KEYS)
             upstream.cancel(self._sent, cancellation)
@@ -257,7 +257,7 @@ class Call:
         if self.task_id is not None and upstream.server is not None:
             with suppress(RefusedError):
                 params = upstream.framed({"taskId": self.task_id}, self.client)
-                upstream.request("tasks/cancel", params, lambda _: None)
+                upstream.request("tasks/cancel", params, ignore)
         if self.on_end is not None:
             self.on_end()
 

@@ -29,8 +29,8 @@ from dragoman.lowering.policy import LowerError
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.batches import BatchChannel
-from dragoman.mcp.bridge.call import LISTEN, Call
-from dragoman.mcp.bridge.listens import Watch
+from dragoman.mcp.bridge.call import Call
+from dragoman.mcp.bridge.listens import LISTEN, Watch
 from dragoman.mcp.bridge.messages import (
     bag,
     crossed_params,
@@ -50,7 +50,6 @@ from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.revisions import Revision, find, newest
 
 _CANCELLED: Final = "notifications/cancelled"
-_FOR_SESSIONS: Final = frames.STATELESS_KEYS | {frames.RELATED_TASK}
 
 
 class Caller:
@@ -188,7 +187,7 @@ class Caller:
             return None
         params = json_of(message.params)
         if frames.meta_of(params) and not revision.stateless:
-            params = frames.without_meta(params, _FOR_SESSIONS) or None
+            params = frames.without_meta(params, frames.BRIDGED_KEYS) or None
         try:
             params = crossed_params(message.method, params, self._host.lowerings[revision.name])
         except LowerError:

@@ -11,7 +11,7 @@ from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import ID_TYPES, IrNotification, IrRequest, IrResult
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
-from dragoman.mcp.bridge.listens import CHANGES
+from dragoman.mcp.bridge.listens import CHANGES, LISTEN
 from dragoman.mcp.bridge.messages import failure, json_of, member
 from dragoman.mcp.bridge.peers import known_level
 from dragoman.mcp.bridge.ports import Answer
@@ -91,7 +91,7 @@ def _log(
             return
         level = known_level(member(params, "level"))
         for each in (call,) if call else () if upstream.is_exact else reversed(caller.calls):
-            wanted = each.method != "subscriptions/listen" and each.client.log_level
+            wanted = each.method != LISTEN and each.client.log_level
             if each.channel is not None and level is not None and wanted and level >= wanted:
                 each.notify(message)
                 return

@@ -12,7 +12,7 @@ from dragoman.ir.lifecycle import Subscription
 from dragoman.ir.rpc import IrError, IrErrorCode, IrNotification, IrResult
 from dragoman.mcp.bridge.messages import failure, failure_from, json_of, member, notification
 from dragoman.mcp.bridge.peers import LIST_KINDS, ServerProfile
-from dragoman.mcp.bridge.ports import Answer, Timer
+from dragoman.mcp.bridge.ports import Answer, Timer, ignore
 from dragoman.mcp.methods import spell
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dragoman.mcp.bridge.caller import Caller
     from dragoman.mcp.bridge.upstream import Upstream
 
+LISTEN: Final = "subscriptions/listen"
 ACKNOWLEDGED: Final = "notifications/subscriptions/acknowledged"
 UPDATED: Final = "notifications/resources/updated"
 LIST_CHANGED: Final = {kind: f"notifications/{kind}/list_changed" for kind in LIST_KINDS}
@@ -82,7 +83,7 @@ class Subscriptions:
     def tell_server(self, method: str, uri: str) -> None:
         if self._upstream.server is not None:
             try:
-                self._upstream.request(method, {"uri": uri}, lambda _: None)
+                self._upstream.request(method, {"uri": uri}, ignore)
             except RefusedError as error:
                 self._upstream.host.observer.note(f"{method} was not sent: {error}")
 
@@ -204,9 +205,7 @@ class Watch:
             return
         try:
             params = self._upstream.framed(_filter(self._kinds, self._uris), client)
-            self._id = self._upstream.request(
-                "subscriptions/listen", params, self._ended, on_event=self._event
-            )
+            self._id = self._upstream.request(LISTEN, params, self._ended, on_event=self._event)
         except RefusedError as refusal:
             self._ended(failure_from(refusal))
 

@@ -16,6 +16,10 @@ from dragoman.mcp.revisions import NATIVE, REVISIONS, Revision
 Answer: TypeAlias = IrResult | IrError
 
 
+def ignore(_: object) -> None:
+    """For an answer or a message that changes nothing."""
+
+
 class Timer(Protocol):
     def cancel(self) -> None: ...
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
 from dragoman.ir.content import ToolResult
 from dragoman.ir.json import JsonDict
@@ -22,8 +22,6 @@ from dragoman.mcp.methods import lift_result, spell
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.call import Call
-
-_HIDDEN: Final = frames.STATELESS_KEYS | {frames.RELATED_TASK}
 
 
 def follow(call: Call, answer: Answer) -> None:
@@ -55,7 +53,7 @@ def _unframed(result: JsonDict) -> JsonDict:
     bare = frames.without(result, "resultType")
     if "ttlMs" in bare and frames.UNCACHED.items() <= bare.items():
         bare = frames.without(bare, *frames.UNCACHED)
-    return frames.without_meta(bare, _HIDDEN)
+    return frames.without_meta(bare, frames.BRIDGED_KEYS)
 
 
 def _follow_error(call: Call, error: IrError, *, in_task: bool) -> None:

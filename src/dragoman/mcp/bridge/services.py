@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dragoman.ir.lifecycle import Subscription
 from dragoman.ir.rpc import IrError, IrErrorCode
 from dragoman.ir.tool import ToolDefinition
-from dragoman.mcp.bridge.listens import Listen, Watch
+from dragoman.mcp.bridge.listens import LISTEN, Listen, Watch
 from dragoman.mcp.bridge.messages import failure, member, not_found
 from dragoman.mcp.bridge.peers import greeting, known_level
 from dragoman.mcp.methods import lift_params
@@ -157,5 +157,5 @@ _SERVICES: Final[dict[str, Callable[[Call], None]]] = {
     "logging/setLevel": _set_level,
     "resources/subscribe": _subscribe,
     "resources/unsubscribe": _unsubscribe,
-    "subscriptions/listen": _listen,
+    LISTEN: _listen,
 }

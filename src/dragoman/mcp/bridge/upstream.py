@@ -11,7 +11,7 @@ from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
 from dragoman.ir.payload import IrParams, LogLevel
-from dragoman.ir.rpc import EnvelopeError, IrError, IrNotification, IrRequest, IrResult
+from dragoman.ir.rpc import EnvelopeError, IrError, IrNotification, IrRequest, IrResult, RequestId
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge import eras, events
@@ -20,7 +20,7 @@ from dragoman.mcp.bridge.handshake import Handshake
 from dragoman.mcp.bridge.listens import Subscriptions
 from dragoman.mcp.bridge.messages import failure, member, notification, read_message
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, request_frame, widened
-from dragoman.mcp.bridge.ports import Answer, Host, ServerPort, Timer
+from dragoman.mcp.bridge.ports import Answer, Host, ServerPort, Timer, ignore
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.call import Call
@@ -43,10 +43,6 @@ class Pending(Frozen, frozen=True, gc=True):
     on_event: Callable[[IrNotification], None] | None = None
 
 
-def ignore(_: object) -> None:
-    """For an answer that changes nothing."""
-
-
 class Upstream:
     """Requests get ids that count up from 1 and double as progress tokens.
 
@@ -59,7 +55,7 @@ class Upstream:
         self.server: ServerProfile | None = None
         """None until the handshake ends, and again when the server is lost."""
         self.callers: list[Caller] = []
-        self.pending: dict[int, Pending] = {}
+        self.pending: dict[object, Pending] = {}
         self.questions: dict[object, Question] = {}
         self.task_calls: dict[int, Call] = {}
         """Calls whose progress token outlives their request, since that began a task."""
@@ -97,7 +93,7 @@ class Upstream:
         """Do without a handshake, for a server in this process."""
         self.server, self._connected = server, True
 
-    def receive(self, wire: Json, related: int | None = None) -> None:
+    def receive(self, wire: Json, related: RequestId | None = None) -> None:
         """Take what the server sent. `related` is the request on whose stream it came, if known.
 
         Raises `EnvelopeError` for what is no message.
@@ -114,10 +110,10 @@ class Upstream:
         if isinstance(message, IrResult | IrError):
             self.settle(message)
         else:
-            events.route(self, message, self.pending.get(related or 0))
+            events.route(self, message, self.pending.get(related))
 
     def settle(self, answer: Answer) -> None:
-        pending = self.pending.pop(answer.id, None)  # type: ignore[arg-type]
+        pending = self.pending.pop(answer.id, None)
         if pending is not None:
             pending.on_answer(answer)
         elif isinstance(answer, IrError) and not isinstance(answer.id, int):
@@ -236,7 +232,7 @@ class Upstream:
             self.log_level = level
             self.request("logging/setLevel", {"level": level.value}, ignore)
 
-    def _receive_batch(self, batch: list[Json], related: int | None) -> None:
+    def _receive_batch(self, batch: list[Json], related: RequestId | None) -> None:
         fault = None
         for wire in batch:
             try:

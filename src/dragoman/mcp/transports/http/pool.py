@@ -10,21 +10,23 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from time import monotonic
-from typing import Final, NamedTuple
+from typing import Final
 
+from msgspec.structs import replace
+
+from dragoman.ir.extensions import Frozen
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
 from dragoman.ir.rpc import IrError, IrResult
 from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
-from dragoman.mcp.bridge.call import LISTEN, RETRIABLE, Call
+from dragoman.mcp.bridge.call import RETRIABLE, Call
 from dragoman.mcp.bridge.caller import Caller
-from dragoman.mcp.bridge.listens import Subscriptions
+from dragoman.mcp.bridge.listens import LISTEN, Subscriptions
 from dragoman.mcp.bridge.messages import json_of, member
 from dragoman.mcp.bridge.peers import ClientProfile, askable
-from dragoman.mcp.bridge.ports import Host, Timer
-from dragoman.mcp.bridge.upstream import ignore
+from dragoman.mcp.bridge.ports import Host, Timer, ignore
 from dragoman.mcp.transports.far import Connect, Far
 from dragoman.mcp.transports.http import mirror
 from dragoman.mcp.transports.http.limits import Limits
@@ -38,7 +40,7 @@ _HANDLES_KEPT: Final = 4096
 _ANY: Final[frozenset[str]] = frozenset()
 
 
-class _Job(NamedTuple):
+class _Job(Frozen, frozen=True, gc=True):
     wire: JsonDict
     client: ClientProfile
     stream: Stream
@@ -57,7 +59,8 @@ class _Lane:
         self.handles: dict[int, None] = {}
         """The hashes of what a stateless server gave its clients to come back with."""
 
-    def note_handle(self, _: Stream, outcome: object) -> None:
+    def note_answer(self, _: Stream, outcome: object) -> None:
+        self.last_used = monotonic()
         server = self.far.upstream.server
         handle = _handle_in(json_of(outcome.result)) if type(outcome) is IrResult else None
         if handle is not None and server is not None and server.revision.stateless:
@@ -66,12 +69,14 @@ class _Lane:
                 del self.handles[next(iter(self.handles))]
 
     @property
-    def is_taken(self) -> bool:
-        return self.is_lent and self.caller.working > 0
-
-    @property
     def is_starting(self) -> bool:
         return self.far.upstream.server is None and self.caller.working > 0
+
+    @property
+    def seems_abandoned(self) -> bool:
+        """However long others have waited, a client that was just asked has time to answer."""
+        is_parked = self.is_lent and bool(self.caller.parked)
+        return is_parked and monotonic() - self.last_used >= _PATIENCE_WITH_PARKED
 
     @property
     def has_listens(self) -> bool:
@@ -95,13 +100,17 @@ class Pool:
         self._timer: Timer | None = None
         self._is_stateless: bool | None = None
         self._is_exact = False
+        self._declared: JsonDict = {}
+        self._kind = _ANY
+        """What the last request declared can be asked. The next most often says the same."""
 
     def is_busy(self) -> bool:
         return bool(self._queue) or any(lane.caller.is_busy() for lane in self.lanes)
 
     def receive(self, wire: JsonDict, client: ClientProfile, stream: Stream) -> None:
-        kind = askable(client.capabilities) if client.capabilities else _ANY
-        job = _Job(wire, client, stream, kind, monotonic())
+        if client.capabilities != self._declared:
+            self._declared, self._kind = client.capabilities, askable(client.capabilities)
+        job = _Job(wire, client, stream, self._kind, monotonic())
         handle = _handle_in(wire.get("params"))
         for lane in () if handle is None else self.lanes:
             if handle in lane.caller.parked:
@@ -150,27 +159,30 @@ class Pool:
         kind, alone = self._needs(job)
         if alone and not may_overtake:
             return False
-        lanes = self.lanes if self._is_stateless else [e for e in self.lanes if e.kind == kind]
-        if alone:
-            lanes = [each for each in lanes if each.is_clean]
-            free = (each for each in lanes if not each.caller.working)
-        elif job.wire["method"] == LISTEN:
-            free = (each for each in lanes)
-        else:
-            free = (each for each in lanes if self._is_exact or not each.is_taken)
-        waited = monotonic() - job.since
-        lane = next(free, None)
-        if lane is None and (not lanes or waited >= _PATIENCE) and self._make_room(waited):
-            lane = self._open(kind)
+        is_listen = job.wire["method"] == LISTEN
+        lane = self._lane_for(job, kind, alone=alone, shares=is_listen or self._is_exact)
         if lane is None:
             return False
-        if job.wire["method"] != LISTEN:
+        if not is_listen:
             lane.is_lent = alone
         if len(self.lanes) > 1 and not self._is_stateless:
             upstream = lane.far.upstream
             upstream.when_ready(job.client, lambda _: upstream.subscriptions.match_siblings())
         self._run(job, lane)
         return True
+
+    def _lane_for(
+        self, job: _Job, kind: frozenset[str], *, alone: bool, shares: bool
+    ) -> _Lane | None:
+        """One that is free, or a new one. A job that `shares` can join even a lent one."""
+        patience = 0.0
+        for lane in self.lanes:
+            if (self._is_stateless or lane.kind == kind) and (not alone or lane.is_clean):
+                if shares or not (lane.caller.working and (alone or lane.is_lent)):
+                    return lane
+                patience = _PATIENCE
+        waited = monotonic() - job.since
+        return self._open(kind) if waited >= patience and self._make_room(waited) else None
 
     def _returning(self, job: _Job, lane: _Lane) -> _Job:
         """Only this process may understand the request, so it runs here, if need be unlogged."""
@@ -181,13 +193,13 @@ class Pool:
             return job
         self._host.report(r.DROP_NOTIFICATION, "notifications/message")
         params = frames.without_meta(job.wire["params"], frozenset({frames.LOG_LEVEL}))
-        return job._replace(wire=job.wire | {"params": params})
+        return replace(job, wire=job.wire | {"params": params})
 
     def _run(self, job: _Job, lane: _Lane) -> None:
         lane.last_used = monotonic()
         job.stream.on_drop = lane.caller.abandon
-        if self._is_stateless is not False and not self._is_exact:
-            job.stream.on_end = lane.note_handle
+        if lane.is_lent or (self._is_stateless is not False and not self._is_exact):
+            job.stream.on_end = lane.note_answer
         lane.caller.receive(job.wire, job.stream)
 
     def _make_room(self, waited: float) -> bool:
@@ -199,7 +211,7 @@ class Pool:
             return True
         spare = [lane for lane in self.lanes if not lane.caller.working]
         if not spare and waited >= _PATIENCE_WITH_PARKED:
-            spare = [lane for lane in self.lanes if lane.is_lent and lane.caller.parked]
+            spare = [lane for lane in self.lanes if lane.seems_abandoned]
         if spare:
             oldest = min(spare, key=lambda lane: (lane.has_listens, lane.is_clean, lane.last_used))
             self._retire(oldest, "the connection was needed for another client")
