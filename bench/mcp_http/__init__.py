@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.mcp_http.sockets import Sockets
-from bench.mcp_stdio import REVISIONS
+from bench.mcp_stdio import ASKABLE, REVISIONS
 from bench.mcp_stdio.driver import measure, medians
 from bench.measure import DRAGOMAN, Row
 from interop import toolbox
@@ -18,7 +18,6 @@ ECHO = [sys.executable, "-S", str(HERE.parent / "mcp_stdio" / "echo_server.py")]
 ROUNDS = 3
 SECONDS = 1.0
 """Long enough for the peers' compiler to warm up."""
-ASKABLE = {"sampling": {}, "elicitation": {}, "roots": {}}
 FIGURES = {
     "crowded_us": ("CPU a call, 32 in flight", "µs"),
     "alone_us": ("CPU a call, one at a time", "µs"),
@@ -73,9 +72,8 @@ def http_to_stdio(peers):
     for at, ((client, server, offers), figures) in enumerate(zip(cases, ours, strict=True)):
         asking = " that can be asked" if offers else ""
         case = f"HTTP to stdio, {REVISIONS[client]} client{asking}, {REVISIONS[server]} server"
-        limits = {} if offers else {"crowded_us": 1 / 3}
         shown = ["crowded_us"] if at else FIGURES
-        yield from rows(case, figures, {"supergateway": theirs}, limits, shown)
+        yield from rows(case, figures, {"supergateway": theirs}, {"crowded_us": 1 / 3}, shown)
 
 
 def stdio_to_http(peers):
@@ -94,9 +92,8 @@ def stdio_to_http(peers):
     theirs = dict(zip(others, (gateway, remote), strict=True))
     for at, ((client, server), figures) in enumerate(zip(cases, ours, strict=True)):
         case = f"stdio to HTTP, {REVISIONS[client]} client, {REVISIONS[server]} server"
-        yield from rows(
-            case, figures, theirs, {"crowded_us": 1 / 2}, ["crowded_us"] if at else FIGURES
-        )
+        limits = {"crowded_us": 1 / 2, "start_ms": 1 / 2}
+        yield from rows(case, figures, theirs, limits, ["crowded_us"] if at else FIGURES)
 
 
 def servers(peers):

@@ -12,6 +12,8 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from importlib import import_module
+from typing import Final
 
 from dragoman.cli.operator_log import OperatorLog
 from dragoman.cli.options import add_policy_options, policy_from
@@ -20,6 +22,8 @@ from dragoman.mcp.bridge.ports import Options
 from dragoman.mcp.revisions import REVISIONS, find
 from dragoman.mcp.transports import far, targets
 from dragoman.mcp.transports.http.limits import Limits
+
+_CERTIFICATES_VARIABLE: Final = "SSL_CERT_FILE"
 
 
 def add_server_arguments(parser: ArgumentParser) -> None:
@@ -113,6 +117,21 @@ def _headers(text: str) -> dict[str, str]:
     return headers
 
 
+def _import_aiohttp() -> None:
+    """On import it reads the system's certificates twice, a fifth of the bridge's start.
+
+    So it is shown an empty file. A `Site` that needs certificates reads the real one.
+    """
+    given = os.environ.get(_CERTIFICATES_VARIABLE)
+    os.environ[_CERTIFICATES_VARIABLE] = os.devnull
+    try:
+        import_module("aiohttp")
+    finally:
+        del os.environ[_CERTIFICATES_VARIABLE]
+        if given is not None:
+            os.environ[_CERTIFICATES_VARIABLE] = given
+
+
 def connection(
     arguments: Namespace, on_stderr: Callable[[bytes], None], note: Callable[[str], None]
 ) -> far.Connect:
@@ -122,6 +141,7 @@ def connection(
         return targets.to_command(arguments.server, on_stderr, vars(arguments).get("stall_timeout"))
     if rest:
         raise UsageError("give either a URL or a command")
+    _import_aiohttp()
     from dragoman.mcp.transports.http.oauth import OAuth
 
     client, secret = arguments.oauth_client, _secret(None, far.CLIENT_SECRET_VARIABLE)

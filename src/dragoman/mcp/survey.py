@@ -16,7 +16,7 @@ from dragoman.ir.json import JsonDict
 from dragoman.ir.rpc import IrError, IrResult
 from dragoman.lowering.report import TranslationStep
 from dragoman.lowering.rules import DegradeRule
-from dragoman.mcp.bridge.messages import crossed, json_of, member
+from dragoman.mcp.bridge.messages import crossed, json_of
 from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, greeting
 from dragoman.mcp.bridge.ports import Answer, Host, Options
 from dragoman.mcp.bridge.upstream import Upstream
@@ -91,10 +91,8 @@ async def survey(connect: Connect, pinned: Revision | None, start_timeout: float
 async def _visit(connect: Connect, options: Options, *, with_lists: bool) -> _Visit:
     loop = asyncio.get_running_loop()
     server = connect(Host(options, loop.call_later, _Tally()))
-    upstream, client = (
-        server.upstream,
-        ClientProfile(options.server_revision or REVISIONS[-1], {}, _INFO),
-    )
+    upstream = server.upstream
+    client = ClientProfile(options.server_revision or REVISIONS[-1], {}, _INFO)
     ready: asyncio.Future[IrError | None] = loop.create_future()
     try:
         upstream.connect()
@@ -121,10 +119,10 @@ async def _pages(upstream: Upstream, client: ClientProfile, method: str) -> list
             raise RefusedError(f"the server did not answer {method} within {_PATIENCE:g} s")
         answer = answered.result()
         page = json_of(answer.result) if isinstance(answer, IrResult) else None
-        if type(member(page, _LISTS[method][1])) is not list:
+        if type(page) is not dict or type(page.get(_LISTS[method][1])) is not list:
             break
-        pages.append(page)  # type: ignore[arg-type]
-        if (cursor := member(page, "nextCursor")) is None:
+        pages.append(page)
+        if (cursor := page.get("nextCursor")) is None:
             break
         params = {"cursor": cursor}
     return pages

@@ -71,7 +71,7 @@ class Resident:
             self._running.popitem()[1].cancel()
 
     async def _serve(self, request: IrRequest) -> None:
-        id, pending = request.id, self.upstream.pending.get(request.id)  # type: ignore[arg-type]
+        id, pending = request.id, self.upstream.pending.get(request.id)
         answer: Answer
         try:
             if not self._flowing.is_set():

@@ -54,3 +54,11 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 def fulfilling(future: asyncio.Future[T]) -> Callable[[T], None]:
     """A callback that gives a future its result, unless its waiter has given up."""
     return lambda result: None if future.done() else future.set_result(result)
+
+
+def spawn(work: Coroutine[Any, Any, None], group: set[asyncio.Task[None]]) -> asyncio.Task[None]:
+    """Start a task, which is in `group` until it ends."""
+    task = asyncio.create_task(work)
+    group.add(task)
+    task.add_done_callback(group.discard)
+    return task

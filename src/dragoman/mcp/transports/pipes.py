@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Final
 
 MAX_LINE_BYTES: Final = 128 << 20
+OVERLONG: Final = f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line"
 
 _FIRST_BUFFER: Final = 1 << 16
 _KEPT_BUFFER: Final = 4 << 20

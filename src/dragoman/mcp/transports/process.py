@@ -6,7 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
-from asyncio import AbstractEventLoop, Future, sleep
+from asyncio import AbstractEventLoop, Task, sleep
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,9 +18,16 @@ from dragoman.ir.json import JsonError
 from dragoman.ir.rpc import EnvelopeError, IrMessage, IrRequest
 from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.bridge.upstream import Upstream
-from dragoman.mcp.transports.far import SECRET_VARIABLES
+from dragoman.mcp.transports.far import SECRET_VARIABLES, spawn
 from dragoman.mcp.transports.lines import line_of, message_after_noise, remains
-from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, LineReader, Reader, Writer, enlarge
+from dragoman.mcp.transports.pipes import (
+    MAX_LINE_BYTES,
+    OVERLONG,
+    LineReader,
+    Reader,
+    Writer,
+    enlarge,
+)
 
 MAX_BACKLOG_BYTES: Final = 16 << 20
 BUSY_STALL_SECONDS: Final = 120.0
@@ -144,7 +151,7 @@ class _Connection:
 
     def _on_overlong(self, ends: bytes) -> None:
         self._note_noise(ends)
-        self._fail_its_request(ends, f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line")
+        self._fail_its_request(ends, OVERLONG)
 
     def _fail_its_request(self, line: bytes, fault: str) -> None:
         id, is_answer = remains(line)
@@ -215,7 +222,7 @@ class ProcessServer:
         self.upstream = Upstream(host, self)
         self._command = command
         self._connection: _Connection | None = None
-        self._ending: set[Future[None]] = set()
+        self._ending: set[Task[None]] = set()
 
     def start(self) -> None:
         self._retire(0)
@@ -270,6 +277,4 @@ class ProcessServer:
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.disconnect()
-            ending = self.loop.create_task(connection.close(patience))
-            self._ending.add(ending)
-            ending.add_done_callback(self._ending.discard)
+            spawn(connection.close(patience), self._ending)

@@ -15,7 +15,7 @@ from dragoman.mcp.bridge.caller import Caller
 from dragoman.mcp.bridge.ports import Answer, Host, Observer, Options
 from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect, Far
 from dragoman.mcp.transports.lines import line_of, remains
-from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, LineReader, Writer, enlarge
+from dragoman.mcp.transports.pipes import MAX_LINE_BYTES, OVERLONG, LineReader, Writer, enlarge
 
 LINGER_SECONDS: Final = 3.0
 """How long open requests may take once the client's input has ended."""
@@ -135,8 +135,7 @@ class StdioClient:
             self._refuse(line, IrErrorCode.PARSE_ERROR, fault)
 
     def _on_overlong(self, ends: bytes) -> None:
-        fault = f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line"
-        self._refuse(ends, IrErrorCode.INVALID_REQUEST, fault)
+        self._refuse(ends, IrErrorCode.INVALID_REQUEST, OVERLONG)
 
     def _refuse(self, line: bytes, code: int, fault: str) -> None:
         id, is_answer = remains(line)

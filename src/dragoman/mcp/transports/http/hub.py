@@ -8,7 +8,7 @@ from typing import Final, TypeVar
 
 from dragoman.ir.rpc import IrErrorCode
 from dragoman.mcp.bridge.ports import Host, Observer, Options
-from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect, Far
+from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect, Far, spawn
 from dragoman.mcp.transports.http.asgi import Refusal
 from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.http.pool import Pool
@@ -30,8 +30,7 @@ class Hub:
     def __init__(
         self, connect: Connect, options: Options, observer: Observer, limits: Limits
     ) -> None:
-        self._loop = asyncio.get_running_loop()
-        self.host = Host(options, self._loop.call_later, observer)
+        self.host = Host(options, asyncio.get_running_loop().call_later, observer)
         self._connect, self._limits = connect, limits
         self.sessions: dict[bytes, Session] = {}
         self.pool = Pool(self.host, connect, limits, self._release)
@@ -79,9 +78,7 @@ class Hub:
         return self.pool.is_busy() or any(each.caller.working for each in self.sessions.values())
 
     def _release(self, far: Far) -> None:
-        ending = self._loop.create_task(far.close())
-        self._ending.add(ending)
-        ending.add_done_callback(self._ending.discard)
+        spawn(far.close(), self._ending)
 
     def _sweep(self) -> None:
         self._sweeper = self.host.later(_SWEEP_SECONDS, self._sweep)

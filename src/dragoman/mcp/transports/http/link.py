@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Final
 
@@ -19,7 +19,7 @@ from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.messages import json_of, member
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.errors import HEADER_MISMATCH, STATELESS_CODES
-from dragoman.mcp.transports.far import fulfilling
+from dragoman.mcp.transports.far import fulfilling, spawn
 from dragoman.mcp.transports.http import mirror
 from dragoman.mcp.transports.http.events import EVENT_STREAM, EventReader
 from dragoman.mcp.transports.http.replies import Replies, is_stream
@@ -87,10 +87,10 @@ class Link:
             if is_stateless:
                 return
         if method == "notifications/initialized":
-            self._opening = self._spawn(self._confirm(body), self._others)
+            self._opening = spawn(self._confirm(body), self._others)
         else:
             named = {"Mcp-Method": method} if is_stateless and method else {}
-            self._spawn(self._tell(body, named, self._opening), self._others)
+            spawn(self._tell(body, named, self._opening), self._others)
 
     def disconnect(self) -> None:
         """Report nothing more."""
@@ -107,14 +107,6 @@ class Link:
         finally:
             for task in (*self._requests.values(), *self._others, *self._streams):
                 task.cancel()
-
-    def _spawn(
-        self, work: Coroutine[None, None, None], group: set[asyncio.Task[None]]
-    ) -> asyncio.Task[None]:
-        task = self._loop.create_task(work)
-        group.add(task)
-        task.add_done_callback(group.discard)
-        return task
 
     def _forget(self, id: object, size: int) -> None:
         del self._requests[id]
@@ -139,7 +131,7 @@ class Link:
         await self._tell(body, {})
         if self._endpoint is None and not self._streams:
             opened = self._loop.create_future()
-            self._spawn(self._follow_main_stream(fulfilling(opened)), self._streams)
+            spawn(self._follow_main_stream(fulfilling(opened)), self._streams)
             await asyncio.wait([opened], timeout=_GET_SECONDS)
         self._opening = None
 
@@ -165,7 +157,7 @@ class Link:
         self._on_lost(self, _ENDED)
 
     def _call_of(self, request: IrRequest) -> Call | None:
-        pending = self._upstream.pending.get(request.id)  # type: ignore[arg-type]
+        pending = self._upstream.pending.get(request.id)
         return None if pending is None else pending.call
 
     async def _post(self, request: IrRequest, body: bytes) -> tuple[int, JsonDict] | None:
@@ -261,7 +253,7 @@ class Link:
 
     async def _open_old_stream(self) -> bool:
         named: asyncio.Future[str | None] = self._loop.create_future()
-        stream = self._spawn(self._follow_old_stream(fulfilling(named)), self._streams)
+        stream = spawn(self._follow_old_stream(fulfilling(named)), self._streams)
         try:
             with suppress(TimeoutError):
                 if reference := await asyncio.wait_for(named, _ENDPOINT_SECONDS):

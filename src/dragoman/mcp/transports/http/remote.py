@@ -11,6 +11,7 @@ from dragoman.errors import RefusedError
 from dragoman.ir.rpc import IrMessage, IrRequest
 from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.transports.far import spawn
 from dragoman.mcp.transports.http.link import Link
 from dragoman.mcp.transports.http.web import Site, Web
 from dragoman.mcp.transports.lines import bytes_of
@@ -79,9 +80,7 @@ class RemoteServer:
         link, self._link = self._link, None
         if link is not None:
             link.disconnect()
-            ending = asyncio.create_task(self._see_off(link))
-            self._ending.add(ending)
-            ending.add_done_callback(self._ending.discard)
+            spawn(self._see_off(link), self._ending)
 
     async def _see_off(self, link: Link) -> None:
         with suppress(TimeoutError):

@@ -91,7 +91,7 @@ class Replies:
             wire["id"] = request.id
         elif request is not None and request.method == "tools/list":
             self._hide_unusable_tools(member(wire, "result"))
-        self._upstream.receive(wire, request and request.id)  # type: ignore[arg-type]
+        self._upstream.receive(wire, None if request is None else request.id)
 
     def _take(self, data: bytes, request: IrRequest | None) -> None:
         try:

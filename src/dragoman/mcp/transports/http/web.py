@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import ssl
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Final
 from urllib.request import getproxies, proxy_bypass
@@ -59,6 +60,9 @@ class Site:
         host = self.url.host or ""
         is_direct = is_loopback(host) or proxy_bypass(host)
         self.proxy = None if is_direct else getproxies().get(self.url.scheme)
+        needs_tls = self.url.scheme == "https" or self.proxy is not None
+        self.tls = ssl.create_default_context() if needs_tls else None
+        """Its own, since the command leaves aiohttp's without certificates."""
 
     def explain(self, fault: BaseException) -> str:
         """aiohttp's own words may hold the whole URL, and the headers."""
@@ -89,7 +93,9 @@ class Web:
         self._site = site
         self._moved: dict[URL, URL] = {}
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=site.tls or True
+            ),
             cookie_jar=aiohttp.CookieJar(unsafe=True),
             headers={**_USUAL_HEADERS, **site.headers},
             timeout=_TIMEOUT,
