@@ -31,17 +31,17 @@ from tests.support.history import events_of_messages
 from tests.support.recordings import TOOLS, lay_out
 from tests.support.transcripts import replayed
 
-_ANYTHING = dragoman.DegradePolicy.permissive()
+ANYTHING = dragoman.DegradePolicy.permissive()
 _REVISIONS = [name for name in format_names() if name.startswith("mcp@")]
 
 
-def _one_of(choices, data):
+def one_of(choices, data):
     """An input tries one target, so that runs stay short, and always the same one."""
     return choices[crc32(data) % len(choices)]
 
 
 def _converted(data, source, target):
-    return dragoman.convert(data, source=source, target=target, policy=_ANYTHING).data
+    return dragoman.convert(data, source=source, target=target, policy=ANYTHING).data
 
 
 def _values(data):
@@ -79,7 +79,7 @@ def _assert_sound(faults):
     assert not faults, f"{faults[0].rule}: {faults[0].reason}"
 
 
-class _Unrefused:
+class Unrefused:
     """What dragoman wrote, or has read once, it must be able to read."""
 
     def __enter__(self):
@@ -122,15 +122,15 @@ def round_trip(format, data):
     own = _converted(data, format, format)
     if not (format in TOOLS and data.lstrip().startswith(b"[")):  # An array goes on lines.
         _assert_same(data, own)
-    with _Unrefused():
+    with Unrefused():
         _assert_same(own, _converted(_converted(data, format, "ir"), "ir", format))
 
 
 def crossing(source, data):
-    target = _one_of([name for name in (*TOOLS, *APIS) if name != source], data)
+    target = one_of([name for name in (*TOOLS, *APIS) if name != source], data)
     output = _converted(data, source, target)
     assert not exact.holds_half_surrogate(_values(output)), "half of a surrogate pair crossed"
-    with _Unrefused():
+    with Unrefused():
         if target in TOOLS and output:
             _assert_paired(replayed(target, output)[0].messages)
             _assert_sound(check(dragoman.codec_for(target), Source.of(output)).faults)
@@ -147,29 +147,29 @@ def codec(format, data):
 
 def ir_file(data):
     own = _converted(data, "ir", "ir")
-    with _Unrefused():
+    with Unrefused():
         _assert_same(own, _converted(own, "ir", "ir"))
     named = [name for name in (*TOOLS, *APIS) if f'"{name}"'.encode() in own]
-    for target in (*named[:1], _one_of([*TOOLS, *APIS, *_REVISIONS, "html"], data)):
+    for target in (*named[:1], one_of([*TOOLS, *APIS, *_REVISIONS, "html"], data)):
         _converted(data, "ir", target)
 
 
 def stream(source, data):
-    size = _one_of([1, 7, 100], data) if len(data) < 5000 else 1000
+    size = one_of([1, 7, 100], data) if len(data) < 5000 else 1000
     response = assemble(source, data)
     chunks = [data[at : at + size] for at in range(0, len(data), size)]
     assert assemble(source, chunks) == response, "the cuts between chunks matter"
-    target = _one_of(APIS, data)
-    dragoman.lower(target, response, policy=_ANYTHING)
-    output = list(convert_stream(data, source=source, target=target, policy=_ANYTHING))
-    with _Unrefused():
+    target = one_of(APIS, data)
+    dragoman.lower(target, response, policy=ANYTHING)
+    output = list(convert_stream(data, source=source, target=target, policy=ANYTHING))
+    with Unrefused():
         assemble(target, output)
 
 
 def mcp(data):
-    source = _one_of(_REVISIONS, data)
+    source = one_of(_REVISIONS, data)
     round_trip(source, data)
-    for target in (*_REVISIONS, _one_of([*APIS, *TOOLS, "html"], data[1:])):
+    for target in (*_REVISIONS, one_of([*APIS, *TOOLS, "html"], data[1:])):
         with suppress(dragoman.LowerError):
             _converted(data, source, target)
 
@@ -198,7 +198,7 @@ def glances(data):
     if tool in TOOLS and tool != "opencode":
         _stored(tool).write_bytes(data)
         scope = Scope(tools=(tool,))
-        for row in (*list_conversations(scope), *search(_one_of("eé/", data), scope, str)):
+        for row in (*list_conversations(scope), *search(one_of("eé/", data), scope, str)):
             exact.encode(row.to_json())
 
 

@@ -107,16 +107,18 @@ SCRIPTS = (
     b"*** Begin Patch\n*** Update File: a.py\n@@\n x\n-y\n+z\n*** End Patch",
     b'text(await tools.exec_command({"cmd":"ls"}));',
     b'const r = await tools.shell({"command":["bash","-lc","ls"]}); text(r.output);',
+    b"const r = await tools.exec_command({cmd: 'ls', workdir: `.`,}); text(JSON.stringify(r))",
+    b'const p = "*** Begin Patch\\n*** Add File: a\\n+x"; text(await tools.apply_patch(p));',
     b'text(await tools.apply_patch("*** Begin Patch\\n*** Add File: a\\n+x\\n*** End Patch"))',
 )
 JSON = (b'{"a":[1,1.0,true,null,"\\ud83d",1e999,123456789012345678901234567890],"a":{"":-0.0}}',)
 
 
-def _shortened(value):
+def shortened(value):
     if isinstance(value, dict):
-        return {key: _shortened(member) for key, member in value.items()}
+        return {key: shortened(member) for key, member in value.items()}
     if isinstance(value, list):
-        return list(map(_shortened, value))
+        return list(map(shortened, value))
     return value[:300] if isinstance(value, str) else value
 
 
@@ -124,7 +126,7 @@ def transcripts(*tools):
     """Short runs of each recording's records, after its first: a whole one is slow to run."""
     for recording in recordings(*tools):
         if recording.scenario != "fork":
-            wire = _shortened(parsed(recording.path.read_bytes()))
+            wire = shortened(parsed(recording.path.read_bytes()))
             if recording.tool == "opencode":
                 yield from (dumped(wire | {"messages": run}) for run in _runs(wire["messages"], 2))
             else:
@@ -142,7 +144,7 @@ def documents(api):
         yield dragoman.convert(json.dumps(wire), source="anthropic", target=api).data
     for recording in recordings():
         if recording.scenario in ("tools", "thinking", "image"):
-            yield dragoman.convert(dumped(_shortened(recording.request)), target=api).data
+            yield dragoman.convert(dumped(shortened(recording.request)), target=api).data
 
 
 def streams(api):

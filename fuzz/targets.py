@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from dragoman.wire.zstd import packed
-from fuzz import oracles, seeds
+from fuzz import handoffs, oracles, seeds
 from tests.support.recordings import TOOLS
 
 
@@ -46,6 +46,10 @@ TARGETS = {
     **{f"{name}-stream": _api(name, oracles.stream, seeds.streams) for name in seeds.APIS},
     "mcp": Target(oracles.mcp, seeds.mcp_messages, ("mcp/*",)),
     "check": Target(oracles.check_and_fix, _everything, _READERS),
+    "return-trip": Target(handoffs.return_trip, handoffs.trip_seeds, _READERS[:1]),
+    "opencode-database": Target(
+        handoffs.database, handoffs.database_seeds, ("transcripts/opencode/*",)
+    ),
     "glance": Target(oracles.glances, seeds.transcripts, _READERS[:1]),
     "masking": Target(oracles.masking, seeds.SECRETS.__iter__, ("redaction/*",)),
     "render-text": Target(oracles.render_text, seeds.PROSE.__iter__, ("render/*",)),

@@ -122,7 +122,8 @@ def _at_a_gigabyte(folder, tool, name, origin):
     for megabytes in (100, 1000):
         source = grow(origin, folder / "in.jsonl", megabytes)
         costs.append(_ours(source, _OTHER[tool], folder / "out.jsonl")())
-    case = f"{tool} to {_OTHER[tool]}, 1 GB of {name}"
+    with open(source, "rb") as lines:
+        case = f"{tool} to {_OTHER[tool]}, 1 GB in {sum(1 for _ in lines):,} {name}"
     yield Row(f"{case}: CPU", "s", costs[1].cpu, "10 times 100 MB", 10 * costs[0].cpu, 1.25)
     yield Row(f"{case}: memory", "MB", costs[1].megabytes, "the limit", 250, 1)
 

@@ -5,11 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman as d
-from dragoman.handoff.fitting import Plan, Size, size_of
+from dragoman.handoff.fitting import Plan
+from dragoman.handoff.weights import Size, Weights
 from dragoman.transcripts.replay import unheeded
 from tests.support.command import dragoman
 from tests.support.history import assert_paired, events_of_messages
 from tests.support.transcripts import events
+
+
+def weighed(messages):
+    weights = Weights(frozenset())
+    for message in messages:
+        weights.add(message)
+    return weights
 
 
 def text(value):
@@ -26,7 +34,7 @@ def turn(name, prompt=10, calls=1, arguments=10, output=10, reply=10):
 
 
 def fitted(messages, tokens, items=10_000):
-    plan = Plan(messages, Size(tokens, items))
+    plan = Plan(weighed(messages), Size(tokens, items))
     command = "dragoman archive show 0123456789ab {}-{}".format
     return [message for _, message in plan.applied(messages, command, unheeded())]
 
@@ -41,7 +49,7 @@ turns = st.lists(
 def test_any_history_fits_any_budget_and_stays_paired(sizes, tokens, items):
     messages = [message for number, size in enumerate(sizes) for message in turn(number, *size)]
     kept = fitted(messages, tokens, items)
-    size = size_of(kept)
+    size = weighed(kept).total
     assert size.tokens <= tokens
     assert size.items <= items
     assert_paired(events_of_messages(kept))

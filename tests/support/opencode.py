@@ -21,7 +21,7 @@ def build_database(home, *scenarios, project=SHOP):
         for scenario in scenarios:
             text = (RECORDINGS / "opencode" / scenario / "rows.json").read_text("utf-8")
             for table, rows in json.loads(text.replace(SHOP, str(project))).items():
-                _insert(db, table, rows)
+                insert_rows(db, table, rows)
     return [recording("opencode", scenario).id for scenario in scenarios]
 
 
@@ -29,7 +29,7 @@ def database_in(home):
     return Path(home) / ".local/share/opencode/opencode.db"
 
 
-def _insert(db, table, rows):
+def insert_rows(db, table, rows):
     for row in rows:
         db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({', '.join(row)}, PRIMARY KEY (id))")
         marks = ", ".join(f":{column}" for column in row)

@@ -258,3 +258,35 @@ def test_a_compaction_that_is_not_applied_keeps_its_preserved_messages_in_place(
     ]
     assert texts(TOOL, dumped(records)) == ["summary", "c", "d", "e"]
     assert texts(TOOL, dumped(records), 0) == ["a", "b", "c", "d", "summary", "e"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "typed"),
+    [
+        (
+            "<command-name>/fix</command-name>\n<command-args>a <b>\nc</command-args>",
+            "/fix a <b>\nc",
+        ),
+        ("<command-name>/fix</command-name>", "/fix"),
+    ],
+)
+def test_a_command_that_prompts_the_model_is_the_persons(markup, typed):
+    records = chain(f"<command-message>fix</command-message>\n{markup}", "ok", markup)
+    prompt, _, local = replayed(TOOL, dumped(records))[0].messages
+    assert (prompt.content[0].text, prompt.injected, local.injected) == (typed, None, "notice")
+
+
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_a_pdf_that_was_read_is_named_where_it_cannot_go(is_apart):
+    source = {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0xLjQK"}
+    pdf = [{"type": "document", "source": source}]
+    records = chain(
+        "a", call("t", "Read", file_path="/a.pdf"), result("t", "ok" if is_apart else pdf)
+    )
+    records += [node("p", "2", "user", pdf)] * is_apart
+    items, done = to_codex(records)
+    assert "The content of /a.pdf is not shown" in str(items)
+    assert "leave-file-on-disk" in done.report.counts()
+    assert b"JVBERi0" in dragoman.convert(dumped(records), target="gemini-cli").data
+    with pytest.raises(dragoman.LowerError):
+        to_codex([*records, node("q", records[-1]["uuid"], "user", pdf)])

@@ -4,6 +4,9 @@ import shutil
 import pytest
 
 import dragoman
+from dragoman.checking.check import check
+from dragoman.transcripts.toolset import Shell, WriteFile
+from dragoman.wire.source import Source
 from dragoman.wire.zstd import packed
 from tests.support.recordings import recording
 from tests.support.transcripts import dumped, events, replayed, texts
@@ -222,3 +225,53 @@ def test_an_open_models_reasoning_crosses_as_thinking():
     (block,) = replayed(TOOL, data)[0].messages[1].content
     assert (block.tag, block.text) == ("thinking", "Weigh it.")
     assert b"Thinking: Weigh it." in dragoman.convert(data, target="claude-code").data
+
+
+@pytest.mark.parametrize("heading", ["# Context from my IDE setup:", "\n# Files mentioned:"])
+def test_context_ahead_of_a_request_is_not_the_persons(heading):
+    text = f"{heading}\n\n## a.py\n\n## My request for Codex:\nMend it."
+    context, words = replayed(TOOL, rollout(said("user", text)))[0].messages
+    assert (context.injected, words.injected, words.content[0].text) == ("notice", None, "Mend it.")
+
+
+_PATCH = r'"*** Begin Patch\n*** Add File: a\n+x\n*** End Patch"'
+
+
+@pytest.mark.parametrize(
+    ("script", "action"),
+    [
+        ('const r = await tools.exec_command({cmd:"a: (b);"});text(r.output)', Shell("a: (b);")),
+        (
+            "let out = await tools.exec_command({cmd: 'a \"b\" \\'c',}); text(out)",
+            Shell('a "b" \'c'),
+        ),
+        (
+            "const r = await tools.exec_command({cmd:`a\n$b`});text(JSON.stringify(r))",
+            Shell("a\n$b"),
+        ),
+        (f"const p = {_PATCH};\ntext(await tools.apply_patch(p));", WriteFile("/shop/a", "x\n")),
+        (f"const p = {_PATCH};\ntext(await tools.apply_patch(q));", None),
+        ("text(await tools.exec_command({cmd:`a ${b}`}))", None),
+        ('text(await tools.exec_command({cmd:"a" + b}))', None),
+        ('const r = await tools.exec_command({cmd:"a"});text(r.exit_code)', None),
+        ('const rs = await tools.exec_command({cmd:"a"});text(r)', None),
+        ('text(await tools.exec_command({cmd:"a"})); text(await tools.exec_command({}))', None),
+    ],
+)
+def test_a_script_counts_as_its_one_call_however_javascript_spells_it(script, action):
+    call = dragoman.ToolUseContent("c", "exec", script, freeform=True)
+    assert dragoman.codec_for(TOOL).toolset.action_of(call, "/shop") == action
+
+
+def test_a_command_that_is_still_running_has_not_failed_yet():
+    running = "Chunk ID: 1\nWall time: 1.0 seconds\nProcess running with session ID 7\nOutput:\n"
+    end = ("event_msg", {"type": "exec_command_end", "call_id": "c", "exit_code": 1})
+    assert not events(TOOL, rollout(*exchange("exec_command", {"cmd": "a"}, running), end))[
+        1
+    ].failed
+
+
+def test_a_script_that_printed_nothing_is_no_fault():
+    parts = [{"type": "input_text", "text": text} for text in ("Script completed", "")]
+    data = rollout(TURNS[0], *exchange("exec", "text('')", parts), TURNS[1])
+    assert check(dragoman.codec_for(TOOL), Source.of(data)).faults == []

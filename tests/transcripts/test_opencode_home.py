@@ -121,3 +121,21 @@ def test_the_most_particular_setting_names_the_model(home, tmp_path, destination
     assert chosen() == ("project", "f")
     monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", '{"model": "inline/g"}')
     assert chosen() == ("inline", "g")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "session SET time_updated = NULL",
+        "session SET directory = 5",
+        "session SET model = 5",
+        "part SET data = 5",
+    ],
+)
+def test_a_value_of_another_type_in_a_column_costs_only_itself(home, change):
+    (session,) = build_database(home, "plain")
+    with closing(sqlite3.connect(database_in(home))) as db, db:
+        db.execute(f"UPDATE {change}")
+    assert len(list(HOME.conversations(SHOP))) == ("directory" not in change)
+    (stored,) = HOME.conversations()
+    assert CODEC.replay_source(HOME.open(stored), unheeded()).collected().id == session

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from dragoman.handoff.entry import Boundary
 from dragoman.handoff.history import History, Stay, replay
 from dragoman.handoff.recognition import Trace
+from dragoman.handoff.weights import Size, Weights
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import respell
 from dragoman.lowering.rules import REWRITE_REPEATED_ID
+from dragoman.providers.signatures import ISSUERS
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.replay import NOTE_MARK
 from dragoman.wire.source import Source
@@ -28,6 +30,7 @@ class Base(Frozen, frozen=True):
     source: Source
     end: Boundary
     call_ids: frozenset[str]
+    size: Size
 
     def has_note(self) -> bool:
         mark = NOTE_MARK.encode()
@@ -75,22 +78,19 @@ def base_for(history: History, codec: TranscriptCodec) -> Base | None:
     _, _, stay, end = max(reaches, key=lambda reach: reach[:2])
     source, original = history.source_of(stay), stay.original
 
-    def messages() -> Iterator[Message]:
-        return islice(replay(codec.name, source, original.compactions).messages, end.messages)
-
-    blocks = (block for message in messages() for block in message.content)
+    if end != original.end:
+        messages = islice(replay(codec.name, source, original.compactions).messages, end.messages)
+        wanted = Trace(messages)
+        source = Source.spool(codec.up_to(source, wanted.last_record), source.name)
+        # A record can hold messages from both sides of the cut; then only translation is exact.
+        if Trace(replay(codec.name, source, original.compactions).messages).digest != wanted.digest:
+            return None
+    # A tool may send its own reasoning whoever signed it.
+    weights = Weights(ISSUERS | {codec.name})
+    sent = weights.adding(replay(codec.name, source).messages)
+    blocks = (block for message in sent for block in message.content)
     call_ids = frozenset(b.id for b in blocks if type(b) is ToolUseContent and b.id)
-    if end == original.end:
-        return Base(stay, source, end, call_ids)
-    last_record = max(message.place.index or 0 for message in messages())
-    cut = Source.spool(codec.up_to(source, last_record), source.name)
-    # A record can hold messages from both sides of the cut; then only translation is exact.
-    if (
-        Trace(replay(codec.name, cut, original.compactions).messages).digest
-        != Trace(messages()).digest
-    ):
-        return None
-    return Base(stay, cut, end, call_ids)
+    return Base(stay, source, end, call_ids, weights.total)
 
 
 def _last_boundary(stay: Stay) -> Boundary:

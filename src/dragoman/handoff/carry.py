@@ -17,9 +17,10 @@ from dragoman.handoff import companions
 from dragoman.handoff.archive import ORIGINAL, Archive
 from dragoman.handoff.base import Base, base_for
 from dragoman.handoff.entry import VERSION, Boundary, Entry, Original, Product
-from dragoman.handoff.fitting import Plan, Size, as_sent, size_of
-from dragoman.handoff.history import START, History, recognise, replay
-from dragoman.handoff.recognition import Trace, is_prompt, opening_of, words_of
+from dragoman.handoff.fitting import Plan
+from dragoman.handoff.history import START, History, Reading, recognise, replay
+from dragoman.handoff.recognition import Trace, is_prompt, words_of
+from dragoman.handoff.weights import Size, Weights
 from dragoman.ir.conversation import Conversation, Message
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.transcript import Transcript
@@ -70,17 +71,17 @@ def hand_off(
     codec, archive = catalog.tool(tool), Archive()
     stored, source = _opened(stored)
     with source, archive.locked():
-        original = recognise(stored, source, archive)
+        original, reading = recognise(stored, source, archive, codec.target.issuers)
         if not original.end.position:
             raise RefusedError(f"{source.name} holds no conversation to hand off")
-        head = replay(stored.tool, source).head
+        head = reading.head
         destination = Destination(
             new_id, canonical_time(now, now), cwd or _folder_of(head), head.title
         )
         trip = _Trip(
             archive, original, source, codec, codec.home().configured(destination), max_tokens
         )
-        return trip.earlier_copy() or trip.make(head, Lowering(codec.target, policy))
+        return trip.earlier_copy() or trip.make(reading, Lowering(codec.target, policy))
 
 
 def _opened(stored: Stored) -> tuple[Stored, Source]:
@@ -169,17 +170,16 @@ class _Trip:
         if stored.tool != self._codec.name or not stored.id:
             return None
         present = next((each for each in self._home.conversations() if each.id == stored.id), None)
+        if present is None:
+            return None
         try:
-            source = present and self._home.open(present)
-            return (
-                Trace(replay(stored.tool, source, original.compactions).messages).digest
-                if source
-                else None
-            )
+            with self._home.open(present) as source:
+                return Trace(replay(stored.tool, source, original.compactions).messages).digest
         except InputError:
             return None
 
-    def make(self, head: Conversation, lowering: Lowering) -> Handed:
+    def make(self, reading: Reading, lowering: Lowering) -> Handed:
+        head = reading.head
         archive, home, destination = self._archive, self._home, self._destination
         stored = home.locate(destination)
         try:
@@ -191,7 +191,8 @@ class _Trip:
                 archive, history, base, self._codec, destination, lowering
             )
             linked = replace(destination, subagents=extras.by_call)
-            written, product = self._written(history, base, linked, lowering)
+            plan = self._plan(history, base, reading.weights)
+            written, product = self._written(history, base, plan, linked, lowering)
             product = replace(product, subagents=extras.subagent_ids)
             time, budget = destination.time, self._max_tokens
             archive.commit(
@@ -207,13 +208,18 @@ class _Trip:
         return Handed(stored, self._cwd, home.resume_command(stored), lowering.report, remarks)
 
     def _written(
-        self, history: History, base: Base | None, destination: Destination, lowering: Lowering
+        self,
+        history: History,
+        base: Base | None,
+        plan: Plan,
+        destination: Destination,
+        lowering: Lowering,
     ) -> tuple[Source, Product]:
         """The new conversation's bytes, and the marks by which its turns will be recognised."""
         codec, start = self._codec, START if base is None else base.end
         crossing = Crossing(codec.toolset, lowering)
         prompts: list[tuple[str, int]] = []
-        messages = self._fitted(history, base, crossing, prompts, lowering)
+        messages = self._fitted(history, start.position, plan, crossing, prompts, lowering)
         if base is None:
             messages = crossing.with_note(crossing.lowered(messages))
         else:
@@ -225,29 +231,27 @@ class _Trip:
         )
         written = Source.spool(codec.encode(records), "the new conversation")
         compactions = 0 if base is None else base.stay.original.compactions
-        trace = Trace(replay(codec.name, written, compactions).messages)
+        reading = Reading(codec.name, written, compactions, codec.target.issuers)
+        trace = reading.trace
         kept = () if base is None else base.stay.original.boundaries
         boundaries = [
             *(each for each in kept if each.messages < start.messages),
             *_aligned(trace, start.messages, prompts),
             Boundary(len(trace), history.length),
         ]
-        opening = opening_of(replay(codec.name, written, 0).messages)
-        stored = self._home.locate(destination)
-        return written, Product(stored, compactions, tuple(map(trace.mark, boundaries)), opening)
+        marks = tuple(map(trace.mark, boundaries))
+        return written, Product(self._home.locate(destination), compactions, marks, reading.opening)
 
     def _fitted(
         self,
         history: History,
-        base: Base | None,
+        start: int,
+        plan: Plan,
         crossing: Crossing,
         prompts: list[tuple[str, int]],
         lowering: Lowering,
     ) -> Iterator[Message]:
         """The messages to translate. Each prompt's words and position are added to `prompts`."""
-        start = 0 if base is None else base.end.position
-        sent = (as_sent(each, self._codec.target.issuers) for each in history.messages(start))
-        plan = Plan(sent, self._room(base))
 
         def command(first: int, last: int) -> str:
             span = f"{start + first + 1}" + (f"-{start + last + 1}" if last > first else "")
@@ -261,16 +265,16 @@ class _Trip:
                 prompts.append((words_of(message), start + index))
             yield message
 
-    def _room(self, base: Base | None) -> Size:
+    def _plan(self, history: History, base: Base | None, own: Weights) -> Plan:
         """Original records are never cut, so new turns get the rest of the budget, or a quarter."""
         budget = Size(self._max_tokens or self._home.token_budget, self._home.item_budget)
         if base is None:
-            return budget
-        used = size_of(replay(self._codec.name, base.source).messages)
-        return Size(
-            max(budget.tokens - used.tokens, budget.tokens // 4),
-            max(budget.items - used.items, budget.items // 4),
+            return Plan(history.weights(0, own), budget)
+        room = Size(
+            max(budget.tokens - base.size.tokens, budget.tokens // 4),
+            max(budget.items - base.size.items, budget.items // 4),
         )
+        return Plan(history.weights(base.end.position, own), room)
 
     def _remarks(self, history: History, base: Base | None) -> Iterator[str]:
         agent = self._codec.toolset.agent

@@ -9,10 +9,19 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.handoff.weights import (
+    BYTES_PER_TOKEN,
+    REPLY,
+    RESULT,
+    TOKENS_PER_ITEM,
+    WORDS,
+    Size,
+    Weights,
+    tokens_of,
+)
 from dragoman.ir import json
 from dragoman.ir.content import (
     Content,
-    Media,
     RedactedThinkingContent,
     TextContent,
     ThinkingContent,
@@ -26,74 +35,14 @@ from dragoman.ir.conversation import (
     UnknownMessage,
     UserMessage,
 )
-from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
-
-# No tokenizer is public for every target, so the estimate errs on the high side.
-_BYTES_PER_TOKEN: Final = 3
-_TOKENS_PER_ITEM: Final = 12
-_TOKENS_PER_IMAGE: Final = 1600
-_MEDIA_BYTES_PER_TOKEN: Final = 200
-"""Keeps the request's size within what the APIs take, as well as its tokens."""
 
 _MARKER_TOKENS: Final = 70
 _EXCERPT_TOKENS: Final = 70
 _NOTE_TOKENS: Final = 500
 
-_WORDS, _REPLY, _RESULT, _NOTICE = range(4)
 _KEEP, _CUT = -1, 0
-
-
-class Size(Frozen, frozen=True):
-    tokens: int
-    items: int
-
-
-def size_of(messages: Iterable[Message]) -> Size:
-    tokens = items = 0
-    for message in messages:
-        tokens += _tokens(message)
-        items += _items(message)
-    return Size(tokens, items)
-
-
-def as_sent(message: Message, issuers: frozenset[str]) -> Message:
-    """The message without the reasoning that the target only shows, which takes no room."""
-    if type(message) is not AssistantMessage:
-        return message
-    sent = [
-        block
-        for block in message.content
-        if type(block) is not ThinkingContent
-        or (block.signature and block.signature.issuer in issuers)
-    ]
-    return replace(message, content=tuple(sent))
-
-
-def _items(message: Message) -> int:
-    return len(message.content) if type(message) is AssistantMessage else 1
-
-
-def _tokens(message: Message) -> int:
-    return _TOKENS_PER_ITEM * _items(message) + sum(map(_block_tokens, message.content))
-
-
-def _block_tokens(block: Content) -> int:
-    if type(block) is ToolUseContent:
-        return len(json.encode([block.id, block.name, block.input or None])) // _BYTES_PER_TOKEN
-    text = block.as_text() or ""
-    if isinstance(block, Media) and not text:
-        return max(_TOKENS_PER_IMAGE, len(block.data or "") // _MEDIA_BYTES_PER_TOKEN)
-    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // _BYTES_PER_TOKEN
-
-
-def _kind(message: Message) -> int:
-    if type(message) is UserMessage:
-        return _NOTICE if message.injected == "notice" else _WORDS
-    if type(message) is AssistantMessage:
-        return _REPLY
-    return _RESULT if type(message) is ToolResultMessage else _WORDS
 
 
 class Plan:
@@ -103,12 +52,8 @@ class Plan:
     The latest messages, up to a third of the budget, are spared until nothing else is left.
     """
 
-    def __init__(self, messages: Iterable[Message], budget: Size) -> None:
-        self._kinds, self._costs, self._counts = bytearray(), array("q"), array("q")
-        for message in messages:
-            self._kinds.append(_kind(message))
-            self._costs.append(_tokens(message))
-            self._counts.append(_items(message))
+    def __init__(self, weights: Weights, budget: Size) -> None:
+        self._kinds, self._costs, self._counts = weights.kinds, weights.tokens[:], weights.items
         self._fates = array("q", [_KEEP]) * len(self._kinds)
         self._excess_tokens = sum(self._costs) - budget.tokens
         self._excess_items = sum(self._counts) - budget.items
@@ -121,18 +66,16 @@ class Plan:
             (i for i in everything if self._costs[i] > budget.tokens * 0.9), budget.tokens // 4
         )
         recent = self._recent(budget)
-        self._shorten((i for i in range(recent) if self._kinds[i] == _RESULT), _EXCERPT_TOKENS)
+        self._shorten((i for i in range(recent) if self._kinds[i] == RESULT), _EXCERPT_TOKENS)
         units = self._units()
-        words = [unit for unit in units if self._kinds[unit[0]] == _WORDS]
+        words = [unit for unit in units if self._kinds[unit[0]] == WORDS]
         spared = {*words[:1], *words[-1:], *units[-1:]}
         older = [unit for unit in units if unit[-1] < recent and unit not in spared]
         self._cut(
-            unit
-            for unit in older
-            if self._kinds[unit[0]] != _WORDS and self._is_worth_cutting(unit)
+            unit for unit in older if self._kinds[unit[0]] != WORDS and self._is_worth_cutting(unit)
         )
         self._cut(older)
-        self._shorten((i for i in everything if self._kinds[i] == _RESULT), _EXCERPT_TOKENS)
+        self._shorten((i for i in everything if self._kinds[i] == RESULT), _EXCERPT_TOKENS)
         self._cut(unit for unit in units if unit not in spared)
         left = [i for i in everything if self._fates[i] != _CUT]
         share = budget.tokens // (2 * len(left) or 1) - _MARKER_TOKENS
@@ -158,9 +101,7 @@ class Plan:
         starts = [
             index
             for index, kind in enumerate(kinds)
-            if index == 0
-            or _WORDS in (kind, kinds[index - 1])
-            or kind == _REPLY != kinds[index - 1]
+            if index == 0 or WORDS in (kind, kinds[index - 1]) or kind == REPLY != kinds[index - 1]
         ]
         return [range(*bounds) for bounds in pairwise([*starts, len(kinds)])]
 
@@ -168,7 +109,7 @@ class Plan:
         for index in indexes:
             if self._excess_tokens <= 0:
                 return
-            cost = tokens + (_MARKER_TOKENS + _TOKENS_PER_ITEM) * self._counts[index]
+            cost = tokens + (_MARKER_TOKENS + TOKENS_PER_ITEM) * self._counts[index]
             if self._fates[index] != _CUT and cost < self._costs[index]:
                 self._excess_tokens -= self._costs[index] - cost
                 self._fates[index], self._costs[index] = tokens, cost
@@ -220,7 +161,7 @@ class Plan:
                 else:
                     lowering.step(r.SHORTEN_TO_FIT, message.place.pointer)
                     marker = f"\n[Shortened to fit. To read it whole: {command(index, index)}]"
-                    yield index, _shortened(message, self._fates[index] * _BYTES_PER_TOKEN, marker)
+                    yield index, _shortened(message, self._fates[index] * BYTES_PER_TOKEN, marker)
 
 
 def _shortened(message: Message, size: int, marker: str) -> Message:
@@ -242,7 +183,7 @@ def _shortened(message: Message, size: int, marker: str) -> Message:
 
 
 def _shortened_block(block: Content, size: int, marker: str) -> Content:
-    if _block_tokens(block) * _BYTES_PER_TOKEN <= size + len(marker):
+    if tokens_of(block) * BYTES_PER_TOKEN <= size + len(marker):
         return block
     if type(block) is not ToolUseContent:
         return TextContent(_head(block.as_text() or "", size) + marker)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, cached_property
 from itertools import islice
 from typing import Final
 
@@ -12,6 +13,7 @@ from dragoman.formats import codec_for
 from dragoman.handoff.archive import ORIGINAL, Archive
 from dragoman.handoff.entry import Boundary, Entry, Original
 from dragoman.handoff.recognition import Trace, digest_of, opening_of
+from dragoman.handoff.weights import Weights
 from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
@@ -33,35 +35,54 @@ def replay(
     return as_replay(codec.read(source), lowering)
 
 
-def recognise(stored: Stored, source: Source, archive: Archive) -> Original:
+class Reading:
+    """All that one pass over a conversation tells, with its first `compactions` applied."""
+
+    def __init__(
+        self, tool: str, source: Source, compactions: int | None, issuers: frozenset[str]
+    ) -> None:
+        self._tool, self._source = tool, source
+        whole = replay(tool, source, compactions)
+        self.head, self.weights = whole.head, Weights(issuers)
+        self.compactions = whole.compactions
+        """The number in the file."""
+        self._is_compacted = compactions != 0 and whole.compactions > 0
+        self.trace = Trace(self.weights.adding(whole.messages))
+
+    @cached_property
+    def opening(self) -> str:
+        """That of the whole history, which no compaction changes."""
+        if not self._is_compacted:
+            return self.trace.opening
+        return opening_of(replay(self._tool, self._source, 0).messages)
+
+
+def recognise(
+    stored: Stored, source: Source, archive: Archive, issuers: frozenset[str]
+) -> tuple[Original, Reading]:
     """Where a conversation comes from: the handoff whose turns it shares the most of, if any."""
-    live = replay(stored.tool, source)
-    opening = opening_of(replay(stored.tool, source, 0).messages)
-    traces: dict[int, Trace] = {}
+    live = Reading(stored.tool, source, None, issuers)
+
+    @cache
+    def reading(compactions: int) -> Reading:
+        is_live = compactions >= live.compactions
+        return live if is_live else Reading(stored.tool, source, compactions, issuers)
+
     parent, common = None, [START]
     for entry in archive.entries.values():
         product = entry.product
         is_itself = product.stored.id in (stored.id, live.head.id)
-        if product.stored.tool == stored.tool and (is_itself or product.opening == opening):
-            if product.compactions not in traces:
-                traces[product.compactions] = Trace(
-                    replay(stored.tool, source, product.compactions).messages
-                )
-            shared = traces[product.compactions].boundaries_at(product.marks)
-            if (
-                shared
-                and shared[-1].messages
-                and (shared[-1].messages, is_itself) > (common[-1].messages, False)
-            ):
+        if product.stored.tool == stored.tool and (is_itself or product.opening == live.opening):
+            shared = reading(product.compactions).trace.boundaries_at(product.marks)
+            reach = shared[-1].messages if shared else 0
+            if reach and (reach, is_itself) > (common[-1].messages, False):
                 parent, common = entry, shared
-    if parent is None:
-        compactions, trace = live.compactions, Trace(live.messages)
-    else:
-        compactions, trace = parent.product.compactions, traces[parent.product.compactions]
+    compactions = live.compactions if parent is None else parent.product.compactions
+    trace = reading(compactions).trace
     inherited = common[-1]
     own = [index for index in (*trace.prompts, len(trace)) if index > inherited.messages]
     shift = inherited.position - inherited.messages
-    return Original(
+    original = Original(
         stored,
         compactions,
         inherited,
@@ -71,6 +92,7 @@ def recognise(stored: Stored, source: Source, archive: Archive) -> Original:
         None if parent is None else parent.id,
         live.head.cwd,
     )
+    return original, reading(compactions)
 
 
 def _state(parent: Entry | None, inherited: Boundary, news: object) -> str:
@@ -109,23 +131,35 @@ class History:
             self._sources[stay.entry_id] = self._archive.open(stay.entry_id, ORIGINAL)
         return self._sources[stay.entry_id]
 
-    def parts(self, start: int, lowering: Lowering | None = None) -> Iterator[Replay]:
-        """The history from a position on, as one replay for each stay that added to it."""
+    def _spans(self, start: int) -> Iterator[tuple[Stay, slice]]:
+        """Each stay that added to the history from a position on, and its messages that did."""
         for stay in self.stays:
             inherited = stay.original.inherited
             first = max(start, inherited.position)
             if first < stay.until:
                 shift = inherited.messages - inherited.position
-                whole = replay(
-                    stay.original.stored.tool,
-                    self.source_of(stay),
-                    stay.original.compactions,
-                    lowering,
-                )
-                yield replace(
-                    whole, messages=islice(whole.messages, first + shift, stay.until + shift)
-                )
+                yield stay, slice(first + shift, stay.until + shift)
+
+    def _part(self, stay: Stay, span: slice, lowering: Lowering | None = None) -> Replay:
+        original = stay.original
+        whole = replay(original.stored.tool, self.source_of(stay), original.compactions, lowering)
+        return replace(whole, messages=islice(whole.messages, span.start, span.stop))
+
+    def parts(self, start: int, lowering: Lowering | None = None) -> Iterator[Replay]:
+        """The history from a position on, as one replay for each stay that added to it."""
+        return (self._part(stay, span, lowering) for stay, span in self._spans(start))
 
     def messages(self, start: int) -> Iterator[Message]:
         for part in self.parts(start):
             yield from part.messages
+
+    def weights(self, start: int, own: Weights) -> Weights:
+        """Those of the history from a position on, given those of the original's own messages."""
+        weights = Weights(own.issuers)
+        for stay, span in self._spans(start):
+            if stay is self.stays[-1]:
+                weights.extend(own, span)
+            else:
+                for message in self._part(stay, span).messages:
+                    weights.add(message)
+        return weights

@@ -37,9 +37,8 @@ def things_said(message: Message) -> Iterator[tuple[object, ...]]:
 
 def words_of(prompt: Message) -> str:
     """A digest of a prompt that survives its blocks being joined."""
-    return digest_of(
-        "".join("".join(b.text.split()) for b in prompt.content if type(b) is TextContent)
-    )
+    texts = [block.text for block in prompt.content if type(block) is TextContent]
+    return digest_of("".join("".join(texts).split()))
 
 
 def opening_of(messages: Iterable[Message]) -> str:
@@ -54,9 +53,13 @@ class Trace:
     def __init__(self, messages: Iterable[Message]) -> None:
         self.prompts: dict[int, str] = {}
         """The words of each prompt, by its index."""
+        self.opening, self.last_record = "", 0
         self._after = [(0, "")]
         running, count = blake2b(digest_size=_DIGEST_BYTES), 0
         for index, message in enumerate(messages):
+            if not index:
+                self.opening = opening_of([message])
+            self.last_record = max(self.last_record, message.place.index or 0)
             if is_prompt(message):
                 self.prompts[index] = words_of(message)
             for thing in things_said(message):

@@ -13,8 +13,9 @@ from dragoman.lowering.history import lower_batches, lower_history
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.batching import batches
+from dragoman.transcripts.pdfs import ReadPdfs
 from dragoman.transcripts.replay import NOTE_MARK, Replay
-from dragoman.transcripts.toolset import Todos, Toolset
+from dragoman.transcripts.toolset import ReadFile, Todos, Toolset
 
 _NAMES_IN_NOTE: Final = 30
 _TODOS_IN_NOTE: Final = 30
@@ -29,6 +30,7 @@ class Crossing:
         self._toolset, self._lowering = toolset, lowering
         self._sources: dict[str, str] = {}
         self._todos: Todos = {}
+        self._pdfs = ReadPdfs(lowering)
         self.foreign_names: dict[str, None] = {}
 
     def with_native_tools(self, replay: Replay) -> Iterator[Message]:
@@ -48,6 +50,8 @@ class Crossing:
                             )
                             content = (*content[:index], native, *content[index + 1 :])
                 yield message if content is message.content else replace(message, content=content)
+            elif self._pdfs.awaited:
+                yield self._pdfs.named_in(message)
             else:
                 yield message
 
@@ -57,8 +61,12 @@ class Crossing:
         """The call as the target's own tool takes it. Without one, it is noted for the model."""
         if source is not None:
             action = source.action_of(call, cwd)
+            if type(action) is ReadFile:
+                self._pdfs.note(call.id, action.path)
             native = None if action is None else self._toolset.call_for(action, call.id)
             if native is not None:
+                if call.signature is None and not call.extensions.fields:
+                    return native
                 return replace(native, extensions=call.extensions, signature=call.signature)
             if call.name in source.planners:
                 source.planners[call.name](self._todos, call.arguments() or {})

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import count
 from typing import Final
 
 from dragoman.ir import json
@@ -39,9 +41,10 @@ class Destination(Frozen, frozen=True):
         time = canonical_time(head.started, canonical_time(first and first.timestamp, EPOCH))
         return cls(uuid_from(seed), time, head.cwd, head.title, model=model)
 
-    def id_prefix(self, purpose: str) -> str:
-        """The first 24 characters of a UUID, to be completed by 12 digits of a counter."""
-        return uuid_from(f"{self.id} {purpose}".encode())[:24]
+    def ids(self, purpose: str) -> Iterator[str]:
+        """UUIDs that differ only in their last 12 digits, which count from one."""
+        form = uuid_from(f"{self.id} {purpose}".encode())[:24] + "%012x"
+        return map(form.__mod__, count(1))
 
 
 def uuid_from(seed: bytes) -> str:

@@ -15,6 +15,7 @@ from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.features import TOOL_USE
 from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.contents import is_blank
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules
 from dragoman.transcripts import rules as r
@@ -143,6 +144,14 @@ class Mender:
                 line = b"".join(self.codec.encode(wires))
             yield b"\n" * (number - last - 1) + (line or b"\n")
             last = number
+
+
+def without_blank_output(message: Message) -> Message:
+    """A result without its blank blocks, unless it has nothing else."""
+    if type(message) is not ToolResultMessage or len(message.content) < 2:
+        return message
+    said = tuple([block for block in message.content if not is_blank(block)])
+    return replace(message, result=replace(message.result, content=said or message.content))
 
 
 class LinkSteps(Lowering):

@@ -4,27 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
-from typing import Any, Final, Literal, TypeAlias, TypeVar
+from typing import Any, Final, Literal, TypeAlias
 
 from msgspec.structs import replace
 
 from dragoman.ir import json
-from dragoman.ir.content import Content, TextContent, ToolResult
+from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.conversation import Conversation, Message, UserMessage
 from dragoman.ir.extensions import Value
-from dragoman.ir.place import Place
 from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.lowering.history import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
 from dragoman.lowering.policy import DegradePolicy, FieldNotRepresentable
-from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 from dragoman.lowering.state import without_foreign_state
 from dragoman.lowering.surrogates import well_formed
 from dragoman.lowering.target import Target
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.toolset import Toolset
-
-T = TypeVar("T")
 
 NOTE_MARK: Final = "[dragoman] This conversation was carried over"
 """Opens the note that a conversion adds. A reader withholds it, so notes never pile up."""
@@ -77,29 +73,6 @@ def unheeded() -> Lowering:
     return Lowering(Target("", -1, ""), DegradePolicy.permissive())
 
 
-def skip_damaged(number: int, lowering: Lowering, reason: object) -> None:
-    lowering.step(r.SKIP_DAMAGED_LINE, f"/{number - 1}", f"line {number} is {reason}")
-
-
-def decode_for_crossing(
-    decoder: json.TypedDecoder[T], line: bytes, number: int, lowering: Lowering
-) -> T | None:
-    """A line's value with well-formed text, or None if it is damaged. Either is reported."""
-    try:
-        return decoder.decode_usual(line)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        value = decoder.decode(line)
-    except json.JsonError as error:
-        skip_damaged(number, lowering, error)
-        return None
-    if json.holds_half_surrogate(value):
-        lowering.step(REPLACE_HALF_SURROGATE, f"/{number - 1}", f"line {number}")
-        return json.replace_half_surrogates(value)
-    return value
-
-
 def report_withheld(withheld: Mapping[Any, int], live: int, lowering: Lowering) -> None:
     """Report the records that do not cross, by kind, and what stays behind of the `live` ones."""
     for kind, count in withheld.items():
@@ -121,35 +94,36 @@ def by_voice(
     voice_of: Callable[[str], Voice],
     lowering: Lowering,
     usual: Voice = "person",
-) -> Iterator[UserMessage]:
+) -> list[UserMessage]:
     """A user-side message as one message a run of blocks in the same voice, without context.
 
     `voice_of` judges a text by its markup; all that it takes for the person's is `usual`.
     """
-    opening = message.content[0].as_text() if message.content else None
+    content, at = message.content, message.place
+    opening = content[0].as_text() if content else None
     if opening and opening.startswith((INJECTED_LABEL, SYSTEM_LABEL)) and usual == "person":
         usual = "notice"
-
-    def voice(block: Content) -> Voice:
-        if type(block) is not TextContent:
-            return usual
-        judged = "context" if block.text.startswith(NOTE_MARK) else voice_of(block.text)
-        return usual if judged == "person" else judged
-
-    at, position = message.place, 0
-    for speaker, run in groupby(message.content, voice):
-        blocks = tuple(run)
+    voices: list[Voice] = []
+    for block in content:
+        judged: Voice = "person"
+        if type(block) is TextContent:
+            judged = "context" if block.text.startswith(NOTE_MARK) else voice_of(block.text)
+        voices.append(usual if judged == "person" else judged)
+    if voices and voices.count("person") == len(voices):
+        return [message]
+    messages, start = [], 0
+    for speaker, run in groupby(voices):
+        end = start + len(list(run))
         if speaker == "context":
-            for index in range(position, position + len(blocks)):
+            for index in range(start, end):
                 lowering.step(r.WITHHOLD_INJECTED, at.block(index))
         else:
-            first = None if at.first is None else at.first + position
-            place = Place(at.container, at.index, at.inner, first)
+            place = at if at.first is None else replace(at, first=at.first + start)
             injected = None if speaker == "person" else speaker
-            yield UserMessage(
-                blocks, injected, id=message.id, timestamp=message.timestamp, place=place
-            )
-        position += len(blocks)
+            said = replace(message, content=content[start:end], injected=injected, place=place)
+            messages.append(said)
+        start = end
+    return messages
 
 
 def without_failure_mark(result: ToolResult) -> ToolResult | None:

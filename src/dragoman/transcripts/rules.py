@@ -18,6 +18,9 @@ USE_NATIVE_TOOL = flagged(
     "use-native-tool", "A call takes the target's own tool, without advice such as a timeout"
 )
 THINKING_TO_SCREEN = flagged("thinking-to-screen", "Reasoning is shown, but not sent to the model")
+LEAVE_FILE_ON_DISK = flagged(
+    "leave-file-on-disk", "A PDF that a call read, and the target cannot hold, is named instead"
+)
 ADD_NOTE = lossless("add-note", "A note tells the model where the conversation came from")
 SHORTEN_TO_FIT = flagged("shorten-to-fit", "A long message is shortened; the archive has it")
 CUT_TO_FIT = flagged("cut-to-fit", "Older messages are left out; the archive has them")

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from operator import getitem
 
 from dragoman.ir import json
+from dragoman.transcripts.lines import Span, first_object
 from dragoman.wire.source import Source
 
 
@@ -14,23 +17,20 @@ class Spans:
 
     def __init__(self, source: Source) -> None:
         self._read_at = source.read_at
-        self._packed = array("q")
-        self.add = self._packed.extend
+        self._packed = array("Q")  # An unsigned array takes a number several times faster.
+        self.add = self._packed.fromlist
         """Takes a line's number, offset and size."""
 
     def number(self, rank: int) -> int:
         return self._packed[3 * rank]
 
-    def lines(self, ranks: Iterable[int]) -> Iterator[tuple[int, bytes]]:
-        """The number and bytes of each."""
-        packed, read_at = self._packed, self._read_at
-        for rank in ranks:
-            at = 3 * rank
-            yield packed[at], read_at(packed[at + 1], packed[at + 2])
+    def of(self, ranks: Sequence[int]) -> Iterator[Span]:
+        """No line may be added while this is in use."""
+        packed = memoryview(self._packed)
+        numbers, offsets, sizes = (map(getitem, repeat(packed[n::3]), ranks) for n in range(3))
+        return zip(numbers, offsets, sizes, strict=True)
 
     def record(self, rank: int) -> json.JsonDict:
         """A line's whole object; an empty one for the rank -1, or if it is damaged."""
-        try:
-            return json.decode(next(self.lines([rank]))[1]) if rank >= 0 else {}
-        except json.JsonError:
-            return {}
+        _, offset, size = self._packed[3 * rank : 3 * rank + 3] if rank >= 0 else (0, 0, 0)
+        return first_object([self._read_at(offset, size)] if size else [])

@@ -73,12 +73,19 @@ def whole_list(key: str, text_key: str) -> Callable[[Todos, Json], None]:
     return update
 
 
-def strings(arguments: Json, keys: tuple[str, ...], optional: frozenset[str]) -> list[str] | None:
+def strings(
+    arguments: Json, keys: tuple[str, ...], optional: frozenset[str] = frozenset()
+) -> list[str] | None:
     """The values of `keys`, if all are strings and every other argument is `optional`."""
-    if type(arguments) is not dict or not arguments.keys() - keys <= optional:
+    if type(arguments) is not dict:
         return None
-    values = [value for key in keys if type(value := arguments.get(key)) is str]
-    return values if len(values) == len(keys) else None
+    values = []
+    for key in keys:
+        if type(value := arguments.get(key)) is not str:
+            return None
+        values.append(value)
+    is_exact = len(arguments) == len(keys) or optional.issuperset(arguments.keys() - keys)
+    return values if is_exact else None
 
 
 def absolute(path: str, cwd: str | None) -> str:

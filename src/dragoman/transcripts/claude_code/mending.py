@@ -96,8 +96,8 @@ class ClaudeMender(Mender):
         yield from self.doubled()
 
     def live(self) -> Iterator[tuple[int, Json]]:
-        for number, line in self._linked[0].live_lines():
-            yield number - 1, json.decode(line)
+        tree, _ = self._linked
+        return ((tree.spans.number(node) - 1, tree.record(node)) for node in tree.live)
 
     def messages(self, wire: Json) -> Sequence[Message]:
         """Claude Code goes by a record's type, whatever role its message names."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections import Counter
+from collections import defaultdict
 from typing import Any, Final
 
 from msgspec import UNSET, Struct
@@ -12,7 +12,8 @@ from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.claude_code.attachments import HEARD_HOOKS, SPOKEN
-from dragoman.transcripts.replay import Other, skip_damaged
+from dragoman.transcripts.lines import scanned
+from dragoman.transcripts.replay import Other
 from dragoman.transcripts.spans import Spans
 from dragoman.wire.source import Source
 
@@ -61,7 +62,7 @@ class Nodes:
     def __init__(self, source: Source, lowering: Lowering) -> None:
         self._lowering = lowering
         self.spans = Spans(source)
-        self._parents, self._groups, self._reply_ids = array("q"), array("q"), array("q")
+        self._parents, self._groups, self._reply_ids = array("q"), array("Q"), array("Q")
         self._kinds, self._sidechain = bytearray(), bytearray()
         self._nodes: dict[int, int] = {}
         self._unlinked: dict[int, object] = {}
@@ -70,19 +71,48 @@ class Nodes:
         self._latest: dict[str, bytes] = {}
         self._rewind: tuple[object, int] | None = None
         """The node that the person last went back to, and the number of nodes at that time."""
-        self._withheld: Counter[object] = Counter()
-        self._last_reply = NONE
-        for number, offset, line in source.lines():
-            try:
-                record = _LINE.decode(line)
-            except json.JsonError as error:
-                skip_damaged(number, lowering, error)
-                continue
+        self._withheld: dict[object, int] = defaultdict(int)
+        self._scan(source)
+
+    def _scan(self, source: Source) -> None:
+        nodes, kinds, groups, reply_ids = self._nodes, self._kinds, self._groups, self._reply_ids
+        parents, sidechain, add_span = self._parents, self._sidechain, self.spans.add
+        last_reply = NONE
+        for number, offset, line, record in scanned(source, _LINE, self._lowering):
             if type(record) is not _Line:
                 self._withheld[None] += 1
-            elif (kind := _kind_of(record)) != SILENT or self._links(record, line):
-                self._add(record, kind, number)
-                self.spans.add((number, offset, len(line)))
+                continue
+            kind = _kind_of(record)
+            if kind == SILENT and not self._links(record, line):
+                continue
+            node, named = len(kinds), record.parent_uuid
+            parent = nodes.get(hash(named), NONE) if type(named) is str else NONE
+            if record.subtype == "compact_boundary":
+                self._boundaries.append(node)
+                self._latest.pop("last-prompt", None)
+            elif parent == NONE and (named is not None or kind <= RESULT):
+                self._unlinked[node] = named
+            if type(record.uuid) is str and nodes.setdefault(hash(record.uuid), node) != node:
+                self._take_over(hash(record.uuid), node, number)
+            # A group is one reply, split over records, with its results and what hangs off them.
+            group, reply_id = node, 0
+            if kind == REPLY:
+                assert type(record.message) is _Message
+                named = record.message.id
+                reply_id = abs(hash(named)) if type(named) is str else node + 1
+                if last_reply != NONE and reply_ids[last_reply] == reply_id:
+                    group = groups[last_reply]
+                elif parent != NONE and reply_ids[parent] == reply_id:
+                    group = groups[parent]
+                last_reply = node
+            elif kind != PROMPT and parent != NONE and (reply_id := reply_ids[parent]):
+                group = groups[parent]
+            groups.append(group)
+            reply_ids.append(reply_id)
+            kinds.append(kind)
+            parents.append(parent)
+            sidechain.append(record.is_sidechain is True)
+            add_span([number, offset, len(line)])
 
     def _links(self, record: _Line, line: bytes) -> bool:
         """Takes note of a record that does not speak. Gives whether it is a node all the same."""
@@ -101,34 +131,10 @@ class Nodes:
             return False
         return True
 
-    def _add(self, record: _Line, kind: int, number: int) -> None:
-        node, parent = len(self._kinds), self._node_of(record.parent_uuid)
-        if record.subtype == "compact_boundary":
-            self._boundaries.append(node)
-            self._latest.pop("last-prompt", None)
-        elif parent == NONE and (record.parent_uuid is not None or kind <= RESULT):
-            self._unlinked[node] = record.parent_uuid
-        if type(record.uuid) is str:
-            if (earlier := self._nodes.get(key := hash(record.uuid))) is not None:
-                self._lowering.step(r.REPEATED_RECORD_ID, f"/{number - 1}", f"line {number}")
-                self._replaced.add(earlier)
-            self._nodes[key] = node
-        # A group is one reply, split over records, with its results and what hangs off them.
-        groups, reply_ids, group, reply_id = self._groups, self._reply_ids, node, 0
-        if kind == REPLY:
-            assert type(record.message) is _Message
-            reply_id = hash(record.message.id) if type(record.message.id) is str else node + 1
-            for sibling in (parent, self._last_reply):
-                if sibling != NONE and reply_ids[sibling] == reply_id:
-                    group = groups[sibling]
-            self._last_reply = node
-        elif kind != PROMPT and parent != NONE and reply_ids[parent]:
-            group, reply_id = groups[parent], reply_ids[parent]
-        groups.append(group)
-        reply_ids.append(reply_id)
-        self._kinds.append(kind)
-        self._parents.append(parent)
-        self._sidechain.append(record.is_sidechain is True)
+    def _take_over(self, key: int, node: int, number: int) -> None:
+        self._lowering.step(r.REPEATED_RECORD_ID, f"/{number - 1}", f"line {number}")
+        self._replaced.add(self._nodes[key])
+        self._nodes[key] = node
 
     def _retract(self, uuids: list[object]) -> None:
         """A refused reply stays in the file when another model answers in its place."""

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any, Final
 
 from msgspec import Struct
 
 from dragoman.ir import json
-from dragoman.ir.content import Content, TextContent, ToolResultContent
+from dragoman.ir.content import Content, TextContent
 from dragoman.ir.conversation import AssistantMessage, Conversation, Message, UserMessage
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw
 from dragoman.ir.place import Place
 from dragoman.lowering.lowering import Lowering
-from dragoman.providers.anthropic.messages import STOP_REASONS, split_results
+from dragoman.lowering.splitting import user_messages
+from dragoman.providers.anthropic.messages import STOP_REASONS
 from dragoman.transcripts.claude_code.attachments import told
 from dragoman.transcripts.claude_code.records import MESSAGES, NAME
 from dragoman.transcripts.claude_code.tools import TOOLSET
 from dragoman.transcripts.claude_code.tree import Tree
+from dragoman.transcripts.lines import decoded
 from dragoman.transcripts.replay import (
     Other,
     Replay,
     Voice,
     by_voice,
-    decode_for_crossing,
     text_or_none,
 )
 from dragoman.wire.source import Source
@@ -62,6 +62,11 @@ class _SpokenWithUsage(Spoken, gc=False, rename="camel"):
 
 _REMINDER: Final = "<system-reminder>"
 _LEADING_REMINDERS: Final = r"(?s)(?:<system-reminder>.*?</system-reminder>\s*)+"
+_PROMPTING_COMMAND: Final = (
+    r"(?s)<command-message>[^<]*</command-message>\s*<command-name>([^<]+)</command-name>\s*"
+    r"(?:<command-args>(.*)</command-args>\s*)?"
+)
+"""A command that is a prompt. One that Claude Code runs itself opens with its name instead."""
 _NOTICES: Final = (
     "<command-",
     "<local-command-",
@@ -78,6 +83,9 @@ _NOTICES: Final = (
 )
 
 
+_lift_content: Final = MESSAGES.content.lift
+
+
 def replay(source: Source, lowering: Lowering, compactions: int | None = None) -> Replay:
     tree = Tree(source, lowering, compactions)
     tree.report()
@@ -89,29 +97,26 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         cwd=text_or_none(opening.get("cwd") or last.get("cwd")),
         started=text_or_none(opening.get("timestamp")),
     )
-    members = _SpokenWithUsage if compactions == 0 else Spoken
-    return Replay(
-        head, _messages(tree, json.TypedDecoder(members), lowering), TOOLSET, tree.compactions
+    decoder = json.TypedDecoder[Spoken](_SpokenWithUsage if compactions == 0 else Spoken)
+    messages = (
+        message
+        for number, record in decoded(source, tree.spans.of(tree.live), decoder, lowering)
+        if record is not None
+        for message in messages_of(record, number - 1, lowering)
     )
-
-
-def _messages(
-    tree: Tree, decoder: json.TypedDecoder[Spoken], lowering: Lowering
-) -> Iterator[Message]:
-    for number, line in tree.live_lines():
-        record = decode_for_crossing(decoder, line, number, lowering)
-        if record is not None:
-            yield from messages_of(record, number - 1, lowering)
+    return Replay(head, messages, TOOLSET, tree.compactions)
 
 
 def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]:
-    time = record.timestamp if type(record.timestamp) is str else None
-    wire, inner, voice = _content_of(record)
+    message, time = record.message, record.timestamp if type(record.timestamp) is str else None
+    if isinstance(message, _Message):
+        wire, inner = message.content, "/message/content"
+    else:
+        wire, inner = _beside_message(record)
     place = Place("", index, inner, 0 if type(wire) is list else None)
-    content = MESSAGES.content.lift(wire)
+    content = _lift_content(wire)
     if content is None:
         content = () if wire is None else (Raw(NAME, wire),)
-    message = record.message
     if record.type == "assistant" and isinstance(message, _Message):
         reply = AssistantMessage(
             content,
@@ -123,53 +128,57 @@ def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]
             place=place,
         )
         return [reply]
-    whole = UserMessage(content, id=text_or_none(record.uuid), timestamp=time, place=place)
-    parts = (
-        split_results(whole, NO_EXTENSIONS) if ToolResultContent in map(type, content) else (whole,)
-    )
     messages: list[Message] = []
-    for part in parts:
+    for part in user_messages(content, place, NO_EXTENSIONS, NO_EXTENSIONS, time):
         if type(part) is UserMessage:
-            messages += by_voice(_reminders_apart(part), _voice_of, lowering, voice)
+            said = _as_typed(part, text_or_none(record.uuid))
+            messages += by_voice(said, _voice_of, lowering, _speaker_of(record))
         else:
             messages.append(part)
     return messages
 
 
-def _content_of(record: Spoken) -> tuple[json.Json, str, Voice]:
-    """A record's content, the way to it, and whose it is unless its markup says otherwise."""
+def _beside_message(record: Spoken) -> tuple[json.Json, str]:
+    """The content of a record without a message, and the way to it."""
+    attachment = record.attachment
+    if type(attachment) is not dict:
+        return record.content, "/content"
+    if attachment.get("type") == "queued_command":
+        return attachment.get("prompt"), "/attachment/prompt"
+    return told(attachment), "/attachment"
+
+
+def _speaker_of(record: Spoken) -> Voice:
+    """Whose a record's content is, unless its markup says otherwise."""
     if isinstance(record.message, _Message):
-        voice: Voice = (
-            "summary" if record.is_compact_summary else "notice" if record.is_meta else "person"
-        )
-        return record.message.content, "/message/content", voice
+        return "summary" if record.is_compact_summary else "notice" if record.is_meta else "person"
     queued = record.attachment
-    if type(queued) is dict and queued.get("type") != "queued_command":
-        return told(queued), "/attachment", "notice"
-    if type(queued) is dict:
-        origin = queued.get("origin")
-        by_person = (
-            queued.get("commandMode", "prompt") == "prompt"
-            and not queued.get("isMeta")
-            and (type(origin) is not dict or origin.get("kind") == "human")
-        )
-        return queued.get("prompt"), "/attachment/prompt", "person" if by_person else "notice"
-    return record.content, "/content", "notice"
+    if type(queued) is not dict or queued.get("type") != "queued_command":
+        return "notice"
+    origin = queued.get("origin")
+    by_person = (
+        queued.get("commandMode", "prompt") == "prompt"
+        and not queued.get("isMeta")
+        and (type(origin) is not dict or origin.get("kind") == "human")
+    )
+    return "person" if by_person else "notice"
 
 
-def _reminders_apart(message: UserMessage) -> UserMessage:
-    """Some clients put reminders and the person's words into one text."""
+def _as_typed(message: UserMessage, uuid: str | None) -> UserMessage:
+    """The person's words, out of the markup that Claude Code puts into the same text."""
     blocks: list[Content] = []
     for block in message.content:
-        found = type(block) is TextContent and re.match(_LEADING_REMINDERS, block.text)
-        if found and (words := found.string[found.end() :]):
-            blocks += (TextContent(found[0]), TextContent(words))
-        else:
-            blocks.append(block)
-    if len(blocks) == len(message.content):
-        return message
-    place = Place("", message.place.index, message.place.inner)
-    return UserMessage(tuple(blocks), id=message.id, timestamp=message.timestamp, place=place)
+        marked = block.text if type(block) is TextContent and block.text[:1] == "<" else ""
+        if marked and (found := re.match(_LEADING_REMINDERS, marked)) and found.end() < len(marked):
+            blocks.append(TextContent(found[0]))
+            block = TextContent(marked := marked[found.end() :])
+        if marked and (found := re.fullmatch(_PROMPTING_COMMAND, marked)):
+            block = TextContent(f"{found[1]} {found[2]}" if found[2] else found[1])
+        blocks.append(block)
+    place = message.place
+    if len(blocks) > len(message.content):
+        place = Place("", place.index, place.inner)
+    return UserMessage(tuple(blocks), id=uuid, timestamp=message.timestamp, place=place)
 
 
 def _voice_of(text: str) -> Voice:

@@ -18,7 +18,6 @@ from dragoman.transcripts.toolset import (
     whole_list,
 )
 
-_NOTHING: Final[frozenset[str]] = frozenset()
 _SHELL_ADVICE: Final = frozenset(
     {"description", "timeout", "run_in_background", "dangerouslyDisableSandbox"}
 )
@@ -31,9 +30,9 @@ def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
         if found and not arguments.get("run_in_background"):
             description = arguments.get("description")
             return Shell(found[0], description if type(description) is str else None)
-    elif name == "Read" and (found := strings(arguments, ("file_path",), _NOTHING)):
+    elif name == "Read" and (found := strings(arguments, ("file_path",))):
         return ReadFile(*found)
-    elif name == "Write" and (found := strings(arguments, ("file_path", "content"), _NOTHING)):
+    elif name == "Write" and (found := strings(arguments, ("file_path", "content"))):
         return WriteFile(*found)
     elif name == "Edit":
         found = strings(

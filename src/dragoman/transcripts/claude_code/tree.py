@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
-from itertools import dropwhile
+from itertools import dropwhile, repeat
+from operator import mod
 
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
@@ -18,6 +18,7 @@ from dragoman.transcripts.claude_code.nodes import (
     TITLES,
     Nodes,
 )
+from dragoman.transcripts.lines import first_object
 from dragoman.transcripts.replay import report_withheld, text_or_none
 from dragoman.wire.source import Source
 
@@ -38,10 +39,6 @@ class Tree(Nodes):
         self.chain = self._walk()
         self.live = self._order(self.chain)
         self.first = self.live[0] if self.live else NONE
-
-    def live_lines(self) -> Iterator[tuple[int, bytes]]:
-        """The number and bytes of each line that speaks, in the order of replay."""
-        return self.spans.lines(self.live)
 
     def record(self, node: int) -> json.JsonDict:
         return self.spans.record(node)
@@ -79,10 +76,7 @@ class Tree(Nodes):
         return self._sidechain.rfind(self._sidechain[node], 0, node)
 
     def _latest_member(self, kind: str, key: str) -> object:
-        try:
-            return json.decode(self._latest[kind]).get(key) if kind in self._latest else None
-        except json.JsonError:
-            return None
+        return first_object([self._latest[kind]]).get(key) if kind in self._latest else None
 
     def _title(self) -> str | None:
         titles = {
@@ -156,13 +150,13 @@ class Tree(Nodes):
         return self._node_of(segment.get("anchorUuid")), nodes
 
     def _walk(self) -> array[int]:
-        chain, seen, parents = array("q"), bytearray(len(self._parents)), self._parents
-        node = self.leaf
+        chain, seen, parents = array("Q"), bytearray(len(self._parents)), self._parents
+        node, bridged = self.leaf, self.bridged
         while node != NONE:
             chain.append(node)
             seen[node] = True
             parent = parents[node]
-            broken = node in self.bridged
+            broken = node in bridged
             while parent != NONE and seen[parent]:
                 parent, broken = self._before(min(node, parent)), True
             if broken and parent != NONE:
@@ -175,21 +169,19 @@ class Tree(Nodes):
     def _order(self, chain: array[int]) -> array[int]:
         """The chain's nodes that speak, with the calls and results that lie off it."""
         count, groups, kinds = len(self._kinds), self._groups, self._kinds
-        ranks, on_chain = array("q", bytes(8 * count)), bytearray(count)
+        ranks, on_chain = array("Q", bytes(8 * count)), bytearray(count)
         for rank, node in zip(range(len(chain), 0, -1), reversed(chain), strict=True):
             ranks[groups[node]] = rank
             on_chain[node] = True
         # What follows a parallel result hangs off that result, and so lies off the chain too.
-        beside, parents = bytearray(count + 1), self._parents
+        beside, parents, keys = bytearray(count + 1), self._parents, []
         for node, kind in enumerate(kinds):
-            if not on_chain[node] and kind != PROMPT and kind != REPLY:
-                beside[node] = kind == RESULT or beside[parents[node]]
-        keys = [
-            (rank * SILENT + kind) * count + node
-            for node, kind in enumerate(kinds)
-            if kind != SILENT
-            and (rank := ranks[groups[node]])
-            and (on_chain[node] or ((kind == REPLY or beside[node]) and node not in self._replaced))
-        ]
+            if not on_chain[node]:
+                if kind != PROMPT and kind != REPLY:
+                    beside[node] = kind == RESULT or beside[parents[node]]
+                if not (kind == REPLY or beside[node]) or node in self._replaced:
+                    continue
+            if kind != SILENT and (rank := ranks[groups[node]]):
+                keys.append((rank * SILENT + kind) * count + node)
         keys.sort()
-        return array("q", (key % count for key in keys))
+        return array("Q", map(mod, keys, repeat(count)))

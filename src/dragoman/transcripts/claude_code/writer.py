@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Final
 
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResult, ToolResultContent
@@ -61,8 +61,7 @@ def compose(
 class Writer:
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
         self._destination, self._lowering = destination, lowering
-        self._uuid = destination.id_prefix("record") + "%012x"
-        self._numbers = count(1)
+        self._uuids = destination.ids("record")
         self._time = destination.time
         self._calls: dict[str, JsonDict] = {}
         self._said: list[JsonDict] = []
@@ -118,7 +117,7 @@ class Writer:
         for message in messages:
             if type(message) is not AssistantMessage and self._said:
                 yield self._reply()
-            if message.timestamp is not None:
+            if message.timestamp is not None and message.timestamp != self._time:
                 self._time = canonical_time(message.timestamp, self._time)
             if type(message) is AssistantMessage:
                 for index, block in enumerate(message.content):
@@ -146,7 +145,7 @@ class Writer:
     def _node(self, kind: str, key: str, body: Json) -> JsonDict:
         record = self._common.copy()
         record["parentUuid"], record["type"], record[key] = self.parent, kind, body
-        record["uuid"] = self.parent = self._uuid % next(self._numbers)
+        record["uuid"] = self.parent = next(self._uuids)
         record["timestamp"] = self._time
         return record
 
@@ -192,8 +191,9 @@ class Writer:
 
     def _reply(self) -> JsonDict:
         """One record holds a whole reply, so that its parallel calls all lie on the chain."""
+        unique = next(self._uuids)
         body = {
-            "id": f"msg_{self._uuid[:8]}{next(self._numbers):016x}",
+            "id": f"msg_{unique[:8]}0000{unique[24:]}",
             "type": "message",
             "role": "assistant",
             "content": self._said,

@@ -6,6 +6,8 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final, TypeAlias
 
+from dragoman.transcripts.lines import Span
+
 Entry: TypeAlias = tuple[int, int, int, int]
 """A line's number, offset and size, and which part of the line is meant."""
 
@@ -24,7 +26,7 @@ class Entries:
     def __init__(self, is_prompt: Callable[[Entry], bool]) -> None:
         self._is_prompt = is_prompt
         self._packed = array("q")
-        self.add = self._packed.extend
+        self.add = self._packed.fromlist
         self._prompts_until = 0
         """All before this are prompts that an earlier compaction kept."""
         self._compactions: list[tuple[int, array[int], int]] = []
@@ -34,8 +36,12 @@ class Entries:
     def __len__(self) -> int:
         return len(self._packed) // _WIDTH
 
-    def __iter__(self) -> Iterator[Entry]:
-        return _unpacked(self._packed)
+    def spans(self) -> Iterator[Span]:
+        packed = memoryview(self._packed)
+        return zip(packed[::_WIDTH], packed[1::_WIDTH], packed[2::_WIDTH], strict=True)
+
+    def parts(self) -> Iterable[int]:
+        return memoryview(self._packed)[3::_WIDTH]
 
     @property
     def compacted(self) -> int:
@@ -55,7 +61,7 @@ class Entries:
         replaced = self._packed[start:]
         del self._packed[start:]
         for entry in replacement:
-            self.add(entry)
+            self._packed.extend(entry)
         if replaced:
             self._compactions.append((start, replaced, len(self._packed)))
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from typing import Final
 
 from dragoman.errors import InputError
 from dragoman.ir import json
+from dragoman.transcripts.lines import first_object
 from dragoman.wire.source import Source
 
 _MAX_DEPTH: Final = 256
@@ -19,14 +21,9 @@ class MissingBase(InputError):
 
 def meta_of(source: Source) -> json.JsonDict:
     """The payload of the opening `session_meta`, or nothing if the file opens otherwise."""
-    for _, _, line in source.lines():
-        try:
-            first = json.decode(line)
-        except json.JsonError:
-            break
-        if type(first) is dict and first.get("type") == "session_meta":
-            return first["payload"] if type(first.get("payload")) is dict else {}
-        break
+    match first_object(line for _, _, line in islice(source.lines(), 1)):
+        case {"type": "session_meta", "payload": dict(meta)}:
+            return meta
     return {}
 
 
@@ -47,11 +44,7 @@ def inherited_lines(source: Source, forks: tuple[str, ...] = ()) -> Iterator[byt
 
 
 def _ordinal(line: bytes) -> int:
-    try:
-        record = json.decode(line)
-    except json.JsonError:
-        return -1
-    ordinal = record.get("ordinal") if type(record) is dict else None
+    ordinal = first_object([line]).get("ordinal")
     return ordinal if type(ordinal) is int else -1
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
 from functools import lru_cache
 from typing import Any, Final
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, field
 
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
@@ -16,7 +15,8 @@ from dragoman.transcripts import rules as r
 from dragoman.transcripts.codex.accounts import Accounts
 from dragoman.transcripts.codex.entries import ITEM, MAIL, SUMMARY, Entries, Entry
 from dragoman.transcripts.codex.voices import is_prompt
-from dragoman.transcripts.replay import Other, report_withheld, skip_damaged
+from dragoman.transcripts.lines import first_object, scanned
+from dragoman.transcripts.replay import Other, report_withheld
 from dragoman.wire.source import Source
 
 
@@ -56,8 +56,8 @@ _LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
 
 _PLAIN_ITEM: Final = re.compile(
     rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"response_item","payload":\{"type":"'
-    rb'(?:function_call|function_call_output|reasoning|custom_tool_call)"'
-).match
+    rb'(?:function_call|function_call_output|reasoning|custom_tool_call)"(?s:.*)\}\n'
+).fullmatch
 """Items that always cross and say nothing of others, so only the second pass need decode them."""
 
 _NOT_CONVERSATION: Final = (
@@ -72,18 +72,18 @@ _RUN_ITEMS: Final = ("CommandExecution", "FileChange", "McpToolCall", "DynamicTo
 
 
 class Log:
-    """`inherited` is the number of opening lines that came from another file."""
+    """`inherited` is the number of opening lines from another file. They count up to 0."""
 
     def __init__(
         self, source: Source, inherited: int, lowering: Lowering, compactions: int | None
     ) -> None:
-        self._source, self._inherited, self._lowering = source, inherited, lowering
+        self.source, self._inherited, self._lowering = source, inherited, lowering
         self._applied = compactions
-        self._entries = Entries(self._is_prompt)
+        self.entries = Entries(self._is_prompt)
         self._payload_at = lru_cache(1)(
             lambda offset, size: _payload_of(source.read_at(offset, size))
         )
-        self._withheld: Counter[object] = Counter()
+        self._withheld: dict[object, int] = defaultdict(int)
         self._last_run_failed = False
         self.failed_calls: set[str] = set()
         self.compactions = 0
@@ -92,45 +92,33 @@ class Log:
         self.accounts = Accounts()
         """Kept only for a whole history, which is for people to read: no target takes them."""
         self._scan()
-        gone = {"compacted": self._entries.compacted, "rolled back": self._entries.rolled_back}
-        report_withheld({**self._withheld, **gone}, len(self._entries), lowering)
-
-    def live_lines(self) -> Iterator[tuple[int, bytes, int]]:
-        """Each entry's line number (below one if inherited), its line, and its part."""
-        read_at, last, line = self._source.read_at, -1, b""
-        for number, offset, size, part in self._entries:
-            if offset != last:
-                last, line = offset, read_at(offset, size)
-            yield number, line, part
+        gone = {"compacted": self.entries.compacted, "rolled back": self.entries.rolled_back}
+        report_withheld({**self._withheld, **gone}, len(self.entries), lowering)
 
     def _scan(self) -> None:
-        decode, withheld, inherited = _LINE.decode, self._withheld, self._inherited
-        add, keeps_accounts = self._entries.add, self._applied == 0
-        for number, offset, line in self._source.lines():
-            if _PLAIN_ITEM(line) and line.endswith(b"}\n") and not keeps_accounts:
-                add((number - inherited, offset, len(line), ITEM))
-                continue
-            try:
-                record = decode(line)
-            except json.JsonError as error:
-                skip_damaged(number - inherited, self._lowering, error)
+        withheld, add, keeps_accounts = self._withheld, self.entries.add, self._applied == 0
+        is_plain = None if keeps_accounts else _PLAIN_ITEM
+        lines = scanned(self.source, _LINE, self._lowering, is_plain, self._inherited)
+        for number, offset, line, record in lines:
+            if record is UNSET:
+                add([number, offset, len(line), ITEM])
                 continue
             kind = record.type if type(record) is _Line and type(record.type) is str else None
             payload = record.payload if type(record) is _Line else None
             if keeps_accounts and type(payload) is _Payload:
-                self._account(kind, payload, number - inherited, line)
+                self._account(kind, payload, number, line)
             if type(payload) is not _Payload:
                 withheld[kind] += 1
-            elif kind == "response_item":
-                if self._crosses(payload, number - inherited):
-                    add((number - inherited, offset, len(line), ITEM))
             elif kind == "event_msg":
                 withheld[kind] += 1
                 self._event(payload)
+            elif kind == "response_item":
+                if self._crosses(payload, number):
+                    add([number, offset, len(line), ITEM])
             elif kind == "inter_agent_communication":
-                add((number - inherited, offset, len(line), MAIL))
+                add([number, offset, len(line), MAIL])
             elif kind == "compacted":
-                self._compact(number - inherited, offset, line)
+                self._compact(number, offset, line)
             else:
                 withheld[kind] += 1
                 if kind == "session_meta":
@@ -178,7 +166,7 @@ class Log:
             if type(item) is _Outcome and item.type in _RUN_ITEMS and item.source != "user_shell":
                 self._ran(item.id, _failed(item))
         elif kind == "thread_rolled_back" and type(event.num_turns) is int:
-            self._entries.roll_back(event.num_turns)
+            self.entries.roll_back(event.num_turns)
         elif kind == "thread_name_updated":
             self.title = event.thread_name
 
@@ -208,12 +196,12 @@ class Log:
         if any(item.type in _ENCRYPTED_SUMMARIES for item in items.values()):
             self._lowering.step(r.UNDO_COMPACTION, pointer(number))
         elif self._applied is not None and self.compactions > self._applied:
-            self._entries.add((number, offset, len(line), SUMMARY))
+            self.entries.add([number, offset, len(line), SUMMARY])
         elif type(history) is not list:
-            self._entries.keep_prompts((number, offset, len(line), SUMMARY))
+            self.entries.keep_prompts((number, offset, len(line), SUMMARY))
         else:
             crossing = [part for part, item in items.items() if self._crosses(item, number)]
-            self._entries.replace_all((number, offset, len(line), part) for part in crossing)
+            self.entries.replace_all((number, offset, len(line), part) for part in crossing)
 
 
 def pointer(number: int) -> str:
@@ -222,10 +210,7 @@ def pointer(number: int) -> str:
 
 
 def _payload_of(line: bytes) -> json.JsonDict:
-    try:
-        payload: json.JsonDict = json.decode(line)["payload"]
-    except json.JsonError:
-        return {}
+    payload: json.JsonDict = first_object([line]).get("payload", {})
     return payload
 
 

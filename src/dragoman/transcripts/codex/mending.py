@@ -26,8 +26,14 @@ from dragoman.transcripts.codex.log import Log
 from dragoman.transcripts.codex.records import ITEMS
 from dragoman.transcripts.codex.writer import Writer
 from dragoman.transcripts.destination import EPOCH
-from dragoman.transcripts.lines import objects_in
-from dragoman.transcripts.mending import LENIENT, MALFORMED, Correction, Mender
+from dragoman.transcripts.lines import first_object, objects_in
+from dragoman.transcripts.mending import (
+    LENIENT,
+    MALFORMED,
+    Correction,
+    Mender,
+    without_blank_output,
+)
 from dragoman.transcripts.replay import unheeded
 
 _OUTPUTS: Final = {
@@ -75,8 +81,13 @@ class CodexMender(Mender):
 
     def live(self) -> Iterator[tuple[int, Json]]:
         log = Log(*forks.with_inherited(self.source), unheeded(), None)
-        for (number, line), _ in groupby(log.live_lines(), lambda entry: entry[:2]):
-            yield from ((number - 1, wire) for wire in objects_in([line]))
+        for (number, offset, size), _ in groupby(log.entries.spans()):
+            if wire := first_object([log.source.read_at(offset, size)]):
+                yield number - 1, wire
+
+    def messages(self, wire: Json) -> Sequence[Message]:
+        """In code mode, a command that printed nothing leaves a blank part, which is taken."""
+        return [without_blank_output(message) for message in super().messages(wire)]
 
     def needs_signatures(self, wire: Json) -> bool:
         """An open model's reasoning goes back as its plain `content`."""

@@ -27,11 +27,11 @@ from dragoman.transcripts.codex.entries import ITEM, MAIL, SUMMARY
 from dragoman.transcripts.codex.log import Log
 from dragoman.transcripts.codex.records import ITEMS, NAME
 from dragoman.transcripts.codex.tools import TOOLSET
-from dragoman.transcripts.codex.voices import IDE_CONTEXT, IDE_REQUEST, declared_voice, voice_of
+from dragoman.transcripts.codex.voices import context_end, declared_voice, voice_of
+from dragoman.transcripts.lines import decoded, objects_in
 from dragoman.transcripts.replay import (
     Replay,
     by_voice,
-    decode_for_crossing,
     text_or_none,
     without_failure_mark,
 )
@@ -60,14 +60,15 @@ _PLAIN_PARTS: Final[dict[int, tuple[str, Literal["summary", "notice"]]]] = {
     MAIL: ("content", "notice"),
 }
 
+_HEADERS: Final = r"(?:(?:Command|Chunk ID|Wall time)[: ].*\n){0,3}"
 # An output has no error flag; these are the ways in which Codex words a failure.
 _FAILED: Final = re.compile(
-    r"(?:(?:Command|Chunk ID|Wall time)[: ].*\n){0,3}"
-    r"(?:Process exited with code|Exit code:) -?[1-9]"
+    rf"{_HEADERS}(?:Process exited with code|Exit code:) -?[1-9]"
     r"|Script (?:failed|terminated)|aborted(?: by user|$)|apply_patch verification failed"
     r"|failed in sandbox|failed to parse function arguments|execution error:|unsupported call:"
     r"|(?:exec_command|write_stdin) failed|(?:exec command|patch) rejected|tool call error:"
 ).match
+_RUNNING: Final = re.compile(f"{_HEADERS}Process running with session ID").match
 _SCRIPT_EXIT: Final = re.compile(
     r'\{"chunk_id":"\w*","wall_time_seconds":[^,]*,"exit_code":(-?\d+)'
 ).match
@@ -90,24 +91,18 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
 
 def thread_names(home: str) -> dict[object, object]:
     """The names that people gave their threads, by id."""
-    names: dict[object, object] = {}
     index = os.path.join(home, "session_index.jsonl")
-    if os.path.isfile(index):
-        with Source.open(index) as source:
-            for _, _, line in source.lines():
-                try:
-                    entry = json.decode(line)
-                    names[entry["id"]] = entry["thread_name"]
-                except (json.JsonError, TypeError, KeyError):
-                    continue
-    return names
+    if not os.path.isfile(index):
+        return {}
+    with Source.open(index) as source:
+        entries = objects_in(line for _, _, line in source.lines())
+        return {text_or_none(e.get("id")): e["thread_name"] for e in entries if "thread_name" in e}
 
 
 def _messages(log: Log, lowering: Lowering) -> Iterator[Message]:
-    last, record, failed_calls, accounts = b"", None, log.failed_calls, log.accounts.by_line
-    for number, line, part in log.live_lines():
-        if line is not last:
-            last, record = line, decode_for_crossing(SPOKEN, line, number, lowering)
+    failed_calls, accounts = log.failed_calls, log.accounts.by_line
+    records = decoded(log.source, log.entries.spans(), SPOKEN, lowering)
+    for part, (number, record) in zip(log.entries.parts(), records, strict=True):
         if record is None or type(record.payload) is not dict:
             continue
         time = record.timestamp if type(record.timestamp) is str else None
@@ -135,9 +130,8 @@ def messages_of(
     item: json.JsonDict, time: str | None, place: Place, failed_calls: set[str], lowering: Lowering
 ) -> Iterable[Message]:
     voice = declared_voice(item) if item.get("role") == "user" else "notice"
-    if not _BOOKKEEPING.isdisjoint(item):
-        for key in _BOOKKEEPING:
-            item.pop(key, None)
+    for key in _BOOKKEEPING.intersection(item):
+        del item[key]
     if item.get("type") == "reasoning":
         _show_raw_reasoning(item)
     elif item.get("content", ()) is None:
@@ -158,7 +152,7 @@ def messages_of(
                 call_id, _judged(result, call_id in failed_calls), timestamp=time, place=place
             ),
         )
-    return by_voice(_ide_context_apart(message, time, place), voice_of, lowering, voice)
+    return by_voice(_as_typed(message, time, place), voice_of, lowering, voice)
 
 
 def _show_raw_reasoning(item: json.JsonDict) -> None:
@@ -183,7 +177,8 @@ def _judged(result: ToolResult, event_failed: bool) -> ToolResult:
     text = first.text if type(first) is TextContent else ""
     if text[:1] == "[" and (marked := without_failure_mark(result)):
         return marked
-    failed = event_failed
+    # A command that outlives its call fails, if it does, in the answer to a later one.
+    failed = event_failed and not _RUNNING(text)
     if text.startswith("Script completed"):
         exits = [
             found[1]
@@ -200,17 +195,12 @@ def _judged(result: ToolResult, event_failed: bool) -> ToolResult:
     return ToolResult(result.content, True, result.structured_content, extensions=result.extensions)
 
 
-def _ide_context_apart(message: Message, time: str | None, at: Place) -> UserMessage:
-    """The IDE extension puts its context and the person's words into one text."""
+def _as_typed(message: Message, time: str | None, at: Place) -> UserMessage:
+    """The app and the IDE extension put their context and the person's words into one text."""
     blocks: list[Content] = []
     for block in message.content:
-        if (
-            type(block) is TextContent
-            and block.text.startswith(IDE_CONTEXT)
-            and IDE_REQUEST in block.text
-        ):
-            context, request, words = block.text.partition(IDE_REQUEST)
-            blocks += (TextContent(context + request), TextContent(words))
+        if type(block) is TextContent and (end := context_end(block.text)):
+            blocks += [TextContent(text) for text in (block.text[:end], block.text[end:]) if text]
         else:
             blocks.append(block)
     place = at if len(blocks) == len(message.content) else Place("", at.index, at.inner)

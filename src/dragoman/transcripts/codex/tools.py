@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.content import ToolUseContent
 from dragoman.ir.json import Json
+from dragoman.transcripts.codex.scripts import only_call
 from dragoman.transcripts.toolset import (
     Action,
     EditFile,
@@ -35,22 +35,19 @@ _SHELL_ADVICE: Final = frozenset(
 _COMMAND_KEYS: Final = {"exec_command": "cmd", "shell_command": "command", "shell": "command"}
 _SHELL_KEYS: Final = _SHELL_ADVICE | {*_COMMAND_KEYS.values()}
 _SHELLS: Final = ("bash", "sh", "zsh")
-_ONE_CALL: Final = (
-    r"(?s)\s*(?:text\(await tools\.(\w+)\((.*)\)\)"
-    r"|const (\w+) = await tools\.(\w+)\((.*)\);\s*text\(\3(?:\.output)?\));?\s*"
-)
 
 
 def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
     name, given = call.name, call.input
+    arguments: Json
     if call.namespace not in (None, "functions"):
         return None
-    if name == "apply_patch" and call.freeform:
-        return _patch(given, cwd)
-    if name == "exec" and call.freeform:
-        name, arguments = _only_call(given)
-    elif name in _COMMAND_KEYS:
+    if name in _COMMAND_KEYS:
         arguments = call.arguments()
+    elif name == "apply_patch" and call.freeform:
+        return _patch(given, cwd)
+    elif name == "exec" and call.freeform:
+        name, arguments = only_call(given)
     else:
         return None
     # An escape in the call's text can spell half a surrogate pair.
@@ -59,17 +56,6 @@ def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
     if name in _COMMAND_KEYS and type(arguments) is dict:
         return _shell(_COMMAND_KEYS[name], arguments, cwd)
     return _patch(arguments, cwd) if name == "apply_patch" and type(arguments) is str else None
-
-
-def _only_call(script: str) -> tuple[str, Json]:
-    """The tool and argument of a script that only makes one call and prints what it gave."""
-    found = re.fullmatch(_ONE_CALL, script)
-    if found is None:
-        return "", None
-    try:
-        return found[1] or found[4], json.decode(found[2] or found[5] or "")
-    except json.JsonError:
-        return "", None
 
 
 def _shell(key: str, arguments: Json, cwd: str | None) -> Shell | None:

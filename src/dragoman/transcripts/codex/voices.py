@@ -38,8 +38,13 @@ _SUMMARIES: Final = (
     "Another language model started to solve this problem",
     "You were originally given instructions from a user over one or more turns",
 )
-IDE_CONTEXT: Final = "# Context from my IDE setup:"
-IDE_REQUEST: Final = "## My request for Codex:\n"
+_REQUEST: Final = "\n## My request for Codex:\n"
+
+
+def context_end(text: str) -> int:
+    """Where the person's words start, if sections of context lie ahead of them. Otherwise 0."""
+    at = text.rfind(_REQUEST) if text[:8].lstrip().startswith("# ") else -1
+    return 0 if at < 0 else at + len(_REQUEST)
 
 
 def voice_of(text: str) -> Voice:
@@ -47,7 +52,7 @@ def voice_of(text: str) -> Voice:
     marked = text.strip()
     if marked.endswith(">") and marked.startswith(_NOTICES + _CONTEXT):
         return "notice" if marked.startswith(_NOTICES) else "context"
-    if text.startswith(_WARNINGS) or (text.startswith(IDE_CONTEXT) and text.endswith(IDE_REQUEST)):
+    if text.startswith(_WARNINGS) or (text and context_end(text) == len(text)):
         return "notice"
     return "summary" if text.startswith(_SUMMARIES) else "person"
 
@@ -75,8 +80,11 @@ def is_prompt(item: Json) -> bool:
     texts = [part.get("text") for part in item["content"] if type(part) is dict]
     if texts and str(texts[0]).startswith("<user_action>"):
         return True  # A review is a turn.
-    return declared_voice(item) == "person" and all(
-        voice_of(text) == "person" and not text.startswith(INJECTED_LABEL)
-        for text in texts
-        if type(text) is str
-    )
+    return declared_voice(item) == "person" and not any(map(_is_injected, texts))
+
+
+def _is_injected(text: object) -> bool:
+    """A prompt may come with context for its words."""
+    if type(text) is not str or context_end(text):
+        return False
+    return voice_of(text) != "person" or text.startswith(INJECTED_LABEL)

@@ -43,11 +43,11 @@ def compose(
 class Writer:
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
         self._destination, self._lowering = destination, lowering
-        self._prefix = destination.id_prefix("item")
+        self._ids = destination.ids("item")
         self._cwd_url = screen.folder_url(destination.cwd or "/")
         self._time = destination.time
         self._paginated = True
-        self._ordinal = self._count = 0
+        self._ordinal = 0
         self._turn: str | None = None
         self._calls: dict[str | None, ToolUseContent] = {}
         self._freeform_calls: set[str | None] = set()
@@ -110,7 +110,7 @@ class Writer:
     def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
         out = self._out
         for message in messages:
-            if message.timestamp is not None:
+            if message.timestamp is not None and message.timestamp != self._time:
                 self._time = canonical_time(message.timestamp, self._time)
             is_prompt = type(message) is UserMessage and message.injected is None
             if is_prompt or self._turn is None:
@@ -120,13 +120,10 @@ class Writer:
             else:
                 self._send(message)
                 if type(message) is ToolResultMessage:
-                    self._show(
-                        screen.run(
-                            self._calls.pop(message.tool_call_id), message.result, self._cwd_url
-                        )
-                    )
+                    call = self._calls.pop(message.tool_call_id)
+                    self._show(screen.run(call, message.result, self._cwd_url))
                 elif is_prompt:
-                    self._show(screen.prompt(self._new_id(), _shown_text(message)))
+                    self._show(screen.prompt(next(self._ids), _shown_text(message)))
             yield from out
             out.clear()
         self._end_turn()
@@ -140,10 +137,6 @@ class Writer:
                 },
             )
         yield from out
-
-    def _new_id(self) -> str:
-        self._count += 1
-        return f"{self._prefix}{self._count:012x}"
 
     def _add(self, kind: str, payload: JsonDict) -> None:
         if self._paginated:
@@ -161,7 +154,7 @@ class Writer:
 
     def _start_turn(self) -> None:
         self._end_turn()
-        self._turn = self._new_id()
+        self._turn = next(self._ids)
         self._add(
             "event_msg",
             {"type": "task_started", "turn_id": self._turn, "model_context_window": None},
@@ -175,7 +168,7 @@ class Writer:
             )
 
     def _send(self, message: Message) -> None:
-        for item in ITEMS.lower(message, self._freeform_calls):
+        for item in ITEMS.lower_all((message,), self._freeform_calls):
             self._add("response_item", item)
 
     def _show(self, item: JsonDict) -> None:
@@ -196,10 +189,10 @@ class Writer:
             if type(block) is ToolUseContent:
                 self._calls[block.id] = block
             elif type(block) is TextContent:
-                self._show(screen.reply(self._new_id(), block.text))
+                self._show(screen.reply(next(self._ids), block.text))
             elif type(block) is ThinkingContent:
                 if block.text:
-                    self._show(screen.thinking(self._new_id(), block.text))
+                    self._show(screen.thinking(next(self._ids), block.text))
                 if block.signature is None:
                     self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
                     continue

@@ -18,11 +18,10 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 from dragoman.transcripts.gemini_cli.documents import document_in
 from dragoman.transcripts.gemini_cli.records import listed, stored_calls
+from dragoman.transcripts.lines import first_object, scanned, well_formed
 from dragoman.transcripts.replay import (
     Other,
-    decode_for_crossing,
     report_withheld,
-    skip_damaged,
     text_or_none,
 )
 from dragoman.wire.source import Source
@@ -134,7 +133,7 @@ class Log:
         span, message = entry.span, None
         if not span.path:
             line = self._source.read_at(span.offset, span.size)
-            message = decode_for_crossing(_SPOKEN, line, span.number, self._lowering)
+            message = well_formed(_SPOKEN, line, span.number, self._lowering)
         elif (wire := self._value_at(span)) is not None:
             message = json.from_builtins(wire, Spoken)
         if message is not None:
@@ -150,7 +149,7 @@ class Log:
 
     def _read_line(self, number: int, offset: int, size: int) -> Json:
         line = self._source.read_at(offset, size)
-        return decode_for_crossing(_WHOLE, line, number, self._lowering)
+        return well_formed(_WHOLE, line, number, self._lowering)
 
     def _fold_document(self, document: JsonDict) -> None:
         if json.holds_half_surrogate(document):
@@ -159,21 +158,17 @@ class Log:
         self._set(document, Span(1, 0, 0), replaces=False)
 
     def _scan(self) -> None:
-        decode, withheld = _LINE.decode, self._withheld
-        for number, offset, line in self._source.lines():
-            try:
-                record = decode(line)
-                if type(record) is not _Line:
-                    withheld[None] += 1
-                elif type(record.id) is str and record.patch is None and record.rewind_to is None:
-                    size = len(line)
-                    marked = size < _SHORT_LINE and _ACKNOWLEDGED in line
-                    wire = json.decode(line) if marked else None
-                    self._add(record.id, record.type, Span(number, offset, size), number - 1, wire)
-                else:
-                    withheld[self._change(record, Span(number, offset, len(line)), line)] += 1
-            except json.JsonError as error:
-                skip_damaged(number, self._lowering, error)
+        withheld = self._withheld
+        for number, offset, line, record in scanned(self._source, _LINE, self._lowering):
+            span = Span(number, offset, len(line))
+            if type(record) is not _Line:
+                withheld[None] += 1
+            elif type(record.id) is str and record.patch is None and record.rewind_to is None:
+                marked = span.size < _SHORT_LINE and _ACKNOWLEDGED in line
+                wire = first_object([line]) if marked else None
+                self._add(record.id, record.type, span, number - 1, wire)
+            else:
+                withheld[self._change(record, span, line)] += 1
 
     def _change(self, record: _Line, span: Span, line: bytes) -> str | None:
         """Apply a record that is no message. Gives its kind."""
@@ -189,7 +184,7 @@ class Log:
             self._set(record.settings, span, replaces=True)
             return "$set"
         if type(record.session) is str:
-            self._set(json.decode(line), span, replaces=False)
+            self._set(first_object([line]), span, replaces=False)
             return "header"
         return None
 

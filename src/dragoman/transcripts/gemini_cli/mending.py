@@ -7,15 +7,12 @@ from functools import cached_property, reduce
 from itertools import takewhile
 from typing import Final, cast
 
-from msgspec.structs import replace
-
 from dragoman.ir import json
-from dragoman.ir.content import Content, ToolResultContent, ToolUseContent
+from dragoman.ir.content import ToolResultContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE
-from dragoman.lowering.contents import is_blank
 from dragoman.lowering.splitting import user_messages
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.gemini_cli.documents import document_in
@@ -23,7 +20,13 @@ from dragoman.transcripts.gemini_cli.log import Entry, Log, Span, patched_result
 from dragoman.transcripts.gemini_cli.reader import is_command, parts_of
 from dragoman.transcripts.gemini_cli.records import NAME, PARTS, stored_calls
 from dragoman.transcripts.gemini_cli.writer import Writer
-from dragoman.transcripts.mending import REMOVED, Correction, Mender, Replacements
+from dragoman.transcripts.mending import (
+    REMOVED,
+    Correction,
+    Mender,
+    Replacements,
+    without_blank_output,
+)
 from dragoman.transcripts.replay import unheeded
 from dragoman.wire.source import Source
 
@@ -154,16 +157,9 @@ class GeminiMender(Mender):
 
 
 def _user_side(parts: list[Json]) -> Sequence[Message]:
-    return user_messages(tuple(map(_part, parts)), NOWHERE, _OWN, _OWN)
-
-
-def _part(wire: Json) -> Content:
     """A result that is only media has an empty `output`, which is no fault."""
-    block = PARTS.lift(wire)
-    if type(block) is ToolResultContent and len(content := block.result.content) > 1:
-        said = tuple([each for each in content if not is_blank(each)])
-        return replace(block, result=replace(block.result, content=said))
-    return block
+    messages = user_messages(tuple(map(PARTS.lift, parts)), NOWHERE, _OWN, _OWN)
+    return list(map(without_blank_output, messages))
 
 
 def _key(id: Json) -> str:

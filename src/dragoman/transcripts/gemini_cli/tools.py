@@ -25,7 +25,6 @@ SHOWN_AS: Final = {
     "replace": "Edit",
 }
 
-_NOTHING: Final[frozenset[str]] = frozenset()
 _FOLDER_KEYS: Final = ("dir_path", "directory")
 _SHELL_ADVICE: Final = frozenset({"description", "is_background", *_FOLDER_KEYS})
 _EDIT_ADVICE: Final = frozenset({"instruction", "allow_multiple", "expected_replacements"})
@@ -49,9 +48,9 @@ def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
             return Shell(found[0], description if type(description) is str else None)
     elif name == "read_file":
         for key in ("file_path", "absolute_path"):
-            if found := strings(arguments, (key,), _NOTHING):
+            if found := strings(arguments, (key,)):
                 return ReadFile(absolute(found[0], cwd))
-    elif name == "write_file" and (found := strings(arguments, ("file_path", "content"), _NOTHING)):
+    elif name == "write_file" and (found := strings(arguments, ("file_path", "content"))):
         return WriteFile(absolute(found[0], cwd), found[1])
     elif name == "replace":
         found = strings(arguments, ("file_path", "old_string", "new_string"), _EDIT_ADVICE)

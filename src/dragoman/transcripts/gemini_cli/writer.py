@@ -47,8 +47,7 @@ class Writer:
 
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
         self._destination, self._lowering = destination, lowering
-        self._prefix = destination.id_prefix("message")
-        self._count = 0
+        self._ids = destination.ids("message")
         self._time = destination.time
         self._said: list[Content] = []
         self._thoughts: list[JsonDict] = []
@@ -112,9 +111,7 @@ class Writer:
         yield from self._turn()
 
     def _record(self, kind: str, content: Json) -> JsonDict:
-        self._count += 1
-        message_id = f"{self._prefix}{self._count:012x}"
-        return {"id": message_id, "timestamp": self._time, "type": kind, "content": content}
+        return {"id": next(self._ids), "timestamp": self._time, "type": kind, "content": content}
 
     def _prompt(self, message: Message) -> JsonDict:
         content = message.content

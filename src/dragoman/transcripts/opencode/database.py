@@ -87,7 +87,18 @@ def sessions(db: sqlite3.Connection, condition: str, *values: str) -> list[JsonD
         return []
     rows = db.execute(f"SELECT * FROM session WHERE {condition} ORDER BY time_created, id", values)
     names = [column[0] for column in rows.description]
-    return [_filled(_SESSION, dict(zip(names, row, strict=True))) for row in rows]
+    found = (dict(zip(names, row, strict=True)) for row in rows)
+    return [_filled(_SESSION, _sound(row)) for row in found if type(row.get("id")) is str]
+
+
+def _sound(row: JsonDict) -> JsonDict:
+    """SQLite keeps any value in any column. Those that place a session must be of their type."""
+    folder, time = row.get("directory"), row.get("time_updated")
+    is_folder = type(folder) is str and "\0" not in folder
+    return row | {
+        "directory": folder if is_folder else "",
+        "time_updated": time if type(time) in (int, float) else 0,
+    }
 
 
 def _filled(template: JsonDict, row: JsonDict) -> JsonDict:
@@ -129,9 +140,9 @@ def _row(data: str, ids: JsonDict) -> JsonDict:
     return value | ids if type(value) is dict else {"data": value, **ids}
 
 
-def _json_or_text(data: str) -> Json:
+def _json_or_text(data: Json) -> Json:
     try:
-        return json.decode(data)
+        return json.decode(data) if isinstance(data, str | bytes) else data
     except json.JsonError:
         return data
 

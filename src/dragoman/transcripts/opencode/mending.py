@@ -19,6 +19,7 @@ from dragoman.transcripts.mending import (
     Correction,
     Mender,
     Replacements,
+    without_blank_output,
 )
 from dragoman.transcripts.opencode.document import MESSAGES, export_in, members_of
 from dragoman.transcripts.opencode.reader import is_cut_short
@@ -72,8 +73,7 @@ class OpenCodeMender(Mender):
         for message in super().messages(wire):
             said = tuple(block for block in message.content if not is_blank(block))
             if isinstance(message, ToolResultMessage):
-                result = replace(message.result, content=said or message.content)
-                messages.append(replace(message, result=result))
+                messages.append(without_blank_output(message))
             elif said if stopped else message.content:
                 messages.append(replace(message, content=said) if stopped else message)
         return messages

@@ -17,7 +17,6 @@ from dragoman.transcripts.toolset import (
     whole_list,
 )
 
-_NOTHING: Final[frozenset[str]] = frozenset()
 _SHELL_ADVICE: Final = frozenset({"description", "timeout", "workdir"})
 _EDIT: Final = ("filePath", "oldString", "newString")
 
@@ -29,9 +28,9 @@ def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
         if found and arguments.get("workdir") in (None, "", ".", cwd):
             description = arguments.get("description")
             return Shell(found[0], description if type(description) is str else None)
-    elif name == "read" and (found := strings(arguments, ("filePath",), _NOTHING)):
+    elif name == "read" and (found := strings(arguments, ("filePath",))):
         return ReadFile(absolute(found[0], cwd))
-    elif name == "write" and (found := strings(arguments, ("filePath", "content"), _NOTHING)):
+    elif name == "write" and (found := strings(arguments, ("filePath", "content"))):
         return WriteFile(absolute(found[0], cwd), found[1])
     elif name == "edit" and (found := strings(arguments, _EDIT, frozenset({"replaceAll"}))):
         path, old, new = found

@@ -56,11 +56,11 @@ def blocks_from(issuer: str) -> Blocks:
                     "mimeType": Field("mime_type", str),
                 },
             ),
+            _unredacted(_reasoning_item(thinking) if issuer == _RESPONSES else thinking),
             shape(
                 c.RedactedThinkingContent,
                 {"type": "thinking", "redacted": True, "thinkingSignature": Field("data", issued)},
             ),
-            _reasoning_item(thinking) if issuer == _RESPONSES else thinking,
             shape(
                 c.ToolUseContent,
                 {
@@ -79,6 +79,15 @@ def blocks_from(issuer: str) -> Blocks:
 @cache
 def content_from(issuer: str) -> TextOrBlocks:
     return TextOrBlocks(blocks_from(issuer), usual=list)
+
+
+def _unredacted(shape: Shape[c.ThinkingContent] | Irregular) -> Irregular:
+    """Lets the usual kind of thinking be tried first."""
+
+    def lift(wire: Json) -> Json:
+        return None if wire.get("redacted") is True else shape.lift(wire)
+
+    return Irregular(c.ThinkingContent, "thinking", lift, shape.lower)
 
 
 def _reasoning_item(shape: Shape[c.ThinkingContent]) -> Irregular:

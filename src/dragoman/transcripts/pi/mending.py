@@ -39,8 +39,9 @@ class PiMender(Mender):
         for correction in relinked(tree.chain, tree.spans, steps, "id", "parentId"):
             corrected[correction.index] = correction.wire
             yield correction
-        for number, line in tree.live_lines():
-            wire = corrected.get(number - 1) or json.decode(line)
+        for node in tree.live:
+            number = tree.spans.number(node)
+            wire: Json = corrected.get(number - 1) or tree.spans.record(node)
             message = wire.get("message")
             is_reply = type(message) is dict and message.get("role") == "assistant"
             if is_reply and "stopReason" in message and type(message.get("usage")) is not dict:
@@ -55,8 +56,8 @@ class PiMender(Mender):
 
     def live(self) -> Iterator[tuple[int, Json]]:
         tree, _ = self._linked
-        for number, line in tree.live_lines():
-            wire = json.decode(line)
+        for node in tree.live:
+            number, wire = tree.spans.number(node), tree.spans.record(node)
             if number in tree.replacements:
                 (wire.get("message") or wire)["content"] = tree.replacements[number]
             yield number - 1, wire

@@ -22,7 +22,7 @@ from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json
 from dragoman.ir.place import Place
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
+from dragoman.transcripts.lines import decoded, without_half_surrogates
 from dragoman.transcripts.pi.blocks import NAME, content_from, issuer_of
 from dragoman.transcripts.pi.records import CONTENT, STOP_REASONS
 from dragoman.transcripts.pi.tools import TOOLSET
@@ -33,8 +33,6 @@ from dragoman.transcripts.replay import (
     Replay,
     Voice,
     by_voice,
-    decode_for_crossing,
-    skip_damaged,
     text_or_none,
 )
 from dragoman.wire.source import Source
@@ -56,10 +54,13 @@ class _Message(Struct, gc=False, rename="camel"):
     model: Any = None
     response_id: Any = None
     stop_reason: Any = None
-    usage: _Usage | list[Any] | Other = None
     tool_call_id: Any = None
     tool_name: Any = None
     is_error: Any = None
+
+
+class _Accounted(_Message, gc=False):
+    usage: _Usage | list[Any] | Other = None
 
 
 class _Spoken(Struct, gc=False):
@@ -68,7 +69,11 @@ class _Spoken(Struct, gc=False):
     message: _Message | list[Any] | Other = None
 
 
-_SPOKEN: Final = json.TypedDecoder[_Spoken](_Spoken)
+class _SpokenWithUsage(_Spoken, gc=False):
+    """For a whole history, which is for people to read. No target takes usage."""
+
+    message: _Accounted | list[Any] | Other = None
+
 
 _COMPACTED: Final = (
     "The conversation history before this point was compacted into the following summary:"
@@ -86,6 +91,7 @@ _SUMMARIES: Final = {
 }
 """The frames in which pi sends a summary to the model."""
 
+_SIDES: Final = ("toolResult", "assistant", "user")
 _SKILL: Final = r'(?s)(<skill name="[^"]+" location="[^"]+">\n.*?\n</skill>)(?:\n\n(.+))?'
 
 
@@ -99,20 +105,23 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         cwd=text_or_none(tree.header.get("cwd")),
         started=text_or_none(tree.header.get("timestamp")),
     )
-    return Replay(head, _messages(tree, lowering), TOOLSET, tree.compactions)
+    decoder = json.TypedDecoder[_Spoken](_SpokenWithUsage if compactions == 0 else _Spoken)
+    return Replay(head, _messages(source, tree, decoder, lowering), TOOLSET, tree.compactions)
 
 
-def _messages(tree: Tree, lowering: Lowering) -> Iterator[Message]:
+def _messages(
+    source: Source, tree: Tree, decoder: json.TypedDecoder[_Spoken], lowering: Lowering
+) -> Iterator[Message]:
     edits = tree.replacements
-    for number, line in tree.live_lines():
-        entry = decode_for_crossing(_SPOKEN, line, number, lowering)
+    entries = decoded(source, tree.spans.of(tree.live), decoder, lowering)
+    for node, (number, entry) in zip(tree.live, entries, strict=True):
         if entry is None:
             continue
         message, index = entry.message, number - 1
         time = entry.timestamp if type(entry.timestamp) is str else None
-        edit = _well_formed(edits[number], index, lowering) if number in edits else None
-        if type(message) is not _Message or message.role not in ("toolResult", "assistant", "user"):
-            yield from _aside(line, edit, index, time, lowering)
+        edit = without_half_surrogates(edits[number], number, lowering) if number in edits else None
+        if not isinstance(message, _Message) or message.role not in _SIDES:
+            yield from _aside(tree.spans.record(node), edit, index, time, lowering)
             continue
         if edit is not None:
             message.content = edit
@@ -122,13 +131,6 @@ def _messages(tree: Tree, lowering: Lowering) -> Iterator[Message]:
             yield _reply(message, index, time)
         else:
             yield from _prompt(message.content, text_or_none(entry.id), index, time, lowering)
-
-
-def _well_formed(value: Json, index: int, lowering: Lowering) -> Json:
-    if not json.holds_half_surrogate(value):
-        return value
-    lowering.step(REPLACE_HALF_SURROGATE, f"/{index}", f"line {index + 1}")
-    return json.replace_half_surrogates(value)
 
 
 def _or_raw(content: tuple[Content, ...] | None, wire: Json) -> tuple[Content, ...]:
@@ -161,14 +163,16 @@ def _reply(message: _Message, index: int, time: str | None) -> AssistantMessage:
         _or_raw(content_from(issuer_of(provider, message.api)).lift(wire), wire),
         STOP_REASONS.lift(message.stop_reason),
         message.model if is_own and type(message.model) is str else None,
-        _usage(message.usage) if is_own and type(message.usage) is _Usage else None,
+        _usage(message.usage) if is_own and type(message) is _Accounted else None,
         id=message.response_id if type(message.response_id) is str else None,
         timestamp=time,
         place=_place(index, wire),
     )
 
 
-def _usage(usage: _Usage) -> Usage:
+def _usage(usage: object) -> Usage | None:
+    if type(usage) is not _Usage:
+        return None
     counts = (usage.input, usage.output, usage.cache_read, usage.cache_write, usage.reasoning)
     return Usage(*[count if type(count) is int else None for count in counts])
 
@@ -178,7 +182,7 @@ def _prompt(
 ) -> Iterable[UserMessage]:
     content, place = _or_raw(CONTENT.lift(wire), wire), _place(index, wire)
     first = content[0] if content else None
-    if type(first) is TextContent and (skill := re.fullmatch(_SKILL, first.text)) and skill[2]:
+    if type(first) is TextContent and (skill := _skill_in(first.text)) and skill[2]:
         content = (TextContent(skill[1]), TextContent(skill[2]), *content[1:])
         place = _place(index, None)
     message = UserMessage(content, id=entry_id, timestamp=time, place=place)
@@ -186,17 +190,18 @@ def _prompt(
 
 
 def _voice_of(text: str) -> Voice:
-    return "notice" if re.fullmatch(_SKILL, text) else "person"
+    return "notice" if _skill_in(text) else "person"
+
+
+def _skill_in(text: str) -> re.Match[str] | None:
+    return re.fullmatch(_SKILL, text) if text.startswith("<skill") else None
 
 
 def _aside(
-    line: bytes, edit: Json, index: int, time: str | None, lowering: Lowering
+    entry: Json, edit: Json, index: int, time: str | None, lowering: Lowering
 ) -> Iterable[UserMessage]:
     """What pi or an extension says on the user's side. These are rare, so each is read whole."""
-    try:
-        entry = json.decode(line)
-    except json.JsonError as error:
-        skip_damaged(index + 1, lowering, error)
+    if not entry:
         return ()
     if json.holds_half_surrogate(entry):
         entry = json.replace_half_surrogates(entry)

@@ -17,7 +17,6 @@ from dragoman.transcripts.toolset import (
     strings,
 )
 
-_NOTHING: Final[frozenset[str]] = frozenset()
 _SHELL_ADVICE: Final = frozenset({"timeout"})
 
 
@@ -25,9 +24,9 @@ def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
     name, arguments = call.name, call.input
     if name == "bash" and (found := strings(arguments, ("command",), _SHELL_ADVICE)):
         return Shell(found[0])
-    if name == "read" and (found := strings(arguments, ("path",), _NOTHING)):
+    if name == "read" and (found := strings(arguments, ("path",))):
         return ReadFile(absolute(found[0], cwd))
-    if name == "write" and (found := strings(arguments, ("path", "content"), _NOTHING)):
+    if name == "write" and (found := strings(arguments, ("path", "content"))):
         return WriteFile(absolute(found[0], cwd), found[1])
     if name == "edit" and (found := _one_edit(arguments)):
         return EditFile(absolute(found[0], cwd), found[1], found[2])
@@ -39,7 +38,7 @@ def _one_edit(arguments: Json) -> list[str] | None:
     match arguments:
         case {"edits": [dict(edit)], **rest}:
             arguments = rest | edit
-    return strings(arguments, ("path", "oldText", "newText"), _NOTHING)
+    return strings(arguments, ("path", "oldText", "newText"))
 
 
 def _call_for(action: Action, call_id: str | None) -> ToolUseContent | None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any, Final
 
 from msgspec import UNSET, Struct
@@ -16,7 +15,8 @@ from msgspec import UNSET, Struct
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
-from dragoman.transcripts.replay import Other, report_withheld, skip_damaged, text_or_none
+from dragoman.transcripts.lines import scanned
+from dragoman.transcripts.replay import Other, report_withheld, text_or_none
 from dragoman.transcripts.spans import Spans
 from dragoman.wire.source import Source
 
@@ -58,7 +58,7 @@ _SPEAKERS: Final = (
 
 
 class Tree:
-    """`chain` holds the nodes from the root to the last entry."""
+    """`chain` holds the nodes from the root to the last entry, and `live` those that speak."""
 
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         self._source, self._lowering = source, lowering
@@ -75,12 +75,8 @@ class Tree:
         self.title = text_or_none(self.spans.record(self._naming).get("name"))
         self.compactions = self._kinds.count(_COMPACTION)
         self.chain = self._walk()
-        self._live, self.replacements = self._edited(self._compacted(compactions))
+        self.live, self.replacements = self._edited(self._compacted(compactions))
         self._nodes.clear()
-
-    def live_lines(self) -> Iterator[tuple[int, bytes]]:
-        """The number and bytes of each line that speaks, in the order of replay."""
-        return self.spans.lines(self._live)
 
     def leaf_id(self) -> json.Json:
         return self.spans.record(self.chain[-1]).get("id") if self.chain else None
@@ -97,19 +93,13 @@ class Tree:
 
     def report(self) -> None:
         spoken = sum(map(self._kinds.count, (_SAID, _REPLY, _COMPACTION)))
-        withheld = {**self._withheld, "abandoned or compacted": spoken - len(self._live)}
-        report_withheld(withheld, len(self._live), self._lowering)
+        withheld = {**self._withheld, "abandoned or compacted": spoken - len(self.live)}
+        report_withheld(withheld, len(self.live), self._lowering)
 
     def _scan(self) -> None:
-        decode, nodes, kinds = _LINE.decode, self._nodes, self._kinds
-        add_span, parents = self.spans.add, self._parents
+        nodes, kinds, parents, add_span = self._nodes, self._kinds, self._parents, self.spans.add
         last = _NONE
-        for number, offset, line in self._source.lines():
-            try:
-                entry = decode(line)
-            except json.JsonError as error:
-                skip_damaged(number, self._lowering, error)
-                continue
+        for number, offset, line, entry in scanned(self._source, _LINE, self._lowering):
             if type(entry) is not _Line:
                 self._withheld[None] += 1
                 continue
@@ -123,7 +113,7 @@ class Tree:
                 nodes[key] = node
             kinds.append(kind)
             parents.append(parent)
-            add_span((number, offset, len(line)))
+            add_span([number, offset, len(line)])
             if kind > _COMPACTION:
                 self._note_silent(entry, node)
             if entry.type != "session":
@@ -152,7 +142,7 @@ class Tree:
         self._withheld[name] += 1
 
     def _walk(self) -> array[int]:
-        path, parents, node = array("q"), self._parents, self._leaf
+        path, parents, node = array("Q"), self._parents, self._leaf
         while node != _NONE:
             path.append(node)
             node = parents[node]
@@ -180,15 +170,16 @@ class Tree:
             first = self._node_of(entry.get("firstKeptEntryId"))
         start = path.index(first) if first in path else end
         kept = [node for node in path[start:end] if kinds[node] != _COMPACTION]
-        return array("q", [summary, *kept]) + path[end + 1 :]
+        return array("Q", [summary, *kept]) + path[end + 1 :]
 
     def _edited(self, nodes: array[int]) -> tuple[array[int], dict[int, json.Json]]:
         """The nodes that speak and no edit removes, and new content by the number of its line."""
         kinds = self._kinds
         entries = [self.spans.record(node) for node in nodes if kinds[node] == _EDIT]
         edits = {self._node_of(edit.get("targetId")): edit.get("replacement") for edit in entries}
-        live = (node for node in nodes if kinds[node] <= _COMPACTION)
-        return array("q", (node for node in live if edits.get(node, True) is not None)), {
+        removed = {node for node, replacement in edits.items() if replacement is None}
+        live = [node for node in nodes if kinds[node] <= _COMPACTION and node not in removed]
+        return array("Q", live), {
             self.spans.number(node): replacement.get("content")
             for node, replacement in edits.items()
             if node != _NONE and type(replacement) is dict

@@ -64,7 +64,7 @@ def compose(
 class Writer:
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
         self._destination, self._lowering = destination, lowering
-        self._prefix = destination.id_prefix("entry")[:8]
+        self._prefix = next(destination.ids("entry"))[:8]
         self._count = 0
         self._set_time(destination.time)
         self.parent: Json = None
