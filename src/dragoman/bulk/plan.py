@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from dragoman.bulk.job import Job
@@ -22,7 +22,7 @@ def plan(inputs: Sequence[str | os.PathLike[str]], root: str, suffix: str) -> li
         if not os.path.exists(path):
             raise InputError(f"cannot read {path}: No such file or directory")
         base = path if len(inputs) == 1 and os.path.isdir(path) else os.path.dirname(path)
-        for file, is_aside in _files(path, root) if os.path.isdir(path) else [(path, False)]:
+        for file, is_aside in files_at(path, root):
             found[file] = (os.path.join(root, os.path.relpath(file, base)), is_aside)
     stems = Counter(_stem(name) for name, _ in found.values())
     jobs = [
@@ -37,8 +37,15 @@ def _stem(path: str) -> str:
     return next((path[: -len(end)] for end in SUFFIXES if path.lower().endswith(end)), path)
 
 
-def _files(folder: str, root: str, is_aside: bool = False) -> Iterator[tuple[str, bool]]:
-    """Links to folders are not followed. A folder that cannot be listed becomes a failing job."""
+def files_at(path: str, without: str | None = None) -> Iterable[tuple[str, bool]]:
+    """A file itself, or the JSON files below a folder, each with whether it `is_aside`."""
+    if not os.path.isdir(path):
+        return [(path, False)]
+    return _files(path, without and os.path.realpath(without))
+
+
+def _files(folder: str, without: str | None, is_aside: bool = False) -> Iterator[tuple[str, bool]]:
+    """Links to folders are not followed. A folder that cannot be listed is given as a file."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
@@ -49,8 +56,8 @@ def _files(folder: str, root: str, is_aside: bool = False) -> Iterator[tuple[str
     stems = set(map(_stem, files))
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        if is_folder and os.path.realpath(entry.path) != os.path.realpath(root):
-            yield from _files(entry.path, root, is_aside or entry.path in stems)
+        if is_folder and os.path.realpath(entry.path) != without:
+            yield from _files(entry.path, without, is_aside or entry.path in stems)
 
 
 def _refuse_clashes(jobs: list[Job]) -> None:

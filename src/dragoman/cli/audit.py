@@ -5,23 +5,20 @@ conversation on this machine."""
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Final
 
 from dragoman import catalog
 from dragoman.audit import STATUSES, Audit
+from dragoman.bulk.plan import files_at
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import InputError, RefusedError
 from dragoman.formats import codec_for, detect
 from dragoman.ir import json
 from dragoman.wire.source import Source
-
-_SUFFIXES: Final = (".jsonl", ".json", ".jsonl.zst")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,16 +53,8 @@ def _inputs(paths: list[str]) -> Iterator[tuple[str, str | None, Callable[[], So
     for stored in map(catalog.by_id, ids) if paths else catalog.conversations():
         yield stored.path, stored.tool, partial(catalog.open_stored, stored)
     for path in paths:
-        for file in () if path in ids else _files(path):
+        for file, _ in () if path in ids else files_at(path):
             yield file, None, partial(Source.open, file)
-
-
-def _files(path: str) -> Iterator[str]:
-    if not os.path.isdir(path):
-        yield path
-    for folder, _, names in sorted(os.walk(path)):
-        files = (os.path.join(folder, name) for name in sorted(names) if name.endswith(_SUFFIXES))
-        yield from filter(os.path.isfile, files)
 
 
 def _table(audit: Audit) -> Iterator[str]:
