@@ -172,6 +172,14 @@ def test_a_compacted_original_comes_back_with_its_preserved_messages(desk):
     assert words(back[len(before) :]) == ["ask one", "answer one"]
 
 
+def test_an_original_of_which_nothing_crossed_is_still_restored(desk):
+    original = desk.restore("claude-code", "thinking")
+    rewrite(original, [next(r for r in records(original) if r["type"] == "assistant")])
+    away = desk.hand(original, "codex").stored
+    desk.turn(away, "one")
+    assert history(desk.hand(away, "claude-code").stored)[0] == history(original)[0]
+
+
 def test_a_call_id_used_again_elsewhere_does_not_collide(desk):
     away = desk.hand(desk.restore("codex", "tools"), "claude-code").stored
     desk.turn(away, "Mock0001")

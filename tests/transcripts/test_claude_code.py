@@ -290,3 +290,9 @@ def test_a_pdf_that_was_read_is_named_where_it_cannot_go(is_apart):
     assert b"JVBERi0" in dragoman.convert(dumped(records), target="gemini-cli").data
     with pytest.raises(dragoman.LowerError):
         to_codex([*records, node("q", records[-1]["uuid"], "user", pdf)])
+
+
+def test_the_words_that_follow_a_loaded_tool_are_not_the_persons():
+    loaded = [*result("t"), {"type": "text", "text": "Tool loaded."}]
+    found = events(TOOL, dumped(chain("Tool loaded.", call("t", "ToolSearch"), loaded)))
+    assert [event.kind for event in found] == ["user", "call", "result"]

@@ -271,7 +271,8 @@ def test_a_command_that_is_still_running_has_not_failed_yet():
     ].failed
 
 
-def test_a_script_that_printed_nothing_is_no_fault():
+def test_output_and_reasoning_that_codex_left_blank_are_no_fault():
+    thought = {"type": "reasoning", "summary": [], "encrypted_content": None}
     parts = [{"type": "input_text", "text": text} for text in ("Script completed", "")]
-    data = rollout(TURNS[0], *exchange("exec", "text('')", parts), TURNS[1])
+    data = rollout(TURNS[0], thought, *exchange("exec", "text('')", parts), TURNS[1])
     assert check(dragoman.codec_for(TOOL), Source.of(data)).faults == []

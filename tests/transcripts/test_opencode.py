@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import dragoman
+from dragoman.checking.check import check
 from dragoman.errors import InputError
 from dragoman.ir.content import (
     DocumentContent,
@@ -403,3 +404,11 @@ def test_only_files_in_the_shared_output_folder_are_reached(home):
     assert dragoman.codec_for("opencode").shared_files(Source.of(export)) == {
         "tool_1aB": home / ".local/share/opencode/tool-output/tool_1aB"
     }
+
+
+def test_reasoning_that_a_provider_left_blank_is_no_fault():
+    export = json.loads(recording("opencode", "openai-responses").path.read_bytes())
+    parts = [part for message in export["messages"] for part in message["parts"]]
+    thought = next(part for part in parts if part["type"] == "reasoning")
+    thought |= {"text": "", "metadata": {"openai": {"reasoningEncryptedContent": None}}}
+    assert check(dragoman.codec_for("opencode"), Source.of(json.dumps(export))).faults == []

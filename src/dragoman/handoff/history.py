@@ -75,7 +75,8 @@ def recognise(
         if product.stored.tool == stored.tool and (is_itself or product.opening == live.opening):
             shared = reading(product.compactions).trace.boundaries_at(product.marks)
             reach = shared[-1].messages if shared else 0
-            if reach and (reach, is_itself) > (common[-1].messages, False):
+            said_nothing = is_itself and not product.marks[-1].count
+            if (reach or said_nothing) and (reach, is_itself) > (common[-1].messages, False):
                 parent, common = entry, shared
     compactions = live.compactions if parent is None else parent.product.compactions
     trace = reading(compactions).trace

@@ -11,6 +11,7 @@ from typing import ClassVar, Final, TypeAlias
 from msgspec.structs import replace
 
 from dragoman.ir import json
+from dragoman.ir.content import Content, ThinkingContent
 from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.features import TOOL_USE
@@ -152,6 +153,11 @@ def without_blank_output(message: Message) -> Message:
         return message
     said = tuple([block for block in message.content if not is_blank(block)])
     return replace(message, result=replace(message.result, content=said or message.content))
+
+
+def is_mere_trace(block: Content) -> bool:
+    """Reasoning that a provider neither showed nor sealed. Tools store it, and are not refused."""
+    return type(block) is ThinkingContent and block.signature is None and not block.text
 
 
 class LinkSteps(Lowering):

@@ -132,7 +132,8 @@ def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]
     for part in user_messages(content, place, NO_EXTENSIONS, NO_EXTENSIONS, time):
         if type(part) is UserMessage:
             said = _as_typed(part, text_or_none(record.uuid))
-            messages += by_voice(said, _voice_of, lowering, _speaker_of(record))
+            voice_of = _voice_after_result if messages else _voice_of
+            messages += by_voice(said, voice_of, lowering, _speaker_of(record))
         else:
             messages.append(part)
     return messages
@@ -179,6 +180,10 @@ def _as_typed(message: UserMessage, uuid: str | None) -> UserMessage:
     if len(blocks) > len(message.content):
         place = Place("", place.index, place.inner)
     return UserMessage(tuple(blocks), id=uuid, timestamp=message.timestamp, place=place)
+
+
+def _voice_after_result(text: str) -> Voice:
+    return "context" if text == "Tool loaded." else _voice_of(text)
 
 
 def _voice_of(text: str) -> Voice:

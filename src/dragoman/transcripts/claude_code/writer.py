@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Final
 
-from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResult, ToolResultContent
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResult
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -18,6 +18,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.history import NO_RESULT
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import ANSWER_OPEN_CALL
+from dragoman.providers.anthropic.blocks import ToolResults
 from dragoman.transcripts import rules as r
 from dragoman.transcripts.claude_code.records import MESSAGES, NAME, blocks_in
 from dragoman.transcripts.claude_code.screen import shown_result
@@ -34,6 +35,7 @@ _NO_RESULT: Final = ToolResult((TextContent(NO_RESULT),), is_error=True)
 _SHOWN_ONLY: Final = {"subtype": "informational", "level": "notice", "isMeta": False}
 
 _lower_block: Final = MESSAGES.blocks.lower
+_lower_result: Final = ToolResults(MESSAGES.blocks).lower_result
 
 
 def agent_id(destination: Destination) -> str:
@@ -169,7 +171,7 @@ class Writer:
         return self._user(f"<system-reminder>\n{text}\n</system-reminder>") | {"isMeta": True}
 
     def _result(self, message: ToolResultMessage) -> JsonDict:
-        record = self._user([_lower_block(ToolResultContent(message.tool_call_id, message.result))])
+        record = self._user([_lower_result(message.tool_call_id, message.result)])
         shown = shown_result(self._calls.pop(message.tool_call_id or "", {}), message.result)
         if shown is not None:
             record["toolUseResult"] = shown
@@ -178,7 +180,9 @@ class Writer:
     def _thought(self, block: ThinkingContent, path: str) -> JsonDict:
         """Unsigned thinking in a reply would be sent, and refused."""
         self._lowering.step(r.THINKING_TO_SCREEN, path)
-        return self._node("system", "content", f"Thinking: {block.text}") | _SHOWN_ONLY
+        record = self._node("system", "content", f"Thinking: {block.text}")
+        record |= _SHOWN_ONLY
+        return record
 
     def _say(self, block: Content, message: AssistantMessage) -> None:
         self._said.append(wire := _lower_block(block))

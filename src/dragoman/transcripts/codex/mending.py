@@ -32,6 +32,7 @@ from dragoman.transcripts.mending import (
     MALFORMED,
     Correction,
     Mender,
+    is_mere_trace,
     without_blank_output,
 )
 from dragoman.transcripts.replay import unheeded
@@ -87,7 +88,11 @@ class CodexMender(Mender):
 
     def messages(self, wire: Json) -> Sequence[Message]:
         """In code mode, a command that printed nothing leaves a blank part, which is taken."""
-        return [without_blank_output(message) for message in super().messages(wire)]
+        messages = super().messages(wire)
+        blocks = [block for message in messages for block in message.content]
+        if len(blocks) == 1 and is_mere_trace(blocks[0]):
+            return ()
+        return list(map(without_blank_output, messages))
 
     def needs_signatures(self, wire: Json) -> bool:
         """An open model's reasoning goes back as its plain `content`."""

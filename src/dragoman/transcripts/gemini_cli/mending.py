@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import takewhile
-from typing import Final, cast
+from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.content import ToolResultContent, ToolUseContent
@@ -48,14 +48,14 @@ class GeminiMender(Mender):
     def _entries(self) -> list[Entry]:
         return Log(self.source, unheeded()).speaking()
 
-    def _at(self, span: Span) -> JsonDict:
+    def _at(self, span: Span) -> Json:
         """The object at a span. A change to it is a change to the line that `written` gives."""
         if self._document is None and span.number not in self._lines:
             self._lines[span.number] = json.decode(self.source.read_at(span.offset, span.size))
         found: Json = self._document or self._lines[span.number]
         for key in span.path:
             found = found[key]
-        return cast(JsonDict, found)
+        return found
 
     def _said_at(self, index: int) -> Span:
         entry = self._entries[index]

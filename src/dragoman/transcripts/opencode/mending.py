@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import Final
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from dragoman.transcripts.mending import (
     Correction,
     Mender,
     Replacements,
+    is_mere_trace,
     without_blank_output,
 )
 from dragoman.transcripts.opencode.document import MESSAGES, export_in, members_of
@@ -68,14 +70,13 @@ class OpenCodeMender(Mender):
 
     def messages(self, wire: Json) -> Sequence[Message]:
         """OpenCode leaves a blank text in a reply that was stopped, and beside a result's files."""
-        stopped = bool(wire["info"].get("error"))
+        is_idle = is_blank if wire["info"].get("error") else is_mere_trace
         messages: list[Message] = []
         for message in super().messages(wire):
-            said = tuple(block for block in message.content if not is_blank(block))
             if isinstance(message, ToolResultMessage):
                 messages.append(without_blank_output(message))
-            elif said if stopped else message.content:
-                messages.append(replace(message, content=said) if stopped else message)
+            elif said := tuple(filterfalse(is_idle, message.content)):
+                messages.append(replace(message, content=said))
         return messages
 
     def needs_signatures(self, wire: Json) -> bool:
