@@ -273,6 +273,13 @@ def test_a_second_response_is_refused(api):
         assemble(api, data * 2)
 
 
+@pytest.mark.parametrize("api", ["anthropic", "openai-chat", "openai-responses", "gemini"])
+@pytest.mark.parametrize("event", ["an error", ["error"], 7])
+def test_an_event_that_is_no_object_is_refused(api, event):
+    with pytest.raises(dragoman.InputError, match="event 1 is not"):
+        assemble(api, sse(event))
+
+
 def test_choices_past_the_limit_are_refused():
     with pytest.raises(dragoman.InputError, match="event 129"):
         assemble("gemini", sse(*[{"candidates": [{"index": n}]} for n in range(200)]))

@@ -65,6 +65,8 @@ class Assembly:
             self.reader.done()
             return
         try:
+            if type(event) is not dict:
+                raise TypeError("an event is no object")
             events = self.reader.feed(event)
         except SecondResponse:
             raise InputError(f"a second response begins at event {self._count}") from None
