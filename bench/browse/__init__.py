@@ -1,7 +1,8 @@
 """`list` and `search` over 5,000 conversations (2 GB), beside decoding them and ripgrep.
 
 A first `list` reads each file; a later one reads only those that changed, here one in a hundred.
-Every `search` is a first run. The files are in the system's page cache.
+Every `search` is a first run. The files are in the system's page cache. OpenCode's
+conversations are rows of one database, which ripgrep reads as one file.
 """
 
 import json
@@ -13,11 +14,14 @@ from pathlib import Path
 from bench.browse.corpus import RARE, build
 from bench.measure import DRAGOMAN, Row, interleaved, process_cost
 from interop.toolbox import node_bin
+from tests.support.opencode import build_database
+from tests.support.recordings import SHOP, TOOLS, lay_out, recording
 
 _COUNT, _BYTES, _ROUNDS = 5000, 2e9, 3
 _MIXES = {
     "Claude Code and Codex": ("claude-code", "codex"),
     "four tools": ("claude-code", "codex", "gemini-cli", "pi"),
+    "OpenCode": ("opencode",),
 }
 _DECODE = Path(__file__).with_name("decode.py")
 
@@ -33,6 +37,30 @@ def run():
             home.mkdir()
             rare = build(home, tools, _COUNT, _BYTES)
             yield from _rows(mix, partial(_cost, home), home, rare)
+    with tempfile.TemporaryDirectory(prefix="browse-") as folder:
+        yield from _tiny_rows(Path(folder, "home"))
+
+
+def _tiny_rows(home):
+    """One short conversation a tool: all of the cost is start-up."""
+    for tool in TOOLS:
+        if tool != "opencode":
+            lay_out(tool, "tools", home, SHOP)
+    build_database(home, "tools")
+    ids = [recording(tool, "tools").id for tool in TOOLS]
+    for words, expected in (
+        (("list", "--all"), ids),
+        (("search", "--all", "CAFÉ"), [*ids, "Café prices"]),
+        (("show", ids[0][:8]), ["Round the cart total to cents.", "+    return round("]),
+    ):
+        contenders = {
+            "floor": partial(_cost, home, sys.executable, _DECODE, "msgspec", home),
+            "ours": partial(_cost, home, DRAGOMAN, *words),
+        }
+        ours, floor = map(interleaved(contenders, 15).get, ("ours", "floor"))
+        assert all(text in home.with_name("output").read_text() for text in expected)
+        case = f"{words[0]}, a home of five short conversations"
+        yield Row(case, "CPU s", ours.cpu, "decoding with msgspec", floor.cpu)
 
 
 def _cost(home, *command, later=False):
@@ -66,7 +94,7 @@ def _rows(mix, cost, home, rare):
     for kind, text in (("a rare phrase", RARE.upper()), ("a common word", "error")):
         costs = interleaved(
             {
-                "rg": partial(cost, *ripgrep, "--count", text, home),
+                "rg": partial(cost, *ripgrep, "--text", "--count", text, home),
                 "search": partial(cost, DRAGOMAN, "search", "--all", "--json", text),
             },
             _ROUNDS,

@@ -7,6 +7,7 @@ import uuid
 from itertools import cycle, islice
 
 import dragoman
+from bench.browse.opencode import write_sessions
 from bench.transcripts.grow import grow
 from tests.support.recordings import recording
 from tests.support.samples import SHARED
@@ -14,6 +15,7 @@ from tests.support.samples import SHARED
 RARE = "Zeppelin Mästerskap"
 """Said once, at the end of every hundredth conversation."""
 
+_REMARK = f"Remember the {RARE}."
 _PUBLIC = SHARED / "transcripts/public"
 _SIZES = (0.05, 0.1, 0.2, 0.3, 1.0)
 _PROJECTS = 50
@@ -79,17 +81,25 @@ def build(home, tools, count, size):
         seeds = _seeds(tool if native else "claude-code", home)
         if not native:
             seeds = [dragoman.convert(seed, target=tool).data for seed in seeds]
-        share = count // len(tools)
-        for number, seed in enumerate(_weighted(seeds, share, size / count)):
-            new_id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{tool}/{number}"))
-            path, data = _PLACES[tool](home, f"/code/project{number % _PROJECTS}", new_id, seed)
-            if number % 100 == 0:
-                data += _saying(tool, f"Remember the {RARE}.")
-                rare.add(new_id)
+        turn = enumerate(_weighted(seeds, count // len(tools), size / count))
+        copies = [
+            (f"/code/project{number % _PROJECTS}", _id_of(tool, number), seed, number % 100 == 0)
+            for number, seed in turn
+        ]
+        rare |= {new_id for _, new_id, _, says_rare in copies if says_rare}
+        if tool == "opencode":
+            write_sessions(home, copies, _REMARK)
+            continue
+        for project, new_id, seed, says_rare in copies:
+            path, data = _PLACES[tool](home, project, new_id, seed)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+            path.write_bytes(data + _saying(tool, _REMARK) * says_rare)
     (home / "seed").unlink()
     return rare
+
+
+def _id_of(tool, number):
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{tool}/{number}"))
 
 
 def _weighted(seeds, count, mean):

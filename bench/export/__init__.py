@@ -1,7 +1,8 @@
-"""`html` beside claude-code-log, and bulk conversion with two jobs against one."""
+"""`html`, `markdown` and `show` beside claude-code-log, and two bulk jobs against one."""
 
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from bench.measure import DRAGOMAN, Row, interleaved, process_cost
@@ -50,6 +51,32 @@ def _beside_peer(folder, megabytes, rounds, with_secret=False):
         yield Row(f"{case}: opening it in Chromium", "s", seen["seconds"], "the limit", 10, 1)
 
 
+def _text_beside_peer(folder, megabytes, rounds):
+    """The peer has nothing for a terminal, so `show` is set beside its Markdown too."""
+    source = grow(seed("claude-code"), folder / "in.jsonl", megabytes)
+    markdown, shown, theirs = (folder / name for name in ("ours.md", "shown.txt", "theirs.md"))
+
+    def peer():
+        theirs.unlink(missing_ok=True)
+        return process_cost([install() / _PEER, source, "--format", "md", "-o", theirs])
+
+    def printed(path, *words):
+        with open(path, "wb") as output:
+            return process_cost([DRAGOMAN, *words], stdout=output)
+
+    contenders = {
+        "markdown, masking on": partial(printed, markdown, "convert", source, "--to", "markdown"),
+        "show": partial(printed, shown, "show", source, "--color", "always"),
+    }
+    costs = interleaved({**contenders, "peer": peer}, rounds)
+    calls = source.read_bytes().count(b'"type":"tool_use"')
+    assert markdown.read_text().count("\nResult:\n") == calls
+    assert shown.read_text().count("●\x1b[0m ") == calls
+    assert theirs.stat().st_size > markdown.stat().st_size / 2
+    for name in contenders:
+        yield Row(f"{name}, {megabytes} MB: CPU", "s", costs[name].cpu, _PEER, costs["peer"].cpu)
+
+
 def _two_jobs_against_one(folder):
     (corpus := folder / "in").mkdir()
     for number in range(_BULK_FILES):
@@ -75,6 +102,8 @@ def run():
         (_beside_peer, 100, 3),
         (_beside_peer, 1, 9, True),
         (_beside_peer, 100, 1, True),
+        (_text_beside_peer, 1, 9),
+        (_text_beside_peer, 100, 1),
         (_two_jobs_against_one,),
     ]
     for measure, *arguments in cases:
