@@ -12,7 +12,7 @@ from typing import Final
 from dragoman.ir.content import Media, TextContent, ToolUseContent
 from dragoman.ir.conversation import Message
 
-_MESSAGES: Final = 256
+_MESSAGES: Final = 64
 _CHARACTERS: Final = 1 << 21
 
 
