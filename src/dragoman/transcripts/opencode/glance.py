@@ -25,15 +25,16 @@ from dragoman.wire.source import Source
 T = TypeVar("T")
 
 _SESSION: Final = "SELECT directory, title FROM session WHERE id = ?"
-_PROMPTS: Final = """
-    SELECT id FROM message WHERE session_id = ?
-    AND json_valid(data) AND json_extract(data, '$.role') = 'user' ORDER BY time_created, id
+_ROLE_IN_DATA: Final = "CASE WHEN json_valid(data) THEN json_extract(data, '$.role') END"
+_MESSAGES: Final = f"""
+    SELECT id, {_ROLE_IN_DATA} FROM message WHERE session_id = ? ORDER BY time_created, id
 """
+"""Not only the user's: a cursor looks one row ahead, and the next prompt may be far."""
 _MESSAGE_PARTS: Final = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
 _SESSION_PARTS: Final = """
     SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ? AND data NOT NULL
 """
-_ROLE: Final = "SELECT json_extract(data, '$.role') FROM message WHERE id = ? AND json_valid(data)"
+_ROLE: Final = f"SELECT {_ROLE_IN_DATA} FROM message WHERE id = ?"
 _EXPORT: Final = b'{"info":{},"messages":[{"info":{"role":%b},"parts":[%b]}]}'
 _ROWS_AT_ONCE: Final = 16
 _PART: Final = json.TypedDecoder[Part](Part)
@@ -58,7 +59,8 @@ class OpenCodeGlancer(Glancer):
         return Glance(folder, name, self.memo.recall(stored, self.look).prompt)
 
     def look(self, stored: Stored) -> Glance:
-        for (message_id,) in self._db.execute(_PROMPTS, (stored.id,)):
+        messages = self._db.execute(_MESSAGES, (stored.id,))
+        for message_id in (each for each, role in messages if role == "user"):
             for (data,) in self._db.execute(_MESSAGE_PARTS, (message_id,)):
                 with suppress(json.JsonError):
                     part = _PART.decode(data or b"")
