@@ -5,6 +5,7 @@ import pytest
 
 import dragoman
 from tests.support.command import dragoman as run
+from tests.support.plugins import install_format
 from tests.support.recordings import recording
 
 LISTS_EVERY_RULE = """
@@ -50,11 +51,7 @@ def test_an_unknown_format_names_the_known_ones():
 
 
 def test_another_package_adds_a_format_by_an_entry_point(tmp_path, monkeypatch):
-    (tmp_path / "lines_format.py").write_text(PLUGIN)
-    (metadata := tmp_path / "lines_format-1.dist-info").mkdir()
-    (metadata / "METADATA").write_text("Name: lines-format\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text("[dragoman.formats]\nlines = lines_format:CODEC\n")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    install_format("lines", PLUGIN, tmp_path, monkeypatch)
     there = run("convert", recording("claude-code", "branch").path, "--to", "lines").stdout
     assert there.startswith(b'{"lines":["Pick a colour.","Red."')
     assert b"Pick a colour." in run("convert", "-", "--to", "gemini", stdin=there).stdout

@@ -1,18 +1,15 @@
 import json
-import shutil
 from pathlib import Path
 
 from tests.support.command import dragoman
+from tests.support.plugins import install_format
 from tests.support.recordings import recording
 from tests.support.transcripts import dumped, events
 
 
 def test_one_module_adds_an_agent_to_every_command(tmp_path, monkeypatch):
-    shutil.copy(Path(__file__).with_name("sixth_tool.py"), tmp_path)
-    (metadata := tmp_path / "sixth_tool-1.dist-info").mkdir()
-    (metadata / "METADATA").write_text("Name: sixth-tool\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text("[dragoman.formats]\nsixth = sixth_tool:CODEC\n")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    code = Path(__file__).with_name("sixth_tool.py").read_text()
+    install_format("sixth", code, tmp_path, monkeypatch)
 
     def answer(*words):
         return json.loads(dragoman(*words, "--json").stdout)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from msgspec.structs import replace
 
-from dragoman.errors import InputError
+from dragoman.errors import InputError, UsageError
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation, Message, SystemMessage
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
@@ -39,8 +39,6 @@ V = TypeVar("V", bound=Value)
 
 TOP: Final = "top"
 """The layout of system text that stood in a member of its own, not among the messages."""
-
-API_NAMES: Final = frozenset({"anthropic", "openai-chat", "openai-responses", "gemini"})
 
 _BARE_LIST: Final = "bare list"
 _BARE_MESSAGE: Final = "bare message"
@@ -107,11 +105,11 @@ class ApiCodec(Codec):
     def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
         """Spells one of this API's own responses, or what `lower_response` gave."""
 
-    @abstractmethod
-    def stream_reader(self) -> Reader: ...
+    def stream_reader(self) -> Reader:
+        raise UsageError(f"{self.name} cannot be read as a stream")
 
-    @abstractmethod
-    def stream_writer(self) -> Writer: ...
+    def stream_writer(self) -> Writer:
+        raise UsageError(f"{self.name} cannot be written as a stream")
 
     def _rules_for(self, model: str | None) -> ApiRules:
         matching = (rules for pattern, rules in self.model_rules if re.search(pattern, model or ""))
@@ -223,8 +221,8 @@ class ApiCodec(Codec):
             return {"tools": self.lower_declarations(conversation.tools or (), lowering)}
         model = lowering.model
         if model is None:
-            path = "/model" if conversation.origin in API_NAMES else ""
-            model = lower_model(conversation.model, conversation.origin, lowering, self.rules, path)
+            given, origin = conversation.model, conversation.origin
+            model = lower_model(given, origin, lowering, self.rules, "/model")
         rules = self.rules_for(model)
         messages, tools, settings = lower_request(conversation, lowering, rules)
         wire: JsonDict = {}
