@@ -12,7 +12,7 @@ from bench.providers.replies import check_reply, stream
 from bench.providers.requests import MODELS, SHAPES, check, request
 from dragoman import assemble, convert, convert_stream, lower
 
-ROUNDS = 7
+ROUNDS = 11
 
 
 def ours(source, target):

@@ -118,14 +118,13 @@ def _beside_peer(folder, tool, megabytes, rounds, limit, shape=None):
 
 
 def _at_a_gigabyte(folder, tool, name, origin):
-    costs = []
-    for megabytes in (100, 1000):
-        source = grow(origin, folder / "in.jsonl", megabytes)
-        costs.append(_ours(source, _OTHER[tool], folder / "out.jsonl")())
-    with open(source, "rb") as lines:
+    sources = [grow(origin, folder / f"{size}.jsonl", size) for size in (100, 1000)]
+    runs = {source: _ours(source, _OTHER[tool], folder / "out.jsonl") for source in sources}
+    tenth, whole = interleaved(runs, 3).values()
+    with open(sources[1], "rb") as lines:
         case = f"{tool} to {_OTHER[tool]}, 1 GB in {sum(1 for _ in lines):,} {name}"
-    yield Row(f"{case}: CPU", "s", costs[1].cpu, "10 times 100 MB", 10 * costs[0].cpu, 1.25)
-    yield Row(f"{case}: memory", "MB", costs[1].megabytes, "the limit", 250, 1)
+    yield Row(f"{case}: CPU", "s", whole.cpu, "10 times 100 MB", 10 * tenth.cpu, 1.25)
+    yield Row(f"{case}: memory", "MB", whole.megabytes, "the limit", 250, 1)
 
 
 def _beside_floor(folder, tool):
@@ -146,7 +145,7 @@ def _beside_floor(folder, tool):
         "same": _ours(own, tool, folder / "out"),
         **{path: floor(path) for path in (grown, own, back)},
     }
-    costs = interleaved(runs, 3)
+    costs = interleaved(runs, 7)
     for job, case, ends in (
         ("write", f"{other} to {tool}", (grown, own)),
         ("read", f"{tool} to {other}", (own, back)),
@@ -192,7 +191,7 @@ def run():
     cases = [
         *(
             (_beside_peer, tool, *size)
-            for size in ((1, 21, 1.25), (100, 5, 0.5))
+            for size in ((1, 21, 1.25), (100, 11, 0.5))
             for tool in _OTHER
         ),
         *((_beside_peer, "claude-code", 100, 3, None, shape) for shape in _SHAPES),
