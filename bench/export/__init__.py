@@ -86,7 +86,7 @@ def _two_jobs_against_one(folder):
         shutil.rmtree(out := folder / f"out-{jobs}", ignore_errors=True)
         return process_cost([DRAGOMAN, "convert", corpus, "--to", "codex", "-o", out, "-j", jobs])
 
-    costs = interleaved({jobs: lambda jobs=jobs: convert(jobs) for jobs in (1, 2)}, 3)
+    costs = interleaved({jobs: lambda jobs=jobs: convert(jobs) for jobs in (1, 2)}, 7)
     for path in corpus.iterdir():
         one, two = (folder / f"out-{jobs}" / path.name for jobs in (1, 2))
         assert one.read_bytes() == two.read_bytes()
@@ -97,10 +97,10 @@ def _two_jobs_against_one(folder):
 
 def run():
     cases = [
-        (_beside_peer, 1, 9),
+        (_beside_peer, 1, 15),
         (_beside_peer, 10, 5),
         (_beside_peer, 100, 3),
-        (_beside_peer, 1, 9, True),
+        (_beside_peer, 1, 15, True),
         (_beside_peer, 100, 1, True),
         (_text_beside_peer, 1, 9),
         (_text_beside_peer, 100, 1),
