@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import socket
+import ssl
 import warnings
 from collections.abc import Callable
 from contextlib import aclosing, closing, suppress
@@ -169,4 +170,12 @@ def _worded(error: Exception) -> str:
     """What follows a colon in the package's errors is a response, which may hold a secret."""
     if isinstance(error, OAuthFlowError | OAuthTokenError):
         return str(error).partition(": ")[0]
+    if isinstance(error, httpx2.ConnectError):
+        place = f"{error.request.url.scheme}://{error.request.url.netloc.decode()}"
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, ssl.SSLCertVerificationError):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            return f"cannot connect to {place}"
+        return f"the certificate of {place} cannot be verified"
     return type(error).__name__

@@ -6,6 +6,7 @@ import os
 import re
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 from urllib.request import getproxies, proxy_bypass
 
@@ -35,6 +36,7 @@ _TIMEOUT: Final = aiohttp.ClientTimeout(total=None, sock_connect=30)
 _IDLE_SECONDS: Final = 3
 """Less than servers keep a connection. A request that met its closing could not be sent again."""
 _MAX_REDIRECTS: Final = 3
+_SCHEMES: Final = ("http", "https")
 _SHORTEST_SECRET: Final = 6
 
 
@@ -49,7 +51,7 @@ class Site:
             self.name = str(self.url.origin())
         except ValueError:
             raise UsageError("the server's URL is malformed") from None
-        if self.url.scheme not in ("http", "https"):
+        if self.url.scheme not in _SCHEMES:
             raise UsageError("the server's URL must start with http:// or https://")
         self.headers = dict(headers or {})
         for name, value in self.headers.items():
@@ -57,9 +59,7 @@ class Site:
                 raise UsageError("a header for the server has a malformed name or value")
         is_authorized = self.url.user or "authorization" in map(str.lower, self.headers)
         self.sign_in = None if is_authorized else sign_in
-        host = self.url.host or ""
-        is_direct = is_loopback(host) or proxy_bypass(host)
-        self.proxy = None if is_direct else getproxies().get(self.url.scheme)
+        self.proxy = _proxy_for(self.url)
         needs_tls = self.url.scheme == "https" or self.proxy is not None
         self.tls = ssl.create_default_context() if needs_tls else None
         """Its own, since the command leaves aiohttp's without certificates."""
@@ -68,14 +68,17 @@ class Site:
         """aiohttp's own words may hold the whole URL, and the headers."""
         if isinstance(fault, InputError | RefusedError):
             return str(fault)
+        name = self.name if self.proxy is None else f"{self.name} through {self.proxy.origin()}"
         if isinstance(fault, aiohttp.ClientConnectorCertificateError):
-            return f"the certificate of {self.name} cannot be verified"
+            return f"the certificate of {name} cannot be verified"
+        if isinstance(fault, aiohttp.ClientHttpProxyError):
+            return f"cannot connect to {name}: the proxy answered HTTP {fault.status}"
         if isinstance(fault, aiohttp.ClientConnectorError):
             number = fault.errno or 0
             is_plain = number > 0 and not isinstance(fault, aiohttp.ClientSSLError)
             cause = os.strerror(number) if is_plain else fault.strerror
-            return f"cannot connect to {self.name}: {cause}"
-        return f"the connection to {self.name} failed ({type(fault).__name__})"
+            return f"cannot connect to {name}: {cause}"
+        return f"the connection to {name} failed ({type(fault).__name__})"
 
     def scrubbed(self, text: str) -> str:
         """Words of the server, which may repeat what it was sent."""
@@ -84,6 +87,18 @@ class Site:
         for secret in re.findall(rf"\S{{{_SHORTEST_SECRET},}}", " ".join(sent)):
             text = text.replace(secret, "[hidden]")
         return text
+
+
+def _proxy_for(url: URL) -> URL | None:
+    host = url.host or ""
+    given = None if is_loopback(host) or proxy_bypass(host) else getproxies().get(url.scheme)
+    if given is None:
+        return None
+    with suppress(ValueError):
+        proxy = URL(given if "://" in given else f"http://{given}")
+        if proxy.scheme in _SCHEMES and proxy.host:
+            return proxy
+    raise UsageError(f"{url.scheme.upper()}_PROXY must name an http:// or https:// proxy")
 
 
 class Web:
@@ -146,9 +161,10 @@ def within_origin(base: URL, reference: str) -> URL:
         target = base.join(URL(reference))
         if (target.scheme, target.host, target.port) == (base.scheme, base.host, base.port):
             return target
+        other = f"another origin, {target.origin()}"
     except ValueError:
-        pass
-    raise RefusedError(f"{base.origin()} points to another origin, which is not followed")
+        other = "a malformed URL"
+    raise RefusedError(f"{base.origin()} points to {other}, which is not followed")
 
 
 async def body_of(response: ClientResponse) -> bytes:
