@@ -21,6 +21,8 @@ SECRET_VARIABLES: Final = (TOKEN_VARIABLE, HEADERS_VARIABLE, CLIENT_SECRET_VARIA
 
 SHUTTING_DOWN: Final = "the bridge is shutting down"
 
+_KEPT_BLOCK_BYTES: Final = 4 << 20
+
 
 class Far(Protocol):
     """One connection to a server: a process, an HTTP session, or handlers in this process."""
@@ -48,6 +50,9 @@ def run(main: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(main)
     import uvloop
 
+    # glibc keeps free memory up to twice the largest block that it has seen freed. With less, each
+    # large message gets fresh pages from the system, which costs more than translating it.
+    bytes(_KEPT_BLOCK_BYTES)
     return uvloop.run(main)
 
 
