@@ -7,6 +7,7 @@ import sys
 import threading
 from dataclasses import dataclass
 from enum import Enum
+from operator import methodcaller
 from typing import Annotated, Literal
 
 import jsonschema
@@ -220,12 +221,98 @@ def test_what_cannot_be_served_is_refused_when_it_is_decorated(server):
     def opaque(lock: threading.Thread): ...
     def variadic(*names: str): ...
     def measure(): ...
+    def fresh(): ...
+    def lazy():
+        yield "text"
 
-    for function in (threaded, opaque, variadic, measure):
+    for function in (threaded, opaque, variadic, measure, lazy, "a name"):
         with pytest.raises(UsageError):
             server.tool(function)
     with pytest.raises(UsageError, match="variables"):
         server.resource("notes://{name}")(measure)
+    for decorator, words in [
+        (server.resource("readme"), "needs a scheme"),
+        (server.tool(annotations={"readOnlyHint": True}), "ToolAnnotations"),
+        (server.tool(input_schema={"city": {"type": "string"}}), '"type": "object"'),
+        (server.completion, "async def"),
+    ]:
+        with pytest.raises(UsageError, match=words):
+            decorator(fresh)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda server: server.run("stdio"),
+        lambda server: server.run(transport="sse"),
+        lambda server: server.app(hosts="mcp.example"),
+        lambda server: server.app(hosts=["https://mcp.example"]),
+        lambda server: server.app(origins=["app.example"]),
+        lambda server: server.app(origins=["*"]),
+        lambda server: Client(server.app()),
+        lambda server: Client([]),
+        lambda server: Client(server, roots="file:///a"),
+        lambda server: Client(server, roots=["https://example.com"]),
+    ],
+)
+def test_a_setting_that_could_not_work_is_refused(server, mistake):
+    with pytest.raises(UsageError):
+        mistake(server)
+
+
+def test_an_async_handler_that_exits_fails_only_its_call(server):
+    @server.tool
+    @server.prompt
+    async def leave():
+        sys.exit(2)
+
+    assert using(server, lambda client: client.call_tool("leave")).is_error
+    with pytest.raises(McpError, match="SystemExit"):
+        using(server, lambda client: client.get_prompt("leave"))
+
+
+def test_progress_only_rises(server):
+    @server.tool
+    async def waver(context: Context) -> None:
+        for done in (0, 1, 1, 0, 2):
+            await context.progress(done)
+
+    heard = []
+    using(server, lambda client: client.call_tool("waver", on_progress=heard.append))
+    assert [each.progress for each in heard] == [0, 1, 2]
+
+
+def test_roots_are_sent_as_file_uris_and_a_prompts_arguments_as_text(server, tmp_path):
+    @server.prompt
+    async def echo(context: Context, count: str, note: str = "none") -> list[str]:
+        return [count, note, *(root.uri for root in await context.roots())]
+
+    arguments, roots = {"count": 2, "note": None}, [tmp_path, str(tmp_path), "file:///a"]
+    said = using(server, lambda client: client.get_prompt("echo", arguments), roots=roots)
+    uri = tmp_path.resolve().as_uri()
+    assert [each.content.text for each in said.messages] == ["2", "none", uri, uri, "file:///a"]
+
+
+def test_a_callback_is_told_what_it_must_give(server):
+    @server.tool
+    async def ask(context: Context, user: bool) -> None:
+        await (context.ask("Sure?", bool) if user else context.sample("?"))
+
+    callbacks = {"elicit": lambda _: True, "sample": lambda _: None}
+    for user, words in ((True, "a dict of the fields: value"), (False, "must give text")):
+        with pytest.raises(McpError, match=words):
+            using(server, methodcaller("call_tool", "ask", {"user": user}), **callbacks)
+
+
+@pytest.mark.parametrize("kind", [list[str], dict, int | str, Literal[1, 2], list[Unit]])
+def test_only_a_form_that_the_protocol_allows_is_shown(server, kind):
+    @server.tool
+    async def ask(context: Context) -> None:
+        await context.ask("?", kind)
+
+    forms = []
+    result = using(server, lambda client: client.call_tool("ask"), elicit=forms.append)
+    assert (len(forms), bool(result.is_error)) == ((1, False) if kind == list[Unit] else (0, True))
 
 
 def test_a_form_is_flat_and_comes_back_typed(server):

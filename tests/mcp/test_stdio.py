@@ -88,6 +88,21 @@ def test_input_may_be_a_file(tmp_path):
     assert json.loads(done.stdout)["result"]["serverInfo"]["name"] == "unruly"
 
 
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["python server.py"], "each word of a command by itself"),
+        ([__file__], "put its interpreter first"),
+        (["localhost:8000/mcp?key=hunter2"], "localhost:...: a URL starts with http://"),
+        (["--token-file", "token", "true"], "--token-file has no effect without --listen"),
+        (["--headers-file", "headers", "true"], "--headers-file has no effect without a URL"),
+        (["--stall-timeout", "-1", "true"], "above 0"),
+    ],
+)
+def test_a_mistaken_command_line_gets_advice(words, advice):
+    assert advice in dragoman("bridge", *words, status=2).stderr.decode()
+
+
 def test_a_command_that_cannot_run():
     assert b"cannot run /no/such" in dragoman("bridge", "--", "/no/such", status=2).stderr
     done = dragoman("bridge", "--", "false", stdin=line(0, "initialize", HELLO))

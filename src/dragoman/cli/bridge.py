@@ -56,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--report", metavar="FILE", help="add every step there, a JSON line each")
     parser.add_argument(
         "--stall-timeout",
-        type=float,
+        type=_count,
         default=120,
         metavar="SECONDS",
         help="end a busy server that neither reads nor writes for this long (default: 120)",
@@ -117,6 +117,12 @@ def _headers(text: str) -> dict[str, str]:
     return headers
 
 
+def _refuse_unused(arguments: Namespace, needed: str, *names: str) -> None:
+    for name in names:
+        if getattr(arguments, name):
+            raise UsageError(f"--{name.replace('_', '-')} has no effect without {needed}")
+
+
 def _import_aiohttp() -> None:
     """On import it reads the system's certificates twice, a fifth of the bridge's start.
 
@@ -138,6 +144,7 @@ def connection(
     """The way to the server that the arguments name."""
     first, *rest = arguments.server
     if not targets.is_url(first):
+        _refuse_unused(arguments, "a URL", "headers_file", "oauth_client", "oauth_port")
         return targets.to_command(arguments.server, on_stderr, vars(arguments).get("stall_timeout"))
     if rest:
         raise UsageError("give either a URL or a command")
@@ -151,6 +158,8 @@ def connection(
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.listen is None:
+        _refuse_unused(arguments, "--listen", "token_file", "allow_host", "allow_origin")
     options = Options(
         find(arguments.client_revision),
         find(arguments.server_revision),

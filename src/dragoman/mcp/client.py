@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import os
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar
 
 from msgspec.structs import replace
@@ -18,7 +20,7 @@ from dragoman.ir import questions as q
 from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.conversation import AssistantMessage
 from dragoman.ir.extensions import Raw, Value
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import Json, JsonDict, encode_text
 from dragoman.ir.lifecycle import InitializeResult
 from dragoman.ir.payload import (
     Cancellation,
@@ -92,7 +94,7 @@ class Client:
         elicit: Callable[[q.ElicitRequest], MaybeLater[q.ElicitResult | JsonDict | None]]
         | None = None,
         sample: Callable[[q.SamplingRequest], MaybeLater[AssistantMessage | str]] | None = None,
-        roots: Sequence[q.Root | str] | None = None,
+        roots: Sequence[q.Root | str | os.PathLike[str]] | None = None,
         on_log: Callable[[LogRecord], MaybeLater[None]] | None = None,
         on_change: Callable[[str, str | None], MaybeLater[None]] | None = None,
         headers: Mapping[str, str] | None = None,
@@ -103,7 +105,10 @@ class Client:
         policy: DegradePolicy = DEFAULT_POLICY,
         on_step: Callable[[TranslationStep], None] | None = None,
     ) -> None:
-        self._elicit, self._sample, self._roots = elicit, sample, roots
+        if isinstance(roots, str | os.PathLike):
+            raise UsageError("roots is a list")
+        self._elicit, self._sample = elicit, sample
+        self._roots = None if roots is None else q.RootList(tuple(map(_root, roots)))
         self._on_log, self._on_change = on_log, on_change
         self._log = LossLog(on_step)
         self._connect = _way_to(server, headers, oauth, self._log.note)
@@ -168,9 +173,13 @@ class Client:
         return _expect(lift_result("tools/call", result), ToolResult)
 
     async def get_prompt(self, name: str, arguments: JsonDict | None = None) -> o.GetPromptResult:
-        return await self._ask(
-            "prompts/get", o.GetPromptRequest(name, arguments), o.GetPromptResult
-        )
+        """A prompt's arguments are text, so any other value is sent as its JSON."""
+        texts = arguments and {
+            key: value if isinstance(value, str) else encode_text(value)
+            for key, value in arguments.items()
+            if value is not None
+        }
+        return await self._ask("prompts/get", o.GetPromptRequest(name, texts), o.GetPromptResult)
 
     async def read_resource(self, uri: str) -> o.ReadResourceResult:
         return await self._ask("resources/read", o.ResourceReference(uri), o.ReadResourceResult)
@@ -285,9 +294,11 @@ class Client:
         if isinstance(asked, q.SamplingRequest) and self._sample is not None:
             said: AssistantMessage | str = await _now(self._sample(asked))
             reply = AssistantMessage((TextContent(said),)) if isinstance(said, str) else said
+            if not isinstance(reply, AssistantMessage):
+                raise McpError("the client's `sample` must give text or an AssistantMessage")
             return q.SamplingResult(replace(reply, model=reply.model or "unknown"))
         if method == "roots/list" and self._roots is not None:
-            return q.RootList(tuple(q.Root(r) if isinstance(r, str) else r for r in self._roots))
+            return self._roots
         if method == "ping":
             return Empty()
         raise McpError.of(not_found(method))
@@ -300,14 +311,24 @@ def _way_to(
     note: Callable[[str], None],
 ) -> Connect:
     if isinstance(server, str):
-        if not targets.is_url(server):
-            raise UsageError("a server is a URL, or a command as a list of its words")
-        return targets.to_url(server, headers, oauth, note)
-    if isinstance(server, Sequence):
+        if targets.is_url(server):
+            return targets.to_url(server, headers, oauth, note)
+    elif isinstance(server, Sequence):
         return targets.to_command(
             server, lambda data: print(data.decode(errors="replace"), end="", file=sys.stderr)
         )
-    return server.connect
+    elif hasattr(server, "connect"):
+        return server.connect
+    raise UsageError("a server is an http(s):// URL, a command as a list of its words, or a Server")
+
+
+def _root(given: q.Root | str | os.PathLike[str]) -> q.Root:
+    if not isinstance(given, q.Root):
+        text = os.fspath(given)
+        given = q.Root(text if "://" in text else Path(text).resolve().as_uri())
+    if not given.uri.startswith("file://"):
+        raise UsageError(f"a root is a path or a file:// URI, not {given.uri}")
+    return given
 
 
 def _expect(body: object, kind: type[T]) -> T:
@@ -322,6 +343,9 @@ async def _now(value: MaybeLater[T]) -> T:
 
 def _filled_in(form: q.ElicitRequest, given: q.ElicitResult | JsonDict | None) -> q.ElicitResult:
     """The user's answer, with the form's default in each field that it leaves out."""
+    if not isinstance(given, q.ElicitResult | dict | None):
+        names = ", ".join(form.fields or ())
+        raise McpError(f"the client's `elicit` must give None, or a dict of the fields: {names}")
     if not isinstance(given, q.ElicitResult):
         given = q.ElicitResult("decline" if given is None else "accept", given)
     if given.action != "accept" or not form.fields:

@@ -23,6 +23,7 @@ from dragoman.ir.questions import (
 )
 from dragoman.ir.rpc import IrError, IrErrorCode, IrRequest
 from dragoman.ir.settings import Settings
+from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.messages import bag, json_of, member, notification
 from dragoman.mcp.bridge.ports import Answer
@@ -50,6 +51,7 @@ class Context:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._used_keys: set[str] = set()
+        self._done = float("-inf")
 
     @property
     def can_elicit(self) -> bool:
@@ -66,8 +68,11 @@ class Context:
     async def progress(
         self, done: float, total: float | None = None, message: str | None = None
     ) -> None:
-        """`done` must rise with each report."""
-        if self._call.is_open:
+        """The protocol wants `done` to rise, so a report in which it does not is dropped."""
+        if done <= self._done:
+            self._call.upstream.host.report(r.DROP_STALE_PROGRESS, self._call.method)
+        elif self._call.is_open:
+            self._done = done
             report = spell(Progress(0, done, total, message))
             self._call.progress(notification("notifications/progress", report))
         await asyncio.sleep(0)

@@ -21,7 +21,11 @@ class Handler:
     """Raises `UsageError` for a signature that JSON cannot fill."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise UsageError(f"{function!r} is no function; give a name as name={function!r}")
         self.function, self.name = function, function.__name__
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise UsageError(f"{self.name} must return its value, not yield it")
         self.description = inspect.getdoc(function)
         self._is_async = inspect.iscoroutinefunction(function)
         try:

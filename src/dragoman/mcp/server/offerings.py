@@ -18,7 +18,7 @@ from dragoman.ir.content import Block, Content, ResourceContents, TextContent, T
 from dragoman.ir.conversation import AssistantMessage, UserMessage
 from dragoman.ir.json import JsonDict
 from dragoman.ir.rpc import IrErrorCode
-from dragoman.ir.tool import ToolDefinition
+from dragoman.ir.tool import ToolAnnotations, ToolDefinition
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.errors import McpError, ToolError
 from dragoman.mcp.observer import LOGGER
@@ -26,12 +26,17 @@ from dragoman.mcp.server import typed
 from dragoman.mcp.server.handler import Handler
 
 _VARIABLE: Final = r"\{(\+?)(\w+)\}"
+_SCHEME: Final = r"[A-Za-z][A-Za-z0-9+.-]*:|\{"
 _LONGEST_URI: Final = 2048
 _ESCAPING: Final = r"\0|^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:$|[/\\])"
 
 
 class Tool:
     def __init__(self, handler: Handler, definition: ToolDefinition) -> None:
+        if definition.input_schema.get("type") != "object":
+            raise UsageError(f'the input schema of {definition.name} needs "type": "object"')
+        if not isinstance(definition.annotations, ToolAnnotations | None):
+            raise UsageError(f"the annotations of {definition.name} must be a ToolAnnotations")
         self._handler = handler
         kinds = list(_alternatives(handler.returns))
         is_text = all(kind in (str, NoneType) for kind in kinds)
@@ -51,7 +56,7 @@ class Tool:
             return _failed(str(error))
         except McpError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             LOGGER.exception("the tool %s failed", self.listed.name)
             return _failed(f"the tool failed with {type(error).__name__}")
 
@@ -148,6 +153,8 @@ class Resource:
 
     def __init__(self, handler: Handler, listed: o.Resource) -> None:
         self._handler, self.listed = handler, listed
+        if not re.match(_SCHEME, listed.uri):
+            raise UsageError(f"{listed.uri} is no URI; it needs a scheme, as in notes://today")
         literals, wide, names = (re.split(_VARIABLE, listed.uri)[at::3] for at in range(3))
         if any(set("{}") & set(literal) for literal in literals):
             raise UsageError(f"{listed.uri} may only have variables like {{name}} and {{+name}}")

@@ -84,7 +84,7 @@ class Resident:
             answer = error.as_answer(id)
         except (ToolError, LowerError) as error:
             answer = IrError(id, message=str(error))
-        except (Exception, asyncio.CancelledError) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
             if id not in self._running:
                 raise
             LOGGER.exception("%s failed", request.method)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -141,6 +142,8 @@ class Server:
 
     def completion(self, function: C) -> C:
         """Let an async function suggest values for the arguments of prompts and templates."""
+        if not inspect.iscoroutinefunction(function):
+            raise UsageError("a completion function must be `async def`")
         self._registry.completer = function
         return function
 
@@ -159,6 +162,8 @@ class Server:
 
     def run(self, port: int | None = None, host: str = "127.0.0.1", **access: Any) -> None:
         """Serve standard input and output or, with a `port`, HTTP. `access` is as for `app`."""
+        if not isinstance(port, int | None) or (port is None and access):
+            raise UsageError("use run() for stdio, or run(port=8000, ...) for HTTP")
         if port is not None:
             from dragoman.mcp.transports.http.listener import listen
 

@@ -15,6 +15,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.mcp.schemas import subschemas
 
 _DEFINED: Final = "#/$defs/"
+_FIELD_TYPES: Final = ("string", "number", "integer", "boolean")
 
 
 def schema_of(kind: Any) -> JsonDict:
@@ -62,7 +63,13 @@ def form_of(kind: Any) -> JsonDict:
             raise UsageError(f"a form cannot nest, as {kind!r} does")
         return field | ({"items": flat(field["items"])} if "items" in field else {})
 
-    fields = {name: flat(field) for name, field in schema.get("properties", {}).items()}
+    if "properties" not in schema:
+        raise UsageError(f"a form has named fields, and {kind!r} has none")
+    fields = {name: flat(field) for name, field in schema["properties"].items()}
+    for name, field in fields.items():
+        is_choices = "enum" in field.get("items", ()) and field["items"].get("type") == "string"
+        if not is_choices and field.get("type") not in _FIELD_TYPES:
+            raise UsageError(f"the form's {name} is no text, number, boolean or choice among texts")
     return {"type": "object", "properties": fields, "required": schema.get("required", [])}
 
 

@@ -45,9 +45,20 @@ _WATCHDOG: Final = 'read _; kill -s KILL -- "-$0"'
 
 def check_command(command: Sequence[str]) -> None:
     """Raises `UsageError` for a program that cannot be found, or may not be run."""
-    if shutil.which(command[0]) is None:
-        fault = "Permission denied" if os.path.exists(command[0]) else "No such file or directory"
-        raise UsageError(f"cannot run {command[0]}: {fault}")
+    if not command:
+        raise UsageError("the server's command is empty")
+    if shutil.which(program := os.fspath(command[0])) is not None:
+        return
+    if os.path.exists(program):
+        fault = "it is no program on PATH; put its interpreter first, as in `python server.py`"
+    elif " " in program:
+        fault = "no such program; give each word of a command by itself"
+    elif ":" in program:
+        # What was meant as a URL may hold a secret.
+        program, fault = program.partition(":")[0] + ":...", "a URL starts with http:// or https://"
+    else:
+        fault = "no such program"
+    raise UsageError(f"cannot run {program}: {fault}")
 
 
 class Child:

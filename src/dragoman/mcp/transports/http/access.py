@@ -50,9 +50,18 @@ class Access:
     ) -> None:
         if token is not None and not re.fullmatch(r"[!-~]+", token):
             raise UsageError("the token must be visible ASCII, without spaces, and not empty")
+        if isinstance(hosts, str) or isinstance(origins, str):
+            raise UsageError("hosts and origins are each a list")
         self._token = None if token is None else token.encode()
         self._hosts = {_host_in(host.encode()) or host for host in hosts}
         self._origins = {origin.lower().rstrip("/").encode() for origin in origins}
+        # Any other spelling would match no request, and nothing would say why.
+        if any(re.search("[/*]", host) for host in self._hosts):
+            raise UsageError("an allowed host is one name, such as mcp.example.com")
+        if not all(re.fullmatch(rb"null|[^/*]+://[^/*]+", origin) for origin in self._origins):
+            raise UsageError(
+                "an allowed origin is a scheme and a host, such as https://example.com"
+            )
 
     @property
     def has_token(self) -> bool:
