@@ -220,6 +220,7 @@ def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
         desk.turn(away, str(trip))
         stored = desk.hand(away, tool).stored
         assert tied_call(stored) == call
+        desk.turn(stored, f"back{trip}")
 
 
 @pytest.mark.parametrize("tool", FILE_TOOLS)

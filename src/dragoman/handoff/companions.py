@@ -33,7 +33,7 @@ def chunks_of(path: Path) -> Iterator[bytes]:
 def keep(
     archive: Archive, entry_id: str, original: Original, source: Source, conversation_id: str | None
 ) -> Original:
-    """Copy an original's companions to the archive, except sub-agents that a handoff made."""
+    """Copy an original's companions to the archive, except sub-agents that came with a handoff."""
     codec = codec_for(original.stored.tool)
     if not isinstance(codec, TranscriptCodec):
         return original
@@ -42,14 +42,14 @@ def keep(
     files, shared = home.side_files(stored), codec.shared_files(source)
     children = home.subagents(stored)
     calls = codec.calls_by_subagent(source) if children else {}
-    handed = {
-        child for entry in archive.ancestry(original.parent) for child in entry.product.subagents
-    }
+    earlier = list(archive.ancestry(original.parent))
+    handed = {child for entry in earlier for child in entry.product.subagents}
+    restored = {files.get(name) for entry in earlier for name in entry.original.side_files}
     subagents: list[Subagent] = []
     for child in children:
         with codec.self_contained(home.open(child)) as told:
             shared |= codec.shared_files(told)
-            if child.id not in handed:
+            if child.id not in handed and Path(child.path) not in restored:
                 archive.keep(entry_id, subagent_name(len(subagents)), told.chunks())
                 title = replay(codec.name, told).head.title
                 subagents.append(Subagent(child.call_id or calls.get(child.id), title))
