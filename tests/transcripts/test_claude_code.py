@@ -276,6 +276,17 @@ def test_a_command_that_prompts_the_model_is_the_persons(markup, typed):
     assert (prompt.content[0].text, prompt.injected, local.injected) == (typed, None, "notice")
 
 
+@pytest.mark.parametrize("doing", ["running", "loading"])
+def test_a_skill_that_the_model_chose_is_not_a_prompt(doing):
+    markup = (
+        f'<command-message>The "pdf" skill is {doing}</command-message>\n'
+        "<command-name>pdf</command-name>"
+    )
+    records = chain("a", call("t", "Skill"), result("t"))
+    records.append(node("p", "2", "user", markup))
+    assert replayed(TOOL, dumped(records))[0].messages[-1].injected == "notice"
+
+
 @pytest.mark.parametrize("is_apart", [False, True])
 def test_a_pdf_that_was_read_is_named_where_it_cannot_go(is_apart):
     source = {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0xLjQK"}

@@ -245,3 +245,10 @@ def test_a_sub_agent_names_the_call_that_started_it(home):
     (parent,) = CODEC.home().conversations("/old/shop")
     (child,) = CODEC.home().subagents(parent)
     assert child.call_id == events(TOOL, Path(parent.path))[1].id
+
+
+def test_a_cancelled_call_keeps_its_output_as_text():
+    reply = calling(c='say "a"\nb')
+    reply["toolCalls"][0]["result"][0]["functionResponse"]["response"]["error"] = "Cancelled."
+    last = events(TOOL, dumped([HEADER, said("user", "go"), reply]))[-1]
+    assert (last.text, last.failed) == ('say "a"\nb\nCancelled.', True)

@@ -63,10 +63,11 @@ class _SpokenWithUsage(Spoken, gc=False, rename="camel"):
 _REMINDER: Final = "<system-reminder>"
 _LEADING_REMINDERS: Final = r"(?s)(?:<system-reminder>.*?</system-reminder>\s*)+"
 _PROMPTING_COMMAND: Final = (
-    r"(?s)<command-message>[^<]*</command-message>\s*<command-name>([^<]+)</command-name>\s*"
-    r"(?:<command-args>(.*)</command-args>\s*)?"
+    r'(?s)<command-message>(?!The "[^"]*" skill is )[^<]*</command-message>\s*'
+    r"<command-name>([^<]+)</command-name>\s*(?:<command-args>(.*)</command-args>\s*)?"
 )
-"""A command that is a prompt. One that Claude Code runs itself opens with its name instead."""
+"""A command that is a prompt. One that Claude Code runs itself opens with its name instead, and
+older versions announce in the same markup a skill that the model chose."""
 _NOTICES: Final = (
     "<command-",
     "<local-command-",

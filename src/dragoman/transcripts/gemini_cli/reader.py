@@ -256,13 +256,24 @@ def _as_sent(call: ToolUseContent) -> ToolUseContent:
 
 
 def _result(block: ToolResultContent, time: str | None, place: Place) -> ToolResultMessage:
-    """A command's exit code is only in the closing lines of its output."""
     result, name = block.result, block.tool_name
+    if result.is_error:
+        result = _with_partial_output(result)
     first = result.content[0] if result.content else None
+    # A command's exit code is only in the closing lines of its output.
     if name == SHELL and type(first) is TextContent and _EXIT_FAILURE(first.text[-_TAIL:]):
         result = replace(result, is_error=True)
     call_id = id_on_wire(block.tool_use_id, name)
     return ToolResultMessage(call_id, result, name, timestamp=time, place=place)
+
+
+def _with_partial_output(result: c.ToolResult) -> c.ToolResult:
+    """A cancelled call has its output so far beside the error. Both are text, not data."""
+    match result.structured_content:
+        case {"output": str(output), "error": str(error), **others} if not others:
+            text = TextContent(f"{output}\n{error}" if output else error)
+            return c.ToolResult((text, *result.content), True, extensions=result.extensions)
+    return result
 
 
 def _usage(tokens: Json) -> Usage | None:
