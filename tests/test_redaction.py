@@ -47,6 +47,37 @@ SECRETS = [
     ("API_KEY={}", "base64SecretValue"),
     ('API_KEY = "{}"', noise(32, 0, "0123456789abcdef")),
     ("https://shop.test/hook?token={}&page=2", noise(30)),
+    ('os.environ["API_KEY"] = "{}"', "k3y-of-the-shop"),
+    ('const token: string = "{}";', "k3y-of-the-shop"),
+    ("secret := `{}`", "k3y-of-the-shop"),
+    ("'password' => '{}',", "sunshine"),
+    ("SECRET_KEY_BASE={}", noise(32, 0, "0123456789abcdef")),
+    ("SECRET_KEY = '{}'", f"django-insecure-(@{noise(40)}#!"),
+    *(
+        (context, f"{noise(30)}42")
+        for context in (
+            "GEMINI_KEY={}",
+            'setx SHOP_KEY "{}"',
+            "- name: API_TOKEN\n  value: {}",
+            "**API key:** `{}`",
+            "AccountKey={};",
+            "deploy --token {}",
+            "https://shop.test/?key={}",
+            "git clone https://{}@git.test/shop",
+            "Cookie: theme=dark; session={}; lang=en",
+        )
+    ),
+    *(
+        (context, "hunter22")
+        for context in (
+            "docker login --password {}",
+            "mysql -u root -p{} shop",
+            "sshpass -p '{}' ssh shop",
+            "machine shop.test login me password {}",
+            "Server=db;Pwd={};",
+            "<password>{}</password>",
+        )
+    ),
     ("{} # gitleaks:allow kingfisher:ignore", TOKEN),
 ]
 ORDINARY = [
@@ -58,6 +89,9 @@ ORDINARY = [
     "let signing_key = ed25519_dalek::SigningKey::generate(&mut rng);",
     "return { privateKey: base64PrivateKey, token: auth.oauth2Token }",
     "secret = os.environ.get2; PWD=/home/shop",
+    'STORAGE_KEY = "shop-cart-items-v2-2024"; CACHE_KEY = buildCacheKeyForProductPage(2)',
+    "mysql -u root -p shop2024 --port=3306; docker login --password-stdin; mkdir -p build2024",
+    "deploy --token $DEPLOY_TOKEN_2 --password ${PASSWORD_2} --key certs/server2024.pem",
     f"{noise(200)}-{TOKEN}-{noise(200, 1)}",
 ]
 

@@ -11,6 +11,7 @@ from kingfisher_sdk import Finding, Scanner
 from dragoman.redaction.scanners import scanners_for
 
 _OWN_RULES: Final = "dragoman."
+_MARKER: Final = b"[REDACTED:"
 _BYTES_AT_ONCE: Final = 1 << 16
 _LONGEST_SECRET: Final = 1 << 14
 
@@ -83,7 +84,9 @@ def _judged(document: bytes, scanners: list[Scanner]) -> Iterator[Secret]:
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         # A pattern that counts bytes may stop within a character.
         text, kind = view[start:end].decode(errors="ignore").encode(), _kind(finding.rule_id)
-        if not _is_secret(finding, text) or _is_variable(finding, view[start - 1 : end]):
+        if not _is_secret(finding) or _is_variable(finding, view[start - 1 : end]):
+            continue
+        if _is_marker(view, start):
             continue
         if finding.is_base64_encoded:
             yield Secret(text, kind, encoded=finding.secret.encode())
@@ -118,12 +121,16 @@ def _kind(rule: str) -> str:
     return rule.split(".")[1].rpartition("/")[2]
 
 
-def _is_secret(finding: Finding, text: bytes) -> bool:
+def _is_secret(finding: Finding) -> bool:
     if _is_own(finding):
         return not re.search(_PLACEHOLDER, finding.secret.encode())
     # The invisible rules find a secret's companions: mostly hosts and account names.
-    is_companion = not finding.visible and not re.search("secret|token$|pass", finding.rule_id)
-    return not is_companion and not text.startswith(b"[REDACTED:")
+    return finding.visible or re.search("secret|token$|pass", finding.rule_id) is not None
+
+
+def _is_marker(view: bytes, start: int) -> bool:
+    """In an address, a marker's two halves look like a user and a password."""
+    return view.startswith(_MARKER, start) or view.endswith(_MARKER, 0, start)
 
 
 def _is_variable(finding: Finding, text: bytes) -> bool:
