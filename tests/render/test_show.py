@@ -5,6 +5,8 @@ import json
 import pytest
 
 from dragoman.formats import tool_names
+from dragoman.ir.content import ToolUseContent
+from dragoman.render.calls import call_of
 from tests.support.command import dragoman
 from tests.support.recordings import lay_out, recording
 from tests.support.sharing import TOKEN, call, claude_lines, result
@@ -98,3 +100,16 @@ def test_a_terminal_gets_the_pager(saved):
 def test_what_cannot_be_found(tmp_path):
     assert b"no conversation" in dragoman("show", "abcdef", status=1).stderr
     assert b"cannot read" in dragoman("show", tmp_path / "none.jsonl", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "headline"),
+    [
+        ({"mode": "brief", "queries": ["cart total", "tax"]}, "cart total"),
+        ({"questions": [{"header": "Tax", "question": "Which rate?"}]}, "Which rate?"),
+        ({"path": "C:\\shop\\src\\cart.py"}, "src\\cart.py"),
+    ],
+)
+def test_a_calls_headline_names_its_subject(arguments, headline):
+    shown, _ = call_of(ToolUseContent("a", "look", arguments), None, "C:\\shop")
+    assert shown.gist == headline

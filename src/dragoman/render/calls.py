@@ -19,6 +19,7 @@ from dragoman.transcripts.toolset import Toolset
 _COMMANDS: Final = ("command", "cmd")
 _PATHS: Final = ("file_path", "path", "filePath", "absolute_path", "notebook_path")
 _GIST_KEYS: Final = (*_COMMANDS, "pattern", "query", "url", *_PATHS, "description", "subject")
+_PLURALS: Final = ("queries", "urls", "paths", "questions")
 _EDITS: Final = (
     ("old_string", "new_string"),
     ("oldString", "newString"),
@@ -106,14 +107,25 @@ def _text(key: str, value: Json) -> str | None:
 
 
 def _gist(arguments: JsonDict, cwd: str | None) -> str:
-    text = _first_text(arguments, _GIST_KEYS) or _first_text(arguments, tuple(arguments))
+    text = _first_text(arguments, _GIST_KEYS)
+    if not text:
+        firsts = {key: _first_item(value) for key, value in arguments.items()}
+        text = _first_text(firsts, (*_PLURALS, *firsts))
     if _PATCH in text[:200]:
         headers = (line for line in text.split("\n") if line.startswith("*** "))
         text = ", ".join(filter(None, (line.partition(" File: ")[2] for line in headers))) or text
     if not text:
         tasks = next(filter(None, map(_checklist, arguments.values())), "")
         text = tasks and f"{tasks.count('☑')} of {len(tasks.splitlines())} done"
-    return gist(text[:1000].replace(f"{cwd}/", "") if cwd else text)
+    return gist(text[:1000].replace(f"{cwd}/", "").replace(f"{cwd}\\", "") if cwd else text)
+
+
+def _first_item(value: Json) -> Json:
+    """The first of several queries, files or questions stands for them all."""
+    match value:
+        case [str(text) | {"question": str(text)}, *_]:
+            return text
+    return value
 
 
 def _parts(arguments: JsonDict, language: str, freeform: bool) -> list[Part]:
