@@ -54,10 +54,16 @@ class _Lane:
     def __init__(self, far: Far, kind: frozenset[str]) -> None:
         self.far, self.kind = far, kind
         self.caller = Caller(far.upstream, ignore)
+        self.caller.vet, self._mirror = self._vet, mirror.Mirror()
         self.is_lent = False
         self.last_used = monotonic()
         self.handles: dict[int, None] = {}
         """The hashes of what a stateless server gave its clients to come back with."""
+
+    def _vet(self, call: Call, tool: ToolDefinition) -> IrError | None:
+        reader = call.channel.reader if isinstance(call.channel, Stream) else None
+        values = self._mirror.arguments(tool, call.params)
+        return None if reader is None else mirror.mismatch(values, reader.headers)
 
     def note_answer(self, _: Stream, outcome: object) -> None:
         self.last_used = monotonic()
@@ -96,7 +102,6 @@ class Pool:
         self.lanes: list[_Lane] = []
         self._siblings: list[Subscriptions] = []
         self._queue: deque[_Job] = deque()
-        self._mirror = mirror.Mirror()
         self._timer: Timer | None = None
         self._is_stateless: bool | None = None
         self._is_exact = False
@@ -219,7 +224,7 @@ class Pool:
 
     def _open(self, kind: frozenset[str]) -> _Lane:
         lane = _Lane(self._connect(self._host), kind)
-        lane.caller.on_idle, lane.caller.vet = self._on_idle, self._vet
+        lane.caller.on_idle = self._on_idle
         subscriptions = lane.far.upstream.subscriptions
         subscriptions.siblings = self._siblings
         self._siblings.append(subscriptions)
@@ -234,11 +239,6 @@ class Pool:
         self._release(lane.far)
         if not self.lanes:
             self._is_stateless, self._is_exact = None, False
-
-    def _vet(self, call: Call, tool: ToolDefinition) -> IrError | None:
-        reader = call.channel.reader if isinstance(call.channel, Stream) else None
-        values = self._mirror.arguments(tool, call.params)
-        return None if reader is None else mirror.mismatch(values, reader.headers)
 
     def _on_idle(self) -> None:
         if self._queue:
