@@ -20,6 +20,7 @@ from dragoman.ir.json import JsonDict
 from dragoman.ir.rpc import IrErrorCode
 from dragoman.ir.tool import ToolAnnotations, ToolDefinition
 from dragoman.mcp.bridge.call import Call
+from dragoman.mcp.bridge.messages import member
 from dragoman.mcp.errors import McpError, ToolError
 from dragoman.mcp.observer import LOGGER
 from dragoman.mcp.server import typed
@@ -33,7 +34,7 @@ _ESCAPING: Final = r"\0|^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:$|[/\\])"
 
 class Tool:
     def __init__(self, handler: Handler, definition: ToolDefinition) -> None:
-        if definition.input_schema.get("type") != "object":
+        if member(definition.input_schema, "type") != "object":
             raise UsageError(f'the input schema of {definition.name} needs "type": "object"')
         if not isinstance(definition.annotations, ToolAnnotations | None):
             raise UsageError(f"the annotations of {definition.name} must be a ToolAnnotations")

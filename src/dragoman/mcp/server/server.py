@@ -142,7 +142,8 @@ class Server:
 
     def completion(self, function: C) -> C:
         """Let an async function suggest values for the arguments of prompts and templates."""
-        if not inspect.iscoroutinefunction(function):
+        is_async: bool = inspect.iscoroutinefunction(function)
+        if not is_async:
             raise UsageError("a completion function must be `async def`")
         self._registry.completer = function
         return function
