@@ -31,7 +31,7 @@ class Mutator:
         for seed in seeds:
             for container, key in _places([v for head, v in _split(seed) if head is not None]):
                 self._seen[key if isinstance(key, str) else ""].append(container[key])
-        self._keys = list(self._seen)
+        self._keys = list(self._seen) or self._words
 
     def __call__(self, data, max_size, seed):
         self._random = chance = random.Random(seed)
