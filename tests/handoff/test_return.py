@@ -223,6 +223,22 @@ def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
         desk.turn(stored, f"back{trip}")
 
 
+@pytest.mark.parametrize(("tool", "other"), list(permutations(FILE_TOOLS[:3], 2)))
+def test_a_sub_agent_that_was_continued_travels_on_with_its_new_turn(desk, tool, other):
+    def children(stored):
+        return dragoman.codec_for(stored.tool).home().subagents(stored)
+
+    away = desk.hand(desk.restore(tool, "subagent"), other).stored
+    (child,) = children(away)
+    desk.turn(child, "more")
+    desk.turn(away, "away")
+    back = desk.hand(away, tool).stored
+    desk.turn(back, "back")
+    for stored in (back, desk.hand(back, other).stored):
+        told = [words(history(each)) for each in children(stored)]
+        assert told.count(words(history(child))) == 1 and len(told) <= 2
+
+
 @pytest.mark.parametrize("tool", FILE_TOOLS)
 def test_a_conversation_moves_to_another_folder_within_one_tool(desk, tmp_path, tool):
     original, elsewhere = desk.restore(tool, "tools"), tmp_path / "else where"

@@ -193,7 +193,7 @@ class _Trip:
             linked = replace(destination, subagents=extras.by_call)
             plan = self._plan(history, base, reading.weights)
             written, product = self._written(history, base, plan, linked, lowering)
-            product = replace(product, subagents=extras.subagent_ids)
+            product = extras.noted_in(product)
             time, budget = destination.time, self._max_tokens
             archive.commit(
                 Entry(VERSION, self._id, time, self._cwd, original, product, head.title, budget)

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from dragoman.formats import codec_for
 from dragoman.handoff.archive import Archive, side_name, subagent_name
 from dragoman.handoff.base import Base
-from dragoman.handoff.entry import Original, Subagent
+from dragoman.handoff.entry import NO_DIGEST, Original, Product, Subagent
 from dragoman.handoff.history import History, Stay, replay
+from dragoman.handoff.recognition import Trace
 from dragoman.ir.json import Json
 from dragoman.lowering.lowering import Lowering
 from dragoman.transcripts import rules as r
@@ -33,7 +34,7 @@ def chunks_of(path: Path) -> Iterator[bytes]:
 def keep(
     archive: Archive, entry_id: str, original: Original, source: Source, conversation_id: str | None
 ) -> Original:
-    """Copy an original's companions to the archive, except sub-agents that came with a handoff."""
+    """Copy an original's companions to the archive, but no sub-agent that it holds already."""
     codec = codec_for(original.stored.tool)
     if not isinstance(codec, TranscriptCodec):
         return original
@@ -45,14 +46,16 @@ def keep(
     earlier = list(archive.ancestry(original.parent))
     handed = {child for entry in earlier for child in entry.product.subagents}
     restored = {files.get(name) for entry in earlier for name in entry.original.side_files}
+    known = {digest for entry in earlier for digest in entry.subagent_digests}
     subagents: list[Subagent] = []
     for child in children:
         with codec.self_contained(home.open(child)) as told:
             shared |= codec.shared_files(told)
-            if child.id not in handed and Path(child.path) not in restored:
+            title, digest = _identity(codec, told)
+            is_new = child.id not in handed and Path(child.path) not in restored
+            if is_new or known.isdisjoint((digest, NO_DIGEST)):
                 archive.keep(entry_id, subagent_name(len(subagents)), told.chunks())
-                title = replay(codec.name, told).head.title
-                subagents.append(Subagent(child.call_id or calls.get(child.id), title))
+                subagents.append(Subagent(child.call_id or calls.get(child.id), title, digest))
     files |= {name: path for name, path in shared.items() if path.is_file()}
     for number, path in enumerate(files.values()):
         archive.keep(entry_id, side_name(number), chunks_of(path))
@@ -60,6 +63,12 @@ def keep(
     return replace(
         original, subagents=tuple(subagents), side_files=tuple(files), side_holds_subagents=beside
     )
+
+
+def _identity(codec: TranscriptCodec, source: Source) -> tuple[str | None, str]:
+    """A sub-agent's title, and a digest that changes when it is continued."""
+    whole = replay(codec.name, source, 0)
+    return whole.head.title, Trace(whole.messages).digest
 
 
 class Companions:
@@ -91,9 +100,11 @@ class Companions:
     def by_call(self) -> dict[str, Destination]:
         return {child.call_id: child for child, _ in self._subagents if child.call_id}
 
-    @property
-    def subagent_ids(self) -> tuple[str, ...]:
-        return tuple(self._home.locate(child).id for child, _ in self._subagents)
+    def noted_in(self, product: Product) -> Product:
+        ids = tuple(self._home.locate(child).id for child, _ in self._subagents)
+        written = (Source.of(b"".join(chunks)) for _, chunks in self._subagents)
+        digests = tuple(_identity(self._codec, source)[1] for source in written)
+        return replace(product, subagents=ids, subagent_digests=digests)
 
     def _prepared(self, stay: Stay) -> Iterator[tuple[Destination, list[bytes]]]:
         parent = self._destination

@@ -13,6 +13,9 @@ from dragoman.transcripts.home import Stored
 
 VERSION: Final = 1
 
+NO_DIGEST: Final = "unknown"
+"""A sub-agent that was stored without a digest counts as unchanged."""
+
 
 class Boundary(Frozen, frozen=True, array_like=True):
     """A point between turns: so many messages of a file stand for the history up to `position`."""
@@ -32,6 +35,7 @@ class Mark(Frozen, frozen=True, array_like=True):
 class Subagent(Frozen, frozen=True):
     call_id: str | None = None
     title: str | None = None
+    digest: str = NO_DIGEST
 
 
 class Original(Frozen, frozen=True):
@@ -67,6 +71,7 @@ class Product(Frozen, frozen=True):
     marks: tuple[Mark, ...]
     opening: str
     subagents: tuple[str, ...] = ()
+    subagent_digests: tuple[str, ...] = ()
 
 
 class Entry(Frozen, frozen=True):
@@ -78,3 +83,8 @@ class Entry(Frozen, frozen=True):
     product: Product
     title: str | None = None
     max_tokens: int | None = None
+
+    @property
+    def subagent_digests(self) -> tuple[str, ...]:
+        """Of those that were handed off, and of those handed over."""
+        return (*(each.digest for each in self.original.subagents), *self.product.subagent_digests)
