@@ -218,6 +218,14 @@ def test_an_edit_that_gemini_cli_cannot_spell_is_named(changes, cause):
         _edited(**changes)
 
 
+def test_opencodes_parts_are_written_whatever_an_ir_file_says_of_their_order():
+    export = recording("opencode", "tools").path
+    lines = dragoman.lower("ir", dragoman.lift("opencode", json.loads(export.read_bytes()))).wire
+    lines[2]["extensions"]["fields"]["parts"] = 7
+    written = dragoman.lower("opencode", dragoman.lift("ir", lines)).wire
+    assert written["messages"][0] == json.loads(export.read_bytes())["messages"][0]
+
+
 def test_an_unknown_layout_hint_in_an_ir_file_is_ignored():
     request = {"input": [{"type": "custom_tool_call_output", "call_id": "a", "output": "seen"}]}
     stored = dragoman.convert(json.dumps(request), source="openai-responses", target="ir").data

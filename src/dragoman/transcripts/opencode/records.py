@@ -184,7 +184,7 @@ def lower_record(record: Record) -> Json:
         raise FieldNotRepresentable("a record holds one message and its calls' results", NAME)
     fields = record.extensions.fields if record.extensions.origin == NAME else {}
     parts: list[Json] = []
-    for slot in fields.get("parts") or ():
+    for slot in slots if type(slots := fields.get("parts")) is list else ():
         if slot is not None:
             parts.append(slot)
         elif (part := next(said, said)) is not said:
