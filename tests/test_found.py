@@ -218,6 +218,16 @@ def test_an_edit_that_gemini_cli_cannot_spell_is_named(changes, cause):
         _edited(**changes)
 
 
+@pytest.mark.parametrize("source", [None, "opencode"])
+@pytest.mark.parametrize("end", [b"", b"\n", b"\r\n"])
+def test_an_export_reads_the_same_after_opencodes_announcement(source, end):
+    clean = recording("opencode", "tools").path.read_bytes()
+    saved = b"Exporting session: ses_0aZ" + end + clean
+    for target in ("opencode", "pi"):
+        expected = dragoman.convert(clean, target=target).data
+        assert dragoman.convert(saved, source=source, target=target).data == expected
+
+
 def test_opencodes_parts_are_written_whatever_an_ir_file_says_of_their_order():
     export = recording("opencode", "tools").path
     lines = dragoman.lower("ir", dragoman.lift("opencode", json.loads(export.read_bytes()))).wire

@@ -187,6 +187,14 @@ def test_a_restored_task_call_opens_its_new_child(machine):
 
 
 @pytest.mark.slow
+def test_an_imported_subagent_is_not_taken_for_a_continued_one(machine):
+    away = handed(machine, recording("claude-code", "subagent").path)
+    machine.resume("opencode", away)
+    folder = Path(machine.handoff(away, "claude-code")["path"]).with_suffix("")
+    assert len(list(folder.glob("subagents/*.jsonl"))) == 1
+
+
+@pytest.mark.slow
 def test_long_output_comes_back_after_opencode_has_cleared_it_away(machine):
     session = machine.restore("opencode", "plain")
     call = {"call": "bash", "id": "toolu_long", "args": {"command": "seq 20000"}}

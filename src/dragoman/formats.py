@@ -111,6 +111,9 @@ def detect(source: Source) -> Codec:
     faults: list[InputError] = []
     if codec := _recognising(_samples(source, faults)):
         return codec
+    for codec in map(codec_for, format_names()):
+        if source.skip(codec.preamble):
+            return codec
     if lines := on_lines(source):
         codec = _recognising(_samples(lines, []))
         if codec and codec.suffix == _JSON_LINES:
@@ -129,6 +132,7 @@ def codec_of(source: Source, name: str | None) -> Codec:
     if name is None:
         return detect(source)
     codec = codec_for(name)
+    source.skip(codec.preamble)
     if codec.suffix == _JSON_LINES and (lines := on_lines(source)):
         source.become(lines)
     return codec

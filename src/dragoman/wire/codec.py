@@ -18,6 +18,8 @@ class Codec(ABC):
 
     target: Target
     suffix = ".json"
+    preamble: bytes | None = None
+    """A pattern for what the tool prints ahead of its data, which people save with it."""
     streams = False
     """Whether another format's transcript may come as a `Replay` instead of a `Conversation`."""
 

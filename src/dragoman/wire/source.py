@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import stat
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ MAX_LINE_BYTES: Final = 256 << 20
 MAX_DOCUMENT_BYTES: Final = 1 << 30
 
 _BUFFER_BYTES: Final = 1 << 18
+_PREAMBLE_BYTES: Final = 256
 _ZSTD_MAGIC: Final = b"\x28\xb5\x2f\xfd"
 
 
@@ -72,6 +74,12 @@ class Source:
         self._file, other._file = other._file, self._file
         self._start, self._end = other._start, other._end
         other.close()
+
+    def skip(self, pattern: bytes | None) -> bool:
+        """Start after what the pattern matches at the start. Tells whether it matches."""
+        found = pattern and re.match(pattern, self.read_at(self._start, _PREAMBLE_BYTES))
+        self._start += found.end() if found else 0
+        return bool(found)
 
     @property
     def size(self) -> int:

@@ -49,6 +49,7 @@ class OpenCode(TranscriptCodec):
     mender = deferred(".mending:OpenCodeMender")
     shared_files = deferred(".outputs:outputs_named_in")
     suffix = ".json"
+    preamble = rb"Exporting session: [\w-]+\s*(?=\{)"
 
     def recognises(self, first: Json) -> bool:
         return document.is_export(first)
