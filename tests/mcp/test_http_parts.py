@@ -1,5 +1,7 @@
 """The parts of the HTTP transports that do no I/O."""
 
+import gc
+import weakref
 from itertools import pairwise
 
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import UsageError
+from dragoman.cli.bridge import _collecting
 from dragoman.mcp.transports.http import mirror
 from dragoman.mcp.transports.http.access import Access
 from dragoman.mcp.transports.http.asgi import Refusal
@@ -79,6 +82,20 @@ def test_hosts_and_origins(access, headers, local, is_allowed):
         assert (is_allowed, refusal.status) == (False, 403)
     else:
         assert is_allowed
+
+
+def test_the_command_collects_its_ended_connections():
+    class Cyclic:
+        def __init__(self, _):
+            self.itself = self
+
+    connect = _collecting(Cyclic)
+    gc.disable()
+    try:
+        made = [weakref.ref(connect(None)) for _ in range(40)]
+        assert sum(each() is not None for each in made) <= 32
+    finally:
+        gc.enable()
 
 
 def test_an_empty_token_opens_nothing():

@@ -7,23 +7,26 @@ must send, and DRAGOMAN_HEADERS holds the headers for URL, one `Name: value` a l
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from importlib import import_module
+from itertools import count
 from typing import Final
 
 from dragoman.cli.operator_log import OperatorLog
 from dragoman.cli.options import add_policy_options, policy_from
 from dragoman.errors import InputError, UsageError
-from dragoman.mcp.bridge.ports import Options
+from dragoman.mcp.bridge.ports import Host, Options
 from dragoman.mcp.revisions import REVISIONS, find
 from dragoman.mcp.transports import far, targets
 from dragoman.mcp.transports.http.limits import Limits
 
 _CERTIFICATES_VARIABLE: Final = "SSL_CERT_FILE"
+_CONNECTIONS_A_COLLECTION: Final = 32
 
 
 def add_server_arguments(parser: ArgumentParser) -> None:
@@ -186,6 +189,18 @@ def _privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def _collecting(connect: far.Connect) -> far.Connect:
+    """An ended connection is a cycle, and the command otherwise looks for those very seldom."""
+    numbers = count(1)
+
+    def collect_and_connect(host: Host) -> far.Far:
+        if next(numbers) % _CONNECTIONS_A_COLLECTION == 0:
+            gc.collect()
+        return connect(host)
+
+    return collect_and_connect
+
+
 async def _listen(
     arguments: Namespace, connect: far.Connect, options: Options, log: OperatorLog
 ) -> None:
@@ -201,4 +216,4 @@ async def _listen(
         pool_size=arguments.pool_size,
     )
     host, port = arguments.listen
-    await listen(App(connect, options, log, access, limits), host, port, log.note)
+    await listen(App(_collecting(connect), options, log, access, limits), host, port, log.note)

@@ -109,6 +109,12 @@ class LineReader(Reader):
             self._keep(start, filled)
         return True
 
+    def close(self) -> None:
+        """The buffer goes at once, since its owner may be in a cycle that is collected late."""
+        super().close()
+        self._buffer, self._filled = bytearray(), 0
+        self._view = memoryview(self._buffer)
+
     def _keep(self, start: int, filled: int) -> None:
         """Move the unfinished line to the front of a buffer with room to spare."""
         size = len(self._buffer)
