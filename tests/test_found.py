@@ -228,6 +228,21 @@ def test_an_export_reads_the_same_after_opencodes_announcement(source, end):
         assert dragoman.convert(saved, source=source, target=target).data == expected
 
 
+@pytest.mark.parametrize(("signature", "is_sent"), [("gAAAAABo", False), ("EqQBCkYI", True)])
+@pytest.mark.parametrize("kind", ["thinking", "redacted_thinking"])
+def test_a_signature_that_a_router_misfiled_stays_behind(kind, signature, is_sent):
+    sealed = (
+        {"thinking": "Hm.", "signature": signature} if kind == "thinking" else {"data": signature}
+    )
+    content = [{"type": kind, **sealed}, {"type": "text", "text": "Hi."}]
+    reply = {"role": "assistant", "content": content}
+    records = [{"type": "assistant", "uuid": "a", "sessionId": "s", "message": reply}]
+    sent = dragoman.lower("anthropic", dragoman.lift("claude-code", records)).wire
+    assert (signature in json.dumps(sent)) is is_sent
+    request = {"messages": [reply]}
+    assert dragoman.lower("anthropic", dragoman.lift("anthropic", request)).wire == request
+
+
 def test_opencodes_parts_are_written_whatever_an_ir_file_says_of_their_order():
     export = recording("opencode", "tools").path
     lines = dragoman.lower("ir", dragoman.lift("opencode", json.loads(export.read_bytes()))).wire

@@ -15,8 +15,8 @@ from dragoman.ir.extensions import Frozen, Raw
 from dragoman.lowering.contents import is_blank
 from dragoman.lowering.media import media_fault, sniffed_type, tidied
 from dragoman.lowering.rewrites import Blocks
+from dragoman.lowering.signatures import looks_foreign
 from dragoman.lowering.target import HistoryRules
-from dragoman.providers.signatures import looks_foreign
 from dragoman.transcripts.replay import unheeded
 
 _SNIFFED: Final = ("image/png", "image/jpeg", "image/gif", "image/webp")

@@ -30,9 +30,9 @@ from dragoman.lowering.media import MEDIA
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.rewrites import Blocks
 from dragoman.lowering.rules import DegradeRule
+from dragoman.lowering.signatures import ISSUERS
 from dragoman.lowering.surrogates import without_half_surrogates
 from dragoman.lowering.target import Target
-from dragoman.providers.signatures import ISSUERS
 from dragoman.transcripts.mending import Mender, Replacements
 
 Spoken = TypeVar("Spoken", UserMessage, AssistantMessage, SystemMessage)

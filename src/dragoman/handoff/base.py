@@ -17,7 +17,7 @@ from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import respell
 from dragoman.lowering.rules import REWRITE_REPEATED_ID
-from dragoman.providers.signatures import ISSUERS
+from dragoman.lowering.signatures import ISSUERS
 from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.transcripts.replay import NOTE_MARK
 from dragoman.wire.source import Source

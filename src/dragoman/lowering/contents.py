@@ -22,6 +22,7 @@ from dragoman.lowering import rules as r
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
 from dragoman.lowering.media import MEDIA, refused_features, tidied
 from dragoman.lowering.rewrites import Blocks
+from dragoman.lowering.signatures import refiled
 from dragoman.lowering.target import HistoryRules
 
 _Spoken = TypeVar("_Spoken", UserMessage, AssistantMessage, SystemMessage)
@@ -94,10 +95,13 @@ class Contents(ABC):
 
     def block(self, block: Content, offered: int, own: bool, path: str) -> Blocks:
         """What stands for a block that is neither plain text nor a reply's call."""
-        if isinstance(block, Media) and not own:
+        if own:
+            blocks = self.lowering.block(block, offered, path)
+        elif isinstance(block, Media):
             blocks = self.media(block, offered, path)
         else:
-            blocks = self.lowering.block(block, offered if own else offered & ~f.TOOL_USE, path)
+            block = refiled(block, self.lowering.target.issuers)
+            blocks = self.lowering.block(block, offered & ~f.TOOL_USE, path)
         if not blocks:
             return blocks
         keeps_blank = own and not self.lowering.repair and not self.rules.refuses_empty_text

@@ -6,10 +6,11 @@ from typing import Any, Final
 
 from dragoman.ir import content as c
 from dragoman.ir.json import Json
+from dragoman.lowering import signatures
 from dragoman.wire.shape import ANY, Field, Shape, Table, required
 from dragoman.wire.spellings import Blocks, Irregular, TextOrBlocks, issued_by
 
-ISSUER: Final = "anthropic"
+ISSUER: Final = signatures.ANTHROPIC
 
 _ISSUED: Final = issued_by(ISSUER)
 _SOURCES: Final[tuple[Table, ...]] = (

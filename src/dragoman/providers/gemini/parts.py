@@ -13,13 +13,14 @@ from msgspec.structs import replace
 from dragoman.ir import content as c
 from dragoman.ir.extensions import Extensions, Opaque, Raw, Value
 from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering import signatures
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.rewrites import media_of_type
 from dragoman.wire.aliases import Aliased
 from dragoman.wire.shape import ANY, Field, Shape, Table, Usual, required
 from dragoman.wire.spellings import Via, issued_by
 
-ISSUER: Final = "gemini"
+ISSUER: Final = signatures.GEMINI
 
 UNSIGNED_CALL: Final = Opaque(ISSUER, "skip_thought_signature_validator")
 """What Gemini takes in place of a signature, on a call that another model made."""

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dragoman.ir import content as c
 from dragoman.ir.json import Json
+from dragoman.lowering import signatures
 from dragoman.wire.shape import Field, Shape, Table, Usual, required
 from dragoman.wire.spellings import (
     Blocks,
@@ -18,7 +19,7 @@ from dragoman.wire.spellings import (
     with_data_urls,
 )
 
-ISSUER: Final = "openai-responses"
+ISSUER: Final = signatures.OPENAI
 ISSUED: Final = issued_by(ISSUER)
 
 _TEXT_TAGS: Final = ("input_text", "output_text", "text")

@@ -13,7 +13,7 @@ from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.contents import is_blank
-from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
+from dragoman.lowering.signatures import ANTHROPIC
 from dragoman.transcripts.mending import (
     MALFORMED,
     REPEATED_RECORD,

@@ -10,7 +10,7 @@ from typing import Final
 from dragoman.ir import json
 from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.json import Json, JsonDict
-from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
+from dragoman.lowering.signatures import ANTHROPIC
 from dragoman.transcripts.destination import EPOCH, Destination, canonical_time, uuid_from
 from dragoman.transcripts.mending import (
     MALFORMED,

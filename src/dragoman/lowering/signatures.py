@@ -6,14 +6,17 @@ Only a shape that is known to be another's counts: an issuer may change its own 
 from __future__ import annotations
 
 import re
-from base64 import b64decode
+from binascii import a2b_base64
 from typing import Final
 
-from dragoman.ir.extensions import Opaque
-from dragoman.providers.anthropic.blocks import ISSUER as ANTHROPIC
-from dragoman.providers.gemini.parts import ISSUER as GEMINI
-from dragoman.providers.openai_responses.parts import ISSUER as OPENAI
+from msgspec.structs import replace
 
+from dragoman.ir.content import Content, RedactedThinkingContent
+from dragoman.ir.extensions import Opaque
+
+ANTHROPIC: Final = "anthropic"
+GEMINI: Final = "gemini"
+OPENAI: Final = "openai-responses"
 ISSUERS: Final = frozenset({ANTHROPIC, GEMINI, OPENAI})
 
 _FERNET_TOKEN: Final = "gAAAAA"
@@ -27,7 +30,16 @@ def looks_foreign(signature: Opaque) -> bool:
     issuer, value = signature.issuer, signature.value
     if issuer == OPENAI:
         opening = re.match("[A-Za-z0-9+/]{8}", value)
-        return bool(opening and re.match(_PROTOBUF, b64decode(opening[0])))
+        return bool(opening and re.match(_PROTOBUF, a2b_base64(opening[0])))
     if issuer == ANTHROPIC:
         return value.startswith((_FERNET_TOKEN, *_STAND_INS))
     return issuer == GEMINI and value.startswith(_FERNET_TOKEN)
+
+
+def refiled(block: Content, issuers: frozenset[str]) -> Content:
+    """The block, with no issuer for a signature that a router filed under one of `issuers`."""
+    member = "data" if type(block) is RedactedThinkingContent else "signature"
+    sealed = getattr(block, member)
+    if sealed is None or sealed.issuer not in issuers or not looks_foreign(sealed):
+        return block
+    return replace(block, **{member: Opaque("", sealed.value)})
