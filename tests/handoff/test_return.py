@@ -203,6 +203,17 @@ def test_sub_agents_travel_where_they_have_a_place_and_come_back(desk):
     assert {name: path.read_bytes() for name, path in home.side_files(back).items()} == kept
 
 
+@pytest.mark.parametrize(("tool", "other"), [("claude-code", "pi"), ("pi", "claude-code")])
+def test_new_turns_follow_a_last_record_with_a_stray_byte(desk, tool, other):
+    original = desk.restore(tool, "plain")
+    path, before = Path(original.path), history(original)
+    head, key, tail = path.read_bytes().rpartition(b'"usage":{')
+    path.write_bytes(head + key + b'"stray":"\x9c",' + tail)
+    away = desk.hand(original, other).stored
+    desk.turn(away, "new")
+    assert words(history(desk.hand(away, tool).stored)) == [*words(before), "ask new", "answer new"]
+
+
 @pytest.mark.parametrize(("tool", "other"), list(permutations(FILE_TOOLS[:3], 2)))
 def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
     def tied_call(stored):

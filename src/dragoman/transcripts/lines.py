@@ -106,7 +106,7 @@ def records_in(source: Source, origin: str) -> Iterator[Json]:
             yield damaged(origin, number, line)
 
 
-def objects_in(lines: Iterable[bytes]) -> Iterator[JsonDict]:
+def objects_in(lines: Iterable[bytes | str]) -> Iterator[JsonDict]:
     """The lines that are JSON objects."""
     for line in lines:
         try:
@@ -117,6 +117,6 @@ def objects_in(lines: Iterable[bytes]) -> Iterator[JsonDict]:
             yield value
 
 
-def first_object(lines: Iterable[bytes]) -> JsonDict:
+def first_object(lines: Iterable[bytes | str]) -> JsonDict:
     """The first line that is a JSON object, or an empty one."""
     return next(objects_in(lines), {})

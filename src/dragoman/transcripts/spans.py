@@ -33,4 +33,5 @@ class Spans:
     def record(self, rank: int) -> json.JsonDict:
         """A line's whole object; an empty one for the rank -1, or if it is damaged."""
         _, offset, size = self._packed[3 * rank : 3 * rank + 3] if rank >= 0 else (0, 0, 0)
-        return first_object([self._read_at(offset, size)] if size else [])
+        # The first pass skips most members, so it takes a line with a stray byte in one of them.
+        return first_object([self._read_at(offset, size).decode(errors="replace")] if size else [])
