@@ -15,6 +15,7 @@ from dragoman.formats import tool_names
 from dragoman.handoff.archive import Archive
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
+from dragoman.memory import reuse_freed_pages
 from dragoman.transcripts.glance import Glancer
 from dragoman.transcripts.home import Stored
 from dragoman.transcripts.memo import Glance, Memo
@@ -116,9 +117,7 @@ def visited(candidates: Candidates, cwd: str | None, memo: Memo, visit: Visit[T]
         glances = zip(all_stored, map(glancer.glance, all_stored), strict=True)
         return [visit(glancer, stored, glance) for stored, glance in glances if glance is not None]
 
-    # Once glibc has freed so large a block, it keeps smaller ones for reuse. Mapping fresh pages
-    # for each long line would be a quarter of all the work.
-    bytes(1 << 24)
+    reuse_freed_pages()  # This may be a process of its own.
     results = []
     for name, all_stored in candidates.items():
         if all_stored:  # A tool's readers are imported only if it is in use.

@@ -10,6 +10,7 @@ from typing import Any, Final, Protocol, TypeAlias, TypeVar
 from dragoman.errors import UsageError
 from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.memory import reuse_freed_pages
 
 T = TypeVar("T")
 
@@ -20,8 +21,6 @@ SECRET_VARIABLES: Final = (TOKEN_VARIABLE, HEADERS_VARIABLE, CLIENT_SECRET_VARIA
 """What no child process inherits."""
 
 SHUTTING_DOWN: Final = "the bridge is shutting down"
-
-_KEPT_BLOCK_BYTES: Final = 4 << 20
 
 
 class Far(Protocol):
@@ -50,9 +49,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(main)
     import uvloop
 
-    # glibc keeps free memory up to twice the largest block that it has seen freed. With less, each
-    # large message gets fresh pages from the system, which costs more than translating it.
-    bytes(_KEPT_BLOCK_BYTES)
+    reuse_freed_pages()
     return uvloop.run(main)
 
 
