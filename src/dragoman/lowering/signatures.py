@@ -39,7 +39,7 @@ def looks_foreign(signature: Opaque) -> bool:
 def refiled(block: Content, issuers: frozenset[str]) -> Content:
     """The block, with no issuer for a signature that a router filed under one of `issuers`."""
     member = "data" if type(block) is RedactedThinkingContent else "signature"
-    sealed = getattr(block, member)
+    sealed = getattr(block, member, None)
     if sealed is None or sealed.issuer not in issuers or not looks_foreign(sealed):
         return block
     return replace(block, **{member: Opaque("", sealed.value)})
