@@ -4,6 +4,7 @@ import argparse
 import os
 import pkgutil
 import resource
+import subprocess
 import sys
 import tempfile
 import traceback
@@ -20,6 +21,7 @@ _WORST_GROWTH = 8
 _NOTICEABLE_SECONDS = 1
 _MAX_MEMORY = 4 << 30
 _CRASHED = 70
+_FIRST_MASKING = "from dragoman.redaction.scanners import scanners_for; scanners_for(b'')"
 
 
 def commands(format, path):
@@ -77,6 +79,8 @@ def main():
     for module in pkgutil.walk_packages(import_module("dragoman").__path__, "dragoman."):
         if module.name.startswith(("dragoman.transcripts", "dragoman.providers")):
             import_module(module.name)
+    # The first masking after an install compiles rules, whatever the input's size.
+    subprocess.run([sys.executable, "-c", _FIRST_MASKING], check=True)
     failed = False
     for name, format, make in shapes():
         if arguments.only and not any(text in f"{format}/{name}" for text in arguments.only):
