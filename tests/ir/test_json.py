@@ -64,3 +64,26 @@ def test_a_json_object_is_checked_once():
         JsonObject.parse("[]")
     with pytest.raises(JsonObjectError, match="not valid JSON"):
         JsonObject.parse("{")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('```json\n{"a": 1}\n```', "a Markdown fence"),
+        ('// the request\n{"a": 1}', "a comment"),
+        ('{"a": 1 /* one */}', "a comment"),
+        ('{"a": [1,\n  ]}', "trailing comma"),
+        ("{'a': 1}", "a single or curly quote"),
+        ("{\u201ca\u201d: 1}", "a single or curly quote"),
+        ('{"a": 1}\r{"a": 2}\r', "ends in CR alone"),
+    ],
+)
+def test_a_slip_of_editing_is_named(text, cause):
+    with pytest.raises(JsonError, match=cause):
+        json.decode(text)
+
+
+@pytest.mark.parametrize("text", ['{"a": 1}\r\n{"a": 2}', '{"a": "// b",', '{"a": "```'])
+def test_no_slip_is_named_where_there_is_none(text):
+    with pytest.raises(JsonError, match=r"^not valid JSON: (?!found)"):
+        json.decode(text)

@@ -26,6 +26,14 @@ GAP = msgspec.Raw(b"\0")
 
 TOO_DEEP = "JSON is nested too deeply (the limit is Python's recursion limit)"
 _HALF_SURROGATE = "[\ud800-\udfff]"
+_SLIPS = {
+    "a Markdown fence": r"\0```",
+    "a comment": r"\0(?://|/\*|#)",
+    "a trailing comma": r",\s*\0[\]}]",
+    "a single or curly quote": r"\0['\u2018\u201c]",
+    "a line that ends in CR alone": r"[\]}]\r\0",
+}
+"""What editing and pasting leave in JSON. `\\0` stands where the parser stopped."""
 
 
 class JsonError(InputError):
@@ -73,8 +81,15 @@ def _decode_unusual(data: bytes | bytearray | memoryview | str) -> Json:
         raise JsonError(TOO_DEEP) from None
     except UnicodeDecodeError as error:
         raise JsonError(f"not UTF-8 (byte {error.start})") from None
+    except json.JSONDecodeError as error:
+        raise JsonError(f"not valid JSON: {_slip_at(error.doc, error.pos)}{error}") from None
     except (ValueError, ArithmeticError) as error:
         raise JsonError(f"not valid JSON: {error}") from None
+
+
+def _slip_at(text: str, at: int) -> str:
+    around = f"{text[max(at - 80, 0) : at]}\0{text[at : at + 3]}"
+    return next((f"found {slip}. " for slip, sign in _SLIPS.items() if re.search(sign, around)), "")
 
 
 def _parse_float(text: str) -> object:
