@@ -258,6 +258,10 @@ def _secrets(n):
     return dumped(_records("anthropic", [(USER, ["".join(f"API_KEY={key};" for key in keys)])]))
 
 
+def _periodic_secret(n):
+    return dumped(_records("anthropic", [(USER, [f"password: {'place' * n}1"])]))
+
+
 def shapes():
     """The name and format of each shape, and what makes its bytes at a size."""
     for format in SPELLINGS:
@@ -273,6 +277,7 @@ def shapes():
         yield "first-prompt", tool, lambda n, tool=tool: _first_prompt(tool, n)
     for name, make in (("cited", _cited), ("long-edit", _edit), ("secrets", _secrets)):
         yield name, "anthropic", make
+    yield "periodic-secret", "anthropic", _periodic_secret
     for opening in list(_OPENINGS)[1:]:
         name = f"long-texts-after-{opening.strip('`<').split()[0]}"
         yield name, "pi", lambda n, opening=opening: _long_texts("pi", opening, n)

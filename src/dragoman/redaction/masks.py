@@ -31,9 +31,11 @@ class Masks:
         self._secrets = list(dict.fromkeys(secrets_in(map(_document, values))))
         self._markers = _markers(self._secrets)
         if self._secrets:
-            from ahocorasick_rs import BytesAhoCorasick
+            from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-            self._search = BytesAhoCorasick([secret.text for secret in self._secrets])
+            # The default, a DFA, takes quadratic time to build from a secret that repeats itself.
+            texts = [secret.text for secret in self._secrets]
+            self._search = BytesAhoCorasick(texts, implementation=Implementation.ContiguousNFA)
 
     def __bool__(self) -> bool:
         return bool(self._secrets)
