@@ -259,6 +259,24 @@ def test_an_unknown_layout_hint_in_an_ir_file_is_ignored():
     assert item == {"type": "function_call_output", "call_id": "a", "output": "seen"}
 
 
+@pytest.mark.parametrize(
+    ("hint", "content"),
+    [(b'"no role"', {"parts": [{"text": "Hi"}]}), (b'"no parts"', {"role": "user"})],
+)
+def test_a_repeated_layout_hint_in_an_ir_file_counts_once(hint, content):
+    request = {"contents": [content]}
+    stored = dragoman.convert(json.dumps(request), source="gemini", target="ir").data
+    assert hint in stored
+    edited = stored.replace(hint, hint + b"," + hint)
+    assert json.loads(dragoman.convert(edited, target="gemini").data) == request
+
+
+def test_a_long_secret_that_repeats_itself_is_masked_whole():
+    request = {"messages": [{"role": "user", "content": f"password: {'place' * 8000}1 is old"}]}
+    page = dragoman.convert(json.dumps(request), source="anthropic", target="markdown").data
+    assert b"REDACTED:password" in page and b"is old" in page and b"placeplace" not in page
+
+
 @pytest.mark.parametrize("target", ["anthropic", "openai-chat", "openai-responses"])
 def test_an_error_that_is_a_bare_string_ends_a_stream_as_an_error(target):
     sent = dragoman.convert_stream(b'data: {"error": "Busy"}\n\n', source="gemini", target=target)

@@ -110,9 +110,9 @@ class Contents:
             if hint in _OLD_ROLES:
                 wire["role"] = hint
             elif hint == _NO_ROLE:
-                del wire["role"]
+                wire.pop("role", None)
             elif hint == _NO_PARTS and not parts:
-                del wire["parts"]
+                wire.pop("parts", None)
             elif hint == _ONE_PART and len(parts) == 1:
                 wire["parts"] = parts[0]
         return with_extensions(wire, extensions.fields) if extensions.fields else wire
