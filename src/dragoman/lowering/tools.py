@@ -46,10 +46,10 @@ def lower_tools(
 
 
 def _namespace(group: ToolNamespace, lowering: Lowering, rules: ApiRules, path: str) -> list[Tool]:
-    if group.extensions.origin == lowering.target.origin:
-        return [group]
     lowering.withhold(group.extensions, path)
     if rules.tools & f.TOOL_NAMESPACE:
+        if group.extensions.origin == lowering.target.origin:
+            return [group]
         return [replace(group, tools=tuple(lower_tools(group.tools, lowering, rules, path)))]
     lowering.step(r.JOIN_NAMESPACE, path, group.name)
     members: list[Tool] = []

@@ -85,6 +85,7 @@ class ListOf:
 
     def __init__(self, origin: str, item: Spelling) -> None:
         self._origin, self._item = origin, item
+        self._kind: type = item.kind if isinstance(item, Shape) else object
 
     def lift(self, wire: Json) -> tuple[Any, ...] | None:
         if type(wire) is not list:
@@ -93,8 +94,13 @@ class ListOf:
         return tuple([lift(item) or Raw(self._origin, item) for item in wire])
 
     def lower(self, values: Iterable[Any]) -> list[Json]:
-        lower = self._item.lower
-        return [value.value if type(value) is Raw else lower(value) for value in values]
+        return [value.value if type(value) is Raw else self._lowered(value) for value in values]
+
+    def _lowered(self, value: Any) -> Json:
+        if not isinstance(value, self._kind):
+            found, kind = type(value).__name__, self._kind.__name__
+            raise FieldNotRepresentable(f"it has no {found} in a list of {kind}", self._origin)
+        return self._item.lower(value)
 
 
 class Irregular(Frozen, frozen=True):

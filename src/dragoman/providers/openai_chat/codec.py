@@ -18,6 +18,7 @@ from dragoman.ir.settings import Settings, ToolChoice
 from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering.api_rules import SUPPLY_DEFAULT, TEXT_BEFORE_CALLS
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.reply import joined_text
 from dragoman.providers import openai
 from dragoman.providers.codec import ApiCodec, messages_in
@@ -246,7 +247,8 @@ def _as_tool(function: Json) -> JsonDict:
 def _lower_tool(tool: Tool) -> Json:
     if type(tool) is ToolDefinition:
         return (_CUSTOM_TOOL if tool.freeform else _TOOL).lower(tool)
-    assert type(tool) is Raw
+    if type(tool) is not Raw:
+        raise FieldNotRepresentable("it has no hosted tools", NAME)
     return tool.value
 
 

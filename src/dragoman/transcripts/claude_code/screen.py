@@ -14,7 +14,7 @@ def shown_result(call: JsonDict, result: ToolResult) -> Json:
         return f"Error: {excerpt(result)}"
     if name == "Bash":
         return {"stdout": excerpt(result), "stderr": "", "interrupted": False, "isImage": False}
-    path = arguments.get("file_path")
+    path = arguments.get("file_path") if type(arguments) is dict else None
     if name == "Read" and path:
         count = result.as_text().count("\n") + 1
         file = {

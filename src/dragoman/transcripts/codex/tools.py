@@ -44,9 +44,11 @@ def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
         return None
     if name in _COMMAND_KEYS:
         arguments = call.arguments()
-    elif name == "apply_patch" and call.freeform:
+    elif not call.freeform or type(given) is not str:
+        return None
+    elif name == "apply_patch":
         return _patch(given, cwd)
-    elif name == "exec" and call.freeform:
+    elif name == "exec":
         name, arguments = only_call(given)
     else:
         return None
