@@ -275,9 +275,13 @@ def shapes():
             yield "one-line", tool, lambda n, tool=tool: dumped(_talk(tool, 0)) + _joined(tool, n)
         yield "long-texts", tool, lambda n, tool=tool: _long_texts(tool, "", n)
         yield "first-prompt", tool, lambda n, tool=tool: _first_prompt(tool, n)
-    for name, make in (("cited", _cited), ("long-edit", _edit), ("secrets", _secrets)):
+    for name, make in (
+        ("cited", _cited),
+        ("long-edit", _edit),
+        ("secrets", _secrets),
+        ("periodic-secret", _periodic_secret),
+    ):
         yield name, "anthropic", make
-    yield "periodic-secret", "anthropic", _periodic_secret
     for opening in list(_OPENINGS)[1:]:
         name = f"long-texts-after-{opening.strip('`<').split()[0]}"
         yield name, "pi", lambda n, opening=opening: _long_texts("pi", opening, n)
