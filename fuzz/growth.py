@@ -77,7 +77,7 @@ def main():
     parser.add_argument("--command", action="append", help="only this one; may be repeated")
     arguments = parser.parse_args()
     for module in pkgutil.walk_packages(import_module("dragoman").__path__, "dragoman."):
-        if module.name.startswith(("dragoman.transcripts", "dragoman.providers")):
+        if module.name.startswith(("dragoman.agents", "dragoman.providers")):
             import_module(module.name)
     # The first masking after an install compiles rules, whatever the input's size.
     subprocess.run([sys.executable, "-c", _FIRST_MASKING], check=True)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import dragoman
 from dragoman import catalog
+from dragoman.agents.home import SessionRef
 from dragoman.formats import detect
-from dragoman.transcripts.home import Stored
 from dragoman.wire.source import Source
 from fuzz.oracles import ANYTHING, Unrefused, one_of
 from fuzz.seeds import shortened, transcripts
@@ -45,11 +45,11 @@ def return_trip(data):
     (path := desk.project / "original.jsonl").write_bytes(data)
     options = {"cwd": os.fspath(desk.project), "policy": ANYTHING}
     other = one_of([name for name in _FILE_TOOLS if name != tool], data)
-    away = desk.hand(Stored(tool, "", str(path), 0), other, **options).stored
+    away = desk.hand(SessionRef(tool, "", str(path), 0), other, **options).stored
     with Unrefused():
         desk.turn(away, "new")
         back = events(tool, desk.hand(away, tool, **options).stored.path)
-    with catalog.open_stored(Stored(tool, "", str(path), 0)) as source:
+    with catalog.open_stored(SessionRef(tool, "", str(path), 0)) as source:
         before = events(tool, source.read())
     assert [event.text for event in back[-2:]] == ["found", "answer new"], f"turn-lost: {back}"
     remaining = iter(back)

@@ -170,7 +170,7 @@ def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
 
 
 def _replayed(transcript: Transcript, codec: Codec, lowering: Lowering) -> Value:
-    from dragoman.transcripts.codec import TranscriptCodec
+    from dragoman.agents.codec import TranscriptCodec
 
     reader = codec_for(transcript.format)
     if not isinstance(reader, TranscriptCodec):

@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Iterator
 
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.home import SessionRef
 from dragoman.errors import InputError, RefusedError, UsageError
 from dragoman.formats import codec_for, codec_of, detect, tool_names
-from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.home import Stored
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
@@ -23,21 +23,21 @@ def tool(name: str) -> TranscriptCodec:
     return codec
 
 
-def conversations(cwd: str | None = None, *, without: str | None = None) -> Iterator[Stored]:
+def conversations(cwd: str | None = None, *, without: str | None = None) -> Iterator[SessionRef]:
     """The main conversations of one folder or of all, in every tool but `without`."""
     for name in tool_names():
         if name != without:
             yield from tool(name).home().conversations(cwd)
 
 
-def newest(cwd: str, *, without: str | None = None) -> Stored:
+def newest(cwd: str, *, without: str | None = None) -> SessionRef:
     found = max(conversations(cwd, without=without), key=lambda each: each.modified, default=None)
     if found is None:
         raise RefusedError(f"no other tool has a conversation in {cwd}; name an id or a file")
     return found
 
 
-def by_id(prefix: str) -> Stored:
+def by_id(prefix: str) -> SessionRef:
     """The conversation with this id, or the only one whose id starts so."""
     homes = [tool(name).home() for name in tool_names()] if prefix else []
     matches = [each for home in homes for each in home.with_id(prefix)]
@@ -56,19 +56,19 @@ def is_file_name(reference: str) -> bool:
     return os.path.lexists(reference) or any(mark in reference for mark in (".", "/", os.sep))
 
 
-def resolve(reference: str) -> Stored:
+def resolve(reference: str) -> SessionRef:
     """The conversation that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
     if not is_file_name(reference):
         return by_id(reference)
     if os.path.exists(reference) and not os.path.isfile(reference):
         raise InputError(f"{reference} is not a regular file")
     with Source.open(reference) as source:
-        return Stored(
+        return SessionRef(
             detect(source).name, "", os.path.abspath(reference), os.path.getmtime(reference)
         )
 
 
-def open_stored(stored: Stored) -> Source:
+def open_stored(stored: SessionRef) -> Source:
     if stored.id:
         return tool(stored.tool).home().open(stored)
     source = Source.open(stored.path)
@@ -76,7 +76,7 @@ def open_stored(stored: Stored) -> Source:
     return source
 
 
-def opened(reference: str, format: str | None = None) -> tuple[Codec, Stored | None, Source]:
+def opened(reference: str, format: str | None = None) -> tuple[Codec, SessionRef | None, Source]:
     """What ID|FILE means to a command that only reads, and so can take a pipe or `-`."""
     if reference != "-" and not is_file_name(reference):
         stored = by_id(reference)

@@ -20,11 +20,11 @@ from dragoman.wire.source import Source
 ENTRY_POINT_GROUP: Final = "dragoman.formats"
 
 _TOOLS: Final = {
-    "claude-code": "dragoman.transcripts.claude_code.codec:CODEC",
-    "codex": "dragoman.transcripts.codex.codec:CODEC",
-    "pi": "dragoman.transcripts.pi.codec:CODEC",
-    "opencode": "dragoman.transcripts.opencode.codec:CODEC",
-    "gemini-cli": "dragoman.transcripts.gemini_cli.codec:CODEC",
+    "claude-code": "dragoman.agents.claude_code.codec:CODEC",
+    "codex": "dragoman.agents.codex.codec:CODEC",
+    "pi": "dragoman.agents.pi.codec:CODEC",
+    "opencode": "dragoman.agents.opencode.codec:CODEC",
+    "gemini-cli": "dragoman.agents.gemini_cli.codec:CODEC",
 }
 _BUILT_IN: Final = {
     **_TOOLS,

@@ -9,10 +9,10 @@ from datetime import datetime
 import pytest
 
 from dragoman import catalog
+from dragoman.agents.glance import Glancer
+from dragoman.agents.memo import Memo
 from dragoman.browse.table import clipped, shortened
 from dragoman.cli.main import main
-from dragoman.transcripts.glance import Glancer
-from dragoman.transcripts.memo import Memo
 from tests.support.command import DRAGOMAN, dragoman
 from tests.support.recordings import TOOLS, lay_out, recording, recordings
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from dragoman.agents import memo
 from dragoman.browse.listing import Scope, list_conversations
 from dragoman.files import data_folder
-from dragoman.transcripts import memo
 from tests.support.recordings import SHOP, lay_out
 
 

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import catalog
+from dragoman.agents.glance import Glancer
+from dragoman.agents.peek import finder, lines_with
 from dragoman.browse import cores, searching
 from dragoman.browse.listing import Scope
 from dragoman.browse.searching import Query
-from dragoman.transcripts.glance import Glancer
-from dragoman.transcripts.peek import finder, lines_with
 from tests.support.command import dragoman
 from tests.support.recordings import TOOLS, recording
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from dragoman import catalog
-from dragoman.handoff.carry import hand_off
+from dragoman.handoffs.carry import hand_off
 from tests.docs.pages import example_with
 from tests.mcp.listening import free_port, listening
 from tests.support.recordings import lay_out, recording

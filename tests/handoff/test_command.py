@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dragoman import catalog
-from dragoman.handoff.archive import Archive
+from dragoman.handoffs.archive import Archive
 from tests.support.command import dragoman
 from tests.support.mishaps import files_in
 from tests.support.recordings import recording

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman as d
-from dragoman.handoff.fitting import Plan
-from dragoman.handoff.weights import Size, Weights
-from dragoman.transcripts.replay import unheeded
+from dragoman.agents.replay import unheeded
+from dragoman.handoffs.fitting import Plan
+from dragoman.handoffs.weights import Size, Weights
 from tests.support.command import dragoman
 from tests.support.history import assert_paired, events_of_messages
 from tests.support.transcripts import events

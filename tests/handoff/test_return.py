@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import dragoman
-from dragoman.handoff.archive import Archive
-from dragoman.transcripts.replay import NOTE_MARK
+from dragoman.agents.replay import NOTE_MARK
+from dragoman.handoffs.archive import Archive
 from tests.support.history import assert_paired
 from tests.support.transcripts import dumped, events, leave_calls_open, parsed
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dragoman.handoff.archive import Archive
+from dragoman.handoffs.archive import Archive
 from tests.support import mishaps
 from tests.support.mishaps import KILLED, files_in, listed, start_handoff
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import dragoman
 from dragoman import catalog
-from dragoman.handoff.carry import hand_off
-from dragoman.transcripts.crossing import Crossing
-from dragoman.transcripts.destination import Destination
+from dragoman.agents.adapter import AgentAdapter
+from dragoman.agents.destination import Destination
+from dragoman.handoffs.carry import hand_off
 from dragoman.wire.source import Source
 from tests.support.recordings import lay_out, recording
 
@@ -33,7 +33,7 @@ class Desk:
         codec = dragoman.codec_for(stored.tool)
         lowering, path = dragoman.Lowering(codec.target), Path(stored.path)
         fresh = Destination(str(uuid.uuid4()), "2027-01-02T05:00:00.000Z", str(self.project))
-        lowered = Crossing(codec.toolset, lowering).lowered(messages)
+        lowered = AgentAdapter(codec.toolset, lowering).lowered(messages)
         records = codec.compose(fresh, lowered, lowering, Source.of(path.read_bytes()))
         path.write_bytes(
             b"".join(codec.encode(records)).replace(

@@ -10,22 +10,22 @@ from typing import Final, TypeAlias, TypeVar
 from msgspec.structs import replace
 
 from dragoman import catalog
+from dragoman.agents.glance import Glancer
+from dragoman.agents.home import SessionRef
+from dragoman.agents.memo import Glance, Memo
 from dragoman.files import data_folder
 from dragoman.formats import tool_names
-from dragoman.handoff.archive import Archive
+from dragoman.handoffs.archive import Archive
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
 from dragoman.memory import reuse_freed_pages
-from dragoman.transcripts.glance import Glancer
-from dragoman.transcripts.home import Stored
-from dragoman.transcripts.memo import Glance, Memo
 
 T = TypeVar("T")
 
-Candidates: TypeAlias = dict[str, list[Stored]]
+Candidates: TypeAlias = dict[str, list[SessionRef]]
 """By tool."""
 
-Visit: TypeAlias = Callable[[Glancer, Stored, Glance], T]
+Visit: TypeAlias = Callable[[Glancer, SessionRef, Glance], T]
 
 TITLE_LENGTH: Final = 200
 
@@ -60,11 +60,11 @@ class Match(Frozen, frozen=True):
 class Row(Frozen, frozen=True):
     """A conversation, with the older `copies` of it that `handoff` made or started from."""
 
-    stored: Stored
+    stored: SessionRef
     cwd: str | None
     title: str
     matches: tuple[Match, ...] = ()
-    copies: tuple[Stored, ...] = ()
+    copies: tuple[SessionRef, ...] = ()
 
     def to_json(self) -> json.JsonDict:
         wire = _identity(self.stored)
@@ -75,13 +75,13 @@ class Row(Frozen, frozen=True):
         return wire
 
 
-def _identity(stored: Stored) -> json.JsonDict:
+def _identity(stored: SessionRef) -> json.JsonDict:
     modified = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(stored.modified))
     return {"id": stored.id, "tool": stored.tool, "modified": modified, "path": stored.path}
 
 
 def row_of(
-    glancer: Glancer, stored: Stored, glance: Glance, matches: tuple[Match, ...] = ()
+    glancer: Glancer, stored: SessionRef, glance: Glance, matches: tuple[Match, ...] = ()
 ) -> Row:
     """Its title is its name, or its first words, or both if the name may be a model's."""
     name, prompt = glance.name, glance.prompt
@@ -113,7 +113,7 @@ def titles() -> Memo:
 def visited(candidates: Candidates, cwd: str | None, memo: Memo, visit: Visit[T]) -> list[T]:
     """What `visit` gives for each candidate that is a main conversation of the folder."""
 
-    def each(glancer: Glancer, all_stored: list[Stored]) -> list[T]:
+    def each(glancer: Glancer, all_stored: list[SessionRef]) -> list[T]:
         glances = zip(all_stored, map(glancer.glance, all_stored), strict=True)
         return [visit(glancer, stored, glance) for stored, glance in glances if glance is not None]
 

@@ -13,6 +13,9 @@ from itertools import islice
 from typing import Final
 from unicodedata import normalize
 
+from dragoman.agents.glance import Glancer, Said
+from dragoman.agents.home import SessionRef
+from dragoman.agents.memo import Glance
 from dragoman.browse.cores import shared_out
 from dragoman.browse.listing import Candidates, Match, Row, Scope, folded, row_of, titles, visited
 from dragoman.errors import InputError, UsageError
@@ -21,9 +24,6 @@ from dragoman.ir.content import HostedToolContent, ToolUseContent, UnknownConten
 from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
 from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json
-from dragoman.transcripts.glance import Glancer, Said
-from dragoman.transcripts.home import Stored
-from dragoman.transcripts.memo import Glance
 from stringzilla import utf8_uncased_search
 
 MATCHES_KEPT: Final = 3
@@ -101,7 +101,7 @@ def search(text: str, scope: Scope, warn: Callable[[str], None]) -> list[Row]:
 def _searched(query: Query, cwd: str | None, candidates: Candidates) -> list[Row | str]:
     """A row for each conversation that matches, and a warning for each that cannot be read."""
 
-    def visit(glancer: Glancer, stored: Stored, glance: Glance) -> Row | str | None:
+    def visit(glancer: Glancer, stored: SessionRef, glance: Glance) -> Row | str | None:
         try:
             matches = _kept(_matches(query, glancer.said(stored, glance, query.find)))
         except (InputError, OSError) as error:

@@ -6,9 +6,9 @@ import os
 import zlib
 from typing import Final, TypeAlias
 
+from dragoman.agents.lines import objects_in
 from dragoman.files import PRIVATE
 from dragoman.ir import json
-from dragoman.transcripts.lines import objects_in
 
 NAME: Final = ".dragoman-done"
 

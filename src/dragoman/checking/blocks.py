@@ -8,6 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.replay import unheeded
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, ImageContent, Media, TextContent, ThinkingContent
 from dragoman.ir.conversation import Message, ToolResultMessage, UnknownMessage
@@ -17,7 +18,6 @@ from dragoman.lowering.media import media_fault, sniffed_type, tidied
 from dragoman.lowering.rewrites import Blocks
 from dragoman.lowering.signatures import looks_foreign
 from dragoman.lowering.target import HistoryRules
-from dragoman.transcripts.replay import unheeded
 
 _SNIFFED: Final = ("image/png", "image/jpeg", "image/gif", "image/webp")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, Protocol
 
+from dragoman.agents.codec import TranscriptCodec
 from dragoman.checking.faults import Finding
-from dragoman.transcripts.codec import TranscriptCodec
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 
 from dragoman import catalog
-from dragoman.handoff.carry import Handed
-from dragoman.handoff.companions import chunks_of
+from dragoman.agents.destination import Destination, canonical_time
+from dragoman.agents.home import SessionRef, write_private
+from dragoman.agents.replay import unheeded
+from dragoman.handoffs.carry import Handed
+from dragoman.handoffs.sidecars import chunks_of
 from dragoman.lowering.lowering import Lowering
-from dragoman.transcripts.destination import Destination, canonical_time
-from dragoman.transcripts.home import Stored, write_private
-from dragoman.transcripts.replay import unheeded
 from dragoman.wire.source import Source
 
 
-def install_copy(stored: Stored, repaired: Source, *, new_id: str, now: str) -> Handed:
+def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str) -> Handed:
     """Store `repaired`, which must be self-contained, under a new id beside `stored`."""
     codec = catalog.tool(stored.tool)
     home, lowering = codec.home(), Lowering(codec.target)

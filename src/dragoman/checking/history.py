@@ -9,6 +9,7 @@ from typing import Final, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
+from dragoman.agents.mending import Mender, Replacements
 from dragoman.checking.blocks import Screening
 from dragoman.ir import json
 from dragoman.ir.content import Content, Media, TextContent, ThinkingContent, ToolUseContent
@@ -33,7 +34,6 @@ from dragoman.lowering.rules import DegradeRule
 from dragoman.lowering.signatures import ISSUERS
 from dragoman.lowering.surrogates import without_half_surrogates
 from dragoman.lowering.target import Target
-from dragoman.transcripts.mending import Mender, Replacements
 
 Spoken = TypeVar("Spoken", UserMessage, AssistantMessage, SystemMessage)
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.mending import Mender
 from dragoman.checking.faults import Finding
 from dragoman.checking.history import HistoryRepair
 from dragoman.checking.lines import SoundLines
 from dragoman.checking.pointers import lines_of
-from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.mending import Mender
 from dragoman.wire.source import Source
 
 

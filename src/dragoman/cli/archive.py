@@ -11,9 +11,9 @@ from itertools import islice
 from dragoman import catalog
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError
-from dragoman.handoff.archive import Archive
-from dragoman.handoff.entry import Entry
-from dragoman.handoff.history import History
+from dragoman.handoffs.archive import Archive
+from dragoman.handoffs.entry import Entry
+from dragoman.handoffs.history import History
 from dragoman.ir import json
 from dragoman.ir.content import Content, ToolUseContent
 

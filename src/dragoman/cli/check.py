@@ -11,6 +11,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dragoman import catalog
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.home import SessionRef
 from dragoman.checking.check import check, repair
 from dragoman.checking.faults import Finding
 from dragoman.cli.output import check_destination, deliver
@@ -18,8 +20,6 @@ from dragoman.cli.terminal import printable, say
 from dragoman.errors import UsageError
 from dragoman.files import mode_of
 from dragoman.ir import json
-from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.home import Stored
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
@@ -74,7 +74,7 @@ def _count(faults: list[Finding]) -> str:
 
 
 def _fix(
-    codec: Codec, stored: Stored | None, source: Source, arguments: Namespace
+    codec: Codec, stored: SessionRef | None, source: Source, arguments: Namespace
 ) -> tuple[json.JsonDict, list[Finding]]:
     """Writes the copy. Gives what to tell a script of it, and the faults that it still has."""
     home = None if arguments.output else stored or _stored_at(codec, source)
@@ -92,7 +92,7 @@ def _fix(
     return {"copy": copy}, remaining
 
 
-def _stored_at(codec: Codec, source: Source) -> Stored | None:
+def _stored_at(codec: Codec, source: Source) -> SessionRef | None:
     """The conversation that a file is, if it lies in its tool's folder."""
     if not isinstance(codec, TranscriptCodec) or source.path is None:
         return None
@@ -117,7 +117,7 @@ def _beside(path: str | None) -> str:
     return str(plain.with_stem(f"{plain.stem}.repaired"))
 
 
-def _install(stored: Stored, repaired: Source, arguments: Namespace) -> json.JsonDict:
+def _install(stored: SessionRef, repaired: Source, arguments: Namespace) -> json.JsonDict:
     import uuid
     from datetime import UTC, datetime
 

@@ -14,12 +14,12 @@ from datetime import UTC, datetime
 from typing import Final
 
 from dragoman import catalog
+from dragoman.agents.home import SessionRef
 from dragoman.cli.options import add_policy_options, policy_from, say_report
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError, UsageError
-from dragoman.handoff.carry import Handed, hand_off
+from dragoman.handoffs.carry import Handed, hand_off
 from dragoman.ir import json
-from dragoman.transcripts.home import Stored
 
 _LEAST_BUDGET: Final = 500
 
@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _chosen(arguments: Namespace) -> Stored:
+def _chosen(arguments: Namespace) -> SessionRef:
     if arguments.conversation is not None:
         return catalog.resolve(arguments.conversation)
     if arguments.pick:

@@ -6,18 +6,18 @@ import sys
 from collections.abc import Sequence
 from typing import Final
 
+from dragoman.agents.home import SessionRef
 from dragoman.browse.listing import Row, Scope, list_conversations
 from dragoman.browse.table import shortened, table
 from dragoman.cli.list import fitted
 from dragoman.cli.terminal import say
 from dragoman.errors import RefusedError, UsageError
 from dragoman.formats import tool_names
-from dragoman.transcripts.home import Stored
 
 _ROWS_SHOWN: Final = 20
 
 
-def pick(cwd: str, *, without: str | None = None) -> Stored:
+def pick(cwd: str, *, without: str | None = None) -> SessionRef:
     """One of the folder's conversations in any tool but `without`."""
     if not sys.stdin.isatty():
         raise UsageError("--pick needs a terminal; `dragoman list` shows the ids to choose from")

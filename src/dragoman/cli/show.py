@@ -11,13 +11,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dragoman import catalog
+from dragoman.agents.rules import SKIP_DAMAGED_LINE
 from dragoman.cli.terminal import say
 from dragoman.lowering.lowering import Lowering
 from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
 from dragoman.render.outline import outline_of
 from dragoman.render.terminal import Screen
 from dragoman.render.threads import masked_thread_of, thread_of
-from dragoman.transcripts.rules import SKIP_DAMAGED_LINE
 
 _WIDEST = 120
 

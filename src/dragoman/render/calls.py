@@ -9,12 +9,12 @@ from typing import Final
 from msgspec.json import format as indented
 from msgspec.structs import asdict
 
+from dragoman.agents.toolset import Toolset
 from dragoman.ir import json
 from dragoman.ir.content import ToolUseContent
 from dragoman.ir.json import Json, JsonDict
 from dragoman.render.parts import Call, Fields, Listing, Part
 from dragoman.render.text import gist
-from dragoman.transcripts.toolset import Toolset
 
 _COMMANDS: Final = ("command", "cmd")
 _PATHS: Final = ("file_path", "path", "filePath", "absolute_path", "notebook_path")

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.home import SessionRef
+from dragoman.agents.toolset import Toolset
 from dragoman.errors import DragomanError
 from dragoman.formats import codec_for
 from dragoman.ir import json
@@ -25,9 +28,6 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 from dragoman.render.codec import SKIP_SUBAGENT
-from dragoman.transcripts.codec import TranscriptCodec
-from dragoman.transcripts.home import Stored
-from dragoman.transcripts.toolset import Toolset
 from dragoman.wire.records import FileRecords
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Thread(Frozen, frozen=True):
     call_id: str | None = None
 
 
-def thread_of(value: Value, lowering: Lowering, stored: Stored | None = None) -> Thread:
+def thread_of(value: Value, lowering: Lowering, stored: SessionRef | None = None) -> Thread:
     """`stored` says where a tool keeps the value, if that is not simply the file it came from."""
     if isinstance(value, Transcript):
         return _replayed(value, lowering, stored, ())
@@ -81,7 +81,10 @@ def _replies(response: Response) -> Iterator[Message]:
 
 
 def _replayed(
-    transcript: Transcript, lowering: Lowering, stored: Stored | None, ancestors: tuple[str, ...]
+    transcript: Transcript,
+    lowering: Lowering,
+    stored: SessionRef | None,
+    ancestors: tuple[str, ...],
 ) -> Thread:
     codec = codec_for(transcript.format)
     if not isinstance(codec, TranscriptCodec):
@@ -89,7 +92,7 @@ def _replayed(
     replay = codec.replay(transcript, lowering, compactions=0)
     conversation, records = replay.collected(), transcript.records
     if stored is None and isinstance(records, FileRecords) and records.source.path:
-        stored = Stored(codec.name, conversation.id or "", records.source.path, 0)
+        stored = SessionRef(codec.name, conversation.id or "", records.source.path, 0)
     if stored is None:
         return Thread(conversation, replay.toolset)
     subagents = _subagents(codec, stored, lowering, (*ancestors, stored.id))
@@ -97,7 +100,7 @@ def _replayed(
 
 
 def _subagents(
-    codec: TranscriptCodec, parent: Stored, lowering: Lowering, ancestors: tuple[str, ...]
+    codec: TranscriptCodec, parent: SessionRef, lowering: Lowering, ancestors: tuple[str, ...]
 ) -> Iterator[Thread]:
     home = codec.home()
     try:
@@ -125,7 +128,7 @@ def report_apart(apart: Lowering, lowering: Lowering) -> None:
         lowering.report.add(rule, "", "in a sub-agent", lowering.target.name, count)
 
 
-def masked_thread_of(value: Value, lowering: Lowering, stored: Stored | None = None) -> Thread:
+def masked_thread_of(value: Value, lowering: Lowering, stored: SessionRef | None = None) -> Thread:
     """Like `thread_of`. Only what will be shown is searched for secrets."""
     from dragoman.redaction import masked_conversation, merge_masked, parts_of
     from dragoman.redaction.masks import Masks

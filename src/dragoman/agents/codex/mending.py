@@ -1,0 +1,153 @@
+"""Repairs in Codex's records. Only items change: the events on its screen stay as they were."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.codex import forks
+from dragoman.agents.codex.log import Log
+from dragoman.agents.codex.records import ITEMS
+from dragoman.agents.codex.writer import Writer
+from dragoman.agents.destination import EPOCH
+from dragoman.agents.lines import first_object, objects_in
+from dragoman.agents.mending import (
+    LENIENT,
+    MALFORMED,
+    Correction,
+    Mender,
+    is_mere_trace,
+    without_blank_output,
+)
+from dragoman.agents.replay import unheeded
+from dragoman.ir import json
+from dragoman.ir.content import ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UnknownMessage,
+    UserMessage,
+)
+from dragoman.ir.extensions import NO_EXTENSIONS
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.target import Syntax
+
+_OUTPUTS: Final = {
+    "function_call": "function_call_output",
+    "custom_tool_call": "custom_tool_call_output",
+}
+_NAME_CHARACTERS: Final = "a-zA-Z0-9_-"
+
+
+class CodexMender(Mender):
+    rules = replace(
+        LENIENT,
+        call_id=Syntax(_NAME_CHARACTERS, 64, accepted=Syntax(r"\s\S", 64)),
+        tool_name=Syntax(_NAME_CHARACTERS, 128),
+    )
+    results_may_pass = (UserMessage, AssistantMessage, SystemMessage, UnknownMessage)
+    signs_each_thought = False
+
+    def line(self, index: int) -> int | None:
+        return index + 1 if index >= 0 else None
+
+    def corrections(self) -> Iterator[Correction]:
+        """Codex skips a line that does not fit its schema, and says nothing."""
+        time, outputs = EPOCH, dict[object, str]()
+        for index, wire in self.live():
+            if wire["type"] != "response_item":
+                continue
+            reasons = list(_fitted(wire["payload"], outputs))
+            if type(wire.get("timestamp")) is not str:
+                reasons.append("it has no timestamp")
+                wire["timestamp"] = time
+            time = wire["timestamp"]
+            for reason in reasons:
+                yield Correction(index, MALFORMED, f"{reason}, so Codex skips it", wire)
+        yield from self.doubled()
+
+    def missing_header(self) -> Json:
+        if forks.meta_of(self.source):
+            return None
+        settings = objects_in(line for _, _, line in self.source.lines() if b'"cwd"' in line)
+        payloads = (wire.get("payload") for wire in settings if wire.get("type") == "turn_context")
+        known = {"cwd": next((each.get("cwd") for each in payloads if type(each) is dict), "/")}
+        known["history_mode"] = "paginated" if "ordinal" in self.opening() else "legacy"
+        return Writer(self.identity(), unheeded()).opening(known)
+
+    def live(self) -> Iterator[tuple[int, Json]]:
+        log = Log(*forks.with_inherited(self.source), unheeded(), None)
+        for (number, offset, size), _ in groupby(log.entries.spans()):
+            if wire := first_object([log.source.read_at(offset, size)]):
+                yield number - 1, wire
+
+    def messages(self, wire: Json) -> Sequence[Message]:
+        """In code mode, a command that printed nothing leaves a blank part, which is taken."""
+        messages = super().messages(wire)
+        blocks = [block for message in messages for block in message.content]
+        if len(blocks) == 1 and is_mere_trace(blocks[0]):
+            return ()
+        return list(map(without_blank_output, messages))
+
+    def needs_signatures(self, wire: Json) -> bool:
+        """An open model's reasoning goes back as its plain `content`."""
+        return not any(type(item) is dict and item.get("content") for item in _reasoning(wire))
+
+    def rewritten(
+        self, wire: Json, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> list[Json]:
+        items: list[Json] = []
+        freeform: set[str | None] = set()
+        answers = {result.tool_call_id: result for result in added}
+        for message in kept:
+            items += ITEMS.lower(message, freeform)
+            for block in message.content:
+                if type(block) is ToolUseContent and block.id in answers:
+                    answer = replace(answers[block.id], extensions=NO_EXTENSIONS)
+                    items += ITEMS.lower(answer, freeform)
+        if wire["type"] == "compacted":
+            return [wire | {"payload": wire["payload"] | {"replacement_history": items}}]
+        return [wire | {"payload": item} for item in items]
+
+
+def _reasoning(wire: JsonDict) -> list[JsonDict]:
+    items = wire["payload"].get("replacement_history") or [wire["payload"]]
+    return [item for item in items if type(item) is dict and item.get("type") == "reasoning"]
+
+
+def _fitted(item: JsonDict, outputs: dict[object, str]) -> Iterator[str]:
+    """Puts an item right, and gives what was wrong. `outputs` is the type that each call awaits."""
+    kind, call_id = item.get("type"), repr(item.get("call_id"))
+    if kind == "message":
+        yield from _fitted_content(item)
+    elif kind == "reasoning" and type(item.get("summary")) is not list:
+        item["summary"] = []
+        yield "its reasoning has no summary"
+    elif type(kind) is str and kind in _OUTPUTS:
+        outputs[call_id] = _OUTPUTS[kind]
+        if kind == "function_call" and type(item.get("arguments")) is not str:
+            item["arguments"] = json.encode_text(item.get("arguments") or {})
+            yield "its arguments are not a string"
+    elif kind in _OUTPUTS.values():
+        if type(item.get("output")) not in (str, list):
+            item["output"] = json.encode_text(item.get("output"))
+            yield "its output is neither a string nor a list"
+        if kind != (awaited := outputs.pop(call_id, kind)):
+            item["type"] = awaited
+            yield f"its call awaits a {awaited}"
+
+
+def _fitted_content(message: JsonDict) -> Iterator[str]:
+    kind = "output_text" if message.get("role") == "assistant" else "input_text"
+    if type(content := message.get("content")) is str:
+        message["content"] = [{"type": kind, "text": content}]
+        yield "its content is a bare string"
+    for part in content if type(content) is list else ():
+        if type(part) is dict and part.get("type") == "text":
+            part["type"] = kind
+            yield "it has a part of type text"

@@ -1,0 +1,43 @@
+"""The ids that a written session takes. Each is unique across OpenCode's whole database."""
+
+from __future__ import annotations
+
+from dragoman.agents.destination import Destination, uuid_from
+from dragoman.agents.opencode.times import to_milliseconds
+
+_TIME_MASK = (1 << 48) - 1
+
+
+def _tail(destination: Destination) -> str:
+    """The 14 characters that OpenCode draws at random."""
+    digits = uuid_from(destination.id.encode())
+    return digits[:8] + digits[-6:]
+
+
+def session_id(destination: Destination) -> str:
+    """As OpenCode's own: the later the time, the earlier it sorts."""
+    countdown = ~(to_milliseconds(destination.time) << 12) & _TIME_MASK
+    return f"ses_{countdown:012x}{_tail(destination)}"
+
+
+class Ids:
+    """Ids for messages and parts, in ascending order.
+
+    They count from one where OpenCode's hold the time. That time wraps round every 795 days, so
+    ids made from old dates could sort after those of the next turn.
+    """
+
+    def __init__(self, destination: Destination) -> None:
+        self.session = session_id(destination)
+        self._tail = _tail(destination)
+        self._count = 0
+
+    def next(self, prefix: str) -> str:
+        self._count += 1
+        return f"{prefix}_{self._count.to_bytes(6).hex()}{self._tail}"
+
+    def claim(self, part: dict[str, object], message_id: str) -> None:
+        """Make `part` the next part of a message."""
+        part["id"] = self.next("prt")
+        part["sessionID"] = self.session
+        part["messageID"] = message_id

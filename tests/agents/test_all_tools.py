@@ -1,0 +1,197 @@
+"""What holds for the five tools alike."""
+
+import copy
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dragoman
+from dragoman.ir.json import equal
+from tests.support.history import assert_carried, assert_paired, before_resuming, events_of_request
+from tests.support.mutation import mutations
+from tests.support.recordings import TOOLS, recording, recordings
+from tests.support.samples import shared_files
+from tests.support.transcripts import dumped, events, parsed
+
+RECORDINGS = pytest.mark.parametrize("recorded", recordings(), ids=str)
+SAMPLES = shared_files(
+    "transcripts/public/*/**/*.jsonl",
+    "transcripts/recorded/*/**/*.jsonl",
+    "transcripts/public/*/**/*.json",
+    "transcripts/recorded/*/*/*.export.json",
+)
+
+
+def others(tool):
+    return [other for other in TOOLS if other != tool]
+
+
+def unmodelled(value):
+    if isinstance(value, dragoman.Raw | dragoman.UnknownContent):
+        yield value
+    elif isinstance(value, msgspec.Struct | tuple):
+        for member in value if isinstance(value, tuple) else msgspec.structs.astuple(value):
+            yield from unmodelled(member)
+
+
+def check_round_trip_and_crossing(path):
+    stored = dragoman.convert(path, target="ir").data
+    transcript = dragoman.lift("ir", parsed(stored))
+    tool = transcript.format
+    assert equal(parsed(dragoman.convert(stored, target=tool).data), parsed(path.read_bytes()))
+    assert list(unmodelled(transcript)) == []
+    calls = [event.id for event in events(tool, path) if event.kind == "call"]
+    for other in others(tool):
+        crossed = events(other, dragoman.convert(path, target=other).data)
+        assert_paired(crossed)
+        assert sum(event.kind == "call" for event in crossed) == len(calls)
+
+
+@RECORDINGS
+def test_a_recording_goes_to_ir_and_back_and_to_every_tool(recorded):
+    check_round_trip_and_crossing(recorded.path)
+
+
+@pytest.mark.parametrize("path", SAMPLES)
+def test_a_sample_goes_to_ir_and_back_and_to_every_tool(path):
+    check_round_trip_and_crossing(path)
+
+
+@pytest.mark.parametrize("recorded", recordings("claude-code", "codex"), ids=str)
+def test_the_history_is_what_the_tool_sent_on_resuming(recorded):
+    read = events(recorded.tool, recorded.path)
+    if recorded.tool == "codex":  # its requests have no flag for a failure
+        read = [event._replace(failed=False) for event in read]
+    assert read == before_resuming(events_of_request(recorded.request))
+
+
+@RECORDINGS
+def test_everything_said_reaches_every_other_tool(recorded):
+    source = events(recorded.tool, recorded.path)
+    for other in others(recorded.tool):
+        assert_carried(source, events(other, dragoman.convert(recorded.path, target=other).data))
+
+
+@RECORDINGS
+def test_going_through_ir_changes_nothing(recorded):
+    stored = dragoman.convert(recorded.path, target="ir").data
+    other = others(recorded.tool)[0]
+    direct = dragoman.convert(recorded.path, target=other).data
+    assert dragoman.convert(stored, target=other).data == direct
+
+
+@RECORDINGS
+def test_every_step_points_into_the_source(recorded):
+    wire = parsed(recorded.path.read_bytes())
+    for step in dragoman.convert(recorded.path, target=others(recorded.tool)[0]).report.steps:
+        value = wire
+        for key in step.path.split("/")[1:]:
+            value = value[int(key) if isinstance(value, list) else key]
+        assert value is not None
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_both_laws_hold_for_mutated_records(tool, data):
+    wire = parsed(recording(tool, "tools").path.read_bytes())
+    records = wire if isinstance(wire, list) else wire["messages"]
+    for index in data.draw(st.lists(st.integers(1, len(records) - 1), min_size=4, max_size=4)):
+        records[index] = data.draw(mutations(records[index]))
+    untouched = copy.deepcopy(wire)
+    lifted = dragoman.lift(tool, wire)
+    assert equal(dragoman.lower(tool, lifted).wire, untouched)
+    stored = dragoman.lift("ir", dragoman.lower("ir", lifted).wire)
+    assert stored == lifted
+    assert equal(dragoman.lower(tool, stored).wire, untouched)
+    other = data.draw(st.sampled_from(others(tool)))
+    crossed = dragoman.lower(other, lifted, policy=dragoman.DegradePolicy.permissive())
+    assert_paired(events(other, dumped(crossed.wire)))
+    assert equal(wire, untouched)
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+@settings(max_examples=5)
+@given(
+    st.text(st.characters(categories=["L", "N", "Zl"]), min_size=1).map(lambda text: f"<{text}>")
+)
+def test_an_edited_text_reaches_every_target(tool, edit):
+    path = recording(tool, "tools").path
+    old = [text for kind, text, *_ in events(tool, path) if kind == "assistant"][-1]
+    stored = dragoman.convert(path, target="ir").data
+    edited = stored.replace(
+        f'"type":"text","text":"{old}"'.encode(), f'"type":"text","text":"{edit}"'.encode()
+    )
+    assert edited != stored
+    for target in TOOLS:
+        before, after = (
+            events(target, dragoman.convert(each, target=target).data) for each in (stored, edited)
+        )
+        assert after == [
+            event._replace(text=edit) if event.text == old else event for event in before
+        ]
+
+
+SAVED_OTHERWISE = {
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "byte order mark": lambda data: b"\xef\xbb\xbf" + data,
+    "blank lines": lambda data: b"\n" + data.replace(b"\n", b"\n \n"),
+    "no final newline": bytes.rstrip,
+    "ascii escapes": lambda data: dumped(parsed(data)),
+}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("variant", SAVED_OTHERWISE)
+def test_a_file_saved_otherwise_gives_the_same_result(tool, variant):
+    data, other = recording(tool, "plain").path.read_bytes(), others(tool)[0]
+    saved = SAVED_OTHERWISE[variant](data)
+    assert dragoman.convert(saved, target=other).data == dragoman.convert(data, target=other).data
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_half_a_surrogate_pair_is_kept_at_home_and_replaced_abroad(tool):
+    data = recording(tool, "tools").path.read_bytes().replace(b"Round the", b"Round \\ud83d the")
+    assert equal(parsed(dragoman.convert(data, target=tool).data), parsed(data))
+    for other in others(tool):
+        done = dragoman.convert(data, target=other)
+        assert "Round \ufffd the" in done.data.decode()
+        assert b"\\ud83d" not in done.data
+        assert "replace-half-surrogate" in done.report.counts()
+
+
+@pytest.mark.parametrize("tool", ["claude-code", "codex", "gemini-cli", "pi"])
+@pytest.mark.parametrize("damage", [b'{"type":"user","mess', b"\0" * 64, b'{"a":"\xff"'])
+def test_a_damaged_line_costs_only_itself(tool, damage):
+    lines = recording(tool, "tools").path.read_bytes().splitlines(keepends=True)
+    data, other = b"".join([*lines[:3], damage, b"\n", *lines[3:], damage]), others(tool)[0]
+    done = dragoman.convert(data, target=other)
+    assert done.data == dragoman.convert(b"".join(lines), target=other).data
+    skipped = [
+        step.detail.split()[1] for step in done.report.steps if step.rule == "skip-damaged-line"
+    ]
+    assert skipped == ["4", str(len(lines) + 2)]
+    back = dragoman.convert(dragoman.convert(data, target="ir").data, target=tool)
+    assert back.data.split(b"\n")[3] == damage
+    assert back.report.counts() == {"keep-damaged-line": 2}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize(
+    ("data", "cause"), [(b"", "is empty"), (b'{"a":1}\n', "is not a"), (b"a,b\n1,2\n", "is not")]
+)
+def test_an_empty_or_foreign_file_is_named_as_such(tool, data, cause):
+    with pytest.raises(dragoman.InputError, match=cause):
+        dragoman.convert(data, source=tool, target="ir")
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_strict_policy_refuses_a_crossing_and_names_the_rule(tool):
+    with pytest.raises(dragoman.FeatureUnavailable, match=r"flagged rule \S+ \(--allow "):
+        dragoman.convert(
+            recording(tool, "tools").path,
+            target=others(tool)[0],
+            policy=dragoman.DegradePolicy.strict(),
+        )
