@@ -14,6 +14,7 @@ from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.target import HistoryRules, Syntax
 from dragoman.providers.anthropic.messages import Messages
 from dragoman.providers.codec import ApiCodec
+from dragoman.providers.replies import ReplyCodec
 from dragoman.wire.shape import Field, Shape, required
 from dragoman.wire.spellings import Via
 
@@ -34,9 +35,19 @@ REPLY = Via(
 RESPONSE = Shape(Response, NAME, {"id": Field("id", str), "reply": required("choices", REPLY)})
 
 
+class FifthReplies(ReplyCodec):
+    def lift(self, wire):
+        response = RESPONSE.lift(wire)
+        return response and replace(response, origin=NAME)
+
+    def spell(self, response, lowering):
+        return RESPONSE.lower(response)
+
+
 class Fifth(ApiCodec):
     target = dragoman.Target(NAME, CALLS, NAME, history=HISTORY)
     rules = ApiRules(HISTORY, HISTORY, frozenset({NAME}), stop_reasons=frozenset(StopReason))
+    replies = FifthReplies(NAME, rules)
     history_key = "turns"
     settings = Shape(Settings, NAME, {"length": Field("max_tokens", int)})
 
@@ -55,13 +66,6 @@ class Fifth(ApiCodec):
 
     def lower_tools(self, tools):
         return [tool.value if type(tool) is Raw else TOOL.lower(tool) for tool in tools]
-
-    def lift_response(self, wire):
-        response = RESPONSE.lift(wire)
-        return response and replace(response, origin=NAME)
-
-    def spell_response(self, response, lowering):
-        return RESPONSE.lower(response)
 
 
 CODEC = Fifth()

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from dragoman import UsageError
+from dragoman.providers.assembly import Assembly
 from tests.providers.fifth_api import CODEC
 from tests.support.command import dragoman
 from tests.support.plugins import install_format
@@ -66,4 +67,4 @@ def test_its_replies_cross(saved):
 
 def test_it_need_not_stream():
     with pytest.raises(UsageError, match="fifth cannot be read as a stream"):
-        CODEC.stream_reader()
+        Assembly(CODEC)

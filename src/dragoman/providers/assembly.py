@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from dragoman.errors import InputError
+from dragoman.errors import InputError, UsageError
 from dragoman.ir.json import Json
 from dragoman.ir.response import Response
 from dragoman.ir.stream import StreamEvent
@@ -23,7 +23,9 @@ def as_bytes(chunk: bytes | bytearray | memoryview | str) -> bytes:
 
 class Assembly:
     def __init__(self, codec: ApiCodec) -> None:
-        self.reader = codec.stream_reader()
+        if codec.stream_codec is None:
+            raise UsageError(f"{codec.name} cannot be read as a stream")
+        self.reader = codec.stream_codec.reader(codec.replies)
         self._framing: Framing | None = None
         self._opening = b""
         self._count = 0

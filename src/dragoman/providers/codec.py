@@ -6,11 +6,11 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import TYPE_CHECKING, Any, Final
 
 from msgspec.structs import replace
 
-from dragoman.errors import InputError, UsageError
+from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation, Message, SystemMessage
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
@@ -23,19 +23,17 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.reply import lower_response
 from dragoman.lowering.request import is_only_tools, lower_model, lower_request
 from dragoman.lowering.tools import lower_tools
+from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
+from dragoman.providers.streaming import StreamCodec
 from dragoman.wire.codec import Codec
-from dragoman.wire.shape import Spelling, with_extensions
+from dragoman.wire.shape import Spelling, with_extensions, without_fields
 from dragoman.wire.source import MAX_DOCUMENT_BYTES, Source
 
 if TYPE_CHECKING:
     from dragoman.lowering.faults import Fault
-    from dragoman.providers.streaming import Reader, Writer
-
-V = TypeVar("V", bound=Value)
 
 TOP: Final = "top"
 """The layout of system text that stood in a member of its own, not among the messages."""
@@ -46,12 +44,6 @@ _NAMES_MODEL: Final = "model"
 _MODELS_KEPT: Final = 256
 
 
-def without_fields(value: V) -> tuple[V, JsonDict]:
-    """A value that is only part of a wire object, and the members that it left for others."""
-    extensions = value.extensions
-    return replace(value, extensions=replace(extensions, fields={})), extensions.fields
-
-
 class ApiCodec(Codec):
     """Lifts a request, a response, an error body, a bare list of messages or a lone message."""
 
@@ -60,6 +52,9 @@ class ApiCodec(Codec):
     """Rules for the models whose names match a pattern. The first that matches holds."""
     refused_settings: Sequence[tuple[str, tuple[str, ...]]] = ()
     """Likewise, the settings that such models refuse."""
+
+    replies: ReplyCodec
+    stream_codec: StreamCodec | None = None
 
     history_key: str
     settings: Spelling
@@ -97,20 +92,6 @@ class ApiCodec(Codec):
     @abstractmethod
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]: ...
 
-    @abstractmethod
-    def lift_response(self, wire: JsonDict) -> Response | None:
-        """None if the object is no response and no error body."""
-
-    @abstractmethod
-    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
-        """Spells one of this API's own responses, or what `lower_response` gave."""
-
-    def stream_reader(self) -> Reader:
-        raise UsageError(f"{self.name} cannot be read as a stream")
-
-    def stream_writer(self) -> Writer:
-        raise UsageError(f"{self.name} cannot be written as a stream")
-
     def _rules_for(self, model: str | None) -> ApiRules:
         matching = (rules for pattern, rules in self.model_rules if re.search(pattern, model or ""))
         rules = next(matching, self.rules)
@@ -132,9 +113,9 @@ class ApiCodec(Codec):
     def lift_parsed(self, wire: Json) -> Value:
         value: Value | None = None
         if type(wire) is dict:
-            value = self._lift_request(wire) or self.lift_response(wire) or self._lift_piece(wire)
+            value = self._lift_request(wire) or self.replies.lift(wire) or self._lift_piece(wire)
         elif type(wire) is list and all(type(each) is dict for each in wire):
-            value = self.lift_list(wire)
+            value = self.replies.lift_chunks(wire) or self.lift_list(wire)
         if value is not None:
             return value
         lacks = f"it has no array of {self.history_key}"
@@ -192,9 +173,9 @@ class ApiCodec(Codec):
         if type(value) is Conversation:
             return self._lower_conversation(value, lowering)
         if type(value) is Response:
-            return self._lower_response(value, lowering)
+            return self.replies.lower(value, lowering)
         if type(value) is ChunkedResponse:
-            return self._lower_chunks(value, lowering)
+            return self.replies.lower_chunks(value, lowering)
         if isinstance(value, Message):
             return self.lower_fragment([value], lowering)
         if isinstance(value, Tool):
@@ -251,26 +232,6 @@ class ApiCodec(Codec):
 
     def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
         """Adds to another API's request whatever one member needs beside it."""
-
-    def _lower_response(self, response: Response, lowering: Lowering) -> JsonDict:
-        if response.cut:
-            lowering.step(a.STREAM_CUT)
-        if response.origin != self.target.origin:
-            response = lower_response(response, lowering, self.rules)
-        elif lowering.model is not None and response.model is not None:
-            response = replace(response, model=lowering.model)
-        return self.spell_response(response, lowering)
-
-    def _lower_chunks(self, response: ChunkedResponse, lowering: Lowering) -> Json:
-        if response.chunks[0].origin == self.target.origin:
-            return [self._lower_response(chunk, lowering) for chunk in response.chunks]
-        for chunk in response.chunks:
-            if chunk is not response.chunks[-1]:
-                lowering.withhold_each(chunk.extensions, chunk.places.of(""))
-                lowering.withhold_each(chunk.choice.extensions, chunk.choice.place.pointer)
-            if len(chunk.choices) > 1:
-                lowering.step(a.WITHHOLD_CHOICE, chunk.places.of(""))
-        return self._lower_response(response.merged(), lowering)
 
     def faults(self, conversation: Conversation, model: str | None = None) -> list[Fault]:
         """Why this API would refuse the conversation as it stands. `model` overrides its own."""

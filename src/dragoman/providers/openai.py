@@ -5,14 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from dragoman.ir import settings as s
-from dragoman.ir.extensions import Extensions
-from dragoman.ir.json import Json, JsonDict
-from dragoman.ir.response import ApiError, ErrorKind, Response
+from dragoman.ir.json import Json
 from dragoman.ir.settings import OutputFormat, ToolChoice
 from dragoman.lowering.api_rules import StrictSchemas
 from dragoman.lowering.target import Syntax
-from dragoman.wire.shape import Field, Shape, Spelling, Table, Usual, required
-from dragoman.wire.spellings import Either, Via, codes, words
+from dragoman.wire.shape import Field, Shape, Spelling, Table, required
+from dragoman.wire.spellings import Either, Via, words
 
 KIN: Final = frozenset({"openai-chat", "openai-responses", "codex"})
 TOOL_NAME: Final = Syntax("a-zA-Z0-9_-", 64)
@@ -39,64 +37,6 @@ FORMAT: Final[Table] = {
     "strict": Field("strict", bool),
 }
 MODES: Final = words({mode: mode for mode in (s.AUTO, s.NONE, s.REQUIRED)})
-
-_ERROR_KINDS: Final = codes(
-    {
-        "invalid_request_error": ErrorKind.INVALID_REQUEST,
-        "authentication_error": ErrorKind.AUTHENTICATION,
-        "permission_error": ErrorKind.PERMISSION,
-        "not_found_error": ErrorKind.NOT_FOUND,
-        **dict.fromkeys(("requests", "tokens", "insufficient_quota"), ErrorKind.RATE_LIMIT),
-        "rate_limit_error": ErrorKind.RATE_LIMIT,
-        "timeout_error": ErrorKind.TIMEOUT,
-        "service_unavailable_error": ErrorKind.OVERLOADED,
-        "server_error": ErrorKind.SERVER,
-    }
-)
-
-
-_STATUS: Final = Via(lambda wire: wire if type(wire) is int and 400 <= wire < 600 else None, int)
-
-
-def errors(origin: str) -> Either:
-    """Compatible servers may tell the HTTP status, or give nothing but a message."""
-    table: Table = {
-        "message": required("message", str),
-        "type": Field("kind", _ERROR_KINDS, synonyms=True),
-        "param": Usual(None),
-        "code": Usual(None),
-    }
-    bare = Extensions(origin, {}, ("bare",))
-    return Either(
-        Via(
-            lambda wire: ApiError(wire, extensions=bare) if type(wire) is str and wire else None,
-            lambda error: error.message if error.extensions == bare else None,
-        ),
-        *[
-            Shape(ApiError, origin, {**table, key: required("status", _STATUS)}, hint=key)
-            for key in ("code", "raw_status_code")
-        ],
-        Shape(ApiError, origin, table),
-    )
-
-
-def is_flat(wire: JsonDict) -> bool:
-    """Whether it is an error body as Mistral and vLLM give it: the error itself."""
-    return wire.get("object") == "error"
-
-
-def failures(origin: str) -> Either:
-    error, flat = errors(origin), Extensions(origin, {}, ("flat",))
-
-    def lift_flat(wire: JsonDict) -> Response | None:
-        lifted = error.lift(wire) if is_flat(wire) or "code" in wire else None
-        return lifted and Response(error=lifted, extensions=flat)
-
-    return Either(
-        Via(lift_flat, lambda body: error.lower(body.error) if body.extensions == flat else None),
-        Shape(Response, origin, {"detail": required("error", error)}, hint="detail"),
-        Shape(Response, origin, {"error": required("error", error)}),
-    )
 
 
 def output_formats(origin: str, with_schema: Table) -> Either:

@@ -8,6 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.errors import UsageError
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, StopReason
@@ -69,7 +70,9 @@ class _Translation(Relay):
     """
 
     def __init__(self, source: ApiCodec, target: ApiCodec, lowering: Lowering) -> None:
-        self._target, self._writer = target, target.stream_writer()
+        if target.stream_codec is None:
+            raise UsageError(f"{target.name} cannot be written as a stream")
+        self._target, self._writer = target, target.stream_codec.writer(target.replies)
         super().__init__(source, lowering, self._writer.output)
         self._early = Lowering(
             target.target, lowering.policy, None, lowering.model, False, lowering.restore
@@ -104,7 +107,7 @@ class _Translation(Relay):
         known, rules = json.replace_half_surrogates(self.reader.response()), self._target.rules
         self._blocks = ReplyBlocks(self._early, rules, known.id or "")
         head = replace(lower_head(known, self._early, rules), choices=_NO_CONTENT)
-        self._writer.start(self._target.spell_response(head, self._early))
+        self._writer.start(self._target.replies.spell(head, self._early))
 
     def _end(self, response: Response, failed: bool) -> None:
         lowering = self.lowering

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.response import ApiError, ErrorKind, Response
 from dragoman.ir.stream import CallStarted, StreamEvent
-from dragoman.providers.codec import ApiCodec
+from dragoman.providers.replies import ReplyCodec
 
 MAX_CHOICES: Final = 128
 
@@ -92,7 +92,7 @@ class Reader(ABC):
     A malformed one may raise LookupError, TypeError or AttributeError.
     """
 
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         self.codec = codec
         self.body: JsonDict = {}
         """Empty until the response has begun."""
@@ -112,7 +112,7 @@ class Reader(ABC):
 
     def response(self) -> Response:
         failure = None if self.failure is None else self._lifted_failure(self.failure)
-        response = self.codec.lift_response(self.whole()) if self.body else failure
+        response = self.codec.lift(self.whole()) if self.body else failure
         if response is None:
             return Response(origin=self.codec.name, cut=True)
         if failure is not None:
@@ -121,7 +121,7 @@ class Reader(ABC):
 
     def _lifted_failure(self, wire: JsonDict) -> Response:
         """A proxy may word an error in a way of its own, such as a bare string."""
-        failure = self.codec.lift_response(wire)
+        failure = self.codec.lift(wire)
         if failure is not None and failure.error is not None:
             return failure
         said = wire.get("error", wire)
@@ -132,7 +132,7 @@ class Reader(ABC):
 class Writer(ABC):
     """Spells a reply as events in `output`. One block is open at a time; all values are lowered."""
 
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         self.codec = codec
         self.output: list[bytes] = []
         self.template = b""
@@ -170,3 +170,10 @@ class CallWriter(Writer):
 
     @abstractmethod
     def open_call(self, call: ToolUseContent) -> None: ...
+
+
+class StreamCodec(NamedTuple):
+    """How one API's streams are read and written."""
+
+    reader: type[Reader]
+    writer: type[Writer]

@@ -15,6 +15,7 @@ from itertools import takewhile
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from msgspec import NODEFAULT, UNSET
+from msgspec.structs import replace
 
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen, Value
 from dragoman.ir.json import Json, JsonDict, pointer
@@ -97,6 +98,12 @@ class Shape(Generic[V]):
     @cached_property
     def lower(self) -> Callable[[V], Json]:
         return _LowerCompiler(self).compile()
+
+
+def without_fields(value: V) -> tuple[V, JsonDict]:
+    """A value that is only part of a wire object, and the members that it left for others."""
+    extensions = value.extensions
+    return replace(value, extensions=replace(extensions, fields={})), extensions.fields
 
 
 def with_extensions(wire: JsonDict, fields: JsonDict) -> JsonDict:

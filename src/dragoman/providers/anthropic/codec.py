@@ -1,39 +1,30 @@
-"""Requests and responses of the Messages API."""
+"""Requests of the Messages API."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final
-
-from msgspec.structs import replace
+from typing import Final
 
 from dragoman.ir import settings as s
-from dragoman.ir.conversation import AssistantMessage, Message, SystemMessage
+from dragoman.ir.conversation import Message, SystemMessage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers.anthropic import rules
-from dragoman.providers.anthropic.messages import STOP_REASONS, Messages
+from dragoman.providers.anthropic.messages import MESSAGES
+from dragoman.providers.anthropic.reply import REPLIES
 from dragoman.providers.anthropic.rules import NAME
 from dragoman.providers.anthropic.settings import SETTINGS, TOOL_CHOICE
-from dragoman.providers.codec import TOP, ApiCodec, messages_in, objects_in, without_fields
-from dragoman.wire.shape import Field, Shape, Table, Usual, required, with_extensions
-from dragoman.wire.spellings import Via, codes
+from dragoman.providers.anthropic.stream import STREAMS
+from dragoman.providers.codec import TOP, ApiCodec, messages_in, objects_in
+from dragoman.wire.shape import Field, Shape, Table, required
 
-if TYPE_CHECKING:
-    from dragoman.providers.streaming import Reader, Writer
-
-MESSAGES: Final = Messages(NAME)
-
-_MARK: Final = Extensions(NAME)
 _TOP: Final = Extensions(NAME, {}, (TOP,))
 _SYSTEM: Final = Place("/system")
 _SYSTEM_BLOCKS: Final = Place("/system", first=0)
-_REPLY: Final = Place("", None, "/content", 0)
 
 _DEFINITION: Final[Table] = {
     "name": required("name", str),
@@ -50,57 +41,6 @@ _HOSTED_TOOL: Final = Shape(
     fixed={"origin": NAME},
 )
 
-_ERROR_KINDS: Final = codes(
-    {
-        "invalid_request_error": ErrorKind.INVALID_REQUEST,
-        "authentication_error": ErrorKind.AUTHENTICATION,
-        "permission_error": ErrorKind.PERMISSION,
-        "not_found_error": ErrorKind.NOT_FOUND,
-        "rate_limit_error": ErrorKind.RATE_LIMIT,
-        "timeout_error": ErrorKind.TIMEOUT,
-        "overloaded_error": ErrorKind.OVERLOADED,
-        "api_error": ErrorKind.SERVER,
-    }
-)
-ERROR: Final = Shape(
-    ApiError, NAME, {"type": Field("kind", _ERROR_KINDS), "message": required("message", str)}
-)
-_FAILURE: Final = Shape(Response, NAME, {"type": Usual("error"), "error": required("error", ERROR)})
-_RESPONSE: Final = Shape(
-    Response,
-    NAME,
-    {
-        "id": Field("id", str),
-        "type": Usual("message"),
-        "model": Field("model", str),
-        "usage": Field("usage", MESSAGES.usage),
-        "error": Field("error", ERROR),
-    },
-)
-
-
-def _lift_reply(wire: Json) -> tuple[Message] | None:
-    if type(wire) is not list:
-        return None
-    content = MESSAGES.blocks.lift_all(wire)
-    return (AssistantMessage(content, place=_REPLY, extensions=_MARK),)
-
-
-def _lower_reply(messages: tuple[Message, ...]) -> list[Json]:
-    return [MESSAGES.blocks.lower(block) for message in messages for block in message.content]
-
-
-_CHOICE: Final = Shape(
-    Choice,
-    NAME,
-    {
-        "role": Usual("assistant"),
-        "content": required("messages", Via(_lift_reply, _lower_reply)),
-        "stop_reason": Field("stop_reason", STOP_REASONS),
-        "stop_sequence": Field("stop_sequence", str),
-    },
-)
-
 _OWN_KEYS: Final = frozenset(
     {"system", "stop_sequences", "anthropic_version", "output_config", "output_format"}
 )
@@ -109,6 +49,7 @@ _OWN_KEYS: Final = frozenset(
 class Anthropic(ApiCodec):
     target = rules.TARGET
     rules, model_rules = rules.RULES, rules.MODEL_RULES
+    replies, stream_codec = REPLIES, STREAMS
     history_key = "messages"
     settings = SETTINGS
     setting_parts = (("tool_choice", ("tool_choice",), TOOL_CHOICE),)
@@ -171,35 +112,6 @@ class Anthropic(ApiCodec):
         if (choice := wire.get("tool_choice")) is not None:
             allows_none = choice.get("type") == s.NONE
             wire["tool_choice"] = {"type": s.NONE} if allows_none else {"type": s.AUTO} | choice
-
-    def lift_response(self, wire: JsonDict) -> Response | None:
-        is_reply = not wire.keys().isdisjoint(("stop_reason", "usage", "model", "id"))
-        choice = _CHOICE.lift(wire) if is_reply else None
-        if choice is None:
-            failure = _FAILURE.lift(wire)
-            return failure and replace(failure, origin=NAME)
-        choice, rest = without_fields(choice)
-        response = _RESPONSE.lift(rest)
-        return response and replace(response, choices=(choice,), origin=NAME)
-
-    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
-        if response.error is not None and not response.choices:
-            failure: JsonDict = _FAILURE.lower(response)
-            return failure
-        wire = with_extensions(_CHOICE.lower(response.choice), _RESPONSE.lower(response))
-        if response.origin != NAME:
-            wire = {"stop_reason": None, "stop_sequence": None} | wire
-        return wire
-
-    def stream_reader(self) -> Reader:
-        from dragoman.providers.anthropic.stream import MessageReader
-
-        return MessageReader(self)
-
-    def stream_writer(self) -> Writer:
-        from dragoman.providers.anthropic.stream import MessageWriter
-
-        return MessageWriter(self)
 
 
 def _is_own_block(wire: JsonDict) -> bool:

@@ -20,6 +20,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE, Place
 from dragoman.lowering.splitting import JOINED, split_results, user_messages
 from dragoman.providers.anthropic.blocks import ToolResults, blocks_for
+from dragoman.providers.anthropic.rules import NAME
 from dragoman.wire.shape import Field, Shape, Table, required, with_extensions
 from dragoman.wire.spellings import TextOrBlocks, as_blocks, codes
 
@@ -137,3 +138,6 @@ class Messages:
         if extensions.fields and extensions.origin == self.origin:
             return with_extensions(wire, extensions.fields)
         return wire
+
+
+MESSAGES: Final = Messages(NAME)

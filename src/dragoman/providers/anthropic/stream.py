@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEvent, TextDelta
-from dragoman.providers.anthropic.codec import MESSAGES
-from dragoman.providers.codec import ApiCodec
+from dragoman.providers.anthropic.messages import MESSAGES
 from dragoman.providers.framing import frame
+from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.streaming import (
     CallWriter,
     Reader,
     SecondResponse,
+    StreamCodec,
     extend,
     numbered,
     settled,
@@ -23,7 +25,7 @@ from dragoman.providers.streaming import (
 
 
 class MessageReader(Reader):
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         super().__init__(codec)
         self._blocks: dict[object, JsonDict] = {}
 
@@ -131,3 +133,6 @@ class MessageWriter(CallWriter):
 
     def fail(self, body: JsonDict) -> None:
         self.output.append(frame(body, "error"))
+
+
+STREAMS: Final = StreamCodec(MessageReader, MessageWriter)

@@ -12,6 +12,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE, Place
 from dragoman.lowering.splitting import JOINED, user_messages
 from dragoman.providers.gemini.parts import Parts
+from dragoman.providers.gemini.rules import NAME
 from dragoman.wire.shape import with_extensions
 
 _NO_ROLE: Final = "no role"
@@ -131,3 +132,6 @@ class Contents:
             and not own
             and previous.extensions.origin != self.origin
         )
+
+
+CONTENTS: Final = Contents(NAME)

@@ -9,11 +9,20 @@ from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent
 from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import BlockDone, StreamEvent, TextDelta
-from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
-from dragoman.providers.gemini.codec import CONTENTS, is_blocked, is_response
+from dragoman.providers.gemini.contents import CONTENTS
 from dragoman.providers.gemini.partial_calls import CALL, PartialCall, is_partial
-from dragoman.providers.streaming import Reader, Writer, choice_index, extend, settled, update
+from dragoman.providers.gemini.reply import is_blocked, is_response
+from dragoman.providers.replies import ReplyCodec
+from dragoman.providers.streaming import (
+    Reader,
+    StreamCodec,
+    Writer,
+    choice_index,
+    extend,
+    settled,
+    update,
+)
 
 _CRLF: Final = b"\r\n"
 _TEXT_KEYS: Final = frozenset({"text", "thought", "thoughtSignature"})
@@ -33,7 +42,7 @@ def _joins(last: JsonDict, part: JsonDict) -> bool:
 class PartReader(Reader):
     """Only the first candidate is told as it arrives."""
 
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         super().__init__(codec)
         self._candidates: dict[int, JsonDict] = {}
         self._partial: dict[int, PartialCall] = {}
@@ -126,3 +135,6 @@ class PartWriter(Writer):
 
     def fail(self, body: JsonDict) -> None:
         self.output.append(frame(body, end=_CRLF))
+
+
+STREAMS: Final = StreamCodec(PartReader, PartWriter)

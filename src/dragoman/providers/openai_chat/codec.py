@@ -1,38 +1,34 @@
-"""Requests and responses of Chat Completions."""
+"""Requests of Chat Completions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
-from msgspec.structs import replace
-
 from dragoman.ir import settings as s
-from dragoman.ir.content import TextContent
-from dragoman.ir.conversation import AssistantMessage, Conversation, Message, StopReason, Usage
-from dragoman.ir.extensions import Extensions, Raw
+from dragoman.ir.conversation import Conversation, Message
+from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.response import Choice, Response
 from dragoman.ir.settings import Settings, ToolChoice
 from dragoman.ir.tool import Tool, ToolDefinition
-from dragoman.lowering.api_rules import SUPPLY_DEFAULT, TEXT_BEFORE_CALLS
+from dragoman.lowering.api_rules import SUPPLY_DEFAULT
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
-from dragoman.lowering.reply import joined_text
 from dragoman.providers import openai
 from dragoman.providers.codec import ApiCodec, messages_in
 from dragoman.providers.openai_chat import rules
 from dragoman.providers.openai_chat.messages import lift_message, lower_messages
+from dragoman.providers.openai_chat.reply import REPLIES
 from dragoman.providers.openai_chat.rules import NAME
-from dragoman.providers.usage import Counts
+from dragoman.providers.openai_chat.stream import STREAMS
+from dragoman.providers.openai_errors import is_flat
 from dragoman.wire.aliases import Aliased
-from dragoman.wire.shape import NUMBER, Field, Shape, Table, Usual, required
-from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, Via, codes
+from dragoman.wire.shape import NUMBER, Field, Shape, Table, required
+from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, Via
 
 if TYPE_CHECKING:
     from dragoman.lowering.faults import Fault
-    from dragoman.providers.streaming import Reader, Writer
 
 _NAMED: Final[Table] = {"name": required("name", str), "description": Field("description", str)}
 _FUNCTION: Final[Table] = {
@@ -89,51 +85,12 @@ _SETTINGS: Final[Table] = {
     "reasoning_effort": Field("effort", str),
 }
 
-_COUNTS: Final[Table] = {
-    "prompt_tokens": Field("input_tokens", int),
-    "completion_tokens": Field("output_tokens", int),
-    "prompt_tokens_details": {
-        "cached_tokens": Field("cache_read_tokens", int),
-        "cache_write_tokens": Field("cache_write_tokens", int),
-    },
-    "completion_tokens_details": {"reasoning_tokens": Field("reasoning_tokens", int)},
-}
-_STOP_REASONS: Final = codes(
-    {
-        **dict.fromkeys(("eos", "eos_token", "end_turn", "STOP", "stop"), StopReason.COMPLETED),
-        **dict.fromkeys(("function_call", "tool_use", "tool_calls"), StopReason.TOOL_USE),
-        **dict.fromkeys(("model_length", "max_tokens", "length"), StopReason.LENGTH),
-        "content_filter": StopReason.REFUSAL,
-    }
-)
-_CHOICE: Final = Shape(
-    Choice,
-    NAME,
-    {
-        "index": Usual(0),
-        "logprobs": Usual(None),
-        "finish_reason": Field("stop_reason", _STOP_REASONS, synonyms=True),
-    },
-)
-_RESPONSE: Final = Shape(
-    Response,
-    NAME,
-    {
-        "id": Field("id", str),
-        "object": Usual("chat.completion"),
-        "created": Field("created", NUMBER),
-        "model": Field("model", str),
-        "usage": Field("usage", Counts(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
-        "error": Field("error", openai.errors(NAME)),
-    },
-)
-_FAILURE: Final = openai.failures(NAME)
-
 
 class Chat(ApiCodec):
     target = rules.TARGET
     rules, model_rules = rules.RULES, rules.MODEL_RULES
     refused_settings = openai.REFUSED_SETTINGS
+    replies, stream_codec = REPLIES, STREAMS
     history_key = "messages"
     settings = Aliased(Shape(Settings, NAME, _SETTINGS), lambda key: _OLD_KEYS.get(key, key))
 
@@ -141,7 +98,7 @@ class Chat(ApiCodec):
         if type(first) is dict and type(error := first.get("error")) is dict:
             is_typed = "type" in error or ("code" in error and "status" not in error)
             return "message" in error and is_typed and "jsonrpc" not in first
-        if type(first) is dict and (type(first.get("choices")) is list or openai.is_flat(first)):
+        if type(first) is dict and (type(first.get("choices")) is list or is_flat(first)):
             return True
         messages = messages_in(first, "messages")
         spoken = all(
@@ -195,42 +152,6 @@ class Chat(ApiCodec):
             if message.extensions.get("tool_calls") == []
         ]
 
-    def lift_response(self, wire: JsonDict) -> Response | None:
-        if type(wire.get("choices")) is not list:
-            failure: Response | None = _FAILURE.lift(wire)
-            return failure and replace(failure, origin=NAME)
-        rest = wire.copy()
-        choices = tuple([_lift_choice(each, n) for n, each in enumerate(rest.pop("choices"))])
-        response = _RESPONSE.lift(rest)
-        assert response is not None
-        layout = (*response.extensions.layout, "choices")
-        extensions = Extensions(NAME, response.extensions.fields, layout)
-        return replace(response, choices=choices, origin=NAME, extensions=extensions)
-
-    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
-        if response.error and not (
-            response.choices or response.extensions.laid_out(NAME, "choices")
-        ):
-            failure: JsonDict = _FAILURE.lower(response)
-            return failure
-        wire: JsonDict = _RESPONSE.lower(response)
-        own = response.origin == NAME
-        wire["choices"] = [
-            choice.value if isinstance(choice, Raw) else _lower_choice(choice, index, own, lowering)
-            for index, choice in enumerate(response.choices)
-        ]
-        return wire
-
-    def stream_reader(self) -> Reader:
-        from dragoman.providers.openai_chat.stream import ChunkReader
-
-        return ChunkReader(self)
-
-    def stream_writer(self) -> Writer:
-        from dragoman.providers.openai_chat.stream import ChunkWriter
-
-        return ChunkWriter(self)
-
 
 def _has_responses_parts(message: JsonDict) -> bool:
     parts = messages_in(message, "content")
@@ -250,30 +171,6 @@ def _lower_tool(tool: Tool) -> Json:
     if type(tool) is not Raw:
         raise FieldNotRepresentable("it has no hosted tools", NAME)
     return tool.value
-
-
-def _lift_choice(wire: Json, index: int) -> Choice | Raw:
-    if type(wire) is not dict or type(wire.get("message")) is not dict:
-        return Raw(NAME, wire)
-    rest = wire.copy()
-    message = lift_message(rest.pop("message"), f"/choices/{index}/message", None)
-    choice = _CHOICE.lift(rest, Place("/choices", index))
-    assert choice is not None
-    return replace(choice, messages=(message,))
-
-
-def _lower_choice(choice: Choice, index: int, own: bool, lowering: Lowering) -> JsonDict:
-    wire: JsonDict = _CHOICE.lower(choice)
-    if own:
-        (wire["message"], *_) = lower_messages(choice.messages or [AssistantMessage()], lowering)
-        return wire
-    # A response's content is one string, never a list of parts.
-    (reply,) = choice.messages
-    blocks = sorted(reply.content, key=lambda block: type(block) is not TextContent)
-    if tuple(blocks) != reply.content:
-        lowering.step(TEXT_BEFORE_CALLS, choice.place.pointer)
-    (message,) = lower_messages([AssistantMessage(joined_text(blocks))], lowering)
-    return wire | {"index": index, "message": message | {"refusal": None}}
 
 
 CODEC: Final = Chat()

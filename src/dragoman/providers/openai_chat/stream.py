@@ -10,14 +10,15 @@ from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
-from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import DONE, frame
-from dragoman.providers.openai import is_flat
 from dragoman.providers.openai_chat.messages import CALLS, PARTS, lift_call
+from dragoman.providers.openai_errors import is_flat
+from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.streaming import (
     CallWriter,
     Pieces,
     Reader,
+    StreamCodec,
     choice_index,
     extend,
     settled,
@@ -65,7 +66,7 @@ def _join(parts: list[JsonDict], news: list[JsonDict]) -> None:
 class ChunkReader(Reader):
     """Only the first choice is told as it arrives."""
 
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         super().__init__(codec)
         self._choices: dict[int, JsonDict] = {}
         self._calls: dict[tuple[int, object], JsonDict] = {}
@@ -229,3 +230,6 @@ class ChunkWriter(CallWriter):
 
     def fail(self, body: JsonDict) -> None:
         self.output.append(frame(body))
+
+
+STREAMS: Final = StreamCodec(ChunkReader, ChunkWriter)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from dragoman.ir import settings as s
 from dragoman.ir.content import TextContent
@@ -11,21 +11,18 @@ from dragoman.ir.conversation import Message, SystemMessage, UserMessage
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.response import Response
 from dragoman.ir.settings import Settings, ToolChoice
 from dragoman.ir.tool import Tool
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers import openai
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
-from dragoman.providers.openai_responses import response as responses
 from dragoman.providers.openai_responses import rules
-from dragoman.providers.openai_responses.response import ITEMS, lift_items, lower_items
+from dragoman.providers.openai_responses.items import ITEMS, lift_items, lower_items
+from dragoman.providers.openai_responses.reply import REPLIES
 from dragoman.providers.openai_responses.rules import NAME
+from dragoman.providers.openai_responses.stream import STREAMS
 from dragoman.wire.shape import NUMBER, Field, Shape, Table, required
 from dragoman.wire.spellings import ONE_STRING, Via, words
-
-if TYPE_CHECKING:
-    from dragoman.providers.streaming import Reader, Writer
 
 _TOP: Final = Extensions(NAME, {}, (TOP,))
 _MARK: Final = Extensions(NAME)
@@ -77,6 +74,7 @@ class Responses(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
     refused_settings = openai.REFUSED_SETTINGS
+    replies, stream_codec = REPLIES, STREAMS
     history_key = "input"
     settings = Shape(Settings, NAME, _SETTINGS)
 
@@ -133,22 +131,6 @@ class Responses(ApiCodec):
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return ITEMS.tools.lower_all(tools)
-
-    def lift_response(self, wire: JsonDict) -> Response | None:
-        return responses.lift_response(wire)
-
-    def spell_response(self, response: Response, lowering: Lowering) -> JsonDict:
-        return responses.spell_response(response)
-
-    def stream_reader(self) -> Reader:
-        from dragoman.providers.openai_responses.stream import EventReader
-
-        return EventReader(self)
-
-    def stream_writer(self) -> Writer:
-        from dragoman.providers.openai_responses.stream import EventWriter
-
-        return EventWriter(self)
 
 
 def _bare_input(messages: list[Message], layout: tuple[str, ...]) -> JsonDict | None:

@@ -26,6 +26,7 @@ from dragoman.providers.openai_responses.calls import (
     output_shapes,
 )
 from dragoman.providers.openai_responses.parts import ISSUED, parts_for
+from dragoman.providers.openai_responses.rules import NAME
 from dragoman.providers.openai_responses.tools import Tools
 from dragoman.wire.shape import Field, Shape, Table, required, with_extensions
 from dragoman.wire.spellings import Blocks, TextOrBlocks, Via
@@ -274,3 +275,14 @@ def _is_thought(block: c.Content) -> bool:
 def _within(item: Place, wire: Json) -> Place:
     first = 0 if type(wire.get("content")) is list else None
     return Place(item.container, item.index, item.inner + "/content", first)
+
+
+ITEMS: Final = Items(NAME, bare_text=True)
+
+
+def lift_items(wires: Json, container: str) -> list[Message]:
+    return [ITEMS.lift(wire, Place(container, index)) for index, wire in enumerate(wires)]
+
+
+def lower_items(messages: Iterable[Message]) -> list[Json]:
+    return ITEMS.lower_all(messages, set())

@@ -10,14 +10,16 @@ from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.json import GAP, JsonDict
 from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
-from dragoman.providers.codec import ApiCodec
 from dragoman.providers.framing import frame
-from dragoman.providers.openai_responses.response import ITEMS, output_item
+from dragoman.providers.openai_responses.items import ITEMS
+from dragoman.providers.openai_responses.reply import output_item
+from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.streaming import (
     CallWriter,
     Pieces,
     Reader,
     SecondResponse,
+    StreamCodec,
     extend,
     numbered,
     settled,
@@ -41,7 +43,7 @@ _PART_DELTAS: Final = {
 
 
 class EventReader(Reader):
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         super().__init__(codec)
         self._items: dict[int, JsonDict] = {}
         self._done: set[int] = set()
@@ -128,7 +130,7 @@ class EventReader(Reader):
 
 
 class EventWriter(CallWriter):
-    def __init__(self, codec: ApiCodec) -> None:
+    def __init__(self, codec: ReplyCodec) -> None:
         super().__init__(codec)
         self._count = 0
         self._head: JsonDict = {}
@@ -202,3 +204,6 @@ class EventWriter(CallWriter):
         """The SDK raises on a member `error`; the reference has its fields in the event itself."""
         error = body["error"]
         self._send("error", code=error["type"], message=error["message"], param=None, error=error)
+
+
+STREAMS: Final = StreamCodec(EventReader, EventWriter)

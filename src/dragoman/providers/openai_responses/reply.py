@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Final
 from zlib import crc32
 
 from msgspec.structs import replace
 
 from dragoman.ir import content as c
-from dragoman.ir.conversation import AssistantMessage, Message, StopReason, Usage
-from dragoman.ir.json import Json, JsonDict
-from dragoman.ir.place import Place
+from dragoman.ir.conversation import AssistantMessage, StopReason, Usage
+from dragoman.ir.json import JsonDict
 from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
-from dragoman.providers import openai
-from dragoman.providers.codec import without_fields
-from dragoman.providers.openai_responses.items import Items
+from dragoman.lowering.lowering import Lowering
+from dragoman.providers import openai_errors
+from dragoman.providers.openai_responses import rules
+from dragoman.providers.openai_responses.items import ITEMS, lift_items, lower_items
 from dragoman.providers.openai_responses.rules import NAME
+from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.usage import Counts
-from dragoman.wire.shape import NUMBER, Field, Shape, Table, Usual, required, with_extensions
+from dragoman.wire.shape import (
+    NUMBER,
+    Field,
+    Shape,
+    Table,
+    Usual,
+    required,
+    with_extensions,
+    without_fields,
+)
 from dragoman.wire.spellings import Either, Via, codes, words
-
-ITEMS: Final = Items(NAME, bare_text=True)
 
 _COUNTS: Final[Table] = {
     "input_tokens": Field("input_tokens", int),
@@ -42,7 +49,7 @@ _ERROR_CODES: Final = codes(
 ERROR: Final = Shape(
     ApiError, NAME, {"code": Field("kind", _ERROR_CODES), "message": required("message", str)}
 )
-FAILURE: Final = openai.failures(NAME)
+FAILURE: Final = openai_errors.failures(NAME)
 _RESPONSE: Final = Shape(
     Response,
     NAME,
@@ -55,14 +62,6 @@ _RESPONSE: Final = Shape(
         "usage": Field("usage", Counts(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
     },
 )
-
-
-def lift_items(wires: Json, container: str) -> list[Message]:
-    return [ITEMS.lift(wire, Place(container, index)) for index, wire in enumerate(wires)]
-
-
-def lower_items(messages: Iterable[Message]) -> list[Json]:
-    return ITEMS.lower_all(messages, set())
 
 
 _OUTPUT: Final = required(
@@ -97,35 +96,39 @@ _ECHOED: Final[JsonDict] = {"parallel_tool_calls": True, "tool_choice": "auto"}
 """A response repeats its request's settings. Another API's cannot, so these are the defaults."""
 
 
-def lift_response(wire: JsonDict) -> Response | None:
-    choice: Choice | None = _CHOICE.lift(wire)
-    if choice is None:
-        failure: Response | None = FAILURE.lift(wire)
-        return failure and replace(failure, origin=NAME)
-    choice, rest = without_fields(choice)
-    response = _RESPONSE.lift(rest)
-    return response and replace(response, choices=(choice.awaiting_calls(),), origin=NAME)
+class ResponsesReplies(ReplyCodec):
+    def lift(self, wire: JsonDict) -> Response | None:
+        choice: Choice | None = _CHOICE.lift(wire)
+        if choice is None:
+            failure: Response | None = FAILURE.lift(wire)
+            return failure and replace(failure, origin=NAME)
+        choice, rest = without_fields(choice)
+        response = _RESPONSE.lift(rest)
+        return response and replace(response, choices=(choice.awaiting_calls(),), origin=NAME)
 
-
-def spell_response(response: Response) -> JsonDict:
-    if response.error is not None and not response.choices:
-        failure: JsonDict = FAILURE.lower(response)
-        return failure
-    choice = response.choice
-    if choice.stop_reason == StopReason.TOOL_USE:
-        choice = replace(choice, stop_reason=StopReason.COMPLETED)
-    shape = _INCOMPLETE if choice.stop_reason in _SHORTFALLS.values() else _ENDED
-    if response.origin == NAME:
-        return with_extensions(shape.lower(choice), _RESPONSE.lower(response))
-    output = [output_item(block, response.id or "", n) for n, block in enumerate(response.content)]
-    return {
-        **_RESPONSE.lower(replace(response, usage=response.usage and _detailed(response.usage))),
-        "status": "incomplete",
-        **shape.lower(replace(choice, messages=())),
-        "output": output,
-        **_ECHOED,
-        "tools": [],
-    }
+    def spell(self, response: Response, lowering: Lowering) -> JsonDict:
+        if response.error is not None and not response.choices:
+            failure: JsonDict = FAILURE.lower(response)
+            return failure
+        choice = response.choice
+        if choice.stop_reason == StopReason.TOOL_USE:
+            choice = replace(choice, stop_reason=StopReason.COMPLETED)
+        shape = _INCOMPLETE if choice.stop_reason in _SHORTFALLS.values() else _ENDED
+        if response.origin == NAME:
+            return with_extensions(shape.lower(choice), _RESPONSE.lower(response))
+        output = [
+            output_item(block, response.id or "", n) for n, block in enumerate(response.content)
+        ]
+        return {
+            **_RESPONSE.lower(
+                replace(response, usage=response.usage and _detailed(response.usage))
+            ),
+            "status": "incomplete",
+            **shape.lower(replace(choice, messages=())),
+            "output": output,
+            **_ECHOED,
+            "tools": [],
+        }
 
 
 def _detailed(usage: Usage) -> Usage:
@@ -147,3 +150,6 @@ def output_item(block: c.Content, response_id: str, index: int) -> JsonDict:
         prefix = {"custom_tool_call": "ctc", "reasoning": "rs"}.get(str(item["type"]), "fc")
     identity = f"{prefix}_{crc32(response_id.encode(errors='replace')):08x}{index:04x}"
     return {"id": identity, **item, "status": "completed"}
+
+
+REPLIES: Final = ResponsesReplies(NAME, rules.RULES)

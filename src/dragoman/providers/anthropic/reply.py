@@ -1,0 +1,104 @@
+"""Responses and error bodies of the Messages API."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir.conversation import AssistantMessage, Message
+from dragoman.ir.extensions import Extensions
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Place
+from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
+from dragoman.lowering.lowering import Lowering
+from dragoman.providers.anthropic import rules
+from dragoman.providers.anthropic.messages import MESSAGES, STOP_REASONS
+from dragoman.providers.anthropic.rules import NAME
+from dragoman.providers.replies import ReplyCodec
+from dragoman.wire.shape import (
+    Field,
+    Shape,
+    Usual,
+    required,
+    with_extensions,
+    without_fields,
+)
+from dragoman.wire.spellings import Via, codes
+
+_MARK: Final = Extensions(NAME)
+_REPLY: Final = Place("", None, "/content", 0)
+_ERROR_KINDS: Final = codes(
+    {
+        "invalid_request_error": ErrorKind.INVALID_REQUEST,
+        "authentication_error": ErrorKind.AUTHENTICATION,
+        "permission_error": ErrorKind.PERMISSION,
+        "not_found_error": ErrorKind.NOT_FOUND,
+        "rate_limit_error": ErrorKind.RATE_LIMIT,
+        "timeout_error": ErrorKind.TIMEOUT,
+        "overloaded_error": ErrorKind.OVERLOADED,
+        "api_error": ErrorKind.SERVER,
+    }
+)
+ERROR: Final = Shape(
+    ApiError, NAME, {"type": Field("kind", _ERROR_KINDS), "message": required("message", str)}
+)
+_FAILURE: Final = Shape(Response, NAME, {"type": Usual("error"), "error": required("error", ERROR)})
+_RESPONSE: Final = Shape(
+    Response,
+    NAME,
+    {
+        "id": Field("id", str),
+        "type": Usual("message"),
+        "model": Field("model", str),
+        "usage": Field("usage", MESSAGES.usage),
+        "error": Field("error", ERROR),
+    },
+)
+
+
+def _lift_reply(wire: Json) -> tuple[Message] | None:
+    if type(wire) is not list:
+        return None
+    content = MESSAGES.blocks.lift_all(wire)
+    return (AssistantMessage(content, place=_REPLY, extensions=_MARK),)
+
+
+def _lower_reply(messages: tuple[Message, ...]) -> list[Json]:
+    return [MESSAGES.blocks.lower(block) for message in messages for block in message.content]
+
+
+_CHOICE: Final = Shape(
+    Choice,
+    NAME,
+    {
+        "role": Usual("assistant"),
+        "content": required("messages", Via(_lift_reply, _lower_reply)),
+        "stop_reason": Field("stop_reason", STOP_REASONS),
+        "stop_sequence": Field("stop_sequence", str),
+    },
+)
+
+
+class AnthropicReplies(ReplyCodec):
+    def lift(self, wire: JsonDict) -> Response | None:
+        is_reply = not wire.keys().isdisjoint(("stop_reason", "usage", "model", "id"))
+        choice = _CHOICE.lift(wire) if is_reply else None
+        if choice is None:
+            failure = _FAILURE.lift(wire)
+            return failure and replace(failure, origin=NAME)
+        choice, rest = without_fields(choice)
+        response = _RESPONSE.lift(rest)
+        return response and replace(response, choices=(choice,), origin=NAME)
+
+    def spell(self, response: Response, lowering: Lowering) -> JsonDict:
+        if response.error is not None and not response.choices:
+            failure: JsonDict = _FAILURE.lower(response)
+            return failure
+        wire = with_extensions(_CHOICE.lower(response.choice), _RESPONSE.lower(response))
+        if response.origin != NAME:
+            wire = {"stop_reason": None, "stop_sequence": None} | wire
+        return wire
+
+
+REPLIES: Final = AnthropicReplies(NAME, rules.RULES)
