@@ -12,12 +12,12 @@ import aiohttp
 import pytest
 import uvicorn
 
+from dragoman.http.access import Access
 from dragoman.mcp import Limits
 from dragoman.mcp.bridge.ports import Options
 from dragoman.mcp.observer import LossLog
 from dragoman.mcp.transports import targets
 from dragoman.mcp.transports.http import hub, pool
-from dragoman.mcp.transports.http.access import Access
 from dragoman.mcp.transports.http.app import App
 from tests.mcp.listening import listening
 from tests.mcp.visitors import (

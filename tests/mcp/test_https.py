@@ -1,10 +1,8 @@
-"""The command keeps aiohttp from reading certificates, and must verify a server all the same."""
+"""Certificates and proxies."""
 
 import datetime
 import ipaddress
 import os
-import ssl
-import subprocess
 import sys
 
 import pytest
@@ -13,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from dragoman import UsageError
-from dragoman.mcp.transports.http.web import Site
+from dragoman.http.client import Endpoint
 from tests.mcp.listening import listening
 from tests.support.command import dragoman
 
@@ -21,12 +19,6 @@ SERVE = """
 import sys, uvicorn
 from dragoman.mcp import Server
 uvicorn.run(Server("sealed").app(), port=int(sys.argv[1]), ssl_certfile=sys.argv[2])
-"""
-COUNT_CERTIFICATES = """
-from dragoman.cli.bridge import _import_aiohttp
-_import_aiohttp()
-from dragoman.mcp.transports.http.web import Site
-print(Site("https://mcp.test").tls.cert_store_stats())
 """
 
 
@@ -54,15 +46,10 @@ def test_a_certificate_is_verified(is_trusted, tmp_path, monkeypatch):
     assert b"sealed" in done.stdout if is_trusted else b"cannot be verified" in done.stderr
 
 
-def test_the_systems_certificates_are_trusted():
-    counted = subprocess.check_output([sys.executable, "-c", COUNT_CERTIFICATES], text=True)
-    assert counted.strip() == str(ssl.create_default_context().cert_store_stats())
-
-
 def test_a_proxy_needs_no_scheme_and_is_named_without_its_password(monkeypatch):
     monkeypatch.setattr(os, "environ", {"https_proxy": "me:hunter2@127.0.0.1:3128"})
-    said = Site("https://mcp.test/mcp").explain(OSError())
+    said = Endpoint("https://mcp.test/mcp").explain(OSError())
     assert "https://mcp.test through http://127.0.0.1:3128 failed" in said
     monkeypatch.setattr(os, "environ", {"https_proxy": "socks5://127.0.0.1:1080"})
     with pytest.raises(UsageError, match="HTTPS_PROXY must name"):
-        Site("https://mcp.test/mcp")
+        Endpoint("https://mcp.test/mcp")

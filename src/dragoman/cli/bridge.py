@@ -13,19 +13,18 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from importlib import import_module
 from itertools import count
 from typing import Final
 
 from dragoman.cli.operator_log import OperatorLog
 from dragoman.cli.options import add_policy_options, policy_from
 from dragoman.errors import InputError, UsageError
+from dragoman.http.access import TOKEN_VARIABLE, Access
 from dragoman.mcp.bridge.ports import Host, Options
 from dragoman.mcp.revisions import REVISIONS, find
 from dragoman.mcp.transports import far, targets
 from dragoman.mcp.transports.http.limits import Limits
 
-_CERTIFICATES_VARIABLE: Final = "SSL_CERT_FILE"
 _CONNECTIONS_A_COLLECTION: Final = 32
 
 
@@ -126,21 +125,6 @@ def _refuse_unused(arguments: Namespace, needed: str, *names: str) -> None:
             raise UsageError(f"--{name.replace('_', '-')} has no effect without {needed}")
 
 
-def _import_aiohttp() -> None:
-    """On import it reads the system's certificates twice, a fifth of the bridge's start.
-
-    So it is shown an empty file. A `Site` that needs certificates reads the real one.
-    """
-    given = os.environ.get(_CERTIFICATES_VARIABLE)
-    os.environ[_CERTIFICATES_VARIABLE] = os.devnull
-    try:
-        import_module("aiohttp")
-    finally:
-        del os.environ[_CERTIFICATES_VARIABLE]
-        if given is not None:
-            os.environ[_CERTIFICATES_VARIABLE] = given
-
-
 def connection(
     arguments: Namespace, on_stderr: Callable[[bytes], None], note: Callable[[str], None]
 ) -> far.Connect:
@@ -151,7 +135,6 @@ def connection(
         return targets.to_command(arguments.server, on_stderr, vars(arguments).get("stall_timeout"))
     if rest:
         raise UsageError("give either a URL or a command")
-    _import_aiohttp()
     from dragoman.mcp.transports.http.oauth import OAuth
 
     client, secret = arguments.oauth_client, _secret(None, far.CLIENT_SECRET_VARIABLE)
@@ -204,11 +187,9 @@ def _collecting(connect: far.Connect) -> far.Connect:
 async def _listen(
     arguments: Namespace, connect: far.Connect, options: Options, log: OperatorLog
 ) -> None:
-    from dragoman.mcp.transports.http.access import Access
     from dragoman.mcp.transports.http.app import App
-    from dragoman.mcp.transports.http.listener import listen
 
-    token = _secret(arguments.token_file, far.TOKEN_VARIABLE)
+    token = _secret(arguments.token_file, TOKEN_VARIABLE)
     access = Access(token, arguments.allow_host, arguments.allow_origin)
     limits = Limits(
         max_sessions=arguments.max_sessions,
@@ -216,4 +197,4 @@ async def _listen(
         pool_size=arguments.pool_size,
     )
     host, port = arguments.listen
-    await listen(App(_collecting(connect), options, log, access, limits), host, port, log.note)
+    await App(_collecting(connect), options, log, access, limits).listen(host, port)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
 
 from dragoman.errors import UsageError
+from dragoman.http.access import TOKEN_VARIABLE, Access
 from dragoman.ir import offerings as o
 from dragoman.ir.json import JsonDict
 from dragoman.ir.lifecycle import Capabilities
@@ -166,9 +167,7 @@ class Server:
         if not isinstance(port, int | None) or (port is None and access):
             raise UsageError("use run() for stdio, or run(port=8000, ...) for HTTP")
         if port is not None:
-            from dragoman.mcp.transports.http.listener import listen
-
-            far.run(listen(self.app(**access), host, port, self._log.note))
+            far.run(self.app(**access).listen(host, port))
             return
         far.check_stdio()
         from dragoman.mcp.transports.stdio import serve
@@ -185,10 +184,9 @@ class Server:
         limits: Limits = _LIMITS,
     ) -> App:
         """The ASGI app. The bearer token that it demands defaults to `DRAGOMAN_TOKEN`."""
-        from dragoman.mcp.transports.http.access import Access
         from dragoman.mcp.transports.http.app import App
 
-        token = token if token is not None else os.environ.get(far.TOKEN_VARIABLE) or None
+        token = token if token is not None else os.environ.get(TOKEN_VARIABLE) or None
         return App(self.connect, self._options, self._log, Access(token, hosts, origins), limits)
 
     def connect(self, host: Host) -> far.Far:

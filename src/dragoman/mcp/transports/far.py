@@ -8,13 +8,13 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Final, Protocol, TypeAlias, TypeVar
 
 from dragoman.errors import UsageError
+from dragoman.http.access import TOKEN_VARIABLE
 from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.memory import reuse_freed_pages
 
 T = TypeVar("T")
 
-TOKEN_VARIABLE: Final = "DRAGOMAN_TOKEN"
 HEADERS_VARIABLE: Final = "DRAGOMAN_HEADERS"
 CLIENT_SECRET_VARIABLE: Final = "DRAGOMAN_OAUTH_CLIENT_SECRET"
 SECRET_VARIABLES: Final = (TOKEN_VARIABLE, HEADERS_VARIABLE, CLIENT_SECRET_VARIABLE)

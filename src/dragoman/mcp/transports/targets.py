@@ -31,9 +31,10 @@ def to_command(
 def to_url(
     url: str, headers: Mapping[str, str] | None, oauth: OAuth | None, note: Callable[[str], None]
 ) -> Connect:
+    from dragoman.http.client import Endpoint
     from dragoman.mcp.transports.http.oauth import SignIn
     from dragoman.mcp.transports.http.remote import RemoteServer
-    from dragoman.mcp.transports.http.web import Site
 
-    site = Site(url, headers, None if oauth is None else SignIn(url, oauth, note))
-    return lambda host: RemoteServer(host, site)
+    endpoint = Endpoint(url, headers)
+    sign_in = None if oauth is None or endpoint.has_credentials else SignIn(url, oauth, note)
+    return lambda host: RemoteServer(host, endpoint, sign_in)

@@ -11,6 +11,8 @@ from urllib.parse import parse_qs, quote
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from dragoman.http.access import Access, bearer_token
+from dragoman.http.asgi import HttpError, Receive, Request, Scope, Send
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict, JsonError
 from dragoman.ir.rpc import ID_TYPES, IrError, IrErrorCode, IrResult
@@ -21,8 +23,6 @@ from dragoman.mcp.bridge.ports import Observer, Options
 from dragoman.mcp.errors import STATELESS_CODES
 from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect
 from dragoman.mcp.transports.http import mirror
-from dragoman.mcp.transports.http.access import Access
-from dragoman.mcp.transports.http.asgi import Receive, Refusal, Request, Scope, Send
 from dragoman.mcp.transports.http.hub import Hub, unavailable
 from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.http.sessions import SseSession, StreamableSession
@@ -33,6 +33,7 @@ _Methods: TypeAlias = dict[str, Callable[[Request], Awaitable[None]]]
 
 _SESSION: Final = mirror.SESSION.lower().encode()
 _VERSION: Final = mirror.VERSION.lower().encode()
+_EXPOSED_HEADERS: Final = b"mcp-session-id, www-authenticate"
 _MALFORMED: Final = (IrErrorCode.PARSE_ERROR, IrErrorCode.INVALID_REQUEST)
 
 
@@ -47,9 +48,17 @@ def _stateless_status(error: IrError) -> int:
     return 400 if error.code in STATELESS_CODES or error.code in _MALFORMED else 200
 
 
-def _refuse(request: Request, refusal: Refusal) -> Awaitable[None]:
-    error = IrError(None, refusal.code, str(refusal))
-    return request.reply(refusal.status, bytes_of(error), refusal.headers)
+class _UnparsableBody(HttpError):
+    """A body that is not JSON, for which JSON-RPC has a code of its own."""
+
+
+def _refuse(request: Request, error: HttpError) -> Awaitable[None]:
+    """Answer with the error's status, and a JSON-RPC error as the body."""
+    if isinstance(error, _UnparsableBody):
+        code = IrErrorCode.PARSE_ERROR
+    else:
+        code = IrErrorCode.INTERNAL_ERROR if error.status >= 500 else IrErrorCode.INVALID_REQUEST
+    return request.respond(error.status, bytes_of(IrError(None, code, str(error))), error.headers)
 
 
 class App:
@@ -74,6 +83,12 @@ class App:
         """Made on first use, since a mounted app is not told when its loop starts."""
         return Hub(self._connect, self._options, self._observer, self._limits)
 
+    async def listen(self, host: str, port: int) -> None:
+        """Serve on that address until a signal comes."""
+        from dragoman.http.listener import listen
+
+        await listen(self, host, port, lambda at: self._observer.note(f"listening on {at}/mcp"))
+
     async def close(self) -> None:
         """End every session and server. An app that mounts this one should await it at its end."""
         await self._hub.close()
@@ -83,10 +98,10 @@ class App:
             request = Request(scope, receive, send)
             try:
                 await self._route(request)
-            except Refusal as refusal:
+            except HttpError as refusal:
                 await _refuse(request, refusal)
             except RecursionError:
-                await _refuse(request, Refusal(400, json.TOO_DEEP))
+                await _refuse(request, HttpError(400, json.TOO_DEEP))
         elif scope["type"] == "lifespan":
             await receive()
             await send({"type": "lifespan.startup.complete"})
@@ -100,35 +115,33 @@ class App:
         path = scope["path"].removeprefix(scope.get("root_path", "")).rstrip("/")
         if path == "/health":
             return self._health(request)
-        self.access.check_place(scope, request.headers)
-        if sharing := self.access.sharing(request.headers):
-            request.added = sharing
+        self.access.check_host_and_origin(scope, request.headers)
+        if cors := self.access.cors_headers(request.headers, _EXPOSED_HEADERS):
+            request.response_headers = cors
             if scope["method"] == "OPTIONS":
-                return request.reply(200)
-        self.access.check_token(request.headers)
+                return request.respond(200)
+        self.access.check_token(bearer_token(request.headers))
         methods = self._routes.get(path)
         if methods is None:
-            raise Refusal(404, "MCP is served at /mcp")
+            raise HttpError(404, "MCP is served at /mcp")
         if scope["method"] not in methods:
             allowed = ((b"allow", ", ".join(methods).encode()),)
-            raise Refusal(405, "this method is not allowed here", headers=allowed)
+            raise HttpError(405, "this method is not allowed here", headers=allowed)
         return methods[scope["method"]](request)
 
     async def _health(self, request: Request) -> None:
         """Open to all, since a load balancer has neither the token nor a name for this host."""
         status, word = (503, "closing") if self._hub.is_closing else (200, "ok")
-        await request.reply(status, json.encode({"status": word}))
+        await request.respond(status, json.encode({"status": word}))
 
     async def _message_in(self, request: Request) -> Json:
         if not request.headers.get(b"content-type", b"").lower().startswith(b"application/json"):
-            raise Refusal(415, "the body must be application/json")
+            raise HttpError(415, "the body must be application/json")
         body = await request.body(self._limits.max_body, self._limits.body_timeout)
         try:
             wire = json.decode(body.removeprefix(BOM_UTF8))
         except JsonError as error:
-            raise Refusal(
-                400, f"the body cannot be read: {error}", IrErrorCode.PARSE_ERROR
-            ) from None
+            raise _UnparsableBody(400, f"the body cannot be read: {error}") from None
         if self._hub.is_closing and member(wire, "method") and "id" in wire:
             raise unavailable(SHUTTING_DOWN)
         return wire
@@ -161,7 +174,7 @@ class App:
             session.caller.receive(wire, stream)
             outcome = await stream.result()
             if isinstance(outcome, IrResult):
-                request.added = (*request.added, (_SESSION, session.id))
+                request.response_headers = (*request.response_headers, (_SESSION, session.id))
             else:
                 self._hub.end(session, "the session could not be opened")
             await stream.reply(request, _session_status, 0)
@@ -170,12 +183,12 @@ class App:
         named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
         revision = self._revisions.get(named or b"")
         if named is not None and revision is None:
-            raise Refusal(400, f"{mirror.VERSION} names no revision that is served")
+            raise HttpError(400, f"{mirror.VERSION} names no revision that is served")
         if id is not None and not (revision and revision.stateless):
             return self._hub.find(id, StreamableSession)
         if request.scope["method"] == "POST":
-            raise Refusal(400, f"send initialize first, and then its {mirror.SESSION}")
-        raise Refusal(405, "without a session there is only POST", headers=((b"allow", b"POST"),))
+            raise HttpError(400, f"send initialize first, and then its {mirror.SESSION}")
+        raise HttpError(405, "without a session there is only POST", headers=((b"allow", b"POST"),))
 
     async def _get(self, request: Request) -> None:
         with self._session_of(request) as session:
@@ -183,19 +196,19 @@ class App:
 
     async def _delete(self, request: Request) -> None:
         self._hub.end(self._session_of(request), "the client ended the session")
-        await request.reply(200)
+        await request.respond(200)
 
     async def _post_stateless(self, request: Request, wire: Json) -> None:
         if type(member(wire, "method")) is not str or type(wire.get("id", 0)) not in ID_TYPES:
-            raise Refusal(400, "the body must be one request or notification")
+            raise HttpError(400, "the body must be one request or notification")
         if "id" not in wire:
             # It could only name a request by an id that other clients use too.
-            await request.reply(202)
+            await request.respond(202)
             return
         client = self._stateless_client(request, wire)
         if isinstance(client, IrError):
             status = 404 if client.code == IrErrorCode.METHOD_NOT_FOUND else 400
-            await request.reply(status, bytes_of(replace(client, id=wire["id"])))
+            await request.respond(status, bytes_of(replace(client, id=wire["id"])))
             return
         stream = Stream(self._limits.max_unread, request)
         self._hub.pool.receive(wire, client, stream)
@@ -227,4 +240,4 @@ class App:
         ids = parse_qs(request.scope["query_string"].decode("latin-1")).get("session", [""])
         session = self._hub.find(ids[0].encode(), SseSession)
         session.caller.receive(wire, session)
-        await request.reply(202)
+        await request.respond(202)

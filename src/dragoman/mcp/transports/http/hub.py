@@ -6,10 +6,9 @@ import asyncio
 from time import monotonic
 from typing import Final, TypeVar
 
-from dragoman.ir.rpc import IrErrorCode
+from dragoman.http.asgi import HttpError
 from dragoman.mcp.bridge.ports import Host, Observer, Options
 from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect, Far, spawn
-from dragoman.mcp.transports.http.asgi import Refusal
 from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.http.pool import Pool
 from dragoman.mcp.transports.http.sessions import Session
@@ -22,8 +21,8 @@ _SPARE_AFTER: Final = 10.0
 _POLL: Final = 0.02
 
 
-def unavailable(reason: str) -> Refusal:
-    return Refusal(503, reason, IrErrorCode.INTERNAL_ERROR, ((b"retry-after", b"5"),))
+def unavailable(reason: str) -> HttpError:
+    return HttpError(503, reason, ((b"retry-after", b"5"),))
 
 
 class Hub:
@@ -54,7 +53,7 @@ class Hub:
     def find(self, id: bytes, kind: type[S]) -> S:
         session = self.sessions.get(id)
         if not isinstance(session, kind):
-            raise Refusal(404, "this session is unknown or has ended")
+            raise HttpError(404, "this session is unknown or has ended")
         return session
 
     def end(self, session: Session, reason: str) -> None:

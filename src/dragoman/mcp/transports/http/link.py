@@ -11,6 +11,13 @@ from typing import Final
 from aiohttp import ClientResponse
 from yarl import URL
 
+from dragoman.http.client import (
+    CONNECTION_ERRORS,
+    REQUEST_ERRORS,
+    is_event_stream,
+    resolve_in_origin,
+)
+from dragoman.http.sse import EVENT_STREAM, EventReader
 from dragoman.ir.json import JsonDict
 from dragoman.ir.rpc import IrErrorCode, IrMessage, IrNotification, IrRequest
 from dragoman.ir.tool import ToolDefinition
@@ -21,9 +28,8 @@ from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.errors import HEADER_MISMATCH, STATELESS_CODES
 from dragoman.mcp.transports.far import fulfilling, spawn
 from dragoman.mcp.transports.http import mirror
-from dragoman.mcp.transports.http.events import EVENT_STREAM, EventReader
-from dragoman.mcp.transports.http.replies import Replies, is_stream
-from dragoman.mcp.transports.http.web import BREAKS, FAULTS, Site, Web, within_origin
+from dragoman.mcp.transports.http.replies import Replies
+from dragoman.mcp.transports.http.signed_in import SignedInClient
 
 _MAX_POSTS: Final = 512
 _ENDPOINT_SECONDS: Final = 10.0
@@ -43,13 +49,12 @@ class Link:
     def __init__(
         self,
         upstream: Upstream,
-        site: Site,
-        web: Web,
+        web: SignedInClient,
         flowing: asyncio.Event,
         on_lost: Callable[[Link, str], None],
     ) -> None:
-        self._upstream, self._site, self._web = upstream, site, web
-        self._replies, self._on_lost = Replies(upstream, site, flowing), on_lost
+        self._upstream, self._site, self._web = upstream, web.endpoint, web
+        self._replies, self._on_lost = Replies(upstream, web, flowing), on_lost
         self._loop = asyncio.get_running_loop()
         self._mirror = mirror.Mirror()
         self._slots = asyncio.Semaphore(_MAX_POSTS)
@@ -102,7 +107,7 @@ class Link:
             if self._others:
                 await asyncio.wait(self._others)
             if mirror.SESSION in self._session:
-                with suppress(*FAULTS):
+                with suppress(*REQUEST_ERRORS):
                     (await self._web.request("DELETE", self._site.url, self._session)).release()
         finally:
             for task in (*self._requests.values(), *self._others, *self._streams):
@@ -123,7 +128,7 @@ class Link:
             url = self._endpoint or self._site.url
             async with await self._web.request("POST", url, self._session | named, body):
                 pass
-        except FAULTS as fault:
+        except REQUEST_ERRORS as fault:
             self._replies.note(self._site.explain(fault))
 
     async def _confirm(self, body: bytes) -> None:
@@ -177,7 +182,7 @@ class Link:
                 return None
             if request.method == "initialize" and mirror.SESSION in response.headers:
                 self._session[mirror.SESSION] = response.headers[mirror.SESSION]
-            if is_stream(response):
+            if is_event_stream(response):
                 await self._replies.read_events(response, events := EventReader(), request)
                 if not is_stateless:
                     await self._resume(request, events)
@@ -224,11 +229,11 @@ class Link:
         while self._replies.awaits(request) and events.last_id and failures < _MAX_RESUMES:
             await asyncio.sleep(_pause(events, failures))
             failures += 1
-            with suppress(*BREAKS):
+            with suppress(*CONNECTION_ERRORS):
                 async with await self._get(events) as response:
                     if 400 <= response.status < 500:
                         return
-                    if is_stream(response):
+                    if is_event_stream(response):
                         failures = 0
                         await self._replies.read_events(response, events, request)
 
@@ -236,10 +241,10 @@ class Link:
         events, failures, has_worked = EventReader(), 0, False
         while True:
             failures += 1
-            with suppress(*FAULTS):
+            with suppress(*REQUEST_ERRORS):
                 async with await self._get(events) as response:
                     on_reply(None)
-                    if is_stream(response):
+                    if is_event_stream(response):
                         failures, has_worked = 0, True
                         await self._replies.read_events(response, events)
                     elif response.status < 500:
@@ -257,16 +262,16 @@ class Link:
         try:
             with suppress(TimeoutError):
                 if reference := await asyncio.wait_for(named, _ENDPOINT_SECONDS):
-                    self._endpoint = within_origin(self._site.url, reference)
+                    self._endpoint = resolve_in_origin(self._site.url, reference)
         finally:
             if self._endpoint is None:
                 stream.cancel()
         return self._endpoint is not None
 
     async def _follow_old_stream(self, on_endpoint: Callable[[str | None], None]) -> None:
-        with suppress(*FAULTS):
+        with suppress(*REQUEST_ERRORS):
             async with await self._get(events := EventReader()) as response:
-                if is_stream(response):
+                if is_event_stream(response):
                     await self._replies.read_events(response, events, None, on_endpoint)
         on_endpoint(None)
         if self._endpoint is not None:
@@ -274,6 +279,6 @@ class Link:
 
 
 def _pause(events: EventReader, failures: int) -> float:
-    usual = _USUAL_RETRY if events.retry is None else events.retry
+    usual = _USUAL_RETRY if events.retry_seconds is None else events.retry_seconds
     backoff = min(_USUAL_RETRY * 2 ** min(failures, 16), _LONGEST_RETRY) if failures else 0.01
     return float(max(usual, backoff))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Final, TypeAlias
 
+from dragoman.http.asgi import HEADER_NAME, Headers
 from dragoman.ir.json import Json, JsonDict, decode_well_formed, encode_text
 from dragoman.ir.rpc import IrError
 from dragoman.ir.tool import ToolDefinition
@@ -17,11 +17,6 @@ from dragoman.mcp.schemas import subschemas
 
 VERSION: Final = "MCP-Protocol-Version"
 SESSION: Final = "Mcp-Session-Id"
-TOKEN: Final = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-"""What the name of a header may be."""
-
-Headers: TypeAlias = Mapping[bytes, bytes]
-"""As ASGI gives them, with names in lower case."""
 Marks: TypeAlias = list[tuple[str, tuple[str, ...]]]
 """Each header of a tool, and the path to its argument."""
 
@@ -46,7 +41,7 @@ def marks_of(schema: Json) -> Marks | None:
         (f"Mcp-Param-{each[_MARK]}", path)
         for each, path in marked
         if path and each.get("type") in _MARKABLE
-        if type(each[_MARK]) is str and TOKEN.fullmatch(each[_MARK])
+        if type(each[_MARK]) is str and HEADER_NAME.fullmatch(each[_MARK])
     ]
     return marks if len({name.lower() for name, _ in marks}) == len(marked) else None
 

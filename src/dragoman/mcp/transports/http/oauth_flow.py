@@ -19,9 +19,9 @@ from mcp.shared import auth
 from mcp.shared.exceptions import MCPDeprecationWarning
 
 from dragoman.errors import RefusedError
+from dragoman.http.access import is_loopback
 from dragoman.ir.json import Json
 from dragoman.mcp.bridge.messages import member
-from dragoman.mcp.transports.http.access import is_loopback
 from dragoman.mcp.transports.http.oauth import OAuth, Resend, Vault
 
 _USER_SECONDS: Final = 110

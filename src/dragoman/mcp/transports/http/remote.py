@@ -8,12 +8,14 @@ from time import monotonic
 from typing import Final
 
 from dragoman.errors import RefusedError
+from dragoman.http.client import Endpoint
 from dragoman.ir.rpc import IrMessage, IrRequest
 from dragoman.mcp.bridge.ports import Host
 from dragoman.mcp.bridge.upstream import Upstream
 from dragoman.mcp.transports.far import spawn
 from dragoman.mcp.transports.http.link import Link
-from dragoman.mcp.transports.http.web import Site, Web
+from dragoman.mcp.transports.http.oauth import SignIn
+from dragoman.mcp.transports.http.signed_in import SignedInClient
 from dragoman.mcp.transports.lines import bytes_of
 
 _MAX_WAITING_BYTES: Final = 256 << 20
@@ -26,9 +28,9 @@ class RemoteServer:
 
     has_streams = True
 
-    def __init__(self, host: Host, site: Site) -> None:
+    def __init__(self, host: Host, endpoint: Endpoint, sign_in: SignIn | None) -> None:
         self.upstream = Upstream(host, self)
-        self._site, self._web = site, Web(site)
+        self._web = SignedInClient(endpoint, sign_in)
         self._flowing = asyncio.Event()
         self._flowing.set()
         self._link: Link | None = None
@@ -37,7 +39,7 @@ class RemoteServer:
 
     def start(self) -> None:
         self._retire()
-        self._link = Link(self.upstream, self._site, self._web, self._flowing, self._lost)
+        self._link = Link(self.upstream, self._web, self._flowing, self._lost)
 
     def send(self, message: IrMessage) -> None:
         link = self._link
@@ -51,7 +53,7 @@ class RemoteServer:
 
     def has_read(self) -> bool:
         """Every request gets a status, so silence is slowness unless it lasts."""
-        if self._site.sign_in is not None and self._site.sign_in.is_busy:
+        if self._web.sign_in is not None and self._web.sign_in.is_busy:
             self._last_sent = monotonic()
         return monotonic() - self._last_sent > _SLOW_ANSWER_SECONDS
 

@@ -10,15 +10,16 @@ from typing import Final
 
 from aiohttp import ClientResponse
 
+from dragoman.http.client import CONNECTION_ERRORS, read_body
+from dragoman.http.sse import EventReader
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict, JsonError
 from dragoman.ir.rpc import EnvelopeError, IrErrorCode, IrRequest
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.messages import member
 from dragoman.mcp.bridge.upstream import Upstream
-from dragoman.mcp.transports.http.events import EVENT_STREAM, EventReader
 from dragoman.mcp.transports.http.mirror import marks_of
-from dragoman.mcp.transports.http.web import BREAKS, Site, body_of
+from dragoman.mcp.transports.http.signed_in import SignedInClient
 from dragoman.mcp.transports.lines import remains
 
 _LAST_BYTES_SECONDS: Final = 1.0
@@ -26,14 +27,10 @@ _LAST_BYTES_SECONDS: Final = 1.0
 _TEXT_SHOWN: Final = 200
 
 
-def is_stream(response: ClientResponse) -> bool:
-    return response.status == 200 and response.content_type == EVENT_STREAM
-
-
 class Replies:
     """`request` is the one whose response is being read. Once muted, nothing is handed on."""
 
-    def __init__(self, upstream: Upstream, site: Site, flowing: asyncio.Event) -> None:
+    def __init__(self, upstream: Upstream, site: SignedInClient, flowing: asyncio.Event) -> None:
         self._upstream, self._site, self._flowing = upstream, site, flowing
         self.is_muted = False
 
@@ -50,17 +47,17 @@ class Replies:
 
     async def error_in(self, response: ClientResponse) -> JsonDict:
         """The JSON-RPC error of a refusal, or one made from its status."""
-        text = self._site.scrubbed((await body_of(response)).decode(errors="replace"))
+        text = self._site.hide_secrets((await read_body(response)).decode(errors="replace"))
         error: JsonDict = member(json.decode_well_formed(text), "error")
         if type(member(error, "code")) is int:
             return error
         said = f": {text[:_TEXT_SHOWN]}" if text and response.content_type == "text/plain" else ""
-        message = f"{self._site.name} answered HTTP {response.status}{said}"
+        message = f"{self._site.endpoint.origin} answered HTTP {response.status}{said}"
         return {"code": IrErrorCode.INTERNAL_ERROR, "message": message}
 
     async def read_body(self, response: ClientResponse, request: IrRequest) -> None:
         await self._flowing.wait()
-        if body := await body_of(response):
+        if body := await read_body(response):
             self._take(body, request)
 
     async def read_events(
@@ -72,7 +69,7 @@ class Replies:
     ) -> None:
         """Returns when the stream ends or breaks, or soon after the answer."""
         events.restart()
-        with suppress(*BREAKS):
+        with suppress(*CONNECTION_ERRORS):
             async with asyncio.timeout(None) as deadline:
                 while chunk := await response.content.readany():
                     for name, data in events.feed(chunk):

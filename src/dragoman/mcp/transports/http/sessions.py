@@ -6,12 +6,12 @@ from secrets import token_urlsafe
 from time import monotonic
 from typing import Final, Self
 
+from dragoman.http.asgi import HttpError, Request
 from dragoman.ir.rpc import EMPTY_EVENTS, IrBatch, IrMessage, IrNotification
 from dragoman.mcp.bridge.caller import Caller
 from dragoman.mcp.bridge.listens import CHANGES
 from dragoman.mcp.bridge.ports import Answer
 from dragoman.mcp.transports.far import Far
-from dragoman.mcp.transports.http.asgi import Refusal, Request
 from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.http.streams import Stream
 
@@ -99,7 +99,7 @@ class StreamableSession(Session):
         """A client need not have a GET stream, so what may be a call's doing goes with a call."""
         is_change = type(message) is IrNotification and message.method in CHANGES
         streams = reversed(self._open.values())
-        attended = (each for each in streams if each.reader and each.reader.takes_events())
+        attended = (each for each in streams if each.reader and each.reader.accepts_events())
         stream = None if is_change and self.main.reader else next(attended, None)
         (stream or self.main).send(message)
 
@@ -117,7 +117,7 @@ class StreamableSession(Session):
         if stream and count.isdigit() and len(count) < 20 and stream.rewind(int(count)):
             return stream
         if last_id and not name.startswith(_MAIN):
-            raise Refusal(410, "this stream can no longer be resumed")
+            raise HttpError(410, "this stream can no longer be resumed")
         if self.main.is_dropped:
             self.main = self._named(_MAIN)
         return self.main

@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from typing import Final
 
+from dragoman.http.asgi import Request
+from dragoman.http.sse import KEEP_ALIVE, encode_event
 from dragoman.ir.rpc import IrBatch, IrError, IrMessage
 from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.transports.http.asgi import Request
-from dragoman.mcp.transports.http.events import KEEP_ALIVE, event
 from dragoman.mcp.transports.lines import bytes_of
 
 KEEP_ALIVE_SECONDS: Final = 15.0
@@ -66,7 +66,7 @@ class Stream:
     def push(self, data: bytes, kind: bytes = b"message") -> None:
         self._count += 1
         id = None if self.name is None else b"%b-%d" % (self.name, self._count)
-        self._unread.append(framed := event(data, id, kind))
+        self._unread.append(framed := encode_event(data, kind, id))
         self._unread_bytes += len(framed)
         self._wake()
 
@@ -119,16 +119,16 @@ class Stream:
     ) -> None:
         if patience and not self._count and not self.is_over:
             await self._wait(patience)
-        while not request.takes_events() and not self.is_over:
+        while not request.accepts_events() and not self.is_over:
             await self._wait(KEEP_ALIVE_SECONDS)
-        if self.is_over and not (self._count and request.takes_events()):
+        if self.is_over and not (self._count and request.accepts_events()):
             await self._write_outcome(request, status_of)
         else:
             await self._write_events(request)
 
     async def _attach(self, request: Request, writing: Coroutine[None, None, None]) -> None:
         writer = self._writer = asyncio.create_task(writing)
-        watcher = asyncio.create_task(request.hang_up())
+        watcher = asyncio.create_task(request.wait_for_disconnect())
         watcher.add_done_callback(lambda _: writer.cancel())
         try:
             await asyncio.wait([writer])
@@ -150,17 +150,17 @@ class Stream:
     async def _write_outcome(self, request: Request, status_of: Callable[[IrError], int]) -> None:
         outcome, self.outcome, self.reader = self.outcome, None, None
         if outcome is None:
-            await request.reply(202)
+            await request.respond(202)
         else:
             status = status_of(outcome) if type(outcome) is IrError else 200
-            await request.reply(status, bytes_of(outcome))
+            await request.respond(status, bytes_of(outcome))
 
     async def _write_events(self, request: Request) -> None:
         self._has_events = True
         if self.is_primed and not self._count:
             self.push(b"")
         self._push_outcome()
-        await request.open_events()
+        await request.start_events()
         while self._unread or not self.is_over:
             if self._unread:
                 await request.write(self._take())

@@ -1,0 +1,112 @@
+"""Server-sent events: writing them, and reading them from bytes that may be cut anywhere.
+
+The format is that of the HTML standard, section 9.2.
+"""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from typing import Final, TypeAlias
+
+from dragoman.errors import InputError
+
+EVENT_STREAM: Final = "text/event-stream"
+MAX_EVENT_BYTES: Final = 128 << 20
+KEEP_ALIVE: Final = b": keep-alive\n\n"
+"""A comment, which readers skip and which keeps proxies from closing a silent stream."""
+DEFAULT_NAME: Final = b"message"
+"""The name of an event that has no `event` field."""
+
+Event: TypeAlias = tuple[bytes, bytes]
+"""An event's name and its data."""
+
+
+def encode_event(
+    data: bytes, name: bytes | None = None, id: bytes | None = None, newline: bytes = b"\n"
+) -> bytes:
+    """One event as it goes on the wire. `data` must be a single line."""
+    id_line = b"" if id is None else b"id: %b%b" % (id, newline)
+    name_line = b"" if name is None else b"event: %b%b" % (name, newline)
+    return b"%b%bdata: %b%b%b" % (id_line, name_line, data, newline, newline)
+
+
+class EventReader:
+    """Turns a stream's bytes into events. Those whose data is blank are left out.
+
+    `last_id` and `retry_seconds` outlast a connection, since a client needs them to reconnect.
+    """
+
+    def __init__(self, max_event_bytes: int = MAX_EVENT_BYTES) -> None:
+        self._max_event_bytes = max_event_bytes
+        self.last_id: str | None = None
+        self.retry_seconds: float | None = None
+        """How long to wait before reconnecting, if the server has said."""
+        self.has_foreign_lines = False
+        """Whether a whole line was neither a field nor a comment, as in an HTML error page."""
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin a new connection, and forget any event that the last one cut off."""
+        self._partial_line = bytearray()
+        self._ended_in_return = False
+        self._name, self._id = b"", self.last_id
+        self._data: list[bytes] = []
+        self._data_bytes = 0
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        """The events that `chunk` completes. Raises `InputError` for one that is too large."""
+        events = []
+        for line in self._whole_lines(chunk):
+            if line.startswith(b"data: "):
+                self._data.append(line[6:])
+                self._data_bytes += len(line)
+            elif line:
+                self._read_field(line)
+            else:
+                data = b"\n".join(self._data)
+                if data and not data.isspace():
+                    events.append((self._name or DEFAULT_NAME, data))
+                self.last_id, self._name, self._data, self._data_bytes = self._id, b"", [], 0
+        if self._data_bytes + len(self._partial_line) > self._max_event_bytes:
+            limit = self._max_event_bytes >> 20
+            raise InputError(f"an event of the stream is over the limit of {limit} MiB")
+        return events
+
+    def close(self) -> list[Event]:
+        """The last event, if the stream ended without its blank line. Its data may be cut short."""
+        had_foreign_lines = self.has_foreign_lines
+        events = self.feed(b"\r\r")
+        self.has_foreign_lines = had_foreign_lines
+        return events
+
+    def _whole_lines(self, chunk: bytes) -> list[bytes]:
+        """The lines that `chunk` completes. What follows the last of them waits for its end."""
+        if not chunk:
+            return []
+        if self._ended_in_return:
+            chunk = chunk.removeprefix(b"\n")  # The second half of a CRLF.
+        self._ended_in_return = chunk.endswith(b"\r")
+        lines = chunk.splitlines()
+        rest = lines.pop() if lines and chunk[-1] not in b"\r\n" else b""
+        if lines and self._partial_line:
+            lines[0] = b"".join((self._partial_line, lines[0]))
+            self._partial_line.clear()
+        self._partial_line += rest
+        return lines
+
+    def _read_field(self, line: bytes) -> None:
+        field, _, value = line.partition(b":")
+        field, value = field.removeprefix(BOM_UTF8), value.removeprefix(b" ")
+        if field == b"event":
+            self._name = value
+        elif field == b"data":
+            self._data.append(value)
+            self._data_bytes += len(line)
+        elif field == b"id":
+            if b"\0" not in value:
+                self._id = value.decode(errors="replace") or None
+        elif field == b"retry":
+            if value.isdigit():
+                self.retry_seconds = float(value) / 1000
+        elif field.strip():
+            self.has_foreign_lines = True
