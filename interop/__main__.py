@@ -5,11 +5,15 @@ Installs what the suites run, then runs their tests in isolation.
 
 import argparse
 import pkgutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 import interop
+from interop import agents
+from interop.agents import atif
+from interop.agents.programs import named_in
 from interop.isolation import run_isolated
 from interop.toolbox import ROOT
 
@@ -28,6 +32,15 @@ with ThreadPoolExecutor() as pool:
 
 folders = [ROOT / "interop" / suite for suite in suites]
 selection = ["-m", "not slow"] if arguments.quick else []
-sys.exit(
-    run_isolated([sys.executable, "-m", "pytest", "-q", *folders, *selection, *words[split + 1 :]])
+pytest = [sys.executable, "-m", "pytest", "-q", *folders, *selection, *words[split + 1 :]]
+
+# The agents are many and large, so only those that the selected tests name are installed.
+collected = subprocess.run(
+    [*pytest, "--collect-only", "--verbosity=-1"], capture_output=True, text=True
 )
+test_ids = " ".join(line for line in collected.stdout.splitlines() if "::" in line)
+agents.install(named_in(test_ids))
+if "atif" in test_ids:
+    atif.install()
+
+sys.exit(run_isolated(pytest))

@@ -20,6 +20,11 @@ def _installing(name, pins):
     with open(TOOLS / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         lacking = not stamp.exists() or stamp.read_text() != wanted
+        if lacking and os.environ.get("INTEROP_ISOLATED"):
+            raise RuntimeError(
+                f"{name} is not installed, and a test has no network: "
+                "run the test with `python -m interop`, which installs first"
+            )
         if lacking:
             print(f"installing {name}: {' '.join(pins)}", file=sys.stderr, flush=True)
             shutil.rmtree(TOOLS / name, ignore_errors=True)
@@ -58,13 +63,19 @@ def npm(name, *pins):
     return TOOLS / name / "node_modules"
 
 
-def venv(name, *pins):
-    """The `bin` folder of a virtual environment with these packages."""
+def venv(name, *pins, python=None):
+    """The `bin` folder of a virtual environment with these packages.
+
+    `python` is a version such as "3.12", for packages that do not run on every one.
+    """
     with _installing(name, pins) as lacking:
         if lacking:
-            _run(sys.executable, "-m", "venv", "--without-pip", TOOLS / name)
-            python = TOOLS / name / "bin/python"
-            _run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", *pins)
+            base = sys.executable
+            if python:
+                base = conda(f"python-{python}", f"python={python}") / "python"
+            _run(base, "-m", "venv", "--without-pip", TOOLS / name)
+            inside = TOOLS / name / "bin/python"
+            _run(sys.executable, "-m", "pip", "--python", inside, "install", "--quiet", *pins)
     return TOOLS / name / "bin"
 
 

@@ -1,13 +1,13 @@
-"""The five real coding agents, resumed against a mock model."""
+"""The real coding agents, run against a mock model."""
 
 from concurrent.futures import ThreadPoolExecutor
 
-from interop.agents.programs import AGENTS
+from interop.agents.programs import ALWAYS_INSTALLED, PROGRAMS
 from interop.toolbox import conda
 
 
-def install():
-    with ThreadPoolExecutor() as pool:
-        jobs = [pool.submit(agent.command) for agent in AGENTS.values()]
-        for job in [*jobs, pool.submit(conda, "tmux", "tmux")]:
-            job.result()
+def install(names=ALWAYS_INSTALLED):
+    if names:
+        conda("tmux", "tmux")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: PROGRAMS[name].install(), set(names)))

@@ -1,4 +1,4 @@
-"""A person's machine in miniature: a scratch home, a project, and the agents on `PATH`."""
+"""A person's machine in miniature: a scratch home, a project, and some agents on `PATH`."""
 
 import contextlib
 import json
@@ -7,28 +7,52 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 
 from interop.agents.mock_model import Mock
-from interop.agents.programs import AGENTS
+from interop.agents.programs import PROGRAMS
+from interop.agents.screen import Screen, wait_until
 from interop.isolation import is_isolated
-from interop.toolbox import conda, node_bin
+from interop.toolbox import node_bin
 from tests.support.recordings import lay_out, recording
+
+RESUME_PROMPT = "Please continue."
 
 
 class Machine:
-    def __init__(self, folder):
+    """It has the programs that it is made with, and gains each one that a later call names."""
+
+    def __init__(self, folder, *programs):
         if not is_isolated():
             raise RuntimeError("the agents run only in isolation")
         self.home, self.project, self._bin = folder / "home", folder / "shop", folder / "bin"
         for path in (self.home / "tmp", self.project, self._bin):
             path.mkdir(parents=True, exist_ok=True)
-        for agent in AGENTS.values():
-            launcher = self._bin / agent.program
-            launcher.write_text(f'#!/bin/sh\nexec {shlex.join(agent.command())} "$@"\n')
-            launcher.chmod(0o755)
+        self._by_command = {}
+        self.requests = []
+        """Every request that the mock has had, with `path`, `side` and `body`."""
+        for name in programs:
+            self.use(name)
+
+    def use(self, name):
+        """Put a program on `PATH`, in the place of any other that has the same command."""
+        program = self._by_command[PROGRAMS[name].command] = PROGRAMS[name]
+        launcher = self._bin / program.command
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, program.install()))} "$@"\n')
+        launcher.chmod(0o755)
+        return program
+
+    def program(self, word):
+        """The program that a name or a command means here, or None if it means none.
+
+        "opencode" means OpenCode 1, unless OpenCode 2 is in use.
+        """
+        for program in [*self._by_command.values(), *PROGRAMS.values()]:
+            if word in (program.name, program.command):
+                return program if program in self._by_command.values() else self.use(program.name)
+        return None
 
     def environment(self, url="http://127.0.0.1:9"):
+        """Point the programs at a model's address. Gives the variables to run them with."""
         env = {
             "HOME": str(self.home),
             "PATH": f"{self._bin}:{node_bin()}:/usr/bin:/bin",
@@ -40,13 +64,13 @@ class Machine:
             "TMPDIR": f"{self.home}/tmp",
             "DO_NOT_TRACK": "1",
         }
-        for agent in AGENTS.values():
-            env |= agent.configure(self.home, self.project, url)
+        for program in self._by_command.values():
+            env |= program.configure(self.home, self.project, url)
         return env
 
-    def run(self, *command, script=(), status=0):
-        """Run a command beside a mock that plays `script`. Gives its output, and the requests."""
-        with Mock(script) as mock:
+    def run(self, *command, script=(), status=0, **mock_options):
+        """Run a command beside a mock that plays `script`. Gives its output and its requests."""
+        with self._mock_for(command, script, mock_options) as mock:
             child = subprocess.Popen(
                 list(map(str, command)),
                 cwd=self.project,
@@ -63,22 +87,56 @@ class Machine:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
         assert child.returncode == status, f"{command} exited {child.returncode}:\n{out}{err}"
-        return out, [request["body"] for request in mock.requests if not request["side"]]
+        return out, _turns(mock)
+
+    @contextlib.contextmanager
+    def screen(self, *command, script=(), **mock_options):
+        """Run a full-screen program beside a mock that plays `script`."""
+        with self._mock_for(command, script, mock_options) as mock:
+            screen = Screen(self.home / "tmux.sock", self.environment(mock.url), mock)
+            screen.open(command, self.project)
+            try:
+                yield screen
+            finally:
+                screen.close()
+
+    @contextlib.contextmanager
+    def _mock_for(self, command, script, options):
+        if named := [program for program in map(self.program, command) if program]:
+            options = {"is_side": named[0].is_side_request} | options
+        with Mock(script, **options) as mock:
+            yield mock
+        self.requests += mock.requests
 
     def dragoman(self, *words, status=0):
         return self.run(sys.executable, "-m", "dragoman", *words, status=status)[0]
 
     def handoff(self, conversation, tool, *words):
-        return json.loads(self.dragoman("handoff", conversation, "--to", tool, "--json", *words))
+        agent = self.program(tool).agent
+        return json.loads(self.dragoman("handoff", conversation, "--to", agent, "--json", *words))
 
-    def resume(self, tool, conversation, prompt="Please continue.", script=()):
+    def start(self, tool, prompt, script=(), image=None):
+        """Begin a conversation in the real agent. Gives its id."""
+        program = self.program(tool)
+        arguments = program.start_with_image(prompt, image) if image else program.start(prompt)
+        self.run(program.command, *arguments, script=script)
+        return program.conversations(self)[-1]
+
+    def resume(self, tool, conversation, prompt=RESUME_PROMPT, script=(), **mock_options):
         """Take a turn in the real agent. Gives the first request that it sent the model."""
-        agent = AGENTS[tool]
-        _, requests = self.run(agent.program, *agent.resume(conversation, prompt), script=script)
-        return requests[0]
+        program = self.program(tool)
+        command = [program.command, *program.resume(conversation, prompt)]
+        if program.resume_on_screen is None:
+            return self.run(*command, script=script, **mock_options)[1][0]
+        with self.screen(*command, script=script, **mock_options) as screen:
+            program.resume_on_screen(screen, prompt)
+            wait_until(lambda: _turns(screen.mock) and not screen.mock.steps, screen.text)
+            screen.wait_until_still()
+        return _turns(screen.mock)[0]
 
     def restore(self, tool, scenario):
         """Put a recording where its agent finds it, as if made in this project. Gives its id."""
+        self.program(tool)
         if tool == "opencode":
             for export in lay_out(tool, scenario, self.home, self.project):
                 self.run("opencode", "import", export)
@@ -86,51 +144,6 @@ class Machine:
             lay_out(tool, scenario, self.home, self.project)
         return recording(tool, scenario).id
 
-    @contextlib.contextmanager
-    def screen(self, *command):
-        """A full-screen program under tmux."""
-        with Mock() as mock:
-            screen = Screen(self.home / "tmux.sock", self.environment(mock.url))
-            screen.tmux(
-                "new-session",
-                "-d",
-                "-x",
-                "130",
-                "-y",
-                "150",
-                "-c",
-                self.project,
-                f"{shlex.join(command)}; sleep 60",
-            )
-            try:
-                yield screen
-            finally:
-                screen.tmux("kill-server")
 
-
-class Screen:
-    def __init__(self, socket, env):
-        self._command = [conda("tmux", "tmux") / "tmux", "-f", "/dev/null", "-S", socket]
-        self._env = env | {"SHELL": "/bin/sh"}
-
-    def tmux(self, *words):
-        return subprocess.run(
-            [*self._command, *words], env=self._env, capture_output=True, text=True
-        ).stdout
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def wait_for(self, text, seconds=60):
-        """The screen's content, once it shows `text`."""
-        return self._wait(text, True, seconds)
-
-    def wait_until_gone(self, text, seconds=60):
-        return self._wait(text, False, seconds)
-
-    def _wait(self, text, wanted, seconds):
-        deadline = time.monotonic() + seconds
-        while (text in (shown := self.tmux("capture-pane", "-p", "-S", "-500"))) != wanted:
-            assert time.monotonic() < deadline, f"waited in vain on {text!r}:\n{shown}"
-            time.sleep(0.2)
-        return shown
+def _turns(mock):
+    return [request["body"] for request in mock.requests if not request["side"]]

@@ -275,7 +275,8 @@ def offers_tools(body):
 class Mock:
     """with Mock(script) as mock: point a tool at mock.url, then read mock.requests."""
 
-    def __init__(self, script=()):
+    def __init__(self, script=(), is_side=None):
+        self._is_side = is_side or (lambda body: not offers_tools(body))
         self.steps, self.requests = list(script), []
         self._lock = threading.Lock()
         mock = self
@@ -314,7 +315,7 @@ class Mock:
         render = next((f for suffix, f in ROUTES.items() if path.endswith(suffix)), None)
         if render is None:
             return 404, {"error": {"message": "not mocked"}}
-        side = not offers_tools(body)
+        side = self._is_side(body)
         text = json.dumps(conversation(body), ensure_ascii=False)
         with self._lock:
             self.requests.append({"path": path, "side": side, "body": body})
