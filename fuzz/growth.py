@@ -21,7 +21,7 @@ _WORST_GROWTH = 8
 _NOTICEABLE_SECONDS = 1
 _MAX_MEMORY = 4 << 30
 _CRASHED = 70
-_FIRST_MASKING = "from dragoman.redaction.scanners import scanners_for; scanners_for(b'')"
+_FIRST_MASKING = "from dragoman.redaction.masks import Masks; Masks([''])"
 
 
 def commands(format, path):

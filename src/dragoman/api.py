@@ -20,6 +20,7 @@ from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
 from dragoman.lowering.surrogates import well_formed
+from dragoman.redaction import prepare
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
@@ -84,10 +85,12 @@ def convert(
     model: str | None = None,
     restore: Renames | None = None,
     redact: bool | None = None,
+    redact_patterns: Sequence[str] = (),
 ) -> Converted:
     """Convert bytes, text or the file at a `Path`. Without `source`, its format is detected.
 
     `redact` says whether to mask secrets. By default `markdown` and `html` do, and no others.
+    `redact_patterns` are regular expressions for further text to mask.
     """
     codec = codec_for(target)
     lowering = Lowering(codec.target, policy, None, model, False, restore)
@@ -95,6 +98,7 @@ def convert(
         if (
             source is not None
             and redact is None
+            and not redact_patterns
             and type(data) is bytes
             and (value := codec_for(source).read_well_formed(data)) is not None
         ):
@@ -102,10 +106,9 @@ def convert(
         else:
             with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
                 value = read(opened, source)
-                if redact is not None:
-                    from dragoman.redaction import prepare
-
-                    value, codec = prepare(value, codec, lowering, redact=redact)
+                value, codec = prepare(
+                    value, codec, lowering, redact=redact, patterns=redact_patterns
+                )
                 output = b"".join(write(value, codec, lowering))
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None

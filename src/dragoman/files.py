@@ -5,24 +5,26 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
+
+from platformdirs import user_config_dir, user_data_dir
 
 from dragoman.errors import RefusedError
-
-if TYPE_CHECKING:
-    from pathlib import Path
 
 PRIVATE = 0o600
 
 
 def data_folder() -> Path:
     """Where dragoman keeps its own data."""
-    from pathlib import Path
-
-    from platformdirs import user_data_dir
-
     return Path(
         os.environ.get("DRAGOMAN_HOME") or user_data_dir("dragoman", appauthor=False)
+    ).absolute()
+
+
+def config_folder() -> Path:
+    """Where the user keeps settings for dragoman."""
+    return Path(
+        os.environ.get("DRAGOMAN_HOME") or user_config_dir("dragoman", appauthor=False)
     ).absolute()
 
 

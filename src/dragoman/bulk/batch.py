@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from itertools import islice
 from pathlib import Path
@@ -63,6 +63,7 @@ def convert_files(
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
     redact: bool | None = None,
+    redact_patterns: Sequence[str] = (),
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Callable[[Batch, Outcome], None] | None = None,
@@ -75,7 +76,7 @@ def convert_files(
     suffix, root = codec_for(target).suffix, os.path.abspath(output)
     if source is not None:
         codec_for(source)
-    options = Options(target, source, policy, model, redact)
+    options = Options(target, source, policy, model, redact, tuple(redact_patterns))
     jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs), root, suffix)
     make_private_folder(Path(root))
     ledger, batch = Ledger(root, options.fingerprint()), Batch(len(jobs))

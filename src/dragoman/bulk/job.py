@@ -18,6 +18,7 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
 from dragoman.redaction import prepare
+from dragoman.redaction.user_patterns import user_patterns
 from dragoman.wire.source import Source
 
 Status: TypeAlias = Literal["converted", "skipped", "ignored", "failed"]
@@ -40,10 +41,13 @@ class Options(Frozen, frozen=True):
     policy: DegradePolicy
     model: str | None
     redact: bool | None
+    redact_patterns: tuple[str, ...]
 
     def fingerprint(self) -> str:
         policy = (self.policy.limit, sorted(self.policy.named))
-        facts = (dragoman.__version__, self.target, self.source, policy, self.model, self.redact)
+        patterns = [each.pattern for each in user_patterns(self.redact_patterns)]
+        masking = (self.redact, patterns)
+        facts = (dragoman.__version__, self.target, self.source, policy, self.model, masking)
         return json.encode_text(facts)
 
 
@@ -81,8 +85,9 @@ def _convert(job: Job, options: Options) -> Outcome:
         if job.is_aside and not _is_recognised(source):
             return job.outcome("ignored")
         value = codec_of(source, options.source).read(source)
-        if options.redact is not None:
-            value, codec = prepare(value, codec, lowering, redact=options.redact)
+        value, codec = prepare(
+            value, codec, lowering, redact=options.redact, patterns=options.redact_patterns
+        )
         chunks = api.write(value, codec, lowering)
         if job.overwrite or not os.path.lexists(job.output):
             make_private_folder(Path(job.output).parent)

@@ -10,13 +10,14 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from dragoman import api
-from dragoman.cli.options import add_policy_options, policy_from, say_report
+from dragoman.cli.options import add_pattern_option, add_policy_options, policy_from, say_report
 from dragoman.cli.output import check_destination, deliver
 from dragoman.errors import UsageError
 from dragoman.files import PRIVATE, mode_of
 from dragoman.formats import codec_for, codec_of
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
+from dragoman.redaction import prepare
 from dragoman.wire.source import Source
 
 
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--redact", action=BooleanOptionalAction, help="mask secrets; default: in markdown and html"
     )
+    add_pattern_option(parser)
     parser.add_argument(
         "-j", "--jobs", metavar="N", type=int, help="files to convert at once; default: one a core"
     )
@@ -59,10 +61,9 @@ def _convert_one(name: str, arguments: Namespace) -> int:
             check_destination(path, source.path, force=arguments.force)
         mode = mode_of(source.path)
         value = codec_of(source, arguments.source).read(source)
-        if arguments.redact is not None:
-            from dragoman.redaction import prepare
-
-            value, codec = prepare(value, codec, lowering, redact=arguments.redact)
+        value, codec = prepare(
+            value, codec, lowering, redact=arguments.redact, patterns=arguments.redact_patterns
+        )
         deliver(api.write(value, codec, lowering), arguments.output, mode)
     if arguments.report:
         deliver([json.encode(lowering.report.to_json()), b"\n"], arguments.report, mode)

@@ -35,6 +35,7 @@ def convert(arguments: Namespace) -> Batch:
             policy=policy_from(arguments),
             model=arguments.model,
             redact=arguments.redact,
+            redact_patterns=arguments.redact_patterns,
             overwrite=arguments.force,
             executor=executor,
             progress=progress.show,

@@ -22,6 +22,17 @@ def add_policy_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_pattern_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--redact-pattern",
+        dest="redact_patterns",
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="mask secrets, and also what this regular expression matches; may be repeated",
+    )
+
+
 def policy_from(arguments: Namespace) -> DegradePolicy:
     for name in arguments.allow:
         if name != "all" and name not in rules():

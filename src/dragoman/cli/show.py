@@ -12,12 +12,13 @@ from contextlib import suppress
 
 from dragoman import catalog
 from dragoman.agents.rules import SKIP_DAMAGED_LINE
+from dragoman.cli.options import add_pattern_option
 from dragoman.cli.terminal import say
 from dragoman.lowering.lowering import Lowering
 from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
 from dragoman.render.outline import outline_of
 from dragoman.render.terminal import Screen
-from dragoman.render.threads import masked_thread_of, thread_of
+from dragoman.render.threads import thread_of
 
 _WIDEST = 120
 
@@ -30,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--full", action="store_true", help="unfold calls, results, reasoning and sub-agents"
     )
     parser.add_argument("--redact", action="store_true", help="mask secrets")
+    add_pattern_option(parser)
     parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
     parser.add_argument("--no-pager", action="store_true", help="print straight to the terminal")
 
@@ -37,16 +39,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     codec, stored, source = catalog.opened(arguments.conversation)
     lowering = Lowering(MARKDOWN.target)
-    gather = masked_thread_of if arguments.redact else thread_of
     with source:
-        thread = gather(codec.read(source), lowering, stored)
+        value = codec.read(source)
+        if arguments.redact or arguments.redact_patterns:
+            from dragoman.render.sharing import outline_for_sharing
+
+            outline = outline_for_sharing(value, lowering, stored, arguments.redact_patterns)
+        else:
+            outline = outline_of(thread_of(value, lowering, stored), lowering)
     on_terminal = sys.stdout.isatty()
     screen = Screen(
         width=min(shutil.get_terminal_size().columns, _WIDEST) if on_terminal else None,
         colour=arguments.color == "always" or (arguments.color == "auto" and _takes_colour()),
         full=arguments.full,
     )
-    lines = (f"{line}\n".encode() for line in screen.lines(outline_of(thread, lowering)))
+    lines = (f"{line}\n".encode() for line in screen.lines(outline))
     if arguments.no_pager or not on_terminal or not _page(lines):
         sys.stdout.buffer.writelines(lines)
         sys.stdout.flush()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
 from msgspec.structs import replace
@@ -27,27 +27,42 @@ T = TypeVar("T")
 class SharingCodec(Protocol):
     """A format for sharing, which masks what it shows unless told otherwise."""
 
-    def unmasked(self) -> Codec: ...
+    def with_masking(self, redact: bool, patterns: Sequence[str]) -> Codec: ...
 
 
-def prepare(value: Value, codec: Codec, lowering: Lowering, *, redact: bool) -> tuple[Value, Codec]:
-    """What to write, and with which codec, for secrets to be masked or else left alone."""
+def prepare(
+    value: Value,
+    codec: Codec,
+    lowering: Lowering,
+    *,
+    redact: bool | None,
+    patterns: Sequence[str] = (),
+) -> tuple[Value, Codec]:
+    """What to write, and with which codec, for secrets to be masked or else left alone.
+
+    `patterns` are the user's own regular expressions. If `redact` is None, secrets are masked in
+    a format for sharing, and in any other if a pattern is given.
+    """
+    if isinstance(patterns, str):
+        patterns = [patterns]
     if isinstance(codec, SharingCodec):
-        return value, codec if redact else codec.unmasked()
-    return redacted(value, lowering) if redact else value, codec
+        return value, codec.with_masking(redact is not False, patterns)
+    if redact or (redact is None and patterns):
+        return redacted(value, lowering, patterns), codec
+    return value, codec
 
 
-def redacted(value: Value, lowering: Lowering) -> Value:
+def redacted(value: Value, lowering: Lowering, patterns: Sequence[str] = ()) -> Value:
     """The value with its secrets masked. A transcript is read twice, and never held whole."""
     from dragoman.redaction.masks import Masks
 
     if isinstance(value, Transcript):
-        masks = Masks(value.records)
+        masks = Masks(value.records, patterns)
         records = _MaskedRecords(value.records, masks, lowering)
         return replace(value, records=records) if masks else value
     if isinstance(value, Conversation):
-        return masked_conversation(value, Masks(parts_of(value)), lowering)
-    return masked(value, Masks([value]), lowering, "")
+        return masked_conversation(value, Masks(parts_of(value), patterns), lowering)
+    return masked(value, Masks([value], patterns), lowering, "")
 
 
 def parts_of(conversation: Conversation) -> Iterator[Value]:
@@ -78,12 +93,12 @@ def masked_conversation(
     )
 
 
-def merge_masked(report: TranslationReport, lowering: Lowering) -> None:
+def merge_masked(report: TranslationReport, lowering: Lowering, patterns: Sequence[str]) -> None:
     """Take on the steps of work that was done before masking, whose words may quote a secret."""
     from dragoman.redaction.masks import Masks
 
     steps = report.steps
-    masks = Masks((step.path, step.detail) for step in steps)
+    masks = Masks([(step.path, step.detail) for step in steps], patterns)
     for step in steps:
         path, detail = masks.apply((step.path, step.detail), lambda kind: None)
         lowering.report.add(step.rule, path, detail, step.target, step.count)

@@ -2,47 +2,43 @@
 
 from __future__ import annotations
 
+import base64
+import binascii
 import re
 from collections.abc import Iterable, Iterator
-from typing import Final, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
-from kingfisher_sdk import Finding, Scanner
+from dragoman.redaction.known_keys import known_keys_in
+from dragoman.redaction.surroundings import secrets_by_surroundings
 
-from dragoman.redaction.scanners import scanners_for
+MARKER_START = b"[REDACTED:"
 
-_OWN_RULES: Final = "dragoman."
-_MARKER: Final = b"[REDACTED:"
-_BYTES_AT_ONCE: Final = 1 << 16
-_LONGEST_SECRET: Final = 1 << 14
+_WINDOW = 1 << 16
+"""How much is scanned at once. Kingfisher's time is a text's length times its findings."""
+_LONGEST_SECRET = 1 << 14
+_WORD_BOUNDARY = re.compile(rb"\\n|[ ,;{]")
 
-_ESCAPE: Final = rb"\\\\{0,7}+"
-"""One backslash, doubled by each level of nesting."""
-_COLOUR: Final = re.compile(_ESCAPE + rb"u001b\[[0-9;]*[mK]")
-_UNESCAPED: Final = (
-    (re.compile(_ESCAPE + rb"[nr]"), b"\n"),
-    (re.compile(_ESCAPE + rb'"'), b'"'),
-    (re.compile(_ESCAPE + rb"(?:t|u00[01][0-9a-f])"), b" "),
+_BACKSLASH = rb"\\\\{0,7}+"
+"""One backslash, doubled by each level of JSON within JSON."""
+_COLOUR_CODE = re.compile(_BACKSLASH + rb"u001b\[[0-9;]*[mK]")
+_ESCAPES = (
+    (re.compile(_BACKSLASH + rb"(?:r\\++n|[nr])"), b"\n"),
+    (re.compile(_BACKSLASH + rb'"'), b'"'),
+    (re.compile(_BACKSLASH + rb"(?:t|u00[01][0-9a-f])"), b" "),
 )
-_PLACEHOLDER: Final = (
-    rb"(?i)^[$<{%\[(/~]|^(?:your|my)[_-]|^(.)\1+$|\.\.\.|\*\*\*|xxxx|\$[{(]"
-    rb"|^(?:[a-z]+[_-])?(?:password|secret|string|required|optional)$"
-    rb"|^(?:self|this|process|os|settings|config|env)\."
-)
-_TERM: Final = (
-    rb"(?i)base(?:32|58|64)|sha(?:1|3|256|384|512)|(?:ed|x)25519|secp256[kr]1|(?:aes|[ehr]s)256"
-    rb"|oauth2|auth0|utf8|x509|pkcs8|bip3[29]|u?int8|md5"
-)
-"""Words of the trade that put digits into a variable's name."""
-_GAP: Final = re.compile(rb"\\n| ")
-_RUN: Final = rb"[\w+/.~-]{8,}"
-_KEY_MATERIAL: Final = rb"[A-Za-z0-9+/]{16,}={0,2}|(?<=\s)[A-Za-z0-9+/]{2,}={1,2}(?=\s)"
-_BASE64: Final = rb"(?=(?:[^A-Z]*+[A-Z]){20})[A-Za-z0-9+/_-]+"
+_PART_OF_A_KEY = re.compile(rb"[A-Za-z0-9+/]{16,}={0,2}|(?<=\s)[A-Za-z0-9+/]{2,}={1,2}(?=\s)")
+_BINARY_IN_BASE64 = re.compile(rb"(?=(?:[^A-Z]*+[A-Z]){20})[A-Za-z0-9+/_-]+")
+_BASE64_RUN = re.compile(rb"[A-Za-z0-9+/]++={0,2}")
+_SHORTEST_BASE64 = 32
+_BASE64_AS_ONES = bytes(bool(_BASE64_RUN.match(bytes([code]))) for code in range(256))
+_TEXT_START = re.compile(rb"[^\0-\b\x0e-\x1f\x7f\xc0\xc1\xf5-\xff]*")
 
 
 class Secret(NamedTuple):
-    """Bytes to mask wherever they stand, or, with a `cue`, only after that word.
+    """Bytes to mask wherever they stand or, with a `cue`, only after that word.
 
-    `encoded` is the secret that they spell in Base64, if that is how they hold it.
+    If `text` is Base64, `encoded` is the secret within what it decodes to.
     """
 
     text: bytes
@@ -52,116 +48,115 @@ class Secret(NamedTuple):
 
 
 def secrets_in(documents: Iterable[bytes]) -> Iterator[Secret]:
-    for batch in _batches(part for document in documents for part in _windows(document)):
-        if scanners := scanners_for(_view(b"\n".join(batch))):
-            for document in batch:
-                yield from _judged(document, scanners)
+    for window in _windows(documents):
+        text = _unescaped(window)
+        yield from _plain_secrets(text, window)
+        yield from _encoded_secrets(text)
 
 
-def _windows(document: bytes) -> Iterator[bytes]:
-    """Overlapping runs of words, since a scan's cost is its length times its findings."""
+def _windows(documents: Iterable[bytes]) -> Iterator[bytes]:
+    """Short documents joined, and long ones in overlapping parts."""
+    batch, size = [], 0
+    for document in documents:
+        for part in _overlapping_parts(document):
+            batch.append(part)
+            size += len(part)
+            if size >= _WINDOW:
+                yield b"\n".join(batch)
+                batch, size = [], 0
+    yield b"\n".join(batch)
+
+
+def _overlapping_parts(document: bytes) -> Iterator[bytes]:
     start = 0
-    while gap := _GAP.search(document, start + _BYTES_AT_ONCE):
-        yield document[start : gap.end()]
-        start = (_GAP.search(document, gap.start() - _LONGEST_SECRET) or gap).start()
+    while end := _WORD_BOUNDARY.search(document, start + _WINDOW):
+        yield document[start : end.end()]
+        overlap = _WORD_BOUNDARY.search(document, end.start() - _LONGEST_SECRET) or end
+        start = overlap.start()
     yield document[start:]
 
 
-def _batches(documents: Iterable[bytes]) -> Iterator[list[bytes]]:
-    batch, size = [], 0
-    for document in documents:
-        batch.append(document)
-        if (size := size + len(document)) >= _BYTES_AT_ONCE:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
-def _judged(document: bytes, scanners: list[Scanner]) -> Iterator[Secret]:
-    view = _view(document)
-    runs = set(re.findall(_RUN, _view(document, b" "))) if _COLOUR.search(document) else set()
-    for finding in sorted((each for one in scanners for each in one.scan(view)), key=_rank):
-        start, end = finding.location["start_offset"], finding.location["end_offset"]
-        # A pattern that counts bytes may stop within a character.
-        text, kind = view[start:end].decode(errors="ignore").encode(), _kind(finding.rule_id)
-        if not _is_secret(finding) or _is_variable(finding, view[start - 1 : end]):
-            continue
-        if _is_marker(view, start):
-            continue
-        if finding.is_base64_encoded:
-            yield Secret(text, kind, encoded=finding.secret.encode())
-        elif _is_within_base64(view, start):
-            continue
-        elif re.search(rb'[\s"\\]', text) or text not in document:
-            yield from (Secret(piece, kind) for piece in _pieces(text, runs))
-        else:
-            yield Secret(text, kind, b"" if _is_distinctive(text) else _word_before(view, start))
-
-
-def _view(document: bytes, colour: bytes = b"") -> bytes:
+def _unescaped(document: bytes, colour_code: bytes = b"") -> bytes:
     """The text as a person would see it, even where JSON is nested in JSON's strings."""
-    document = _COLOUR.sub(colour, document)
-    for escape, character in _UNESCAPED:
+    document = _COLOUR_CODE.sub(colour_code, document)
+    for escape, character in _ESCAPES:
         document = escape.sub(character, document)
     return document
 
 
-def _rank(finding: Finding) -> tuple[bool, bool, int, str]:
-    """A provider's rule names the kind better than a generic one, or one of ours."""
-    rule = finding.rule_id
-    return _is_own(finding), ".generic-" in rule, finding.location["start_offset"], rule
+def _plain_secrets(text: bytes, stored: bytes) -> Iterator[Secret]:
+    """The secrets in `text`, as they can be found again in `stored`, its escaped form."""
+    coloured_words: set[bytes] | None = None
+    for start, end, kind in chain(known_keys_in(text), secrets_by_surroundings(text)):
+        if _is_marker(text, start) or _is_within_binary(text, start):
+            continue
+        # A pattern that counts bytes may stop within a character.
+        secret = text[start:end].decode(errors="ignore").encode()
+        if b"\n" in secret or (kind == "private-key" and b" " in secret):
+            yield from (Secret(line, kind) for line in _lines_of_key(secret))
+        elif not re.search(rb'["\\]', secret) and secret in stored:
+            cue = b"" if _is_distinctive(secret) else last_word(text[max(start - 100, 0) : start])
+            yield Secret(secret, kind, cue)
+        else:
+            if coloured_words is None:
+                coloured_words = _words_between_colours(stored)
+            yield from (Secret(piece, kind) for piece in _pieces(secret, coloured_words))
 
 
-def _is_own(finding: Finding) -> bool:
-    return finding.rule_id.startswith(_OWN_RULES)
+def _encoded_secrets(text: bytes) -> Iterator[Secret]:
+    """The secrets within Base64 that holds text, such as an attached settings file."""
+    for encoded in _base64_runs(text):
+        if not _TEXT_START.fullmatch(base64.b64decode(encoded[:_SHORTEST_BASE64])):
+            continue
+        try:
+            decoded = base64.b64decode(encoded + b"==")
+        except binascii.Error:
+            continue
+        for part in _overlapping_parts(decoded):
+            for secret in _plain_secrets(part, part):
+                yield Secret(encoded, secret.kind, encoded=secret.text)
 
 
-def _kind(rule: str) -> str:
-    """`betterleaks.ngrok-api-key.1` is an `ngrok-api-key`."""
-    return rule.split(".")[1].rpartition("/")[2]
+def _base64_runs(text: bytes) -> Iterator[bytes]:
+    ones, position = text.translate(_BASE64_AS_ONES), 0
+    while (position := ones.find(b"\1" * _SHORTEST_BASE64, position)) >= 0:
+        run = _BASE64_RUN.match(text, position)
+        assert run is not None
+        yield run[0]
+        position = run.end()
 
 
-def _is_secret(finding: Finding) -> bool:
-    if _is_own(finding):
-        return not re.search(_PLACEHOLDER, finding.secret.encode())
-    # The invisible rules find a secret's companions: mostly hosts and account names.
-    return finding.visible or re.search("secret|token$|pass", finding.rule_id) is not None
-
-
-def _is_marker(view: bytes, start: int) -> bool:
+def _is_marker(text: bytes, start: int) -> bool:
     """In an address, a marker's two halves look like a user and a password."""
-    return view.startswith(_MARKER, start) or view.endswith(_MARKER, 0, start)
+    return text.startswith(MARKER_START, start) or text.endswith(MARKER_START, 0, start)
 
 
-def _is_variable(finding: Finding, text: bytes) -> bool:
-    """`signing_key = ed25519_dalek`, where `text` starts a byte early. Digits alone accused it."""
-    if finding.rule_id != f"{_OWN_RULES}secret":
-        return False
-    name = re.sub(_TERM, b"term", text)
-    return re.fullmatch(rb" (?:[A-Z]?[a-z]{2,12}+[_.]?){2,}", name) is not None
-
-
-def _is_within_base64(view: bytes, start: int) -> bool:
+def _is_within_binary(text: bytes, start: int) -> bool:
     """An image or a signature can look like a key by chance."""
-    return start >= 100 and re.fullmatch(_BASE64, view[start - 100 : start]) is not None
+    return start >= 100 and _BINARY_IN_BASE64.fullmatch(text, start - 100, start) is not None
 
 
-def _pieces(text: bytes, runs: set[bytes]) -> list[bytes]:
-    """The unbroken parts of a secret that line ends, escapes or colours break up.
-
-    A private key is thus masked line by line, and so also in a diff or a numbered listing.
-    `runs` are the words of the document, as its colours part them.
-    """
-    if re.search(rb"\s", text):
-        return [run for run in re.findall(_KEY_MATERIAL, text) if _is_random(run)]
-    cuts = range(min(len(text), _LONGEST_SECRET)) if runs else ()
-    whole = [end for cut in cuts for end in (text[:cut], text[cut:]) if end in runs]
-    return [run for run in (*whole, *re.split(rb'["\\]', text)) if _is_distinctive(run)]
+def _lines_of_key(key: bytes) -> list[bytes]:
+    """A private key is masked line by line, and so also in a diff or a numbered listing."""
+    return [line for line in _PART_OF_A_KEY.findall(key) if not _is_name(line)]
 
 
-def _is_random(run: bytes) -> bool:
-    is_name = run.isalpha() and sum(map(run.count, b"aeiou")) * 4 > len(run)
-    return not is_name and not run.islower()
+def _is_name(word: bytes) -> bool:
+    has_many_vowels = sum(map(word.count, b"aeiou")) * 4 > len(word)
+    return word.islower() or (word.isalpha() and has_many_vowels)
+
+
+def _words_between_colours(stored: bytes) -> set[bytes]:
+    if not _COLOUR_CODE.search(stored):
+        return set()
+    return set(re.findall(rb"[\w+/.~-]{8,}", _unescaped(stored, colour_code=b" ")))
+
+
+def _pieces(secret: bytes, coloured_words: set[bytes]) -> list[bytes]:
+    """The unbroken parts of a secret that escapes or colour codes break up."""
+    cuts = range(min(len(secret), _LONGEST_SECRET)) if coloured_words else ()
+    ends = [end for cut in cuts for end in (secret[:cut], secret[cut:]) if end in coloured_words]
+    return [piece for piece in (*ends, *re.split(rb'["\\ ]', secret)) if _is_distinctive(piece)]
 
 
 def _is_distinctive(text: bytes) -> bool:
@@ -169,6 +164,7 @@ def _is_distinctive(text: bytes) -> bool:
     return len(text) >= 20 or (len(text) >= 8 and not re.fullmatch(rb"[A-Za-z_.-]+|\d+", text))
 
 
-def _word_before(view: bytes, start: int) -> bytes:
-    words = re.findall(rb"\w+", view[max(start - 40, 0) : start])
+def last_word(text: bytes) -> bytes:
+    """The word that a secret follows. The letter of an escaped line end or tab is none."""
+    words = re.findall(rb"\w+", re.sub(rb"\\[nrt]", b" ", text))
     return words[-1] if words else b""

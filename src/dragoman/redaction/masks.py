@@ -4,102 +4,119 @@ from __future__ import annotations
 
 import base64
 import binascii
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dragoman.ir import json
 from dragoman.ir.extensions import Raw
-from dragoman.redaction.detector import Secret, secrets_in
+from dragoman.redaction.detector import MARKER_START, Secret, last_word, secrets_in
+from dragoman.redaction.match import Match
+from dragoman.redaction.user_patterns import user_matches_in, user_patterns
 
 T = TypeVar("T")
 
-Tell: TypeAlias = Callable[[str], None]
-"""Hears the kind of each secret that is masked."""
+OnMask: TypeAlias = Callable[[str], None]
+"""Called with the kind of each secret that is masked."""
 
-_CUE_REACH = 60
+_CUE_REACH = 120
 
 
 class Masks:
-    """The secrets of some values. One that is recognised in one place is masked in all."""
+    """The secrets of some values. One that is recognised in one place is masked in all.
 
-    def __init__(self, values: Iterable[object]) -> None:
-        self._secrets = list(dict.fromkeys(secrets_in(map(_document, values))))
-        self._markers = _markers(self._secrets)
-        if self._secrets:
-            from ahocorasick_rs import BytesAhoCorasick, Implementation
+    The user's `patterns`, with those of their settings file, mask just what they match.
+    """
 
-            # The default, a DFA, takes quadratic time to build from a secret that repeats itself.
-            texts = [secret.text for secret in self._secrets]
-            self._search = BytesAhoCorasick(texts, implementation=Implementation.ContiguousNFA)
+    def __init__(self, values: Iterable[object], patterns: Sequence[str] = ()) -> None:
+        self._patterns = user_patterns(patterns)
+        self._cues: dict[bytes, set[bytes]] = {}
+        self._kinds: dict[bytes, str] = {}
+        self._markers: dict[bytes, bytes] = {}
+        self._count_by_kind: Counter[str] = Counter()
+        for secret in dict.fromkeys(secrets_in(map(_document, values))):
+            self._add(secret)
+        self._texts = list(self._cues)
+        # The default, a DFA, takes quadratic time to build from a secret that repeats itself.
+        self._search = BytesAhoCorasick(self._texts, implementation=Implementation.ContiguousNFA)
 
     def __bool__(self) -> bool:
-        return bool(self._secrets)
+        return bool(self._texts or self._patterns)
 
-    def apply(self, value: T, tell: Tell) -> T:
+    def apply(self, value: T, on_mask: OnMask) -> T:
         """A copy of one of the values without its secrets; itself if it has none."""
-        if not self or not self._search.find_matches_as_indexes(_document(value)):
+        if not self._patterns and not (
+            self._texts and self._search.find_matches_as_indexes(_document(value))
+        ):
             return value
-        masked: T = self._masked(value, "", tell)
+        masked: T = self._masked(value, "", on_mask)
         return masked
 
-    def _masked(self, item: Any, key: str, tell: Tell) -> Any:
+    def _add(self, secret: Secret) -> None:
+        self._cues.setdefault(secret.text, set()).add(secret.cue)
+        self._kinds.setdefault(secret.text, secret.kind)
+        marker = self._marker(secret.encoded or secret.text, secret.kind)
+        if secret.encoded:
+            so_far = self._markers.get(secret.text, secret.text)
+            self._markers[secret.text] = _recoded(so_far, secret.encoded, marker)
+
+    def _marker(self, text: bytes, kind: str) -> bytes:
+        """Different secrets get different markers, so that they stay apart as keys and ids."""
+        if text not in self._markers:
+            self._count_by_kind[kind] += 1
+            count = self._count_by_kind[kind]
+            label = kind if count == 1 else f"{kind}-{count}"
+            self._markers[text] = b"%b%b]" % (MARKER_START, label.encode())
+        return self._markers[text]
+
+    def _masked(self, item: Any, key: str, on_mask: OnMask) -> Any:
         if isinstance(item, str):
             data = item.encode(errors="surrogatepass")
-            masked = self._masked_bytes(data, key, tell)
+            masked = self._masked_bytes(data, key, on_mask)
             return item if masked is data else masked.decode(errors="surrogatepass")
         if isinstance(item, bytes):
-            return self._masked_bytes(item, key, tell)
+            return self._masked_bytes(item, key, on_mask)
         if isinstance(item, dict):
-            return {self._masked(k, "", tell): self._masked(v, k, tell) for k, v in item.items()}
+            return {
+                self._masked(k, "", on_mask): self._masked(v, k, on_mask) for k, v in item.items()
+            }
         if isinstance(item, list | tuple):
-            return type(item)([self._masked(member, key, tell) for member in item])
+            return type(item)([self._masked(member, key, on_mask) for member in item])
         if isinstance(item, Struct):
             names = item.__struct_fields__
-            return replace(item, **{n: self._masked(getattr(item, n), n, tell) for n in names})
+            return replace(item, **{n: self._masked(getattr(item, n), n, on_mask) for n in names})
         return item
 
-    def _masked_bytes(self, data: bytes, key: str, tell: Tell) -> bytes:
+    def _masked_bytes(self, data: bytes, key: str, on_mask: OnMask) -> bytes:
         parts: list[bytes] = []
         done = 0
-        for start, end, secret in sorted(self._spans(data, key), key=lambda s: (s[0], -s[1])):
+        longest_first = sorted(self._matches(data, key), key=lambda each: (each.start, -each.end))
+        for start, end, kind in longest_first:
             if start >= done:
-                tell(secret.kind)
-                parts += (data[done:start], self._markers[secret.text])
+                on_mask(kind)
+                parts += (data[done:start], self._marker(data[start:end], kind))
             done = max(done, end)
         return b"".join([*parts, data[done:]]) if parts else data
 
-    def _spans(self, data: bytes, key: str) -> Iterator[tuple[int, int, Secret]]:
+    def _matches(self, data: bytes, key: str) -> Iterator[Match]:
+        """`key` is the name of the member that holds the text."""
         for index, start, end in self._search.find_matches_as_indexes(data, overlapping=True):
-            secret = self._secrets[index]
+            text = self._texts[index]
+            cues = self._cues[text]
             before = data[max(start - _CUE_REACH, 0) : start] or json.encode(key)
-            if not secret.cue or re.search(secret.cue + rb"(?:\W|\\[nrt])+\Z", before):
-                yield start, end, secret
+            if b"" in cues or last_word(before) in cues:
+                yield Match(start, end, self._kinds[text])
+        for pattern in self._patterns:
+            yield from user_matches_in(data, pattern)
 
 
 def _document(value: object) -> bytes:
     """JSON would hide a damaged line in Base64."""
     return value.data if isinstance(value, Raw) and value.data else json.encode(value)
-
-
-def _markers(secrets: list[Secret]) -> dict[bytes, bytes]:
-    """Different secrets get different markers, so that they stay apart as keys and ids."""
-    markers: dict[bytes, bytes] = {}
-    seen: Counter[str] = Counter()
-    for secret in secrets:
-        text = secret.encoded or secret.text
-        if text not in markers:
-            seen[secret.kind] += 1
-            number = f"-{seen[secret.kind]}" if seen[secret.kind] > 1 else ""
-            markers[text] = f"[REDACTED:{secret.kind}{number}]".encode()
-        if secret.encoded:
-            so_far = markers.get(secret.text, secret.text)
-            markers[secret.text] = _recoded(so_far, secret.encoded, markers[text])
-    return markers
 
 
 def _recoded(encoded: bytes, secret: bytes, marker: bytes) -> bytes:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from importlib import import_module
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from dragoman.errors import UsageError
@@ -20,14 +19,16 @@ SKIP_SUBAGENT: Final = flagged("skip-subagent", "A sub-agent that cannot be read
 
 
 class ExportCodec(Codec):
-    """`name` is also that of the module here whose `document` spells an outline."""
+    """A page for people to read: `html` or `markdown`. It masks secrets unless told not to."""
 
-    def __init__(self, name: str, suffix: str, *, redacts: bool = True) -> None:
+    def __init__(
+        self, name: str, suffix: str, *, redacts: bool = True, patterns: Sequence[str] = ()
+    ) -> None:
         self.target = Target(name, features=-1, origin=name)
-        self.suffix, self._redacts = suffix, redacts
+        self.suffix, self._redacts, self._patterns = suffix, redacts, patterns
 
-    def unmasked(self) -> Codec:
-        return ExportCodec(self.name, self.suffix, redacts=False)
+    def with_masking(self, redact: bool, patterns: Sequence[str]) -> Codec:
+        return ExportCodec(self.name, self.suffix, redacts=redact, patterns=patterns)
 
     def keeps_records_of(self, format: str) -> bool:
         """A reader wants the whole history, not what the tool would replay of it."""
@@ -43,12 +44,17 @@ class ExportCodec(Codec):
         return b"".join(self.write(value, lowering)).decode()
 
     def write(self, value: Value, lowering: Lowering) -> Iterator[bytes]:
+        from dragoman.render import html, markdown
         from dragoman.render.outline import outline_of
-        from dragoman.render.threads import masked_thread_of, thread_of
+        from dragoman.render.sharing import outline_for_sharing
+        from dragoman.render.threads import thread_of
 
-        thread = (masked_thread_of if self._redacts else thread_of)(value, lowering)
-        document = import_module(f"dragoman.render.{self.name}").document
-        return map(str.encode, document(outline_of(thread, lowering)))
+        if self._redacts:
+            outline = outline_for_sharing(value, lowering, patterns=self._patterns)
+        else:
+            outline = outline_of(thread_of(value, lowering), lowering)
+        document = html.document if self.name == "html" else markdown.document
+        return map(str.encode, document(outline))
 
 
 MARKDOWN: Final = ExportCodec("markdown", ".md")

@@ -1,129 +1,75 @@
-"""Colouring code by one regular expression for each family of languages.
-
-A full lexer takes longer over a conversation's files than all the rest of a conversion does, and
-is misled by the fragments and numbered listings that tools return.
-"""
+"""Splitting code and diffs into the runs that get one colour."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
 from itertools import groupby
-from typing import Final
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
-_SLASHES: Final = r"(?<![:\\])//.*|(?<![^\s({])/\*(?s:.*?)(?:\*/|\Z)"
-_HASH: Final = r"(?<!\S)#.*"
-_DOUBLE: Final = r'"(?:[^"\\\n]++|\\.)*+"?'
-_SINGLE: Final = r"(?<![^\Wfrb])'(?:[^'\\\n]|\\.){0,200}+'"
-_QUOTES: Final = f"{_DOUBLE}|{_SINGLE}"
-_NUMBER: Final = r"\b(?:0x[\da-fA-F]+|\d[\d_]*+(?:\.\d+)?)\b"
-_CALLED: Final = r"\b[A-Za-z_]\w*+(?=\()"
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
+LONGEST_HIGHLIGHTED_LINE = 1000
+"""Some lexers take quadratic time on a long line, which is minified code or data anyway."""
 
-def _words(words: str) -> str:
-    return rf"\b(?<![.-])(?:{'|'.join(words.split())})\b(?!-)"
-
-
-_FAMILIES: Final = {
-    "py python pyi python3": {
-        "comment": "#.*",
-        "string": rf'"""(?s:.*?)(?:"""|\Z)|\'\'\'(?s:.*?)(?:\'\'\'|\Z)|{_QUOTES}',
-        "keyword": _words(
-            "and as assert async await break case class continue def del elif else except finally"
-            " for from global if import in is lambda match nonlocal not or pass raise return try"
-            " while with yield"
-        ),
-        "number": f"{_NUMBER}|{_words('True False None')}",
-        "name": rf"{_CALLED}|@[\w.]+",
-    },
-    "js javascript jsx mjs cjs ts typescript tsx vue svelte c h cc cpp hpp c++ cs csharp java kt"
-    " kotlin go golang rs rust swift scala php dart zig": {
-        "comment": _SLASHES,
-        "string": rf"{_QUOTES}|`(?:[^`\\]++|\\.)*+`?",
-        "keyword": _words(
-            "as async await break case catch class const continue default defer do else enum"
-            " export extends finally fn for from fun func function if impl implements import in"
-            " instanceof interface let loop match mod mut namespace new of package private"
-            " protected pub public return self static struct switch this throw trait try type"
-            " typeof use using val var void while yield"
-        ),
-        "number": f"{_NUMBER}|{_words('true false null nil undefined')}",
-        "name": _CALLED,
-    },
-    "sh bash zsh shell console dockerfile makefile": {
-        "comment": _HASH,
-        "string": r""""(?:[^"\\]++|\\(?s:.))*+"?|(?<!\w)'[^']*+'?""",
-        "keyword": _words("case do done elif else esac export fi for function if in then while"),
-        "number": r"\$\{?\w+\}?|(?<!\S)--?[A-Za-z][\w-]*",
-        "name": r"(?:^|(?<=\| )|(?<=; )|(?<=\$\())[a-z][\w.-]*+(?!=)",
-    },
-    "rb ruby ex exs elixir pl perl r": {
-        "comment": _HASH,
-        "string": _QUOTES,
-        "keyword": _words(
-            "begin case class def defmodule do else elsif end function if module require rescue"
-            " return sub unless when while yield"
-        ),
-        "number": f"{_NUMBER}|{_words('true false nil')}",
-        "name": _CALLED,
-    },
-    "json jsonl jsonc json5": {
-        "name": r'(?<!\\)"(?:[^"\\\n]++|\\.)*+"(?=:)',
-        "string": _DOUBLE,
-        "number": f"{_NUMBER}|{_words('true false null')}",
-    },
-    "yaml yml toml ini cfg env": {
-        "comment": _HASH,
-        "string": _QUOTES,
-        "name": r"(?<![\w./:-])[A-Za-z_][\w.-]*+(?=:\s| ?=)",
-        "number": f"{_NUMBER}|{_words('true false null')}",
-    },
-    "css scss less": {
-        "comment": _SLASHES,
-        "string": _QUOTES,
-        "keyword": r"@[\w-]+",
-        "name": r"(?<![\w-])[a-z-]++(?=: )",
-        "number": r"#[\da-fA-F]{3,8}\b|\b\d[\w.%]*",
-    },
-    "html htm xml svg": {
-        "comment": r"(?:<|&lt;)!--(?s:.*?)(?:--(?:>|&gt;)|\Z)",
-        "keyword": r"(?:(?<=<)|(?<=&lt;))/?[\w:-]+",
-        "name": r'(?<![\w:-])[\w:-]++(?==")',
-        "string": f"(?<==){_DOUBLE}",
-    },
-    "sql": {
-        "comment": "--.*",
-        "string": _QUOTES,
-        "keyword": "(?i:{})".format(
-            _words(
-                "alter and as by create delete drop from group having in index insert into join"
-                " key left limit not null on or order primary select set table update values where"
-            )
-        ),
-        "number": _NUMBER,
-    },
+_KINDS = {
+    "Comment": "comment",
+    "Keyword.Constant": "number",
+    "Keyword": "keyword",
+    "Operator.Word": "keyword",
+    "Literal.String": "string",
+    "Literal.Number": "number",
+    "Name.Tag": "keyword",
+    "Name.Variable": "number",
+    **dict.fromkeys(
+        ("Name.Attribute", "Name.Builtin", "Name.Class", "Name.Decorator", "Name.Function"), "name"
+    ),
 }
-_FAMILY_OF: Final = {language: names for names in _FAMILIES for language in names.split()}
-_DIFF_MARKS: Final = {"+": "added", "-": "removed", "@": "hunk", "*": "hunk"}
+"""The colour for each of Pygments' token types and its subtypes. The first that fits counts."""
+_ALIASES = {
+    "cc": "cpp", "cjs": "js", "env": "ini", "h": "c", "hpp": "cpp", "htm": "html", "jsonc": "json",
+    "kt": "kotlin", "mjs": "js", "svg": "xml", "yml": "yaml",
+}  # fmt: skip
+"""File extensions that are not also the name of their language."""
+_DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk", "*": "hunk"}
 
 
-def highlight(code: str, language: str, paint: Callable[[str, str], str]) -> str:
-    """The code with `paint(kind, text)` for each token. It may have been escaped for HTML."""
-    family = _FAMILY_OF.get(language.lower())
-    if family is None:
-        return code
-    return _pattern(family).sub(lambda found: paint(str(found.lastgroup), found[0]), code)
+def code_runs(code: str, language: str) -> Iterator[tuple[str, str]]:
+    """The code in runs, each with its kind, which is empty for plain text."""
+    lexer = _lexer_for(language.lower())
+    if lexer is None or max(map(len, code.split("\n"))) > LONGEST_HIGHLIGHTED_LINE:
+        yield "", code
+        return
+    tokens = [(_kind_of(type), text) for _, type, text in lexer.get_tokens_unprocessed(code + "\n")]
+    runs = [(kind, "".join(map(itemgetter(1), run))) for kind, run in groupby(tokens, itemgetter(0))]
+    if "".join(map(itemgetter(1), runs)) != code + "\n":  # A few lexers drop or add text.
+        yield "", code
+        return
+    *most, (last_kind, last_text) = runs
+    yield from most
+    yield last_kind, last_text[:-1]
 
 
-def is_known(language: str) -> bool:
-    return language.lower() in _FAMILY_OF
+@lru_cache(maxsize=256)
+def _lexer_for(language: str) -> Lexer | None:
+    """`language` is a name, as after a code fence, or a file's extension."""
+    if not language:
+        return None
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    with suppress(ClassNotFound):
+        return get_lexer_by_name(_ALIASES.get(language, language))
+    return None
 
 
 @cache
-def _pattern(family: str) -> re.Pattern[str]:
-    kinds = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _FAMILIES[family].items())
-    return re.compile(kinds, re.MULTILINE | re.ASCII)
+def _kind_of(token_type: tuple[str, ...]) -> str:
+    name = ".".join(token_type)
+    return next((kind for prefix, kind in _KINDS.items() if name.startswith(prefix)), "")
 
 
 def diff_runs(text: str) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Final, assert_never
 
-from dragoman.render.highlight import diff_runs, highlight, is_known
+from dragoman.render.highlight import code_runs, diff_runs
 from dragoman.render.parts import (
     Call,
     Fields,
@@ -23,8 +23,9 @@ from dragoman.render.parts import (
 from dragoman.render.prose import escape, prose_html
 from dragoman.render.text import gist, speaker_name, token_figures, totals, turn_facts, visible
 
-HIGHLIGHTED_IN_CALLS: Final = 1 << 20
-"""How many characters of the code in tool calls are coloured. More would make a page slow."""
+HIGHLIGHTED_IN_MESSAGES: Final = 200_000
+HIGHLIGHTED_IN_CALLS: Final = 50_000
+"""How many characters of code are coloured on one page. More would make writing it slow."""
 
 _POLICY: Final = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:;"
@@ -39,7 +40,8 @@ def document(outline: Outline) -> Iterator[str]:
 
 class _Page:
     def __init__(self) -> None:
-        self._highlighted = 0
+        self._code_in_messages = _Highlighter(HIGHLIGHTED_IN_MESSAGES)
+        self._code_in_calls = _Highlighter(HIGHLIGHTED_IN_CALLS)
 
     def pieces(self, outline: Outline) -> Iterator[str]:
         yield _head(outline)
@@ -73,7 +75,7 @@ class _Page:
                 rows = [f"<dt>{escape(name)}<dd>{escape(value)}" for name, value in pairs]
                 return f"<dl>{''.join(rows)}</dl>"
             case Prose(text):
-                return f'<div class="prose">{prose_html(text, _code)}</div>'
+                return f'<div class="prose">{prose_html(text, self._code_in_messages.html)}</div>'
             case Fold():
                 return _details(part.kind, part.name, part.gist, "", self._parts(part.parts))
             case Picture():
@@ -87,12 +89,8 @@ class _Page:
         assert_never(part)
 
     def _listing(self, listing: Listing) -> str:
-        language = listing.language
-        if is_known(language):
-            self._highlighted += len(listing.text)
-            language = language if self._highlighted <= HIGHLIGHTED_IN_CALLS else ""
         label = listing.label and f'<p class="label">{escape(listing.label)}</p>'
-        return label + _code(listing.text, language)
+        return label + self._code_in_calls.html(listing.text, listing.language)
 
     def _call(self, call: Call) -> str:
         badges = [
@@ -118,16 +116,28 @@ def _details(kind: str, name: str, gist: str, badges: str, body: str) -> str:
     return f'<details class="{kind}">{summary}<div>{body}</div></details>\n'
 
 
-def _code(text: str, language: str) -> str:
-    code = escape(visible(text.rstrip("\n")) if "\x1b" in text else text.rstrip("\n"))
-    if language in ("diff", "patch"):
-        runs = [f'<span class="{kind}">{lines}\n</span>' for kind, lines in diff_runs(code)]
-        return f'<pre class="diff"><code>{"".join(runs)}</code></pre>'
-    return f"<pre><code>{highlight(code, language, _token)}</code></pre>"
+class _Highlighter:
+    """Writes blocks of code, in colour for as long as a budget of characters lasts."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+
+    def html(self, text: str, language: str) -> str:
+        code = text.rstrip("\n")
+        if "\x1b" in code:
+            code = visible(code)
+        if language in ("diff", "patch"):
+            runs = [_coloured(kind, f"{lines}\n") for kind, lines in diff_runs(code)]
+            return f'<pre class="diff"><code>{"".join(runs)}</code></pre>'
+        if not language or len(code) > self._budget:
+            return f"<pre><code>{escape(code)}</code></pre>"
+        self._budget -= len(code)
+        runs = [_coloured(kind, run) for kind, run in code_runs(code, language)]
+        return f"<pre><code>{''.join(runs)}</code></pre>"
 
 
-def _token(kind: str, text: str) -> str:
-    return f'<span class="{kind}">{text}</span>'
+def _coloured(kind: str, text: str) -> str:
+    return f'<span class="{kind}">{escape(text)}</span>' if kind else escape(text)
 
 
 def _spans(texts: list[str]) -> str:

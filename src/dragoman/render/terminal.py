@@ -9,7 +9,7 @@ from typing import Any, Final, assert_never
 import pyromark
 from msgspec import Struct
 
-from dragoman.render.highlight import diff_runs, highlight
+from dragoman.render.highlight import code_runs, diff_runs
 from dragoman.render.parts import (
     Call,
     Fields,
@@ -118,7 +118,7 @@ class Screen(Struct, frozen=True):
         name = self._paint("strong", visible(call.name))
         dot = self._paint("removed" if call.failed else "added", "●")
         yield self._headline(f"{dot} {name} ", call.gist, "".join(marks))
-        shown = [part for part in call.input if self.full or _is_worth_a_glance(part)]
+        shown = [part for part in call.input if self.full or _is_shown_when_folded(part)]
         yield from self._nested("  ", shown)
         output = [part for part in call.output or () if self.full or type(part) is not Fields]
         yield from self._nested("  │ ", output)
@@ -163,7 +163,7 @@ class Screen(Struct, frozen=True):
             return text
         if language in ("diff", "patch"):
             return "\n".join([self._paint(kind, lines) for kind, lines in diff_runs(text)])
-        return highlight(text, language, self._paint)
+        return "".join([self._paint(kind, run) for kind, run in code_runs(text, language)])
 
     def _prose(self, text: str) -> Iterator[str]:
         """The Markdown as it was written, with styles in the place of a few marks."""
@@ -222,7 +222,7 @@ class Screen(Struct, frozen=True):
         return opener + text.replace("\n", f"\x1b[0m\n{opener}") + "\x1b[0m"
 
 
-def _is_worth_a_glance(part: Part) -> bool:
+def _is_shown_when_folded(part: Part) -> bool:
     """The rest of a call's input is summed up in its first line."""
     return type(part) is Outline or (
         type(part) is Listing and (part.language == "diff" or part.text.startswith(tuple("☑▶☐☒")))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -29,9 +29,6 @@ from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 from dragoman.render.codec import SKIP_SUBAGENT
 from dragoman.wire.records import FileRecords
-
-if TYPE_CHECKING:
-    from dragoman.redaction.masks import Masks
 
 MAX_SUBAGENT_DEPTH: Final = 5
 
@@ -126,26 +123,3 @@ def report_apart(apart: Lowering, lowering: Lowering) -> None:
     """A sub-agent's places are in another file, so only its counts join the report."""
     for rule, count in apart.report.counts().items():
         lowering.report.add(rule, "", "in a sub-agent", lowering.target.name, count)
-
-
-def masked_thread_of(value: Value, lowering: Lowering, stored: SessionRef | None = None) -> Thread:
-    """Like `thread_of`. Only what will be shown is searched for secrets."""
-    from dragoman.redaction import masked_conversation, merge_masked, parts_of
-    from dragoman.redaction.masks import Masks
-
-    def parts(thread: Thread) -> Iterator[Value]:
-        yield from parts_of(thread.conversation)
-        for subagent in thread.subagents:
-            yield from parts(subagent)
-
-    def masked(thread: Thread, masks: Masks, lowering: Lowering) -> Thread:
-        conversation = masked_conversation(thread.conversation, masks, lowering)
-        apart = Lowering(lowering.target)
-        subagents = tuple([masked(subagent, masks, apart) for subagent in thread.subagents])
-        report_apart(apart, lowering)
-        return replace(thread, conversation=conversation, subagents=subagents)
-
-    gathering = Lowering(lowering.target, lowering.policy)
-    whole = thread_of(value, gathering, stored)
-    merge_masked(gathering.report, lowering)
-    return masked(whole, Masks(parts(whole)), lowering)

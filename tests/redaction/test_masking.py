@@ -2,8 +2,8 @@
 
 import base64
 import json
-import random
 import string
+from functools import cache
 
 import pytest
 from hypothesis import given
@@ -13,11 +13,9 @@ import dragoman
 from dragoman import api
 from dragoman.formats import codec_for, tool_names
 from dragoman.lowering.lowering import Lowering
-from dragoman.redaction import prepare, scanners
+from dragoman.redaction import known_keys, prepare
 from dragoman.redaction.masks import Masks
-from dragoman.redaction.scanners import every_rule, scanners_for
 from dragoman.wire.source import Source
-from tests.support.patterns import matching
 from tests.support.recordings import lay_out, recording, recordings
 from tests.support.sharing import TOKEN, call, claude_lines, everywhere, noise, result
 
@@ -277,26 +275,6 @@ def test_a_fork_is_masked_with_its_base(home):
     assert convert(path, "openai-chat")[0] == expected
 
 
-def found_by(chosen, text):
-    return {(each.rule_id, each.secret) for scanner in chosen for each in scanner.scan(text)}
-
-
-def test_the_chosen_scanners_find_all_that_every_rule_would():
-    """On texts made from each rule's own pattern, beside those of its companions."""
-    whole, chance, tried = every_rule(), random.Random(0), set()
-    rules = {each["id"]: whole.rules.detail(each["id"]) for each in whole.rules.metadata()}
-    for rule in [*rules.values()] * 4:
-        others = [rules.get(each["rule_id"], rule) for each in rule["depends_on_rule"]]
-        parts = [rule, *others, chance.choice([*rules.values()])]
-        text = "\n".join(matching(each["pattern"], chance) for each in parts).encode() + b"\n"
-        for form in (text, base64.b64encode(text)):
-            chosen, expected = scanners_for(form), found_by([whole], form)
-            assert whole not in chosen
-            assert expected <= found_by(chosen, form), form
-            tried |= {name for name, _ in expected}
-    assert len(tried) > 0.95 * len(rules)
-
-
 def test_secrets_of_several_kinds_in_one_base64_text_are_all_masked():
     digits = "0123456789abcdef"
     secrets = [TOKEN, f"PMAK-{noise(24, 0, digits)}-{noise(34, 1, digits)}"]
@@ -306,8 +284,8 @@ def test_secrets_of_several_kinds_in_one_base64_text_are_all_masked():
 
 def test_masking_needs_no_cache_folder(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    monkeypatch.setattr(scanners, "_cache_folder", lambda: tmp_path / "file")
-    monkeypatch.setattr(scanners, "_stored", scanners._stored.__wrapped__)
+    monkeypatch.setattr(known_keys, "user_cache_path", lambda *_, **__: tmp_path / "file")
+    monkeypatch.setattr(known_keys, "_scanner", cache(known_keys._scanner.__wrapped__))
     assert mask(TOKEN) == MARKER
 
 

@@ -1,0 +1,97 @@
+"""What the name of a variable, field or option says about its value."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+NAME_STEMS = (b"key", b"token", b"secret", b"pass", b"pwd", b"auth", b"cred", b"bearer", b"salt")
+"""Every name that `meaning_of` knows holds one of these, in either case."""
+
+
+class Certainty(Enum):
+    """How surely a name calls its value a credential."""
+
+    SURE = "DB_PASSWORD, apiKey"
+    LIKELY = "token_for_staging, --pass"
+    POSSIBLE = "STRIPE_KEY, which a key of a cache or a table resembles"
+
+
+class Meaning(NamedTuple):
+    is_password: bool
+    """A password may be a plain word that a person chose. Other secrets are generated."""
+    certainty: Certainty
+
+
+def _words(text: str) -> frozenset[bytes]:
+    return frozenset(text.encode().split())
+
+
+_WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PASSWORD = re.compile(rb".*pass(?:word|wd|phrase|code)s?|(?:require|store|key|db|ssh)?pass|pwd")
+_SECRET = re.compile(
+    rb".*(?:secrets?|token)|credentials?|creds|(?:master)?auth|authorization|bearer"
+    rb"|(?:api|access|secret|private|auth|app|license)keys?"
+)
+_KEYS_THAT_ARE_SECRET = _words(
+    "access account admin api app application auth client consumer crypto deploy encryption hmac"
+    " jwt licence license master preshared priv private root secret service shared signing"
+    " subscription"
+)
+_KEYS_THAT_ARE_NOT = _words(
+    "cache dedup dedupe entity file foreign host idempotency issue item lock message node object"
+    " partition primary project query routing row sort storage thread unique"
+)
+_NOT_SECRET = _words("continuation cursor page pagination progress pub public publishable")
+"""Before the telling word, these make it something that anyone may know."""
+_ABOUT_A_SECRET = _words(
+    "address algorithm arn class column count digest dir endpoint env error expires expiry field"
+    " file filename fingerprint format hash hint id ids index label length limit message method"
+    " mint name names path pattern placeholder policy prefix ref regex sha size type uri url var"
+    " version"
+)
+"""After the telling word, these make the value a fact about a secret."""
+_QUALIFIERS = _words(
+    "admin b base data dev development hex live local new old plain prod production raw root"
+    " stage staging str test value"
+)
+"""After the telling word, these only say which secret it is."""
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(name: bytes) -> Meaning | None:
+    """None if the name does not call its value a credential."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    for index in reversed(range(len(words))):
+        before, word, after = words[:index], words[index], words[index + 1 :]
+        meaning = _meaning_of_word(word, before, name)
+        if meaning is None:
+            continue
+        if _ABOUT_A_SECRET.intersection(after) or _NOT_SECRET.intersection(before):
+            return None
+        is_last = all(each.isdigit() or each in _QUALIFIERS for each in after)
+        if meaning.certainty is Certainty.SURE and not is_last:
+            return meaning._replace(certainty=Certainty.LIKELY)
+        return meaning
+    return None
+
+
+def _meaning_of_word(word: bytes, before: list[bytes], name: bytes) -> Meaning | None:
+    if _PASSWORD.fullmatch(word):
+        # A test passes too, and `PWD` is the shell's folder.
+        is_ambiguous = word in (b"pass", b"pwd") and not (before and name.isupper())
+        return Meaning(True, Certainty.LIKELY if is_ambiguous else Certainty.SURE)
+    if _SECRET.fullmatch(word):
+        is_ambiguous = word == b"auth" and not name.startswith(b"_") and not name.isupper()
+        return Meaning(False, Certainty.LIKELY if is_ambiguous else Certainty.SURE)
+    if word not in (b"key", b"keys", b"salt"):
+        return None
+    if _KEYS_THAT_ARE_SECRET.intersection(before[-2:]):
+        return Meaning(False, Certainty.SURE)
+    if _KEYS_THAT_ARE_NOT.intersection(before[-1:]):
+        return None
+    # A bare `key` is in every list and map; as `KEY` or `--key` it is a setting.
+    is_setting = name.isupper() or name.startswith(b"-")
+    return Meaning(False, Certainty.POSSIBLE) if before or is_setting else None
