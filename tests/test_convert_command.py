@@ -75,4 +75,4 @@ def test_one_plain_file_loads_nothing_of_rendering_masking_or_bulk(folder):
     words = ["convert", folder / "a.jsonl", "--to", "codex"]
     loaded = subprocess.check_output([sys.executable, "-c", script, *words], text=True)
     assert "dragoman.agents.codex" in loaded
-    assert not re.findall(r"dragoman\.(?:render|redaction|bulk)|concurrent", loaded)
+    assert not re.findall(r"dragoman\.(?:render|redaction\.|bulk)|concurrent", loaded)

@@ -34,7 +34,7 @@ def test_patterns_in_the_settings_file_apply_to_every_run(tmp_path, monkeypatch)
 def test_a_wrong_pattern_stops_the_run(tmp_path, monkeypatch):
     monkeypatch.setenv("DRAGOMAN_HOME", str(tmp_path))
     (tmp_path / "redact-patterns.txt").write_text("fine\nACME-(\n")
-    with pytest.raises(dragoman.UsageError, match="line 2: 'ACME-.' is not a regular expression"):
+    with pytest.raises(dragoman.UsageError, match=r"line 2: 'ACME-\(' is not a regular expression"):
         page(TALK)
 
 

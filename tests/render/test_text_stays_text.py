@@ -12,7 +12,7 @@ import dragoman
 from dragoman import api
 from dragoman.lowering.lowering import Lowering
 from dragoman.render.codec import MARKDOWN
-from dragoman.render.highlight import highlight
+from dragoman.render.highlight import code_runs
 from dragoman.render.outline import outline_of
 from dragoman.render.prose import DIALECT
 from dragoman.render.terminal import Screen
@@ -125,7 +125,4 @@ def test_deep_nesting_is_flattened():
     st.sampled_from(["py", "ts", "sh", "rb", "json", "yaml", "css", "html", "sql"]),
 )
 def test_highlighting_changes_no_text(code, language):
-    assert (
-        highlight(code, language, lambda _, token: f"«{token}»").replace("«", "").replace("»", "")
-        == code
-    )
+    assert "".join(text for _, text in code_runs(code, language)) == code

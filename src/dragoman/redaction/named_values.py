@@ -28,7 +28,8 @@ _LAYOUT = re.compile(
         | (?: </\w+> \s{0,40} <(?:string|value) | " )? > (?= [^<\s]{1,200} </ )
           # name = X, "name": X, env["name"] = X, name: str = X, **name:** X, ${name:-X}
         | ["'`]? [\]}]? \** (?: \[\d*\] | :\ ?[\w&'\[\]<>|?. ]{2,30}?(?=\ *=[^=>]) | \ string )?
-            \ *+ (?: => | := | :- | \?= | <- | :(?!:) | =(?!=) ) (?:\*\*)? \ *+ (?! [|>(]?[-+]?\ *\n )
+            \ *+ (?: => | := | :- | \?= | <- | :(?!:) | =(?!=) ) (?:\*\*)? \ *+
+            (?! [|>(]?[-+]?\ *\n )
         )
     | (?P<nearby>
           # on the next line, as YAML and formatted code have long values
@@ -54,7 +55,8 @@ _EXPRESSION = re.compile(rb"[!&*(@]*[A-Za-z_][\w$]*(?:[(\[<]|\??\.[A-Za-z_]|::|-
 _SIGN_OF_CODE = re.compile(rb"[(){}\[\]|]|\?\?|\w,\w")
 _VARIABLE = re.compile(rb"[A-Za-z_]+\d?[A-Za-z_]*")
 _SENTENCE = re.compile(
-    rb"^[A-Z][a-z]+ |[^ -~]|\b(?:a|an|and|be|for|is|must|not|of|or|the|to|your)\b|pass(?:word|phrase)"
+    rb"^[A-Z][a-z]+ |[^ -~]|\b(?:a|an|and|be|for|is|must|not|of|or|the|to|your)\b"
+    rb"|pass(?:word|phrase)"
 )
 
 _SHORTEST_PASSWORD = 6

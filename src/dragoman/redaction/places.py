@@ -126,8 +126,8 @@ PLACES = (
     ),
     _place(
         "htpasswd ,rabbitmqctl ",
-        rb"(?:htpasswd -\w*b\w* (?:[\w/.-]*[/.]\S* )?|rabbitmqctl (?:add_user|change_password) )\S+ "
-        + _WORD,
+        rb"(?:htpasswd -\w*b\w* (?:[\w/.-]*[/.]\S* )?"
+        rb"|rabbitmqctl (?:add_user|change_password) )\S+ " + _WORD,
         "password",
         _is_not_a_word,
     ),

@@ -44,7 +44,9 @@ def code_runs(code: str, language: str) -> Iterator[tuple[str, str]]:
         yield "", code
         return
     tokens = [(_kind_of(type), text) for _, type, text in lexer.get_tokens_unprocessed(code + "\n")]
-    runs = [(kind, "".join(map(itemgetter(1), run))) for kind, run in groupby(tokens, itemgetter(0))]
+    runs = [
+        (kind, "".join(map(itemgetter(1), run))) for kind, run in groupby(tokens, itemgetter(0))
+    ]
     if "".join(map(itemgetter(1), runs)) != code + "\n":  # A few lexers drop or add text.
         yield "", code
         return
