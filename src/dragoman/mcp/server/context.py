@@ -6,8 +6,6 @@ import asyncio
 from collections.abc import Iterable
 from typing import Final, TypeVar
 
-from msgspec import defstruct
-
 from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import AssistantMessage, UserMessage
 from dragoman.ir.json import Json, JsonDict
@@ -31,7 +29,8 @@ from dragoman.mcp.bridge.questions import Question
 from dragoman.mcp.errors import MISSING_CAPABILITY, McpError
 from dragoman.mcp.methods import lift_result, spell
 from dragoman.mcp.revisions import NATIVE
-from dragoman.mcp.server import typed
+from dragoman.mcp.server.forms import Form
+from dragoman.mcp.server.json_types import to_json
 from dragoman.mcp.transports.far import fulfilling
 
 T = TypeVar("T")
@@ -85,23 +84,21 @@ class Context:
         in_session = call.upstream.log_level or LogLevel.DEBUG
         wanted = in_session if call.caller.session else call.client.log_level
         if call.is_open and wanted is not None and level >= wanted:
-            record = spell(LogRecord(level, typed.to_json(data), logger))
+            record = spell(LogRecord(level, to_json(data), logger))
             call.notify(notification("notifications/message", record))
         await asyncio.sleep(0)
 
     async def ask(self, message: str, kind: type[T], *, key: str | None = None) -> T | None:
         """Ask the user for one value, or for a dataclass's fields. None if they do not give it."""
-        is_form = typed.schema_of(kind).get("type") == "object"
-        form = kind if is_form else defstruct("Form", [("value", kind)])
-        answer = await self.elicit(ElicitRequest(message, typed.form_of(form)), key=key)
+        form = Form(kind)
+        answer = await self.elicit(ElicitRequest(message, form.schema), key=key)
         if answer.action != "accept":
             return None
         try:
-            filled = typed.from_json(answer.content or {}, form)
+            value: T = form.read(answer.content or {})
         except ValueError as error:
             text = f"the user's answer does not fit the form: {error}"
             raise McpError(text, IrErrorCode.INVALID_PARAMS) from None
-        value: T = filled if is_form else filled.value
         return value
 
     async def elicit(self, request: ElicitRequest, *, key: str | None = None) -> ElicitResult:

@@ -1,20 +1,28 @@
-"""A user's function, and the JSON arguments that it takes."""
+"""A user's function that serves a tool, a prompt or a resource."""
 
 from __future__ import annotations
 
+import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, get_type_hints
 
-import msgspec
-from msgspec.structs import asdict
+import docstring_parser
 
 from dragoman.errors import UsageError
 from dragoman.ir.json import JsonDict
+from dragoman.ir.rpc import IrErrorCode
 from dragoman.mcp.bridge.call import Call
-from dragoman.mcp.server import threads, typed
+from dragoman.mcp.errors import McpError
+from dragoman.mcp.server.annotations import alternatives
 from dragoman.mcp.server.context import Context
+from dragoman.mcp.server.parameters import Parameters
+
+MAX_THREADS = 64
+
+_threads = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="dragoman handler")
 
 
 class Handler:
@@ -33,51 +41,53 @@ class Handler:
         except NameError as error:
             raise UsageError(f"the types of {self.name} cannot be read: {error}") from None
         self.returns = hints.get("return", Any)
-        self._context: str | None = None
-        self._takes_rest = False
-        fields = []
+        self._context_name: str | None = None
+        from_client = []
         for name, parameter in inspect.signature(function).parameters.items():
-            kind = hints.get(name, Any)
-            if parameter.kind is parameter.VAR_KEYWORD:
-                self._takes_rest = True
-            elif parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
                 raise UsageError(f"{self.name} must take {name} by name")
-            elif Context in (kind, *get_args(kind)):
-                self._context = name
+            if any(each is Context for each in alternatives(hints.get(name))):
+                self._context_name = name
             else:
-                fields.append((name, _described(kind), _default_of(parameter)))
-        if self._context is not None and not self._is_async:
+                from_client.append(parameter.replace(annotation=hints.get(name, Any)))
+        if self._context_name is not None and not self._is_async:
             raise UsageError(f"{self.name} takes a Context, so it must be `async def`")
-        self._arguments = msgspec.defstruct(f"{self.name}.arguments", fields, kw_only=True)
-        self.schema = typed.schema_of(self._arguments)
-        del self.schema["title"]
+        try:
+            self.parameters = Parameters(from_client, _descriptions_in(self.description or ""))
+        except UsageError as error:
+            raise UsageError(f"{self.name} has a parameter that is unusable. {error}") from None
 
     def bind(self, arguments: JsonDict | None, call: Call) -> JsonDict:
-        """Raises `ValueError` for arguments that do not fit."""
-        given = arguments or {}
-        values = asdict(typed.from_json(given, self._arguments))
-        if self._context is not None:
-            values[self._context] = Context(call)
-        return given | values if self._takes_rest else values
+        """The values to call the function with. Raises `ValueError` if they do not fit."""
+        values = self.parameters.read(arguments or {})
+        if self._context_name is not None:
+            values[self._context_name] = Context(call)
+        return values
 
-    def run(self, values: JsonDict) -> Awaitable[Any]:
+    async def call(self, arguments: JsonDict | None, call: Call) -> Any:
+        """`bind` and `run`, where arguments that do not fit are an error of the protocol."""
+        try:
+            values = self.bind(arguments, call)
+        except ValueError as error:
+            raise McpError(f"invalid arguments: {error}", IrErrorCode.INVALID_PARAMS) from None
+        return await self.run(values)
+
+    async def run(self, values: JsonDict) -> Any:
         """A plain function runs in a thread, so that it may block."""
         if self._is_async:
-            running: Awaitable[Any] = self.function(**values)
-            return running
-        return threads.run(partial(self.function, **values))
+            return await self.function(**values)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(_threads, copy_context().run, self._run_plain, values)
+
+    def _run_plain(self, values: JsonDict) -> Any:
+        try:
+            return self.function(**values)
+        except (StopIteration, SystemExit) as error:
+            # A future cannot carry the first, and the second would end the server.
+            raise RuntimeError(f"the handler raised {error!r}") from error
 
 
-def _described(kind: Any) -> Any:
-    """Text beside a type in `Annotated` is its description."""
-    notes = get_args(kind)[1:] if get_origin(kind) is Annotated else ()
-    text = next((note for note in notes if isinstance(note, str)), None)
-    return kind if text is None else Annotated[kind, msgspec.Meta(description=text)]
-
-
-def _default_of(parameter: inspect.Parameter) -> Any:
-    default = parameter.default
-    if default is parameter.empty:
-        return msgspec.NODEFAULT
-    is_mutable = type(default).__hash__ is None
-    return msgspec.field(default_factory=lambda: default) if is_mutable else default
+def _descriptions_in(docstring: str) -> dict[str, str]:
+    """What a docstring in the style of Google, NumPy or Sphinx says of each parameter."""
+    documented = docstring_parser.parse(docstring).params
+    return {each.arg_name: each.description for each in documented if each.description}

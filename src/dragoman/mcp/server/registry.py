@@ -12,7 +12,9 @@ from dragoman.ir.rpc import Body, IrErrorCode
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.messages import not_found
 from dragoman.mcp.errors import RESOURCE_NOT_FOUND, McpError
-from dragoman.mcp.server.offerings import Prompt, Resource, Tool
+from dragoman.mcp.server.prompts import Prompt
+from dragoman.mcp.server.resources import Resource
+from dragoman.mcp.server.tools import Tool
 
 T = TypeVar("T")
 

@@ -24,9 +24,11 @@ from dragoman.mcp.bridge.ports import Host, Options
 from dragoman.mcp.observer import LossLog
 from dragoman.mcp.revisions import NATIVE, pinned
 from dragoman.mcp.server.handler import Handler
-from dragoman.mcp.server.offerings import Prompt, Resource, Tool
+from dragoman.mcp.server.prompts import Prompt
 from dragoman.mcp.server.registry import Completer, Registry
 from dragoman.mcp.server.resident import Resident
+from dragoman.mcp.server.resources import Resource
+from dragoman.mcp.server.tools import Tool
 from dragoman.mcp.transports import far
 from dragoman.mcp.transports.http.limits import Limits
 
@@ -93,7 +95,7 @@ class Server:
 
         def add(function: F) -> F:
             handler = Handler(function)
-            definition = ToolDefinition(**_described(handler, given, input_schema=handler.schema))
+            definition = ToolDefinition(**_described(handler, given))
             self._offer("tools", definition.name, Tool(handler, definition))
             return function
 
@@ -207,9 +209,9 @@ class Server:
             resident.announce({"jsonrpc": "2.0", **change})
 
 
-def _described(handler: Handler, given: JsonDict, **usual: Any) -> JsonDict:
+def _described(handler: Handler, given: JsonDict) -> JsonDict:
     stated = {key: value for key, value in given.items() if value is not None}
-    return {"name": handler.name, "description": handler.description, **usual, **stated}
+    return {"name": handler.name, "description": handler.description, **stated}
 
 
 @contextmanager

@@ -1,0 +1,42 @@
+"""A prompt: how it is listed, and its function's value as messages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from dragoman.ir import offerings as o
+from dragoman.ir.conversation import AssistantMessage, UserMessage
+from dragoman.ir.json import JsonDict
+from dragoman.mcp.bridge.call import Call
+from dragoman.mcp.server.handler import Handler
+from dragoman.mcp.server.results import as_blocks
+
+
+class Prompt:
+    def __init__(self, handler: Handler, listed: o.Prompt) -> None:
+        needed = handler.parameters.schema.get("required", ())
+        arguments = tuple(
+            o.PromptArgument(name, description=each.get("description"), required=name in needed)
+            for name, each in handler.parameters.schema["properties"].items()
+        )
+        self._handler, self.listed = handler, replace(listed, arguments=arguments)
+
+    async def get(self, arguments: JsonDict | None, call: Call) -> o.GetPromptResult:
+        value = await self._handler.call(arguments, call)
+        if isinstance(value, o.GetPromptResult):
+            return value
+        items = value if isinstance(value, list | tuple) else [value]
+        messages = tuple(message for item in items for message in _messages(item))
+        return o.GetPromptResult(messages, self.listed.description)
+
+
+def _messages(item: Any) -> list[o.PromptMessage]:
+    if isinstance(item, o.PromptMessage):
+        return [item]
+    if isinstance(item, UserMessage | AssistantMessage):
+        return [o.PromptMessage(item.role.value, block) for block in item.content]
+    if (blocks := as_blocks(item)) is None:
+        raise TypeError(f"a prompt holds text, blocks and messages, and no {type(item).__name__}")
+    return [o.PromptMessage("user", block) for block in blocks]
