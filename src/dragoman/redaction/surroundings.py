@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from dragoman.redaction.match import Match
 from dragoman.redaction.named_values import named_value_at
@@ -16,6 +16,9 @@ from dragoman.redaction.names import NAME_STEMS
 from dragoman.redaction.places import GO_ADDRESS_CUES, PLACES, go_address_at
 
 Matcher = Callable[[bytes, int], Match | None]
+
+_HARMLESS_WORDS = (b"_tokens", b"passed", b"keyword")
+"""These hold a cue and are very common, as in every reply's usage."""
 
 
 def _matchers_by_cue() -> dict[bytes, list[Matcher]]:
@@ -27,16 +30,21 @@ def _matchers_by_cue() -> dict[bytes, list[Matcher]]:
             matchers[cue].append(place.match_at)
     for cue in GO_ADDRESS_CUES:
         matchers[cue].append(go_address_at)
-    return matchers
+    # The search gives only the longest cue at a place, so that one stands for those it starts with.
+    by_longest = {
+        cue: [each for start in matchers if cue.startswith(start) for each in matchers[start]]
+        for cue in matchers
+    }
+    return by_longest | {word: [] for word in _HARMLESS_WORDS}
 
 
 _BY_CUE = _matchers_by_cue()
 _MATCHERS = list(_BY_CUE.values())
-_CUES = BytesAhoCorasick(list(_BY_CUE))
+_CUES = BytesAhoCorasick(list(_BY_CUE), matchkind=MatchKind.LeftmostLongest)
 
 
 def secrets_by_surroundings(text: bytes) -> Iterator[Match]:
-    for cue, position, _ in _CUES.find_matches_as_indexes(text.lower(), overlapping=True):
+    for cue, position, _ in _CUES.find_matches_as_indexes(text.lower()):
         for match_at in _MATCHERS[cue]:
             if match := match_at(text, position):
                 yield match

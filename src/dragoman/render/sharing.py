@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -33,8 +32,7 @@ def outline_for_sharing(
     merge_masked(gathering.report, lowering, patterns)
     masks = Masks(_values_in(thread), patterns)
     outline = outline_of(_masked(thread, masks, lowering), lowering)
-    for home in _home_folders(thread.conversation.cwd):
-        _rewrite(outline, _shortener(home))
+    _rewrite(outline, _shortener(_home_folders(thread.conversation.cwd)))
     return outline
 
 
@@ -59,21 +57,36 @@ def _home_folders(cwd: str | None) -> list[str]:
     return sorted((home for home in homes if len(home) > len("C:")), key=len, reverse=True)
 
 
-def _shortener(home: str) -> Callable[[str], str]:
-    """Writes `~` for a folder, with either slash, also doubled as in JSON.
+def _shortener(homes: list[str]) -> Callable[[str], str]:
+    """A function that writes `~` for these folders."""
+    patterns = {each: _pattern_for(each) for home in homes for each in _spellings(home)}
 
-    Agents put a project's path into folder names too, with a dash for each slash.
-    """
-    names = re.split(r"[/\\]", home)
-    as_path = r"(?:/|\\\\?)".join(map(re.escape, names))
-    dashed = re.sub(r"[^A-Za-z\d]", "-", home)
-    pattern = re.compile(
-        rf"(?<![\w.~]){as_path}(?![\w-]|\.\w)|(?:(?<=[/\\])|(?<=[/\\]-)){dashed}(?=-)",
-        re.IGNORECASE if ":" in home else 0,
-    )
-    shorten, is_on_windows = partial(pattern.sub, "~"), ":" in home
-    name = names[-1] if names[-1].isalnum() and not is_on_windows else ""
-    return lambda text: shorten(text) if name in text else text
+    def shorten(text: str) -> str:
+        for spelling, pattern in patterns.items():
+            if spelling in text:
+                text = pattern.sub("~", text)
+        return text
+
+    return shorten
+
+
+def _spellings(home: str) -> list[str]:
+    """Agents name a project's folder after its path, with dashes. Windows has further ways."""
+    spellings = [home, re.sub(r"[^A-Za-z\d]", "-", home)]
+    if ":" in home:
+        spellings += [slash.join(re.split(r"[/\\]", home)) for slash in ("/", "\\", "\\\\")]
+        spellings += [each[0].lower() + each[1:] for each in spellings]
+        spellings += [each.lower() for each in spellings]
+    return spellings
+
+
+def _pattern_for(spelling: str) -> re.Pattern[str]:
+    """Matches the whole folder, and not `/home/ana` in `/home/anabel` or `/mnt/home/ana`."""
+    literal = re.escape(spelling)
+    is_dashed = not re.search(r"[/\\]", spelling)
+    after = "(?=-)" if is_dashed else r"(?![\w-]|\.\w)"
+    # The search is quick only if the pattern starts with the literal.
+    return re.compile(rf"{literal}(?<![\w.~]{literal}){after}")
 
 
 def _rewrite(part: Part, change: Callable[[str], str]) -> None:
