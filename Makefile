@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint docs interop bench
+.PHONY: demo test lint docs models interop bench
 
 demo: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -18,6 +18,9 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/python docs/generate.py > docs/reference.md
+
+models: $(READY)
+	$(BIN)/python scripts/update_models.py
 
 # The real agent tools, SDKs and conformance suite, against mocks on loopback.
 interop: $(READY)

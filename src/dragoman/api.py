@@ -57,6 +57,7 @@ def lower(
     *,
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
+    provider: str | None = None,
     restore: Renames | None = None,
     repair: bool = False,
 ) -> Lowered:
@@ -67,7 +68,7 @@ def lower(
     for the format that it came from.
     """
     codec = codec_for(format)
-    lowering = Lowering(codec.target, policy, None, model, repair, restore)
+    lowering = Lowering(codec.target, policy, None, model, repair, restore, provider)
     given = _gathered(value) if isinstance(value, list | tuple) else value
     try:
         wire = codec.lower(_crossed(given, codec, lowering), lowering)
@@ -83,6 +84,7 @@ def convert(
     target: str,
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
+    provider: str | None = None,
     restore: Renames | None = None,
     redact: bool | None = None,
     redact_patterns: Sequence[str] = (),
@@ -93,7 +95,7 @@ def convert(
     `redact_patterns` are regular expressions for further text to mask.
     """
     codec = codec_for(target)
-    lowering = Lowering(codec.target, policy, None, model, False, restore)
+    lowering = Lowering(codec.target, policy, None, model, False, restore, provider)
     try:
         if (
             source is not None
@@ -115,7 +117,7 @@ def convert(
     return Converted(output, lowering.report, lowering.renames)
 
 
-def check(format: str, request: Json, *, model: str | None = None) -> list[Fault]:
+def check(format: str, request: Json, *, model: str | None = None, provider: str | None = None) -> list[Fault]:
     """Why the API would refuse this history; nothing if it would not.
 
     `request` is anything that `lift` takes, or a conversation. Some rules depend on the `model`.
@@ -126,7 +128,7 @@ def check(format: str, request: Json, *, model: str | None = None) -> list[Fault
         raise InputError(
             f"only a request has a history to check, not a {type(conversation).__name__}"
         )
-    return codec.faults(conversation, model)
+    return codec.faults(conversation, model, provider)
 
 
 def api_codec(format: str) -> ApiCodec:

@@ -30,6 +30,7 @@ REQUIRED: Final = "required"
 EFFORTS: Final = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 """The levels of `Settings.effort`, lowest first."""
 
+NO_EFFORT: Final = EFFORTS[0]
 NO_THINKING: Final = 0
 ADAPTIVE_THINKING: Final = -1
 

@@ -1,5 +1,5 @@
-"""What a model API demands of a request and promises in a response, as data, and the rules that
-meeting it takes."""
+"""What a model API demands of a request and promises in a response, as data, and the rules by
+which a conversion meets those demands."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dragoman.ir.extensions import Frozen
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.rules import destructive, flagged, lossless
 from dragoman.lowering.target import HistoryRules
+from dragoman.models import ModelFacts, Provider
 
 
 class StrictSchemas(Frozen, frozen=True):
@@ -19,15 +20,20 @@ class StrictSchemas(Frozen, frozen=True):
 
 
 class ApiRules(Frozen, frozen=True):
-    """`history` is what is sent to the API, and `accepted` the looser rules that it enforces.
-
-    `kin` are the formats whose model names are this vendor's.
-    """
+    """One API's rules. `model_rules.rules_for_model` narrows them for a model and a provider."""
 
     history: HistoryRules
+    """The rules that a converted history obeys."""
     accepted: HistoryRules
-    kin: frozenset[str]
+    """The looser rules that the API really enforces, by which `check` judges."""
+    vendor_formats: frozenset[str]
+    """The formats whose model names are valid here too."""
     names_model: bool = True
+    """Whether the body names the model. If not, the URL does."""
+
+    model: ModelFacts = ModelFacts()
+    provider: Provider | None = None
+    """Who serves the model, if that is known."""
 
     tools: int = 0
     """The features that a tool declared for another format may keep."""
@@ -37,24 +43,33 @@ class ApiRules(Frozen, frozen=True):
     arrays_need_items: bool = False
     strict: StrictSchemas | None = None
     strict_by_default: bool = False
+    json_schemas: bool = True
+    """Whether an output format may have a schema."""
     names_formats: bool = False
     """Whether an output format has a name, a description, and a choice to be strict or not."""
     json_must_be_asked_for: bool = False
 
     default_max_tokens: int | None = None
+    """Set where a request must have an output limit: the limit for a model that is not known."""
+    unstreamed_max_tokens: int | None = None
+    """The largest output limit that the API's SDK sends without streaming."""
     min_max_tokens: int = 1
     max_temperature: int = 2
     max_stop_sequences: int | None = None
-    temperature_or_top_p: bool = False
-    refused_settings: tuple[str, ...] = ()
     refuses_blank_stops: bool = False
-    forces_calls: bool = True
-    takes_budgets: bool = True
-    always_thinks: bool = False
+    refused_settings: tuple[str, ...] = ()
+
     efforts: tuple[str, ...] = ()
+    """The levels of effort, lowest first."""
+    budgets: tuple[int, int] | None = None
+    """The smallest and largest thinking budget, if one may be given."""
     effort_or_budget: bool = False
-    min_thinking_budget: int | None = None
-    """Set where thinking is a mode, which rules out sampling, forced calls and foreign loops."""
+    """Whether a request may not hold both."""
+    thinking_is_a_mode: bool = False
+    """Whether thinking must be switched on, and then rules out sampling and forced calls."""
+    thinking_has_switch: bool = False
+    """Whether thinking can be switched off by other means than an effort of `none`."""
+    reasons_with_tools: bool = True
 
     stop_reasons: frozenset[str | None] = frozenset()
     uncounted: str = "hosted_tool_tokens"

@@ -20,6 +20,7 @@ from dragoman.lowering.report import TranslationReport
 from dragoman.lowering.rewrites import REWRITES, Blocks, holds_file
 from dragoman.lowering.rules import DegradeRule
 from dragoman.lowering.target import Rewrite, Target
+from dragoman.models import provider_named
 
 DEFAULT_POLICY: Final = DegradePolicy()
 
@@ -40,13 +41,15 @@ class Lowering:
     """Makes values expressible at `target`, recording each change or refusing it.
 
     Foreign extensions are reported here but stay on their values: no codec writes them.
-    `model` is the model to name. With `repair`, even the target's own history is made valid.
+    `model` is the model to name, and `provider` who serves it.
+    With `repair`, even the target's own history is made valid.
     `restore` holds what was renamed in the request that a response answers.
     """
 
     __slots__ = (
         "model",
         "policy",
+        "provider",
         "renames",
         "repair",
         "report",
@@ -63,11 +66,13 @@ class Lowering:
         model: str | None = None,
         repair: bool = False,
         restore: Renames | None = None,
+        provider: str | None = None,
     ) -> None:
         self.target = target
         self.policy = policy
         self.report = TranslationReport() if report is None else report
         self.model = model
+        self.provider = None if provider is None else provider_named(provider).name
         self.repair = repair
         self.restore = restore
         self.renames = Renames()

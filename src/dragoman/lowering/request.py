@@ -21,7 +21,12 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.settings import SettingsPass
+from dragoman.lowering.output_format import fit_output_format
+from dragoman.lowering.settings import fit_settings, withhold_unsupported
+from dragoman.lowering.settings_edit import SettingsEdit
+from dragoman.lowering.state import rests_on_provider
+from dragoman.lowering.thinking import fit_thinking_to_tools, turn_off_in_foreign_loop
+from dragoman.lowering.tool_choice import fit_tool_choice, forced_call_in_words
 from dragoman.lowering.tools import lower_tools
 
 _NO_SETTINGS: Final = Settings()
@@ -37,7 +42,7 @@ def lower_model(
     """The model that is meant: the one named for this lowering, or the vendor's own."""
     if lowering.model is not None:
         return lowering.model
-    if origin is None or origin in rules.kin:
+    if origin is None or origin in rules.vendor_formats:
         return given
     lowering.step(a.WITHHOLD_MODEL, path if given else "", given or "")
     return None
@@ -55,33 +60,39 @@ def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRule
         lowering.withhold_each(conversation.extensions, "")
     if conversation.id or conversation.title or conversation.cwd or conversation.started:
         lowering.step(a.WITHHOLD_IDENTITY)
-    settings = conversation.settings or _NO_SETTINGS
-    fit = SettingsPass(settings, lowering, rules)
-    continues = fit.gate() if settings.needs() else False
+    edit = SettingsEdit(conversation.settings or _NO_SETTINGS, lowering, rules)
+    withhold_unsupported(edit)
     declared = conversation.tools or ()
     tools = lower_tools(declared, lowering, rules)
-    if (own or conversation.messages) and _is_own(conversation.messages, lowering):
-        messages = [as_it_came(message, lowering) for message in conversation.messages]
-    else:
-        history = HistoryPass(lowering, rules.history, continues, added_tools=[])
+    is_converted = not ((own or conversation.messages) and _is_own(conversation.messages, lowering))
+    if is_converted:
+        history = HistoryPass(
+            lowering, rules.history, rests_on_provider(edit.settings), added_tools=[]
+        )
         messages = history.whole(conversation.messages)
         if history.added_tools:
             tools = _with_added(tools, history.added_tools, lowering, rules)
-        if settings.thinking_budget:
-            fit.mind_open_loop(messages)
-    if settings.tool_choice or settings.parallel_calls is not None:
-        tools = fit.choose(declared, tools, own)
-    if not own:
-        if settings.tool_choice and (demand := fit.unforce()):
-            _add_system(messages, demand, rules)
-        fit.bound()
-    if (
-        settings.output_format
-        and settings.output_format.extensions.origin != lowering.target.origin
-    ):
-        fit.format(settings.output_format)
-        _instruct(messages, fit, lowering, rules)
-    return (messages, tools if tools or (own and conversation.tools == ()) else None, fit.settings)
+    else:
+        messages = [as_it_came(message, lowering) for message in conversation.messages]
+    if edit.settings.tool_choice or edit.settings.parallel_calls is not None:
+        tools = fit_tool_choice(edit, declared, tools, own)
+    if not own or is_redirected(conversation, lowering, rules):
+        _add_system(messages, forced_call_in_words(edit, tools), rules)
+        fit_settings(edit, has_tools=bool(tools))
+    if is_converted:
+        turn_off_in_foreign_loop(edit, messages)
+    output_format = edit.settings.output_format
+    if output_format and output_format.extensions.origin != lowering.target.origin:
+        _add_system(messages, fit_output_format(edit, output_format, messages), rules)
+    return (messages, tools if tools or (own and conversation.tools == ()) else None, edit.settings)
+
+
+def is_redirected(conversation: Conversation, lowering: Lowering, rules: ApiRules) -> bool:
+    """Whether the caller names a provider, or another model than the request was written for."""
+    if lowering.provider is not None:
+        return True
+    names_its_model = rules.names_model or conversation.model is not None
+    return names_its_model and lowering.model not in (None, conversation.model)
 
 
 def _is_own(messages: Sequence[Message], lowering: Lowering) -> bool:
@@ -115,21 +126,10 @@ def _with_added(
     return list({getattr(tool, "name", None) or id(tool): tool for tool in tools}.values())
 
 
-def _instruct(
-    messages: list[Message], fit: SettingsPass, lowering: Lowering, rules: ApiRules
-) -> None:
-    """Adds the system text that stands in for an output format, or that must go with one."""
-    if fit.instruction is None:
+def _add_system(messages: list[Message], text: str | None, rules: ApiRules) -> None:
+    """Adds an instruction: at the end where the target allows that, else before the first turn."""
+    if text is None:
         return
-    if fit.settings.output_format is not None:
-        said = [text_of(m.content) for m in messages if type(m) is not SystemMessage]
-        if any("json" in text.lower() for text in said):
-            return
-        lowering.step(a.SUPPLY_DEFAULT, fit.settings.places.of("output_format"), fit.instruction)
-    _add_system(messages, fit.instruction, rules)
-
-
-def _add_system(messages: list[Message], text: str, rules: ApiRules) -> None:
-    spoken = (i for i, message in enumerate(messages) if type(message) is not SystemMessage)
-    position = len(messages) if rules.history.has_late_system else next(spoken, len(messages))
+    turns = (i for i, message in enumerate(messages) if type(message) is not SystemMessage)
+    position = len(messages) if rules.history.has_late_system else next(turns, len(messages))
     messages.insert(position, SystemMessage((TextContent(text),)))

@@ -100,6 +100,8 @@ class Provider(_Row, frozen=True, repr_omit_defaults=True):
     """The levels of effort for a model whose own are not known."""
     thinking_field: Literal["reasoning_effort", "reasoning", "thinking"] = "reasoning_effort"
     """Where reasoning is switched: the effort alone, OpenRouter's object, or a `thinking.type`."""
+    json_schemas: bool = True
+    """Whether `response_format` may have a schema."""
     forced_calls_while_thinking: bool = True
     reasoning_field: str | None = None
     """The member of an assistant message in which it demands its reasoning back."""

@@ -23,8 +23,10 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.request import is_only_tools, lower_model, lower_request
+from dragoman.lowering.request import is_only_tools, is_redirected, lower_model, lower_request
 from dragoman.lowering.tools import lower_tools
+from dragoman.lowering.model_rules import rules_for_model
+from dragoman.models import ModelFacts, Provider, model_facts, provider_named
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
 from dragoman.providers.streaming import StreamCodec
@@ -48,10 +50,6 @@ class ApiCodec(Codec):
     """Lifts a request, a response, an error body, a bare list of messages or a lone message."""
 
     rules: ApiRules
-    model_rules: Sequence[tuple[str, ApiRules]] = ()
-    """Rules for the models whose names match a pattern. The first that matches holds."""
-    refused_settings: Sequence[tuple[str, tuple[str, ...]]] = ()
-    """Likewise, the settings that such models refuse."""
 
     replies: ReplyCodec
     stream_codec: StreamCodec | None = None
@@ -62,7 +60,7 @@ class ApiCodec(Codec):
     """Settings that span several members: the attribute, the keys that may hold it, its table."""
 
     def __init__(self) -> None:
-        self.rules_for = lru_cache(_MODELS_KEPT)(self._rules_for)
+        self._narrowed_rules = lru_cache(_MODELS_KEPT)(self.narrowed_rules)
 
     @abstractmethod
     def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
@@ -92,13 +90,15 @@ class ApiCodec(Codec):
     @abstractmethod
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]: ...
 
-    def _rules_for(self, model: str | None) -> ApiRules:
-        matching = (rules for pattern, rules in self.model_rules if re.search(pattern, model or ""))
-        rules = next(matching, self.rules)
-        for pattern, names in self.refused_settings:
-            if re.search(pattern, model or ""):
-                return replace(rules, refused_settings=names)
-        return rules
+    def rules_for(self, model: str | None, provider: str | None = None) -> ApiRules:
+        """The rules for a model. Without `provider`, its maker is taken to serve it."""
+        facts = model_facts(model, provider)
+        name = provider or facts.maker
+        return self._narrowed_rules(facts, None if name is None else provider_named(name))
+
+    def narrowed_rules(self, model: ModelFacts, provider: Provider | None) -> ApiRules:
+        """An API whose providers differ from one another overrides this."""
+        return rules_for_model(self.rules, model, provider)
 
     def lift(self, wire: Json, method: str | None = None) -> Value:
         return self.lift_parsed(as_json(wire))
@@ -186,7 +186,7 @@ class ApiCodec(Codec):
 
     def lower_fragment(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         """Wire messages to add to a history that is kept in this API's own form."""
-        rules = self.rules_for(lowering.model).history
+        rules = self.rules_for(lowering.model, lowering.provider).history
         history = HistoryPass(lowering, rules, continues=True, unfinished=True)
         history.has_spoken = True
         return self.lower_messages(history.whole(messages), lowering)
@@ -204,7 +204,7 @@ class ApiCodec(Codec):
         if model is None:
             given, origin = conversation.model, conversation.origin
             model = lower_model(given, origin, lowering, self.rules, "/model")
-        rules = self.rules_for(model)
+        rules = self.rules_for(model, lowering.provider)
         messages, tools, settings = lower_request(conversation, lowering, rules)
         wire: JsonDict = {}
         if model is not None and (rules.names_model or _NAMES_MODEL in layout):
@@ -219,9 +219,12 @@ class ApiCodec(Codec):
             if (part := getattr(settings, name)) is not None:
                 wire = with_extensions(spelling.lower(part), wire)
         if own:
-            return self.as_it_came(with_extensions(wire, conversation.extensions.fields), layout)
-        self.complete(wire, settings, lowering)
-        return wire
+            wire = with_extensions(wire, conversation.extensions.fields)
+        else:
+            self.complete(wire, settings, lowering, rules)
+        if not own or is_redirected(conversation, lowering, rules):
+            self.to_dialect(wire, settings, lowering, rules)
+        return self.as_it_came(wire, layout) if own else wire
 
     def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
         """One of this API's own requests, in its layout if that still fits."""
@@ -230,14 +233,17 @@ class ApiCodec(Codec):
             return wires[0] if _BARE_MESSAGE in layout and len(wires) == 1 else wires
         return wire
 
-    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
+    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
         """Adds to another API's request whatever one member needs beside it."""
 
-    def faults(self, conversation: Conversation, model: str | None = None) -> list[Fault]:
+    def to_dialect(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+        """Changes a finished request where its provider spells something its own way."""
+
+    def faults(self, conversation: Conversation, model: str | None = None, provider: str | None = None) -> list[Fault]:
         """Why this API would refuse the conversation as it stands. `model` overrides its own."""
         from dragoman.lowering.faults import request_faults
 
-        rules = self.rules_for(model or conversation.model).accepted
+        rules = self.rules_for(model or conversation.model, provider).accepted
         return list(request_faults(conversation, self.target, rules))
 
     def leading_system(self, messages: list[Message]) -> int:

@@ -12,7 +12,7 @@ from dragoman.lowering.target import Syntax
 from dragoman.wire.shape import Field, Shape, Spelling, Table, required
 from dragoman.wire.spellings import Either, Via, words
 
-KIN: Final = frozenset({"openai-chat", "openai-responses", "codex"})
+VENDOR_FORMATS: Final = frozenset({"openai-chat", "openai-responses", "codex"})
 TOOL_NAME: Final = Syntax("a-zA-Z0-9_-", 64)
 _FORMATS: Final = "date-time time date duration email hostname ipv4 ipv6 uuid"
 STRICT: Final = StrictSchemas(
@@ -20,16 +20,6 @@ STRICT: Final = StrictSchemas(
     refused=frozenset({"allOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas"}),
     formats=frozenset(_FORMATS.split()),
 )
-REFUSED_SETTINGS: Final = (
-    (r"^o(1|3-mini)", ("temperature", "top_p", "frequency_penalty", "presence_penalty")),
-    (
-        r"^(o[3-9]|gpt-5(-mini|-nano|-pro|-codex|-2|$))",
-        ("temperature", "top_p", "stop_sequences", "frequency_penalty", "presence_penalty"),
-    ),
-    (r"^gpt-6(\.3-astra|-luna)", ("stop_sequences",)),
-    (r"^(gpt-[34]|chatgpt-4)", ("effort", "show_thinking")),
-)
-"""For the models whose names match a pattern."""
 FORMAT: Final[Table] = {
     "name": Field("name", str),
     "description": Field("description", str),

@@ -12,6 +12,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
+from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers.anthropic import rules
 from dragoman.providers.anthropic.messages import MESSAGES
@@ -48,7 +49,7 @@ _OWN_KEYS: Final = frozenset(
 
 class Anthropic(ApiCodec):
     target = rules.TARGET
-    rules, model_rules = rules.RULES, rules.MODEL_RULES
+    rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     history_key = "messages"
     settings = SETTINGS
@@ -107,7 +108,7 @@ class Anthropic(ApiCodec):
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return list(map(_lower_tool, tools))
 
-    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
+    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
         """The switch for parallel calls lives inside a choice of tool that allows some."""
         if (choice := wire.get("tool_choice")) is not None:
             allows_none = choice.get("type") == s.NONE

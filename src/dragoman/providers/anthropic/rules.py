@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Final
 
 from msgspec.structs import replace
@@ -54,7 +55,7 @@ _FORMATS: Final = "date-time time date duration email hostname uri ipv4 ipv6 uui
 RULES: Final = ApiRules(
     _HISTORY,
     _ACCEPTED,
-    kin=frozenset({NAME, "claude-code"}),
+    vendor_formats=frozenset({NAME, "claude-code"}),
     tools=STRICT_TOOL,
     needs_schema=True,
     plain_root=True,
@@ -64,28 +65,15 @@ RULES: Final = ApiRules(
         recursive=False,
     ),
     default_max_tokens=4096,
+    unstreamed_max_tokens=21333,
     max_temperature=1,
     refuses_blank_stops=True,
     efforts=("low", "medium", "high", "xhigh", "max"),
-    min_thinking_budget=1024,
+    budgets=(1024, sys.maxsize),
+    thinking_is_a_mode=True,
+    thinking_has_switch=True,
     stop_reasons=frozenset({*StopReason, None} - {StopReason.CANCELLED, StopReason.ERROR}),
     needs_usage=True,
-)
-_OLDER: Final = replace(RULES, temperature_or_top_p=True)
-_ADAPTIVE: Final = replace(
-    RULES, refused_settings=("temperature", "top_p", "top_k"), takes_budgets=False
-)
-_THINKING: Final = replace(_ADAPTIVE, always_thinks=True)
-MODEL_RULES: Final = (
-    (
-        r"claude-((fable|mythos)-5-[1-9]|(opus|sonnet)-5-[5-9])\b",
-        replace(_THINKING, forces_calls=False),
-    ),
-    (r"claude-(fable|mythos)-5\b", _THINKING),
-    (r"claude-(opus-4-[7-9]|[a-z]+-[5-9])\b", _ADAPTIVE),
-    (r"claude-\w+-4-6\b", replace(_OLDER, efforts=("low", "medium", "high", "max"))),
-    (r"claude-opus-4-5\b", replace(_OLDER, efforts=("low", "medium", "high"))),
-    (r"claude-(opus-4-1|\w+-4-5)\b", replace(_OLDER, refused_settings=("effort",))),
 )
 TARGET: Final = Target(
     NAME, _RESULT | _SAID | _AS_IT_CAME | _SETTINGS, NAME, frozenset({ISSUER}), _HISTORY

@@ -30,7 +30,7 @@ _ONE_GROUP: Final = "one group"
 
 class Gemini(ApiCodec):
     target = rules.TARGET
-    rules, model_rules = rules.RULES, rules.MODEL_RULES
+    rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     history_key = "contents"
     settings = SETTINGS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Final
 
 from msgspec.structs import replace
@@ -47,20 +48,18 @@ _ACCEPTED: Final = replace(
 RULES: Final = ApiRules(
     HISTORY,
     _ACCEPTED,
-    kin=frozenset({NAME, "gemini-cli"}),
+    vendor_formats=frozenset({NAME, "gemini-cli"}),
     names_model=False,
     max_stop_sequences=5,
     efforts=("minimal", "low", "medium", "high"),
+    budgets=(1, sys.maxsize),
     effort_or_budget=True,
+    thinking_has_switch=True,
     stop_reasons=frozenset(
         {StopReason.COMPLETED, StopReason.TOOL_USE, StopReason.LENGTH, StopReason.REFUSAL}
         | {StopReason.ERROR, None}
     ),
     uncounted="cache_write_tokens",
-)
-MODEL_RULES: Final = (
-    (r"gemini-[12]\.", replace(RULES, efforts=())),
-    (r"gemini-([3-9]|\d\d)", replace(RULES, accepted=replace(_ACCEPTED, needs_signed_calls=True))),
 )
 TARGET: Final = Target(
     NAME,

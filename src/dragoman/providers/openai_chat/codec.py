@@ -13,11 +13,13 @@ from dragoman.ir.place import Place
 from dragoman.ir.settings import Settings, ToolChoice
 from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering.api_rules import SUPPLY_DEFAULT
+from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.providers import openai
 from dragoman.providers.codec import ApiCodec, messages_in
-from dragoman.providers.openai_chat import rules
+from dragoman.models import ModelFacts, Provider
+from dragoman.providers.openai_chat import dialects, rules
 from dragoman.providers.openai_chat.messages import lift_message, lower_messages
 from dragoman.providers.openai_chat.reply import REPLIES
 from dragoman.providers.openai_chat.rules import NAME
@@ -88,8 +90,7 @@ _SETTINGS: Final[Table] = {
 
 class Chat(ApiCodec):
     target = rules.TARGET
-    rules, model_rules = rules.RULES, rules.MODEL_RULES
-    refused_settings = openai.REFUSED_SETTINGS
+    rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     history_key = "messages"
     settings = Aliased(Shape(Settings, NAME, _SETTINGS), lambda key: _OLD_KEYS.get(key, key))
@@ -137,16 +138,23 @@ class Chat(ApiCodec):
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return list(map(_lower_tool, tools))
 
-    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering) -> None:
+    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
         """The other APIs' streams always tell their usage; this one's must be asked to."""
-        if settings.stream:
-            lowering.step(SUPPLY_DEFAULT, settings.places.of("stream"), "stream_options")
+        if settings.stream and (rules.provider is None or rules.provider.stream_options):
+            lowering.step(SUPPLY_DEFAULT, "", "stream_options")
             wire["stream_options"] = {"include_usage": True}
 
-    def faults(self, conversation: Conversation, model: str | None = None) -> list[Fault]:
+    def narrowed_rules(self, model: ModelFacts, provider: Provider | None) -> ApiRules:
+        return dialects.narrowed(self.rules, model, provider)
+
+    def to_dialect(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+        if rules.provider is not None:
+            dialects.respell(wire, settings, lowering, rules.provider)
+
+    def faults(self, conversation: Conversation, model: str | None = None, provider: str | None = None) -> list[Fault]:
         from dragoman.lowering.faults import Fault
 
-        return super().faults(conversation, model) + [
+        return super().faults(conversation, model, provider) + [
             Fault("malformed", "the list of calls is empty", f"{message.place.pointer}/tool_calls")
             for message in conversation.messages
             if message.extensions.get("tool_calls") == []

@@ -56,12 +56,10 @@ _HISTORY: Final = HistoryRules(
 )
 
 
-def _rules(**changes: object) -> ApiRules:
-    history = replace(_HISTORY, **changes)
-    return ApiRules(
-        history,
-        replace(history, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
-        openai.KIN,
+RULES: Final = ApiRules(
+        _HISTORY,
+        replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
+        openai.VENDOR_FORMATS,
         tools=STRICT_TOOL,
         plain_root=True,
         arrays_need_items=True,
@@ -76,11 +74,6 @@ def _rules(**changes: object) -> ApiRules:
     )
 
 
-RULES: Final = _rules()
-MODEL_RULES: Final = (
-    (r"^o1-(mini|preview)", _rules(user=0, has_system_role=False)),
-    (r"^(gpt-\d|o\d|chatgpt)(?!.*(audio|realtime))", _rules(user=_GIVEN & ~f.AUDIO)),
-)
 TARGET: Final = Target(
     NAME,
     _GIVEN | _SAID | _AS_IT_CAME | _SETTINGS,

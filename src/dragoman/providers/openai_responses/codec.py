@@ -73,7 +73,6 @@ _SETTINGS: Final[Table] = {
 class Responses(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
-    refused_settings = openai.REFUSED_SETTINGS
     replies, stream_codec = REPLIES, STREAMS
     history_key = "input"
     settings = Shape(Settings, NAME, _SETTINGS)

@@ -50,7 +50,7 @@ RULES: Final = ApiRules(
         result=_HISTORY.result | _STRUCTURED,
         needs_a_turn=False,
     ),
-    openai.KIN,
+    openai.VENDOR_FORMATS,
     tools=STRICT_TOOL | f.FREEFORM_CALL | f.TOOL_NAMESPACE,
     needs_schema=True,
     plain_root=True,

@@ -1,0 +1,53 @@
+"""Narrowing an API's rules to what one model accepts."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import features as f
+from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.target import HistoryRules
+from dragoman.models import ModelFacts, Provider
+
+SAMPLING: Final = ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty")
+
+_MEDIA: Final = {"image": f.IMAGE, "audio": f.AUDIO, "document": f.DOCUMENT}
+
+
+def rules_for_model(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> ApiRules:
+    """The rules, with each known fact in place of what the API allows in general."""
+    refused = (*rules.refused_settings, *model.refused_settings)
+    if model.sampling == "none":
+        refused += SAMPLING
+    if provider is not None:
+        refused += provider.refused_settings
+    efforts, budgets = rules.efforts, rules.budgets
+    if model.efforts is not None:
+        efforts = model.efforts
+        budgets = None if rules.budgets is None else model.budgets
+        if model.budgets is not None and budgets is None and not efforts:
+            # A server that offers such a model through effort alone derives the budget itself.
+            efforts = ("low", "medium", "high")
+    needs_signed_calls = model.signed_calls and rules.history.unsigned_call is not None
+    return replace(
+        rules,
+        history=_history_for(model, rules.history),
+        accepted=replace(
+            _history_for(model, rules.accepted), needs_signed_calls=needs_signed_calls
+        ),
+        model=model,
+        provider=provider,
+        refused_settings=refused,
+        efforts=efforts,
+        budgets=budgets,
+    )
+
+
+def _history_for(model: ModelFacts, history: HistoryRules) -> HistoryRules:
+    user = history.user
+    for kind in model.refused_media:
+        user &= ~_MEDIA[kind]
+    has_system_role = history.has_system_role and model.system_role
+    return replace(history, user=user, has_system_role=has_system_role)

@@ -1,0 +1,104 @@
+"""How the servers that copy Chat Completions depart from it. Their rows are in `models`."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import settings as s
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.settings import Settings
+from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.model_rules import rules_for_model
+from dragoman.lowering.rules import lossless
+from dragoman.lowering.target import HistoryRules, Syntax
+from dragoman.models import ModelFacts, Provider
+from dragoman.wire.spellings import as_blocks
+
+USE_DIALECT: Final = lossless("use-dialect", "A field is spelled as this provider wants it")
+
+_LIMIT_FIELDS: Final = ("max_completion_tokens", "max_tokens")
+
+
+def narrowed(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> ApiRules:
+    """Chat's rules for one model at one provider."""
+    if provider is not None:
+        rules = replace(
+            rules,
+            history=replace(
+                _enforced_by(provider, rules.history), has_late_system=provider.late_system
+            ),
+            accepted=_enforced_by(provider, rules.accepted),
+            tools=rules.tools if provider.strict_tools else 0,
+            efforts=provider.efforts,
+            json_schemas=provider.json_schemas,
+            thinking_has_switch=provider.thinking_field != "reasoning_effort",
+            # Only the maker's own endpoint has this limit; a router calls its other API.
+            reasons_with_tools=model.tools_with_effort or provider.name != model.maker,
+        )
+    return rules_for_model(rules, model, provider)
+
+
+def _enforced_by(provider: Provider, history: HistoryRules) -> HistoryRules:
+    history = replace(history, user_may_follow_result=provider.user_may_follow_result)
+    if (ids := provider.call_ids) is None:
+        return history
+    return replace(history, call_id=Syntax(ids.characters, ids.length, min_length=ids.length))
+
+
+def respell(wire: JsonDict, settings: Settings, lowering: Lowering, provider: Provider) -> None:
+    """Changes a finished request, in place, into the provider's dialect."""
+    for field in _LIMIT_FIELDS:
+        if field in wire and field not in provider.limit_fields:
+            lowering.step(USE_DIALECT, "", provider.limit_fields[0])
+            wire.setdefault(provider.limit_fields[0], wire.pop(field))
+    _respell_thinking(wire, settings, lowering, provider)
+    messages = wire["messages"]
+    if not provider.developer_role:
+        _developer_to_system(messages, lowering)
+    if not provider.late_system:
+        _join_opening_system_text(messages, lowering)
+    flag = provider.prefill_flag
+    if flag and messages and _role(messages[-1]) == "assistant" and flag not in messages[-1]:
+        lowering.step(USE_DIALECT, "", flag)
+        messages[-1] = messages[-1] | {flag: True}
+
+
+def _role(message: Json) -> Json:
+    return message.get("role") if type(message) is dict else None
+
+
+def _respell_thinking(
+    wire: JsonDict, settings: Settings, lowering: Lowering, provider: Provider
+) -> None:
+    field, is_off = provider.thinking_field, settings.thinking_budget == s.NO_THINKING
+    if field == "reasoning_effort" or field in wire or not (is_off or settings.effort):
+        return
+    lowering.step(USE_DIALECT, "", field)
+    if field == "thinking":
+        wire["thinking"] = {"type": "disabled" if is_off else "enabled"}
+    else:
+        wire["reasoning"] = {"effort": wire.pop("reasoning_effort", s.NO_EFFORT)}
+
+
+def _developer_to_system(messages: list[Json], lowering: Lowering) -> None:
+    for index, message in enumerate(messages):
+        if _role(message) == "developer":
+            lowering.step(USE_DIALECT, "", "system for developer")
+            messages[index] = message | {"role": "system"}
+
+
+def _join_opening_system_text(messages: list[Json], lowering: Lowering) -> None:
+    """Many chat templates take one system message, whose content is one string."""
+    opening = list(takewhile(lambda message: _role(message) == "system", messages))
+    contents = [as_blocks(message.get("content")) for message in opening]
+    if not all(type(content) is list for content in contents):
+        return
+    parts = [part for content in contents for part in content]
+    texts = [part.get("text") if type(part) is dict else None for part in parts]
+    if len(texts) > 1 and all(type(text) is str for text in texts):
+        lowering.step(USE_DIALECT, "", "one system message")
+        messages[: len(opening)] = [{"role": "system", "content": "\n\n".join(map(str, texts))}]
