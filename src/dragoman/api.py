@@ -117,7 +117,9 @@ def convert(
     return Converted(output, lowering.report, lowering.renames)
 
 
-def check(format: str, request: Json, *, model: str | None = None, provider: str | None = None) -> list[Fault]:
+def check(
+    format: str, request: Json, *, model: str | None = None, provider: str | None = None
+) -> list[Fault]:
     """Why the API would refuse this history; nothing if it would not.
 
     `request` is anything that `lift` takes, or a conversation. Some rules depend on the `model`.

@@ -108,13 +108,14 @@ def convert_stream(
     target: str,
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
+    provider: str | None = None,
     restore: Renames | None = None,
 ) -> ConvertedStream:
     """The target's events, each as soon as the source has told enough for it.
 
     A source that breaks off gives all that arrived, and then the target's error event.
     """
-    return ConvertedStream(_relay(source, target, policy, model, restore), chunks)
+    return ConvertedStream(_relay(source, target, policy, model, provider, restore), chunks)
 
 
 def convert_stream_async(
@@ -124,16 +125,22 @@ def convert_stream_async(
     target: str,
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
+    provider: str | None = None,
     restore: Renames | None = None,
 ) -> AsyncConvertedStream:
-    return AsyncConvertedStream(_relay(source, target, policy, model, restore), chunks)
+    return AsyncConvertedStream(_relay(source, target, policy, model, provider, restore), chunks)
 
 
 def _relay(
-    source: str, target: str, policy: DegradePolicy, model: str | None, restore: Renames | None
+    source: str,
+    target: str,
+    policy: DegradePolicy,
+    model: str | None,
+    provider: str | None,
+    restore: Renames | None,
 ) -> Relay:
     codec = api_codec(target)
-    lowering = Lowering(codec.target, policy, None, model, False, restore)
+    lowering = Lowering(codec.target, policy, None, model, False, restore, provider)
     return relay_between(api_codec(source), codec, lowering)
 
 

@@ -23,6 +23,7 @@ from dragoman.ir import json
 from dragoman.lowering.lowering import DEFAULT_POLICY
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
+from dragoman.models import provider_named
 
 _IN_FLIGHT: Final = 2048
 
@@ -62,6 +63,7 @@ def convert_files(
     source: str | None = None,
     policy: DegradePolicy = DEFAULT_POLICY,
     model: str | None = None,
+    provider: str | None = None,
     redact: bool | None = None,
     redact_patterns: Sequence[str] = (),
     overwrite: bool = False,
@@ -76,7 +78,9 @@ def convert_files(
     suffix, root = codec_for(target).suffix, os.path.abspath(output)
     if source is not None:
         codec_for(source)
-    options = Options(target, source, policy, model, redact, tuple(redact_patterns))
+    if provider is not None:
+        provider_named(provider)
+    options = Options(target, source, policy, model, redact, tuple(redact_patterns), provider)
     jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs), root, suffix)
     make_private_folder(Path(root))
     ledger, batch = Ledger(root, options.fingerprint()), Batch(len(jobs))

@@ -42,12 +42,14 @@ class Options(Frozen, frozen=True):
     model: str | None
     redact: bool | None
     redact_patterns: tuple[str, ...]
+    provider: str | None = None
 
     def fingerprint(self) -> str:
         policy = (self.policy.limit, sorted(self.policy.named))
         patterns = [each.pattern for each in user_patterns(self.redact_patterns)]
         masking = (self.redact, patterns)
-        facts = (dragoman.__version__, self.target, self.source, policy, self.model, masking)
+        model = (self.model, self.provider)
+        facts = (dragoman.__version__, self.target, self.source, policy, model, masking)
         return json.encode_text(facts)
 
 
@@ -80,7 +82,9 @@ def attempt(job: Job, options: Options) -> Outcome:
 
 def _convert(job: Job, options: Options) -> Outcome:
     codec = codec_for(options.target)
-    lowering = Lowering(codec.target, options.policy, model=options.model)
+    lowering = Lowering(
+        codec.target, options.policy, model=options.model, provider=options.provider
+    )
     with Source.open(job.input) as source:
         if job.is_aside and not _is_recognised(source):
             return job.outcome("ignored")

@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="overwrite files that exist")
     parser.add_argument("--report", metavar="FILE", help="write every step there, as JSON")
     parser.add_argument("--model", metavar="NAME", help="the model to name in the output")
+    parser.add_argument("--provider", metavar="NAME", help="who serves it; default: its maker")
     parser.add_argument(
         "--redact", action=BooleanOptionalAction, help="mask secrets; default: in markdown and html"
     )
@@ -55,7 +56,9 @@ def run(arguments: Namespace) -> int:
 
 def _convert_one(name: str, arguments: Namespace) -> int:
     codec = codec_for(arguments.target)
-    lowering = Lowering(codec.target, policy_from(arguments), model=arguments.model)
+    lowering = Lowering(
+        codec.target, policy_from(arguments), model=arguments.model, provider=arguments.provider
+    )
     with Source.piped(sys.stdin.buffer) if name == "-" else Source.open(name) as source:
         for path in filter(None, (arguments.output, arguments.report)):
             check_destination(path, source.path, force=arguments.force)

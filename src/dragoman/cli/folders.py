@@ -34,6 +34,7 @@ def convert(arguments: Namespace) -> Batch:
             source=arguments.source,
             policy=policy_from(arguments),
             model=arguments.model,
+            provider=arguments.provider,
             redact=arguments.redact,
             redact_patterns=arguments.redact_patterns,
             overwrite=arguments.force,

@@ -7,7 +7,7 @@ from typing import Final, TypeAlias
 
 from msgspec.structs import replace
 
-from dragoman.ir.content import TextContent, text_of
+from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import (
     Conversation,
     Message,
@@ -25,7 +25,7 @@ from dragoman.lowering.output_format import fit_output_format
 from dragoman.lowering.settings import fit_settings, withhold_unsupported
 from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.lowering.state import rests_on_provider
-from dragoman.lowering.thinking import fit_thinking_to_tools, turn_off_in_foreign_loop
+from dragoman.lowering.thinking import turn_off_in_foreign_loop
 from dragoman.lowering.tool_choice import fit_tool_choice, forced_call_in_words
 from dragoman.lowering.tools import lower_tools
 

@@ -53,7 +53,7 @@ _HISTORY: Final = HistoryRules(
 _SAMPLING: Final = ApiRules(
     _HISTORY,
     _HISTORY,
-    kin=frozenset(),
+    vendor_formats=frozenset(),
     tools=~(f.FREEFORM_CALL | f.TOOL_NAMESPACE | STRICT_TOOL),
     needs_schema=True,
     default_max_tokens=4096,

@@ -8,7 +8,12 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering.model_rules import SAMPLING
 from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.lowering.state import without_foreign_state
-from dragoman.lowering.thinking import asks_for_thinking, fit_thinking, fit_thinking_to_tools, will_think
+from dragoman.lowering.thinking import (
+    asks_for_thinking,
+    fit_thinking,
+    fit_thinking_to_tools,
+    will_think,
+)
 
 
 def withhold_unsupported(edit: SettingsEdit) -> None:

@@ -34,6 +34,7 @@ class Syntax(Frozen, frozen=True, cache_hash=True):
     max_length: int
     first_characters: str | None = None
     accepted: Syntax | None = None
+    min_length: int = 1
 
 
 class MediaLimit(Frozen, frozen=True):
@@ -62,6 +63,8 @@ class HistoryRules(Frozen, frozen=True):
     needs_a_turn: bool = False
     """Whether a history of only system text is refused."""
     user_speaks_first: bool = False
+    user_may_follow_result: bool = True
+    """Whether a user's message may come right after a result, with no reply between."""
     needs_ids: bool = True
     unique_ids: bool = True
     """Whether an id may not be used again even in a later turn."""

@@ -45,7 +45,7 @@ def will_think(settings: Settings, model: ModelFacts) -> bool:
 
 def fit_thinking(edit: SettingsEdit) -> None:
     settings, rules = edit.settings, edit.rules
-    if settings.effort is settings.thinking_budget is settings.show_thinking is None:
+    if (settings.effort, settings.thinking_budget, settings.show_thinking) == (None, None, None):
         return
     if settings.effort is not None and settings.effort not in s.EFFORTS:
         edit.withhold("effort")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
@@ -23,9 +22,9 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.model_rules import rules_for_model
 from dragoman.lowering.request import is_only_tools, is_redirected, lower_model, lower_request
 from dragoman.lowering.tools import lower_tools
-from dragoman.lowering.model_rules import rules_for_model
 from dragoman.models import ModelFacts, Provider, model_facts, provider_named
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
@@ -233,13 +232,19 @@ class ApiCodec(Codec):
             return wires[0] if _BARE_MESSAGE in layout and len(wires) == 1 else wires
         return wire
 
-    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+    def complete(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
         """Adds to another API's request whatever one member needs beside it."""
 
-    def to_dialect(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+    def to_dialect(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
         """Changes a finished request where its provider spells something its own way."""
 
-    def faults(self, conversation: Conversation, model: str | None = None, provider: str | None = None) -> list[Fault]:
+    def faults(
+        self, conversation: Conversation, model: str | None = None, provider: str | None = None
+    ) -> list[Fault]:
         """Why this API would refuse the conversation as it stands. `model` overrides its own."""
         from dragoman.lowering.faults import request_faults
 

@@ -108,7 +108,9 @@ class Anthropic(ApiCodec):
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return list(map(_lower_tool, tools))
 
-    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+    def complete(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
         """The switch for parallel calls lives inside a choice of tool that allows some."""
         if (choice := wire.get("tool_choice")) is not None:
             allows_none = choice.get("type") == s.NONE

@@ -12,13 +12,12 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.settings import Settings, ToolChoice
 from dragoman.ir.tool import Tool, ToolDefinition
-from dragoman.lowering.api_rules import SUPPLY_DEFAULT
-from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.models import ModelFacts, Provider
 from dragoman.providers import openai
 from dragoman.providers.codec import ApiCodec, messages_in
-from dragoman.models import ModelFacts, Provider
 from dragoman.providers.openai_chat import dialects, rules
 from dragoman.providers.openai_chat.messages import lift_message, lower_messages
 from dragoman.providers.openai_chat.reply import REPLIES
@@ -138,7 +137,9 @@ class Chat(ApiCodec):
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return list(map(_lower_tool, tools))
 
-    def complete(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+    def complete(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
         """The other APIs' streams always tell their usage; this one's must be asked to."""
         if settings.stream and (rules.provider is None or rules.provider.stream_options):
             lowering.step(SUPPLY_DEFAULT, "", "stream_options")
@@ -147,11 +148,15 @@ class Chat(ApiCodec):
     def narrowed_rules(self, model: ModelFacts, provider: Provider | None) -> ApiRules:
         return dialects.narrowed(self.rules, model, provider)
 
-    def to_dialect(self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules) -> None:
+    def to_dialect(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
         if rules.provider is not None:
             dialects.respell(wire, settings, lowering, rules.provider)
 
-    def faults(self, conversation: Conversation, model: str | None = None, provider: str | None = None) -> list[Fault]:
+    def faults(
+        self, conversation: Conversation, model: str | None = None, provider: str | None = None
+    ) -> list[Fault]:
         from dragoman.lowering.faults import Fault
 
         return super().faults(conversation, model, provider) + [

@@ -57,21 +57,21 @@ _HISTORY: Final = HistoryRules(
 
 
 RULES: Final = ApiRules(
-        _HISTORY,
-        replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
-        openai.VENDOR_FORMATS,
-        tools=STRICT_TOOL,
-        plain_root=True,
-        arrays_need_items=True,
-        strict=openai.STRICT,
-        names_formats=True,
-        json_must_be_asked_for=True,
-        max_stop_sequences=4,
-        efforts=s.EFFORTS,
-        stop_reasons=frozenset(
-            {StopReason.COMPLETED, StopReason.TOOL_USE, StopReason.LENGTH, StopReason.REFUSAL}
-        ),
-    )
+    _HISTORY,
+    replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
+    openai.VENDOR_FORMATS,
+    tools=STRICT_TOOL,
+    plain_root=True,
+    arrays_need_items=True,
+    strict=openai.STRICT,
+    names_formats=True,
+    json_must_be_asked_for=True,
+    max_stop_sequences=4,
+    efforts=s.EFFORTS,
+    stop_reasons=frozenset(
+        {StopReason.COMPLETED, StopReason.TOOL_USE, StopReason.LENGTH, StopReason.REFUSAL}
+    ),
+)
 
 
 TARGET: Final = Target(
