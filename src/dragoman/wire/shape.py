@@ -4,7 +4,20 @@ One rule makes every table lossless: a member leaves the wire only if it has the
 Unknown keys, nulls and wrong types stay in `Extensions`, and a bad required member makes `lift`
 give None, for the caller to keep the object whole.
 
-A table is compiled to two plain functions on first use, since walking it is slower.
+A table is compiled to two plain functions on first use, since walking it for every object is
+slower. For `{"type": "text", "text": required("text", str)}`, the lifting function is in short:
+
+    def convert(wire):
+        if wire["type"] != "text" or type(wire["text"]) is not str:
+            return None
+        if len(wire) == 2:
+            return TextContent(wire["text"])
+        rest = wire.copy()
+        del rest["type"], rest["text"]
+        return TextContent(wire["text"], extensions=Extensions(origin, rest))
+
+Where the wire has several ways to write one value, the value's `extensions.layout` notes which
+came, as a short hint such as `"no role"`, so that lowering writes the same way again.
 """
 
 from __future__ import annotations
@@ -93,7 +106,7 @@ class Shape(Generic[V]):
 
     def lift_or(self, otherwise: Callable[..., V | None]) -> Callable[..., V | None]:
         """A `lift` that leaves to `otherwise` each object of which it would not model all."""
-        return _LiftCompiler(self).compile(otherwise)
+        return _LiftCompiler(self, otherwise).compile()
 
     @cached_property
     def lower(self) -> Callable[[V], Json]:
@@ -182,6 +195,10 @@ def _is_required(entry: _Entry) -> bool:
     return entry.required if isinstance(entry, Field) else not isinstance(entry, Usual)
 
 
+def _is_required_member(entry: _Entry) -> bool:
+    return _is_required(entry) and not isinstance(entry, Mapping)
+
+
 def _indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
@@ -192,31 +209,51 @@ class _LiftCompiler(_Compiler):
     The code for the object in the variable `x` leaves what it did not take in `x_rest`.
     """
 
-    def compile(self, otherwise: Callable[..., Any] | None = None) -> Callable[..., Any]:
-        shape = self.shape
-        usual = () if shape.hint is None else (shape.hint,)
-        plain = Extensions(shape.origin, {}, usual) if usual or shape.marked else NO_EXTENSIONS
+    def __init__(self, shape: Shape[Any], otherwise: Callable[..., Any] | None = None) -> None:
+        super().__init__(shape)
         self.arguments = {name: self.bind(value) for name, value in shape.fixed.items()}
-        taking, is_spent, rest = self.take(shape.table, "wire")
+        self.takes_place = "place" in self.defaults
+        self.keeps_rest = otherwise is None
+        self.notes_layout = False
+        self.give_up = "return None"
+        """The statement for an object that this shape does not fit."""
+        if otherwise is not None:
+            arguments = "wire, place" if self.takes_place else "wire"
+            self.give_up = f"return {self.bind(otherwise)}({arguments})"
+
+    def compile(self) -> Callable[..., Any]:
+        shape = self.shape
+        hints = () if shape.hint is None else (shape.hint,)
+        taking, nothing_is_left, collecting_rest = self.take(shape.table, "wire")
         if "places" in self.defaults:
             self.arguments["places"] = self.bind(Places(dict(_pointers(shape.table))))
-        if placed := "place" in self.defaults:
+        if self.takes_place:
             self.arguments["place"] = "place"
-        build = f"return {self.bind(shape.kind)}({self.argument_list()}extensions="
-        layout = repr(usual)
-        if "try:" not in taking:
-            self.lines.append("if type(wire) is not dict: return None")
-        if any("layout +=" in line for line in taking):
+        # Reading a required member already fails for anything but an object.
+        if not any(map(_is_required_member, shape.table.values())):
+            self.lines.append(f"if type(wire) is not dict: {self.give_up}")
+        layout = repr(hints)
+        if self.notes_layout:
             self.lines.append(f"layout = usual = {layout}")
-            is_spent, layout = f"{is_spent} and layout is usual", "layout"
-        self.lines += [*taking, f"if {is_spent}: {build}{self.bind(plain)})"]
-        if otherwise is None:
+            nothing_is_left, layout = f"{nothing_is_left} and layout is usual", "layout"
+        plain = Extensions(shape.origin, {}, hints) if hints or shape.marked else NO_EXTENSIONS
+        self.lines += [*taking, f"if {nothing_is_left}: {self.returning(self.bind(plain))}"]
+        if self.keeps_rest:
             extensions = f"{self.bind(Extensions)}({shape.origin!r}, wire_rest, {layout})"
-            self.lines += [*rest, f"{build}{extensions})"]
+            self.lines += [*collecting_rest, self.returning(extensions)]
         else:
-            leave = f"return {self.bind(otherwise)}(wire{', place' if placed else ''})"
-            self.lines = [line.replace("return None", leave) for line in self.lines] + [leave]
-        return self.function(f"wire, place={self.absent('place')[0]}" if placed else "wire")
+            self.lines.append(self.give_up)
+        no_place, _ = self.absent("place")
+        return self.function(f"wire, place={no_place}" if self.takes_place else "wire")
+
+    def returning(self, extensions: str) -> str:
+        """The statement that builds the value from all that was taken."""
+        return f"return {self.bind(self.shape.kind)}({self.argument_list()}extensions={extensions})"
+
+    def noting(self, hint: str) -> str:
+        """The statement that adds the hint that an expression gives to the value's layout."""
+        self.notes_layout = True
+        return f"layout += ({hint},)"
 
     def argument_list(self) -> str:
         """Leading attributes go by position, since each keyword is searched for among them all."""
@@ -239,33 +276,33 @@ class _LiftCompiler(_Compiler):
                 rest += [f"elif {name}: {remove}"]
             elif isinstance(entry, str | bool):
                 differs = "!=" if isinstance(entry, str) else "is not"
-                reads.insert(0, f"if {wire}[{key!r}] {differs} {entry!r}: return None")
+                reads.insert(0, f"if {wire}[{key!r}] {differs} {entry!r}: {self.give_up}")
             elif _is_required(entry):
                 reads.append(f"{name} = {wire}[{key!r}]")
-                lines += [f"if not ({self.fits(entry, name, name)}): return None"]
+                lines += [f"if not ({self.fits(entry, name, name)}): {self.give_up}"]
             else:
                 fits = self.fits(entry, f"({name} := {wire}[{key!r}])", name)
                 lines += [f"if {key!r} in {wire} and {fits}: {wire}_count += 1", "else:"]
                 lines += _indented(self.missing(entry, key, name))
                 rest.append(f"if {self.was_taken(entry, key, name)}: {remove}")
-            if _is_required(entry) and not isinstance(entry, Mapping):
+            if _is_required_member(entry):
                 rest.append(remove)
                 certain += 1
             lines += self.note_synonym(entry, f"{wire}[{key!r}]", key, name)
         if reads:
-            reads = ["try:", *_indented(reads), "except (KeyError, TypeError): return None"]
+            reads = ["try:", *_indented(reads), f"except (KeyError, TypeError): {self.give_up}"]
         if certain == len(table):
             return reads + lines, f"len({wire}) == {certain}", rest
         return [*reads, f"{wire}_count = {certain}", *lines], f"len({wire}) == {wire}_count", rest
 
     def take_table(self, table: Table, wire: str, key: str, name: str) -> list[str]:
-        taking, is_spent, rest = self.take(table, name)
-        spent = f"if {is_spent}: {name}_rest = None; {wire}_count += 1"
+        taking, nothing_is_left, rest = self.take(table, name)
+        spent = f"if {nothing_is_left}: {name}_rest = None; {wire}_count += 1"
         return [
             f"if {key!r} in {wire} and type({name} := {wire}[{key!r}]) is dict and {name}:",
             *_indented([*taking, spent, "else:", *_indented(rest)]),
             "else:",
-            *_indented(["return None"] if _is_required(table) else self.missing(table, key, name)),
+            *_indented([self.give_up] if _is_required(table) else self.missing(table, key, name)),
         ]
 
     def missing(self, entry: _Entry, key: str, name: str) -> list[str]:
@@ -275,7 +312,9 @@ class _LiftCompiler(_Compiler):
             inner = [self.missing(each, k, f"{name}_{position}") for position, (k, each) in members]
             return [f"{name} = {name}_rest = None", *[line for lines in inner for line in lines]]
         absent, is_real = self.absent(entry.name) if isinstance(entry, Field) else ("None", True)
-        return [f"{name} = {absent}", *([f"layout += ({f'no {key}'!r},)"] if is_real else [])]
+        if is_real:  # Then the value alone cannot show that the member was absent.
+            return [f"{name} = {absent}", self.noting(repr(f"no {key}"))]
+        return [f"{name} = {absent}"]
 
     def was_taken(self, entry: Field | Usual, key: str, name: str) -> str:
         absent, is_real = self.absent(entry.name) if isinstance(entry, Field) else ("None", True)
@@ -285,7 +324,8 @@ class _LiftCompiler(_Compiler):
         if not (isinstance(entry, Field) and entry.synonyms):
             return []
         is_other = f"{name} is not None and {self.bind(entry.kind)}.lower({name}) != {word}"
-        return [f"if {is_other}: layout += ({f'{key}='!r} + str({word}),)"]
+        hint = f"{f'{key}='!r} + str({word})"
+        return [f"if {is_other}: {self.noting(hint)}"]
 
     def fits(self, entry: Field | Usual, read: str, name: str) -> str:
         """The test of the member that `read` gives, which leaves its lifted value in `name`."""
