@@ -16,6 +16,7 @@ TOOL_VARIABLES = (
     "CLAUDE",
     "CODEX",
     "GEMINI",
+    "SANDBOX",
     "OPENCODE",
     "PI_",
     "XDG_",

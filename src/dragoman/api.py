@@ -177,10 +177,13 @@ def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
 
 
 def _replayed(transcript: Transcript, codec: Codec, lowering: Lowering) -> Value:
+    from dragoman.agents.adapter import with_restriction
     from dragoman.agents.codec import TranscriptCodec
 
     reader = codec_for(transcript.format)
     if not isinstance(reader, TranscriptCodec):
         raise InputError(f"{transcript.format} is not a transcript format")
     replay = reader.replay(transcript, lowering)
+    if codec.target.history is not None and not isinstance(codec, TranscriptCodec):
+        replay = with_restriction(replay, lowering)
     return replay if codec.streams else replay.collected()

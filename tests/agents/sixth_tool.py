@@ -19,7 +19,7 @@ from dragoman.providers.anthropic.messages import Messages
 
 NAME = "sixth"
 MESSAGES = Messages(NAME)
-TOOLSET = Toolset("Sixth", "SIXTH.md", frozenset(), lambda *_: None, lambda *_: None)
+TOOLSET = Toolset("Sixth", "SIXTH.md")
 CALLS = f.TOOL_USE | f.OBJECT_ARGUMENTS | f.FAILURE_FLAG
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import dragoman
-from dragoman.agents.toolset import Shell, WriteFile
+from dragoman.agents.actions import Shell, WriteFile
 from dragoman.checking.check import check
 from dragoman.wire.source import Source
 from dragoman.wire.zstd import packed

@@ -9,7 +9,6 @@ import dragoman
 from dragoman.agents.destination import Destination
 from dragoman.agents.opencode.codec import CODEC
 from dragoman.agents.replay import NOTE_MARK
-from dragoman.agents.toolset import EditFile, ReadFile, Shell, WriteFile
 from dragoman.checking.check import check
 from dragoman.errors import InputError
 from dragoman.ir.content import (
@@ -376,26 +375,6 @@ def test_a_conversion_names_only_the_model_that_it_is_given(model, written, is_o
 def test_a_conversation_without_a_title_is_named_by_its_first_prompt():
     done = dragoman.convert(recording("claude-code", "tools").path, target="opencode")
     assert json.loads(done.data)["info"]["title"] == "Round the cart total to cents."
-
-
-@pytest.mark.parametrize(
-    "action",
-    [Shell("ls", "List"), ReadFile("/a"), WriteFile("/a", "x"), EditFile("/a", "x", "y", True)],
-)
-def test_an_action_survives_as_a_call(action):
-    assert CODEC.toolset.action_of(CODEC.toolset.call_for(action, "id"), "/") == action
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments"),
-    [
-        ("bash", {"command": "ls", "workdir": "/elsewhere"}),
-        ("read", {"filePath": "/a", "offset": 5}),
-        ("edit", {"filePath": "/a", "oldString": "", "newString": "x"}),
-    ],
-)
-def test_a_call_that_means_more_is_no_action(name, arguments):
-    assert CODEC.toolset.action_of(ToolUseContent("id", name, arguments), "/old") is None
 
 
 def test_only_files_in_the_shared_output_folder_are_reached(home):

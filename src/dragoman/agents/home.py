@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from dragoman.agents.destination import Destination
+from dragoman.errors import UsageError
 from dragoman.files import make_private_folder, write_whole
 from dragoman.ir.extensions import Frozen
 from dragoman.wire.source import Source
@@ -64,6 +65,19 @@ class SessionStore(ABC):
 
     def side_folder(self, stored: SessionRef) -> Path | None:
         return None
+
+    def side_path(self, stored: SessionRef, name: str) -> Path | None:
+        """Where the file that `side_files` calls `name` belongs."""
+        folder = self.side_folder(stored)
+        return None if folder is None else folder / name
+
+    def with_profile(self, name: str) -> SessionStore:
+        """The store as the tool sees it when it is started with a named set of settings."""
+        raise UsageError(f"{self.tool} has no profiles")
+
+    def can_resume(self, stored: SessionRef) -> bool:
+        """Whether the tool, as it is now set up, would take this conversation."""
+        return self.exists(stored)
 
     def configured(self, destination: Destination) -> Destination:
         """The destination with the provider and model that the user's settings demand."""

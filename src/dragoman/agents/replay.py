@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
-from typing import Any, Final, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
+from msgspec import field
 from msgspec.structs import replace
 
 from dragoman.agents import rules as r
+from dragoman.agents.note import NOTE_MARK as NOTE_MARK
+from dragoman.agents.state import SessionState
 from dragoman.agents.toolset import Toolset
 from dragoman.ir import json
 from dragoman.ir.content import TextContent, ToolResult
@@ -21,9 +24,6 @@ from dragoman.lowering.policy import DegradePolicy, FieldNotRepresentable
 from dragoman.lowering.state import without_foreign_state
 from dragoman.lowering.surrogates import well_formed
 from dragoman.lowering.target import Target
-
-NOTE_MARK: Final = "[dragoman] This conversation was carried over"
-"""Opens the note that a conversion adds. A reader withholds it, so notes never pile up."""
 
 Voice: TypeAlias = Literal["person", "summary", "notice", "context"]
 """Who says a text on the user's side. The tool injects `context` afresh, so it never crosses."""
@@ -43,6 +43,7 @@ class Replay(Value, frozen=True):
     messages: Iterator[Message]
     toolset: Toolset | None = None
     compactions: int = 0
+    state: SessionState = field(default_factory=SessionState)
 
     def collected(self) -> Conversation:
         return replace(self.head, messages=tuple(self.messages))

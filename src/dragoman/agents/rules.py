@@ -27,3 +27,15 @@ CUT_TO_FIT = flagged("cut-to-fit", "Older messages are left out; the archive has
 KEEP_FOR_RETURN = flagged(
     "keep-for-return", "What the target has no place for stays in the archive, for the return"
 )
+RENAME_CLASHING_TOOL = flagged(
+    "rename-clashing-tool", "A call is renamed, since another tool of the target has its name"
+)
+RESPELL_MCP_TOOL = lossless("respell-mcp-tool", "An MCP tool's name takes the target's spelling")
+NAME_FOLDER = lossless("name-folder", "A command names the folder that it ran in")
+TELL_MOVE = lossless("tell-move", "The model is told that the conversation's folder has moved")
+TELL_RESTRICTION = flagged(
+    "tell-restriction", "The model is told to change nothing, but the target does not enforce that"
+)
+KEEP_DROPPED_TURN = lossless(
+    "keep-dropped-turn", "A last turn that the agent dropped crosses, since its calls had run"
+)

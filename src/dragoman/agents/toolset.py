@@ -1,95 +1,270 @@
-"""What calls do, apart from how one agent names and spells them."""
+"""An agent's tools as a table, which serves both to read a call and to write one.
+
+A row gives a tool's name, the action that it performs, and its arguments as they look in a call,
+with the name of the action's field in place of each value:
+
+    ToolRow("edit", EditFile, {"path": "path", "edits": [{"oldText": "old", "newText": "new"}]})
+
+A call is read as an action, and an action written as a call, only if the meaning is exactly the
+same. So a call with an argument that the row does not name, or with two edits, is no action.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeAlias
+import ntpath
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Final, TypeAlias
 
+from msgspec import Struct, ValidationError, convert, to_builtins
+from msgspec.structs import fields as fields_of
+from msgspec.structs import replace
+
+from dragoman.agents.actions import (
+    Action,
+    Shell,
+    ShellLanguage,
+    absolute,
+    is_same_folder,
+    is_windows_folder,
+)
+from dragoman.agents.todos import TodoTool
+from dragoman.ir import json
 from dragoman.ir.content import ToolUseContent
 from dragoman.ir.extensions import Frozen
-from dragoman.ir.json import Json
+from dragoman.ir.json import Json, JsonDict
+
+Template: TypeAlias = "str | list[Template] | dict[str, Template]"
+"""A call's JSON, with the name of an action's field in place of each value."""
+
+_SHELL_PROGRAMS: Final[dict[str, ShellLanguage]] = {
+    "bash": "bash",
+    "sh": "bash",
+    "zsh": "bash",
+    "powershell": "powershell",
+    "pwsh": "powershell",
+}
+_BACKGROUND_JOB: Final = re.compile(r"(?<![&>|])&(?![&>])")
 
 
-class Shell(Frozen, frozen=True):
-    """Run a command in the conversation's folder, and wait for it."""
+class ToolRow(Struct, frozen=True, dict=True):
+    """How one tool, or one mode of it, spells an action."""
 
-    command: str
-    description: str | None = None
+    name: str
+    action: type[Action]
+    arguments: dict[str, Template]
+    mode: JsonDict = {}
+    """The arguments that choose this action, in a tool that has several."""
+    advice: tuple[str, ...] = ()
+    """Arguments that do not change what the call does, such as a timeout. They are left behind."""
+    required: JsonDict = {}
+    """Advice that the tool demands, with the value to write if the action has none."""
+    assumed: JsonDict = {}
+    """Arguments that may be present only with this value, such as `"background": False`."""
+    shell: ShellLanguage | None = "bash"
+    """The language of a command. None is the system's own: PowerShell on Windows, else Bash."""
+
+    @cached_property
+    def argument_for(self) -> dict[str, str]:
+        """For each field of the action that the tool can express, the argument that holds it."""
+        return {field: key for key, part in self.arguments.items() for field in _fields_in(part)}
+
+    @cached_property
+    def known_arguments(self) -> frozenset[str]:
+        return frozenset({*self.arguments, *self.mode, *self.advice, *self.required, *self.assumed})
+
+    def knows(self, arguments: JsonDict) -> bool:
+        """Whether arguments look like this tool's: all that the action needs is among them."""
+        needed = (field.name for field in fields_of(self.action) if field.required)
+        return all(self.argument_for[name] in arguments for name in needed)
+
+    def read(self, arguments: Json, cwd: str | None, on_windows: bool) -> Action | None:
+        """The action that these arguments spell in the folder `cwd`."""
+        if type(arguments) is not dict or not self.mode.items() <= arguments.items():
+            return None
+        fields: JsonDict = {}
+        for key, value in arguments.items():
+            if value is None:
+                continue
+            if key in self.arguments:
+                if not _collect(self.arguments[key], value, fields):
+                    return None
+            elif key not in self.known_arguments or self.assumed.get(key, value) != value:
+                return None
+        if self.action is Shell:
+            program = fields.get("shell")
+            fields["shell"] = _language_of(program) if program else self._language(on_windows)
+            fields["folder"] = _other_folder(fields.get("folder"), cwd)
+        elif type(path := fields.get("path")) is str:
+            fields["path"] = absolute(path, cwd)
+        try:
+            return convert(fields, self.action)
+        except ValidationError:
+            return None
+
+    def write(self, action: Action, on_windows: bool) -> JsonDict | None:
+        """The arguments for an action, or None if the tool cannot express all of it."""
+        fields: JsonDict = to_builtins(action)  # without those that have their default
+        if type(action) is Shell:
+            is_installed = on_windows or action.shell == "bash"
+            if action.shell != self._language(on_windows) or not is_installed:
+                return None
+            fields.pop("shell", None)
+            if "description" not in self.argument_for:
+                fields.pop("description", None)
+        if not fields.keys() <= self.argument_for.keys():
+            return None
+        arguments: JsonDict = _filled(self.arguments, fields)
+        for key, value in self.required.items():
+            arguments.setdefault(key, value)
+        return self.mode | arguments if self.mode else arguments
+
+    def _language(self, on_windows: bool) -> ShellLanguage:
+        return self.shell or ("powershell" if on_windows else "bash")
 
 
-class ReadFile(Frozen, frozen=True):
-    """Read a whole file."""
+class FreeformRow(Frozen, frozen=True):
+    """A tool that takes text in a language of its own, such as a patch, and so needs code."""
 
-    path: str
-
-
-class WriteFile(Frozen, frozen=True):
-    path: str
-    content: str
+    name: str
+    parse: Callable[[str, str | None], Action | None]
+    """Takes the text and the session's folder."""
+    format: Callable[[Action], str | None]
 
 
-class EditFile(Frozen, frozen=True):
-    """Replace the one occurrence of `old`, or with `every` all of them."""
+class McpNames(Frozen, frozen=True):
+    """How an agent names an MCP server's tool: the prefix, the server, the separator, the tool."""
 
-    path: str
-    old: str
-    new: str
-    every: bool = False
+    prefix: str = "mcp__"
+    separator: str = "__"
+    hyphen: str = "-"
+    """What a hyphen in either name becomes."""
+
+    def split(self, name: str) -> tuple[str, str] | None:
+        """The server and the tool. Without a prefix, another tool's name may look the same."""
+        server, _, tool = name.removeprefix(self.prefix).partition(self.separator)
+        return (server, tool) if name.startswith(self.prefix) and server and tool else None
+
+    def join(self, server: str, tool: str) -> str:
+        return f"{self.prefix}{server}{self.separator}{tool}".replace("-", self.hyphen)
 
 
-Action: TypeAlias = Shell | ReadFile | WriteFile | EditFile
-
-Todos: TypeAlias = dict[str, tuple[str, str]]
-"""A to-do list: for each item's key, its text and its status."""
+def _as_stored(call: ToolUseContent) -> tuple[str, Json]:
+    return call.name, call.input if call.freeform else call.arguments()
 
 
-class Toolset(Frozen, frozen=True):
-    """One agent's tools.
-
-    `action_of` takes a call and the conversation's folder, and `call_for` an action and the call's
-    id. Each gives None unless the meaning is exactly the same. `planners` are the tools that keep
-    the to-do list, each with what a call's arguments do to it.
-    """
+class Toolset(Struct, frozen=True, dict=True):
+    """One agent's tools. A fork that kept them is `replace(toolset, agent="Its name")`."""
 
     agent: str
     instruction_file: str
-    names: frozenset[str]
-    action_of: Callable[[ToolUseContent, str | None], Action | None]
-    call_for: Callable[[Action, str | None], ToolUseContent | None]
-    planners: dict[str, Callable[[Todos, Json], None]] = {}
+    rows: tuple[ToolRow | FreeformRow, ...] = ()
+    """An action is written by the first row that can, so older spellings go last."""
+    other_tools: tuple[str, ...] = ()
+    """The names of the built-in tools that have no row."""
+    todo_tools: dict[str, TodoTool] = {}
+    mcp_names: McpNames = McpNames()
+    cd_lasts: bool = False
+    """Whether a `cd` in one command still holds for the next."""
+    arguments_as_text: bool = False
+    """Whether a call stores its arguments as JSON text, and not as an object."""
+    unwrap: Callable[[ToolUseContent], tuple[str, Json]] = _as_stored
+    """Gives the tool and the arguments that a call stands for, if the agent wraps them."""
 
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The names of all built-in tools."""
+        return frozenset({*self._rows_by_name, *self.other_tools, *self.todo_tools})
 
-def whole_list(key: str, text_key: str) -> Callable[[Todos, Json], None]:
-    """A planner whose argument `key` is the whole list, as objects with a text and a status."""
+    @cached_property
+    def _rows_by_name(self) -> dict[str, list[ToolRow | FreeformRow]]:
+        return {row.name: [r for r in self.rows if r.name == row.name] for row in self.rows}
 
-    def update(todos: Todos, arguments: Json) -> None:
-        items = arguments.get(key)
-        if type(items) is list:
-            todos.clear()
-            for number, item in enumerate(items):
-                if type(item) is dict:
-                    todos[f"#{number}"] = (str(item.get(text_key)), str(item.get("status")))
+    def rows_of(self, name: str) -> list[ToolRow]:
+        """The rows of a tool that takes JSON."""
+        return [row for row in self._rows_by_name.get(name, ()) if type(row) is ToolRow]
 
-    return update
-
-
-def strings(
-    arguments: Json, keys: tuple[str, ...], optional: frozenset[str] = frozenset()
-) -> list[str] | None:
-    """The values of `keys`, if all are strings and every other argument is `optional`."""
-    if type(arguments) is not dict:
+    def action_of(
+        self, call: ToolUseContent, cwd: str | None, on_windows: bool = False
+    ) -> Action | None:
+        """What a call does in a session whose folder is `cwd`. A Windows folder implies Windows."""
+        name, arguments = self.unwrap(call)
+        for row in self._rows_by_name.get(name, ()):
+            if isinstance(row, ToolRow):
+                action = row.read(arguments, cwd, on_windows or is_windows_folder(cwd))
+            else:
+                action = row.parse(arguments, cwd) if type(arguments) is str else None
+            if action is not None:
+                return action
         return None
-    values = []
-    for key in keys:
-        if type(value := arguments.get(key)) is not str:
-            return None
-        values.append(value)
-    is_exact = len(arguments) == len(keys) or optional.issuperset(arguments.keys() - keys)
-    return values if is_exact else None
+
+    def call_for(
+        self, action: Action, call_id: str | None, on_windows: bool = False
+    ) -> ToolUseContent | None:
+        """The call that performs an action, or None if no tool does exactly that."""
+        for row in self.rows:
+            if isinstance(row, FreeformRow):
+                if (text := row.format(action)) is not None:
+                    return ToolUseContent(call_id, row.name, text, freeform=True)
+            elif row.action is type(action) and (arguments := row.write(action, on_windows)):
+                stored = json.encode_text(arguments) if self.arguments_as_text else arguments
+                return ToolUseContent(call_id, row.name, stored)
+        if type(action) is Shell and action.folder and action.shell == "bash" and not self.cd_lasts:
+            return self.call_for(_with_cd(action, action.folder), call_id, on_windows)
+        return None
 
 
-def absolute(path: str, cwd: str | None) -> str:
-    """A path as the agent meant it. It may be from another system, so this is text work only."""
-    if cwd is None or not cwd.startswith("/") or path.startswith(("/", "~")):
-        return path
-    return f"{cwd.rstrip('/')}/{path.removeprefix('./')}"
+def _with_cd(action: Shell, folder: str) -> Shell:
+    """The command for a tool that takes no folder. After `&&`, an `&` would detach the `cd` too."""
+    then = "\n" if _BACKGROUND_JOB.search(action.command) else " && "
+    return replace(action, command=f"cd {shlex.quote(folder)}{then}{action.command}", folder=None)
+
+
+def _language_of(program: Json) -> ShellLanguage | None:
+    return _SHELL_PROGRAMS.get(ntpath.basename(str(program)).lower().removesuffix(".exe"))
+
+
+def _other_folder(folder: Json, cwd: str | None) -> Json:
+    """A command's folder as an absolute path, or None if it is the session's own."""
+    if type(folder) is not str:
+        return folder
+    if folder in ("", ".", "./", cwd) or is_same_folder(folder := absolute(folder, cwd), cwd):
+        return None
+    return folder
+
+
+def _fields_in(template: Template) -> Iterator[str]:
+    if isinstance(template, str):
+        yield template
+    else:
+        for part in template.values() if isinstance(template, dict) else template:
+            yield from _fields_in(part)
+
+
+def _collect(template: Template, value: Json, fields: JsonDict) -> bool:
+    """Put the parts of a value into `fields`. Gives whether it has the template's shape."""
+    if isinstance(template, str):
+        fields[template] = value
+        return True
+    if isinstance(template, list):
+        fits = type(value) is list and len(value) == len(template)
+        return fits and all(_collect(part, value[n], fields) for n, part in enumerate(template))
+    return type(value) is dict and all(
+        member is None or (key in template and _collect(template[key], member, fields))
+        for key, member in value.items()
+    )
+
+
+def _filled(template: Template, fields: JsonDict) -> Json:
+    """The template with the values of `fields`, and without the members that have none."""
+    if isinstance(template, str):
+        return fields.get(template)
+    if isinstance(template, list):
+        return [_filled(part, fields) for part in template]
+    return {
+        key: value
+        for key, part in template.items()
+        if (value := fields.get(part) if type(part) is str else _filled(part, fields)) is not None
+    }

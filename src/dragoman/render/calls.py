@@ -1,4 +1,4 @@
-"""Showing a tool call by what its arguments are, whichever agent made it."""
+"""Showing a tool call: as the action that its agent's tool table reads, or by its arguments."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
+from msgspec import to_builtins
 from msgspec.json import format as indented
-from msgspec.structs import asdict
 
 from dragoman.agents.toolset import Toolset
 from dragoman.ir import json
@@ -16,6 +16,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.render.parts import Call, Fields, Listing, Part
 from dragoman.render.text import gist
 
+# For the calls that no tool table reads, these are the usual names of such arguments.
 _COMMANDS: Final = ("command", "cmd")
 _PATHS: Final = ("file_path", "path", "filePath", "absolute_path", "notebook_path")
 _GIST_KEYS: Final = (*_COMMANDS, "pattern", "query", "url", *_PATHS, "description", "subject")
@@ -83,12 +84,14 @@ def json_listing(value: object, label: str = "") -> Listing:
 
 
 def _arguments(use: ToolUseContent, toolset: Toolset | None, cwd: str | None) -> JsonDict:
-    """A script or a patch that does one plain thing is shown as that thing."""
-    action = toolset.action_of(use, cwd) if toolset and use.freeform else None
-    if action is not None:
-        return {key: value for key, value in asdict(action).items() if value not in (None, False)}
+    """A call that the agent's table reads is shown in the same words for every agent."""
     arguments = use.arguments()
-    return {"input": use.input} if arguments is None else arguments
+    if toolset is None or (action := toolset.action_of(use, cwd)) is None:
+        return {"input": use.input} if arguments is None else arguments
+    shown = {key for row in toolset.rows_of(use.name) for key in (*row.arguments, *row.mode)}
+    advice = {key: value for key, value in (arguments or {}).items() if key not in shown}
+    fields: JsonDict = to_builtins(action)
+    return fields | advice
 
 
 def _first_text(arguments: JsonDict, keys: tuple[str, ...]) -> str:
@@ -144,7 +147,9 @@ def _parts(arguments: JsonDict, language: str, freeform: bool) -> list[Part]:
         elif text.startswith(_DIFFS):
             listings.append(Listing(text, "diff"))
         elif key in _COMMANDS:
-            listings.append(Listing(text, "sh"))
+            listings.append(
+                Listing(text, "powershell" if rest.get("shell") == "powershell" else "sh")
+            )
         elif key == "input" and freeform:
             listings.append(Listing(text, "js" if "await " in text else ""))
         elif "\n" in text or len(text) > _FIELD_LENGTH:

@@ -17,7 +17,6 @@ from dragoman.ir.conversation import Message
 
 
 class _Line(Spoken, gc=False, rename="camel"):
-    cwd: Any = None
     is_sidechain: Any = False
 
 

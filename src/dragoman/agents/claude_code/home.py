@@ -19,6 +19,7 @@ from dragoman.ir import json
 
 _MAX_FOLDER_NAME: Final = 200
 _CONVERSATION: Final = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\.jsonl")
+_TASK_LIST: Final = "task-list/"
 _ID_IN_PATH: Final = slice(-42, -6)
 
 
@@ -48,11 +49,12 @@ class ClaudeHome(SessionStore):
     token_budget = 130_000
 
     @property
+    def root(self) -> Path:
+        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+    @property
     def projects(self) -> Path:
-        return (
-            Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-            / "projects"
-        )
+        return self.root / "projects"
 
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
         folders = self.projects.glob("*") if cwd is None else [self.projects / folder_name(cwd)]
@@ -63,6 +65,20 @@ class ClaudeHome(SessionStore):
     def side_folder(self, stored: SessionRef) -> Path | None:
         path = Path(stored.path)
         return path.with_suffix("") if path.suffix == ".jsonl" else None
+
+    def side_files(self, stored: SessionRef) -> dict[str, Path]:
+        """The task list is among them, though it lies in a folder of its own."""
+        files = super().side_files(stored)
+        if _CONVERSATION.fullmatch(f"{stored.id}.jsonl"):
+            for path in sorted((self.root / "tasks" / stored.id).glob("*")):
+                if path.is_file() and not path.is_symlink() and path.name != ".lock":
+                    files[_TASK_LIST + path.name] = path
+        return files
+
+    def side_path(self, stored: SessionRef, name: str) -> Path | None:
+        if name.startswith(_TASK_LIST):
+            return self.root / "tasks" / stored.id / name.removeprefix(_TASK_LIST)
+        return super().side_path(stored, name)
 
     def subagents(self, stored: SessionRef) -> list[SessionRef]:
         folder, found = self.side_folder(stored), []

@@ -43,6 +43,7 @@ class _Line(Struct, gc=False, rename="camel"):
     retracted_message_uuids: Any = None
     leaf_uuid: Any = UNSET
     explicit: Any = False
+    permission_mode: Any = None
     message: _Message | list[Any] | Other = None
     attachment: _Attachment | list[Any] | Other = None
 
@@ -52,6 +53,7 @@ _LINE: Final = json.TypedDecoder[object](_Line | list[Any] | Other)
 # What a node is. Within one reply, this is also the order of replay.
 REPLY, RESULT, ASIDE, PROMPT, SILENT = range(5)
 NONE: Final = -1
+_PLAN_MARKS: Final = ("plan_mode", "plan_mode_reentry", "plan_mode_exit")
 TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 """The records that name a conversation, each outranking those before it."""
 
@@ -72,6 +74,7 @@ class Nodes:
         self._rewind: tuple[object, int] | None = None
         """The node that the person last went back to, and the number of nodes at that time."""
         self._withheld: dict[object, int] = defaultdict(int)
+        self.is_in_plan_mode = False
         self._scan(source)
 
     def _scan(self, source: Source) -> None:
@@ -83,6 +86,8 @@ class Nodes:
                 self._withheld[None] += 1
                 continue
             kind = _kind_of(record)
+            if record.permission_mode is not None or record.attachment is not None:
+                self._note_mode(record)
             if kind == SILENT and not self._links(record, line):
                 continue
             node, named = len(kinds), record.parent_uuid
@@ -130,6 +135,15 @@ class Nodes:
             self._nodes[hash(record.uuid)] = parent  # It links its children, but is never the leaf.
             return False
         return True
+
+    def _note_mode(self, record: _Line) -> None:
+        """A prompt names the mode that it was given in. An attachment marks a change mid-turn."""
+        if record.is_sidechain is True:
+            return
+        if type(record.permission_mode) is str:
+            self.is_in_plan_mode = record.permission_mode == "plan"
+        elif type(record.attachment) is _Attachment and record.attachment.type in _PLAN_MARKS:
+            self.is_in_plan_mode = record.attachment.type != "plan_mode_exit"
 
     def _take_over(self, key: int, node: int, number: int) -> None:
         self._lowering.step(r.REPEATED_RECORD_ID, f"/{number - 1}", f"line {number}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from msgspec import Struct
@@ -19,9 +20,16 @@ from dragoman.agents.replay import (
     by_voice,
     text_or_none,
 )
+from dragoman.agents.state import Mode, SessionState
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent
-from dragoman.ir.conversation import AssistantMessage, Conversation, Message, UserMessage
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Conversation,
+    Message,
+    ToolResultMessage,
+    UserMessage,
+)
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw
 from dragoman.ir.place import Place
 from dragoman.lowering.lowering import Lowering
@@ -47,6 +55,7 @@ class Spoken(Struct, gc=False, rename="camel"):
     type: Any = None
     uuid: Any = None
     timestamp: Any = None
+    cwd: Any = None
     is_meta: Any = False
     is_compact_summary: Any = False
     message: _Message | list[Any] | Other = None
@@ -60,6 +69,7 @@ class _SpokenWithUsage(Spoken, gc=False, rename="camel"):
     message: _Accounted | list[Any] | Other = None
 
 
+_MOST_HELD: Final = 64
 _REMINDER: Final = "<system-reminder>"
 _LEADING_REMINDERS: Final = r"(?s)(?:<system-reminder>.*?</system-reminder>\s*)+"
 _PROMPTING_COMMAND: Final = (
@@ -95,17 +105,44 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         origin=NAME,
         id=text_or_none(last.get("sessionId")),
         title=tree.title,
-        cwd=text_or_none(opening.get("cwd") or last.get("cwd")),
+        cwd=tree.folder(),
         started=text_or_none(opening.get("timestamp")),
     )
     decoder = json.TypedDecoder[Spoken](_SpokenWithUsage if compactions == 0 else Spoken)
-    messages = (
-        message
-        for number, record in decoded(source, tree.spans.of(tree.live), decoder, lowering)
-        if record is not None
-        for message in messages_of(record, number - 1, lowering)
-    )
-    return Replay(head, messages, TOOLSET, tree.compactions)
+    records = decoded(source, tree.spans.of(tree.live), decoder, lowering)
+    state = SessionState(Mode.PLAN if tree.is_in_plan_mode else None)
+    messages = _messages(records, head.cwd, state, lowering)
+    return Replay(head, messages, TOOLSET, tree.compactions, state)
+
+
+def _messages(
+    records: Iterable[tuple[int, Spoken | None]],
+    cwd: str | None,
+    state: SessionState,
+    lowering: Lowering,
+) -> Iterator[Message]:
+    """The messages, with the folder of each call noted in `state` before that call is given.
+
+    A call runs where the record ahead of its result left the shell. Among parallel calls that is
+    the previous result, so a reply is held back until its results have been read.
+    """
+    held: list[Message] = []
+    shell_folder = cwd
+    for number, record in records:
+        if record is None:
+            continue
+        for message in messages_of(record, number - 1, lowering):
+            if type(message) is ToolResultMessage:
+                if shell_folder != cwd and (folder := text_or_none(shell_folder)):
+                    state.call_folders[message.tool_call_id] = folder
+                elif state.call_folders:
+                    state.call_folders.pop(message.tool_call_id, None)
+            elif held and (type(held[-1]) is not AssistantMessage or len(held) > _MOST_HELD):
+                yield from held
+                held.clear()
+            held.append(message)
+        shell_folder = record.cwd
+    yield from held
 
 
 def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]:

@@ -2,82 +2,80 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
-from dragoman.agents.toolset import (
-    Action,
-    EditFile,
-    ReadFile,
+from msgspec.structs import replace
+
+from dragoman.agents.actions import EditFile, ReadFile, Shell, WriteFile
+from dragoman.agents.todos import Todo, Todos, whole_list
+from dragoman.agents.toolset import ToolRow, Toolset
+from dragoman.ir.json import JsonDict
+
+
+def _create_task(todos: Todos, arguments: JsonDict, output: str) -> None:
+    numbered = re.match(r"Task #(\w+)", output)
+    task_id = numbered[1] if numbered else str(len(todos) + 1)
+    todos[task_id] = Todo(str(arguments.get("subject")), "pending")
+
+
+def _update_task(todos: Todos, arguments: JsonDict, output: str) -> None:
+    task_id = str(arguments.get("taskId"))
+    if task := todos.get(task_id):
+        text, status = arguments.get("subject", task.text), arguments.get("status", task.status)
+        todos[task_id] = Todo(str(text), str(status))
+
+
+_BASH: Final = ToolRow(
+    "Bash",
     Shell,
-    Todos,
-    Toolset,
-    WriteFile,
-    strings,
-    whole_list,
+    {"command": "command", "description": "description"},
+    advice=("timeout", "dangerouslyDisableSandbox"),
+    assumed={"run_in_background": False},
 )
-from dragoman.ir.content import ToolUseContent
-from dragoman.ir.json import Json
-
-_SHELL_ADVICE: Final = frozenset(
-    {"description", "timeout", "run_in_background", "dangerouslyDisableSandbox"}
-)
-
-
-def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
-    name, arguments = call.name, call.input
-    if name == "Bash":
-        found = strings(arguments, ("command",), _SHELL_ADVICE)
-        if found and not arguments.get("run_in_background"):
-            description = arguments.get("description")
-            return Shell(found[0], description if type(description) is str else None)
-    elif name == "Read" and (found := strings(arguments, ("file_path",))):
-        return ReadFile(*found)
-    elif name == "Write" and (found := strings(arguments, ("file_path", "content"))):
-        return WriteFile(*found)
-    elif name == "Edit":
-        found = strings(
-            arguments, ("file_path", "old_string", "new_string"), frozenset({"replace_all"})
-        )
-        if found:
-            return EditFile(found[0], found[1], found[2], arguments.get("replace_all") is True)
-    return None
-
-
-def _call_for(action: Action, call_id: str | None) -> ToolUseContent:
-    match action:
-        case Shell(command, description):
-            described = {} if description is None else {"description": description}
-            return ToolUseContent(call_id, "Bash", {"command": command, **described})
-        case ReadFile(path):
-            return ToolUseContent(call_id, "Read", {"file_path": path})
-        case WriteFile(path, content):
-            return ToolUseContent(call_id, "Write", {"file_path": path, "content": content})
-        case EditFile(path, old, new, every):
-            edit = {"file_path": path, "old_string": old, "new_string": new, "replace_all": every}
-            return ToolUseContent(call_id, "Edit", edit)
-
-
-def _create_task(todos: Todos, arguments: Json) -> None:
-    # Tasks are numbered from one, in the order of their creation.
-    todos[str(len(todos) + 1)] = (str(arguments.get("subject")), "pending")
-
-
-def _update_task(todos: Todos, arguments: Json) -> None:
-    key = str(arguments.get("taskId"))
-    if key in todos:
-        text, status = todos[key]
-        todos[key] = (str(arguments.get("subject", text)), str(arguments.get("status", status)))
-
 
 TOOLSET: Final = Toolset(
     "Claude Code",
     "CLAUDE.md",
-    frozenset({"Bash", "Read", "Write", "Edit"}),
-    _action_of,
-    _call_for,
-    {
+    rows=(
+        _BASH,
+        replace(_BASH, name="PowerShell", shell="powershell"),
+        ToolRow(
+            "Read", ReadFile, {"file_path": "path", "offset": "first_line", "limit": "line_count"}
+        ),
+        ToolRow("Write", WriteFile, {"file_path": "path", "content": "content"}),
+        ToolRow(
+            "Edit",
+            EditFile,
+            {
+                "file_path": "path",
+                "old_string": "old",
+                "new_string": "new",
+                "replace_all": "replace_all",
+            },
+            required={"replace_all": False},
+        ),
+    ),
+    other_tools=(
+        "Agent",
+        "AskUserQuestion",
+        "EnterPlanMode",
+        "ExitPlanMode",
+        "Glob",
+        "Grep",
+        "NotebookEdit",
+        "Skill",
+        "TaskGet",
+        "TaskList",
+        "TaskStop",
+        "ToolSearch",
+        "WebFetch",
+        "WebSearch",
+    ),
+    todo_tools={
         "TodoWrite": whole_list("todos", "content"),
         "TaskCreate": _create_task,
         "TaskUpdate": _update_task,
     },
+    cd_lasts=True,
 )

@@ -43,6 +43,11 @@ class Tree(Nodes):
     def record(self, node: int) -> json.JsonDict:
         return self.spans.record(node)
 
+    def folder(self) -> str | None:
+        """Where the session started. Later records name the shell's folder, which `cd` moves."""
+        records = map(self.record, (0 if self._kinds else NONE, self.first, self.leaf))
+        return next(filter(None, (text_or_none(each.get("cwd")) for each in records)), None)
+
     def group_of(self, node: int) -> int:
         """The same for the records of one reply, their results and what hangs off those."""
         return self._groups[node]

@@ -52,7 +52,7 @@ def compose(
     if base is not None:
         tree = Tree(base, unheeded())
         writer.parent = tree.record(tree.leaf).get("uuid")
-        old_cwd = tree.record(tree.first).get("cwd")
+        old_cwd = tree.folder()
         yield from (writer.adopted(wire, old_cwd) for wire in records_in(base, NAME))
         if opening := list(islice(messages := iter(messages), 1)):
             yield from writer.answers([tree.record(node) for node in tree.last_exchange()])

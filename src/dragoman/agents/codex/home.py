@@ -9,19 +9,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dragoman.agents.codex.config import Config
 from dragoman.agents.codex.forks import home_of
 from dragoman.agents.codex.records import NAME
 from dragoman.agents.codex.rollouts import ARCHIVED, meta_at, rollouts
 from dragoman.agents.destination import Destination
 from dragoman.agents.home import SessionRef, SessionStore, folder_test
 from dragoman.agents.replay import text_or_none
-from dragoman.errors import InputError
+from dragoman.errors import UsageError
 from dragoman.ir import json
 
 
 class CodexHome(SessionStore):
     tool = NAME
     token_budget = 170_000
+
+    def __init__(self, profile: str | None = None) -> None:
+        self._profile = profile
 
     @property
     def root(self) -> Path:
@@ -47,18 +51,28 @@ class CodexHome(SessionStore):
         children = [each for each in threads if _parent_of(each.path) == stored.id]
         return sorted(children, key=lambda each: os.path.basename(each.path))
 
+    def with_profile(self, name: str) -> CodexHome:
+        profiles = Config(self.root).profiles
+        if name not in profiles:
+            known = f"; it has {', '.join(profiles)}" if profiles else ""
+            raise UsageError(f"Codex has no profile {name!r} in {self.root}{known}")
+        return CodexHome(name)
+
     def configured(self, destination: Destination) -> Destination:
         """Codex refuses to resume a thread whose provider is not the configured one."""
-        import tomllib
+        return replace(destination, provider=self._provider())
 
-        path = self.root / "config.toml"
-        try:
-            config = tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
-        except ValueError as error:
-            raise InputError(f"cannot read {path}: {error}") from None
-        profile = config.get("profiles", {}).get(config.get("profile"), {})
-        provider = profile.get("model_provider") or config.get("model_provider") or "openai"
-        return replace(destination, provider=provider)
+    def can_resume(self, stored: SessionRef) -> bool:
+        return self.exists(stored) and _provider_of(stored) in (None, self._provider())
+
+    def _provider(self) -> str:
+        """That of the named profile. Without a name, that of the profile which was last in use."""
+        config = Config(self.root)
+        if self._profile is not None or not config.profiles:
+            return config.provider(self._profile)
+        newest_first = sorted(rollouts(self.root), key=lambda each: -each.modified)
+        last_used = next(map(_provider_of, filter(_was_started_by_codex, newest_first)), None)
+        return config.provider(config.profile_for(last_used))
 
     def locate(self, destination: Destination) -> SessionRef:
         time = destination.time[:19].replace(":", "-")
@@ -99,7 +113,18 @@ class CodexHome(SessionStore):
             index.write(b"\n" * torn + json.encode(entry) + b"\n")
 
     def resume_command(self, stored: SessionRef) -> list[str]:
-        return ["codex", "resume", stored.id]
+        profile = self._profile or Config(self.root).profile_for(_provider_of(stored))
+        return ["codex", "resume", stored.id, *(("--profile", profile) if profile else ())]
+
+
+def _provider_of(stored: SessionRef) -> str | None:
+    meta = meta_at(stored.path)
+    return None if meta is None else text_or_none(meta.model_provider)
+
+
+def _was_started_by_codex(stored: SessionRef) -> bool:
+    meta = meta_at(stored.path)
+    return meta is not None and meta.is_main and meta.originator != "dragoman"
 
 
 def _main(threads: Iterable[SessionRef], cwd: str | None = None) -> Iterator[SessionRef]:

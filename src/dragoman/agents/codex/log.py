@@ -15,6 +15,7 @@ from dragoman.agents.codex.entries import ITEM, MAIL, SUMMARY, Entries, Entry
 from dragoman.agents.codex.voices import is_prompt
 from dragoman.agents.lines import first_object, scanned
 from dragoman.agents.replay import Other, report_withheld
+from dragoman.agents.state import Mode
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
@@ -86,6 +87,7 @@ class Log:
         self._withheld: dict[object, int] = defaultdict(int)
         self._last_run_failed = False
         self.failed_calls: set[str] = set()
+        self._turn_context = b""
         self.compactions = 0
         self.meta: json.JsonDict = {}
         self.title: object = None
@@ -123,6 +125,17 @@ class Log:
                 withheld[kind] += 1
                 if kind == "session_meta":
                     self._meet(_payload_of(line))
+                elif kind == "turn_context":
+                    self._turn_context = line
+
+    def mode(self) -> Mode | None:
+        """The mode in which the last turn ran, if that forbade changes."""
+        match _payload_of(self._turn_context):
+            case {"collaboration_mode": {"mode": "plan"}}:
+                return Mode.PLAN
+            case {"sandbox_policy": {"type": "read-only"} | {"mode": "read-only"} | "read-only"}:
+                return Mode.READ_ONLY
+        return None
 
     def _account(self, kind: str | None, payload: _Payload, number: int, line: bytes) -> None:
         if kind == "turn_context":

@@ -23,6 +23,7 @@ from dragoman.agents.replay import (
     text_or_none,
     without_failure_mark,
 )
+from dragoman.agents.state import SessionState
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.conversation import (
@@ -86,7 +87,9 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         cwd=text_or_none(log.meta.get("cwd")),
         started=text_or_none(log.meta.get("timestamp")),
     )
-    return Replay(head, _messages(log, lowering), TOOLSET, log.compactions)
+    return Replay(
+        head, _messages(log, lowering), TOOLSET, log.compactions, SessionState(log.mode())
+    )
 
 
 def thread_names(home: str) -> dict[object, object]:

@@ -32,6 +32,8 @@ class Meta(Struct, gc=False):
     source: Any = None
     parent_thread_id: Any = None
     history_base: Any = None
+    model_provider: Any = None
+    originator: Any = None
 
     @property
     def parent(self) -> object:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Final
 
+from dragoman.agents.actions import Shell, WriteFile
 from dragoman.agents.codex.tools import TOOLSET
 from dragoman.agents.screen import excerpt
-from dragoman.agents.toolset import Shell, WriteFile
 from dragoman.ir.content import ToolResult, ToolUseContent
 from dragoman.ir.json import JsonDict
 
+_SHELL_COMMANDS: Final = {"bash": ("bash", "-lc"), "powershell": ("powershell.exe", "-Command")}
 _NO_TIME: Final = {"secs": 0, "nanos": 0}
 
 
@@ -30,22 +32,23 @@ def thinking(item_id: str, text: str) -> JsonDict:
     return {"type": "Reasoning", "id": item_id, "summary_text": [text], "raw_content": []}
 
 
+@lru_cache
 def folder_url(cwd: str) -> str:
     # urllib takes longer to import than a small conversion takes to run.
     path = cwd.replace("\\", "/").lstrip("/").encode(errors="replace")
     return "file:///" + re.sub(rb"[^\w/:.~-]", lambda byte: b"%%%02X" % byte[0][0], path).decode()
 
 
-def run(call: ToolUseContent, result: ToolResult, cwd_url: str) -> JsonDict:
+def run(call: ToolUseContent, result: ToolResult, cwd: str) -> JsonDict:
     """A finished call: a command, a new file, or else the call of an outside tool."""
-    action, text = TOOLSET.action_of(call, None), excerpt(result)
+    action, text = TOOLSET.action_of(call, cwd), excerpt(result)
     status = "failed" if result.is_error else "completed"
     if type(action) is Shell:
         return {
             "type": "CommandExecution",
             "id": call.id,
-            "command": ["bash", "-lc", action.command],
-            "cwd": cwd_url,
+            "command": [*_SHELL_COMMANDS[action.shell], action.command],
+            "cwd": folder_url(action.folder or cwd),
             "parsed_cmd": [{"type": "unknown", "cmd": action.command}],
             "source": "agent",
             "status": status,

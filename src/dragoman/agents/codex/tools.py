@@ -4,74 +4,51 @@ from __future__ import annotations
 
 from typing import Final
 
+from dragoman.agents.actions import Action, EditFile, Shell, WriteFile, absolute
 from dragoman.agents.codex.scripts import only_call
-from dragoman.agents.toolset import (
-    Action,
-    EditFile,
-    Shell,
-    Toolset,
-    WriteFile,
-    absolute,
-    whole_list,
-)
+from dragoman.agents.todos import whole_list
+from dragoman.agents.toolset import FreeformRow, McpNames, ToolRow, Toolset
 from dragoman.ir import json
 from dragoman.ir.content import ToolUseContent
 from dragoman.ir.json import Json
 
-_SHELL_ADVICE: Final = frozenset(
-    {
-        "workdir",
-        "timeout",
-        "timeout_ms",
-        "yield_time_ms",
-        "max_output_tokens",
-        "justification",
-        "with_escalated_permissions",
-        "sandbox_permissions",
-        "prefix_rule",
-        "login",
-    }
+_SHELL_ADVICE: Final = (
+    "timeout",
+    "timeout_ms",
+    "yield_time_ms",
+    "max_output_tokens",
+    "justification",
+    "with_escalated_permissions",
+    "sandbox_permissions",
+    "prefix_rule",
+    "login",
 )
-_COMMAND_KEYS: Final = {"exec_command": "cmd", "shell_command": "command", "shell": "command"}
-_SHELL_KEYS: Final = _SHELL_ADVICE | {*_COMMAND_KEYS.values()}
-_SHELLS: Final = ("bash", "sh", "zsh")
 
 
-def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
-    name, given = call.name, call.input
-    arguments: Json
+def _unwrap(call: ToolUseContent) -> tuple[str, Json]:
+    """The call that a script makes, and the command that the older `shell` gives to a shell."""
+    name, stored = call.name, call.input
     if call.namespace not in (None, "functions"):
-        return None
-    if name in _COMMAND_KEYS:
-        arguments = call.arguments()
-    elif not call.freeform or type(given) is not str:
-        return None
-    elif name == "apply_patch":
-        return _patch(given, cwd)
-    elif name == "exec":
-        name, arguments = only_call(given)
-    else:
-        return None
+        return name, None
+    arguments = stored if call.freeform else call.arguments()
+    if name == "exec" and type(arguments) is str:
+        name, arguments = only_call(arguments)
     # An escape in the call's text can spell half a surrogate pair.
-    if type(given) is str and "\\u" in given and json.holds_half_surrogate(arguments):
-        return None
-    if name in _COMMAND_KEYS and type(arguments) is dict:
-        return _shell(_COMMAND_KEYS[name], arguments, cwd)
-    return _patch(arguments, cwd) if name == "apply_patch" and type(arguments) is str else None
+    if type(stored) is str and "\\u" in stored and json.holds_half_surrogate(arguments):
+        return name, None
+    if name == "shell" and type(arguments) is dict:
+        match arguments.get("command"):
+            case [program, "-lc" | "-c" | "-Command", command] | [
+                program,
+                "-NoProfile",
+                "-Command",
+                command,
+            ]:
+                return name, arguments | {"command": command, "shell": program}
+    return name, arguments
 
 
-def _shell(key: str, arguments: Json, cwd: str | None) -> Shell | None:
-    if arguments.get("workdir") not in (cwd, None, "", ".") or not _SHELL_KEYS.issuperset(
-        arguments
-    ):
-        return None
-    command = arguments.get(key)
-    if type(command) is list and len(command) == 3 and command[1] in ("-lc", "-c"):
-        command = command[2] if str(command[0]).rpartition("/")[2] in _SHELLS else None
-    return Shell(command) if type(command) is str else None
-
-
-def _patch(patch: str, cwd: str | None) -> Action | None:
+def _parse_patch(patch: str, cwd: str | None) -> Action | None:
     """A patch that adds one file, or changes one run of lines in one."""
     begin, _, rest = patch.partition("\n")
     header, _, rest = rest.partition("\n")
@@ -89,15 +66,12 @@ def _patch(patch: str, cwd: str | None) -> Action | None:
     return None
 
 
-def _call_for(action: Action, call_id: str | None) -> ToolUseContent | None:
-    """No tool reads a file, and a patch matches whole lines, which an edit need not."""
-    if type(action) is Shell:
-        return ToolUseContent(call_id, "exec_command", json.encode_text({"cmd": action.command}))
-    if type(action) is WriteFile and _is_patchable(action):
-        added = action.content[:-1].replace("\n", "\n+")
-        patch = f"*** Begin Patch\n*** Add File: {action.path}\n+{added}\n*** End Patch\n"
-        return ToolUseContent(call_id, "apply_patch", patch, freeform=True)
-    return None
+def _format_patch(action: Action) -> str | None:
+    """Only a new file has a patch: one that edits matches whole lines, which an edit need not."""
+    if type(action) is not WriteFile or not _is_patchable(action):
+        return None
+    added = action.content[:-1].replace("\n", "\n+")
+    return f"*** Begin Patch\n*** Add File: {action.path}\n+{added}\n*** End Patch\n"
 
 
 def _is_patchable(write: WriteFile) -> bool:
@@ -106,11 +80,38 @@ def _is_patchable(write: WriteFile) -> bool:
     return plain_path and write.content.endswith("\n") and "\r" not in write.content
 
 
+def _shell_row(name: str, command_argument: str) -> ToolRow:
+    return ToolRow(
+        name,
+        Shell,
+        {command_argument: "command", "workdir": "folder", "shell": "shell"},
+        advice=_SHELL_ADVICE,
+        assumed={"tty": False},
+        shell=None,
+    )
+
+
 TOOLSET: Final = Toolset(
     "Codex",
     "AGENTS.md",
-    frozenset({"exec_command", "apply_patch"}),
-    _action_of,
-    _call_for,
-    {"update_plan": whole_list("plan", "step")},
+    rows=(
+        _shell_row("exec_command", "cmd"),
+        FreeformRow("apply_patch", _parse_patch, _format_patch),
+        _shell_row("shell_command", "command"),
+        _shell_row("shell", "command"),
+    ),
+    other_tools=(
+        "exec",
+        "list_mcp_resource_templates",
+        "list_mcp_resources",
+        "read_mcp_resource",
+        "request_user_input",
+        "view_image",
+        "wait",
+        "write_stdin",
+    ),
+    todo_tools={"update_plan": whole_list("plan", "step")},
+    mcp_names=McpNames(hyphen="_"),
+    arguments_as_text=True,
+    unwrap=_unwrap,
 )

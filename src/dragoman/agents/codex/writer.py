@@ -44,7 +44,7 @@ class Writer:
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
         self._destination, self._lowering = destination, lowering
         self._ids = destination.ids("item")
-        self._cwd_url = screen.folder_url(destination.cwd or "/")
+        self._cwd = destination.cwd or "/"
         self._time = destination.time
         self._paginated = True
         self._ordinal = 0
@@ -121,7 +121,7 @@ class Writer:
                 self._send(message)
                 if type(message) is ToolResultMessage:
                     call = self._calls.pop(message.tool_call_id)
-                    self._show(screen.run(call, message.result, self._cwd_url))
+                    self._show(screen.run(call, message.result, self._cwd))
                 elif is_prompt:
                     self._show(screen.prompt(next(self._ids), _shown_text(message)))
             yield from out

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from dragoman.agents.destination import Destination
 from dragoman.agents.gemini_cli import projects
 from dragoman.agents.gemini_cli.documents import document_in
 from dragoman.agents.gemini_cli.records import NAME
+from dragoman.agents.gemini_cli.sandbox import is_sandboxed, roots
 from dragoman.agents.gemini_cli.tools import id_on_wire
 from dragoman.agents.home import SessionRef, SessionStore, write_private
 from dragoman.agents.lines import objects_in
@@ -33,14 +35,10 @@ class GeminiHome(SessionStore):
     # Gemini CLI compresses a history at half of its models' 1,048,576 tokens.
     token_budget = 400_000
 
-    @property
-    def root(self) -> Path:
-        return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
-
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
         """A migrated conversation has left older files behind. The latest of them stands."""
         found: list[SessionRef] = []
-        for folder in self.root.glob("tmp/*") if cwd is None else self._folders(cwd):
+        for folder in _project_folders(cwd):
             for path, modified in sorted(files_in(folder / "chats", _CONVERSATION.fullmatch)):
                 with suppress(OSError):
                     if session := _main_id(path):
@@ -48,10 +46,16 @@ class GeminiHome(SessionStore):
         found.sort(key=lambda stored: (stored.path.endswith(".jsonl"), stored.modified))
         yield from {stored.id: stored for stored in found}.values()
 
-    def _folders(self, cwd: str) -> tuple[Path, Path]:
-        """The project's folder, and the one that older versions gave it."""
-        cwd, tmp = os.path.realpath(cwd), self.root / "tmp"
-        return tmp / projects.slug_for(self.root, cwd), tmp / projects.project_hash(cwd)
+    def _root_to_write(self, cwd: str) -> Path:
+        """The sandbox's folder if the settings ask for the sandbox, or it was last used here."""
+        usual, sandboxed = roots()
+        if is_sandboxed():
+            return sandboxed
+        latest = max(self.conversations(cwd), key=lambda each: each.modified, default=None)
+        return sandboxed if latest and _is_in_sandbox(latest) else usual
+
+    def can_resume(self, stored: SessionRef) -> bool:
+        return self.exists(stored) and (_is_in_sandbox(stored) or not is_sandboxed())
 
     def side_folder(self, stored: SessionRef) -> Path | None:
         folder = projects.folder_of(stored.path)
@@ -81,19 +85,36 @@ class GeminiHome(SessionStore):
 
     def _folder_to_write(self, cwd: str) -> Path:
         """Gemini CLI copies an old folder to the new one only while the new one is empty."""
-        new, old = self._folders(cwd)
+        new, old = _folders(self._root_to_write(cwd), cwd)
         is_in_use = any(path.name != projects.MARKER for path in new.glob("*"))
         return old if old.is_dir() and not is_in_use else new
 
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
         project = os.path.normcase(os.path.realpath(destination.cwd or "."))
-        folder, _ = self._folders(project)
+        folder, _ = _folders(self._root_to_write(project), project)
         with suppress(RefusedError):
             write_private(folder / projects.MARKER, [os.fsencode(project)])
         return super().install(destination, chunks)
 
     def resume_command(self, stored: SessionRef) -> list[str]:
-        return ["gemini", "--resume", stored.id]
+        needs_flag = sys.platform == "darwin" and _is_in_sandbox(stored) and not is_sandboxed()
+        return ["gemini", *(("--sandbox",) if needs_flag else ()), "--resume", stored.id]
+
+
+def _folders(root: Path, cwd: str) -> tuple[Path, Path]:
+    """The project's folder, and the one that older versions gave it."""
+    cwd, tmp = os.path.realpath(cwd), root / "tmp"
+    return tmp / projects.slug_for(root, cwd), tmp / projects.project_hash(cwd)
+
+
+def _project_folders(cwd: str | None) -> Iterator[Path]:
+    for root in filter(Path.is_dir, roots()):
+        yield from root.glob("tmp/*") if cwd is None else _folders(root, cwd)
+
+
+def _is_in_sandbox(stored: SessionRef) -> bool:
+    _, sandboxed = roots()
+    return Path(stored.path).is_relative_to(sandboxed)
 
 
 def _file_name(session: str) -> str:

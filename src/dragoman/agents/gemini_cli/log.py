@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import dropwhile
 from typing import Any, Final
 
 from msgspec import Struct, field
@@ -20,6 +21,7 @@ from dragoman.agents.replay import (
     report_withheld,
     text_or_none,
 )
+from dragoman.agents.rules import KEEP_DROPPED_TURN
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
@@ -29,6 +31,7 @@ from dragoman.wire.source import Source
 _ACKNOWLEDGEMENT: Final = "Got it. Thanks for the additional context!"
 """The reply that Gemini CLI puts after a summary. It is the only sure mark of a compaction."""
 _ACKNOWLEDGED: Final = _ACKNOWLEDGEMENT.encode()
+_PLAN_SWITCH: Final = b"Switched to Plan Mode."
 _SHORT_LINE: Final = 400
 
 
@@ -103,6 +106,11 @@ class Log:
         self._copies: list[int] = []
         self._originals: dict[int, int] = {}
         self._line_at = lru_cache(maxsize=4)(self._read_line)
+        self._dropped: dict[int, Entry] = {}
+        self._before_dropped: int | None = None
+        """The last message that was left when Gemini CLI dropped those of `_dropped`."""
+        self.plan_switch = -1
+        """The index of the last record in which the user switched to plan mode."""
         self.header: JsonDict = {}
         self.compactions = 0
         self.document = document_in(source)
@@ -111,6 +119,8 @@ class Log:
         else:
             self._fold_document(self.document)
         self._end_compaction()
+        self.restored = self._restore_dropped_turns()
+        """The hashed ids of the messages that Gemini CLI dropped, but that count here."""
 
     def speaking(self) -> list[Entry]:
         """The messages that are left, of the two sides."""
@@ -166,6 +176,8 @@ class Log:
             elif type(record.id) is str and record.patch is None and record.rewind_to is None:
                 marked = span.size < _SHORT_LINE and _ACKNOWLEDGED in line
                 wire = first_object([line]) if marked else None
+                if record.type == "info" and _PLAN_SWITCH in line:
+                    self.plan_switch = number - 1
                 self._add(record.id, record.type, span, number - 1, wire)
             else:
                 withheld[self._change(record, span, line)] += 1
@@ -225,16 +237,58 @@ class Log:
     def _rewind(self, key: int) -> None:
         """Remove a message and all after it. Like Gemini CLI, remove all if it is unknown."""
         key = self._originals.get(key, key)
-        while self._live and self._live.popitem()[0] != key:
-            pass
+        removed = []
+        for each in reversed(self._live):
+            removed.append(each)
+            if each == key:
+                break
+        self._remove(removed[::-1])
+
+    def _remove(self, keys: list[int]) -> None:
+        last = self._last_spoken()
+        removed = {key: self._live.pop(key) for key in keys if key in self._live}
+        if last in removed and self._is_interrupted_turn([*removed.values()]):
+            if self._last_spoken() != self._before_dropped:
+                self._dropped, self._before_dropped = {}, self._last_spoken()
+            self._dropped |= removed
+
+    def _last_spoken(self) -> int | None:
+        return next((key for key in reversed(self._live) if self._live[key].speaker), None)
+
+    def _is_interrupted_turn(self, entries: list[Entry]) -> bool:
+        """Whether these are one turn that ends on results, to which the model never replied.
+
+        Gemini CLI drops such a turn when its request is cancelled. What a user rewinds ends on a
+        reply.
+        """
+        spoken = [entry for entry in entries if entry.speaker]
+        exchange = list(dropwhile(lambda entry: entry.speaker == "user", spoken))
+        if not exchange or exchange[-1].speaker != "user":
+            return False
+        return all(self._holds_results(entry) for entry in exchange if entry.speaker == "user")
+
+    def _holds_results(self, entry: Entry) -> bool:
+        return b'"functionResponse"' in self._source.read_at(entry.span.offset, entry.span.size)
+
+    def _restore_dropped_turns(self) -> set[int]:
+        """Put the dropped turns back, unless the model has replied since, or they were rewound."""
+        keys = list(self._live) if self._dropped else []
+        if not self._dropped or self._before_dropped not in (None, *keys):
+            return set()
+        start = 0 if self._before_dropped is None else keys.index(self._before_dropped) + 1
+        if any(self._live[key].speaker == "gemini" for key in keys[start:]):
+            return set()
+        self._lowering.step(KEEP_DROPPED_TURN, f"/{next(iter(self._dropped.values())).index}")
+        self._live |= self._dropped
+        self._reorder(keys[start:])
+        return set(self._dropped)
 
     def _patch(self, patch: JsonDict, span: Span) -> None:
         self._update(patch, span.at("$patch"))
         for position, update in enumerate(listed(patch.get("updates"))):
             self._update(update, span.at("$patch", "updates", position))
         if not self._end_compaction():
-            for key in _keys(patch.get("removeIds")):
-                self._live.pop(key, None)
+            self._remove(_keys(patch.get("removeIds")))
             self._reorder(_keys(patch.get("orderIds")))
 
     def _update(self, update: Json, span: Span) -> None:

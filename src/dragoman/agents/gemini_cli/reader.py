@@ -11,11 +11,13 @@ from msgspec.structs import replace
 
 from dragoman.agents import rules as r
 from dragoman.agents.gemini_cli.log import Call, Log, Spoken
+from dragoman.agents.gemini_cli.modes import MANUAL_EXIT, shows_plan_mode
 from dragoman.agents.gemini_cli.projects import project_of
 from dragoman.agents.gemini_cli.records import NAME, PARTS
 from dragoman.agents.gemini_cli.tools import SHELL, TOOLSET, id_on_wire
 from dragoman.agents.gemini_cli.voices import REFERENCES, looks_like_command, voice_of
 from dragoman.agents.replay import Replay, Voice, by_voice, text_or_none
+from dragoman.agents.state import Mode, SessionState
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResultContent, ToolUseContent
 from dragoman.ir.conversation import (
@@ -60,7 +62,8 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         cwd=(source.path and project_of(source.path)) or named,
         started=text_or_none(log.header.get("startTime")),
     )
-    return Replay(head, _Reader(log, lowering).messages(), TOOLSET, log.compactions)
+    reader = _Reader(log, lowering)
+    return Replay(head, reader.messages(), TOOLSET, log.compactions, reader.state)
 
 
 class _Reader:
@@ -74,6 +77,9 @@ class _Reader:
         self._unnamed: Counter[str | None] = Counter()
         """How many results without an id each tool has had."""
         self._answered: set[str | None] = set()
+        self.state = SessionState(
+            Mode.PLAN if log.plan_switch >= 0 else None, has_dropped_turn=bool(log.restored)
+        )
 
     def messages(self) -> Iterator[Message]:
         for entry, message, is_answered in self._log.messages():
@@ -158,7 +164,8 @@ class _Reader:
                 if not is_repeated:
                     first = None if place.first is None else position
                     at = Place(place.container, place.index, place.inner, first)
-                    results.append(_result(block, message.timestamp, at))
+                    results.append(result_message := _result(block, message.timestamp, at))
+                    self._note_plan_mode(shows_plan_mode(result_message), place)
             elif is_repeated and isinstance(block, c.Media):
                 continue
             elif results and isinstance(block, c.Media):
@@ -172,6 +179,10 @@ class _Reader:
             return [*results]
         usual: Voice = "notice" if message is self._reply else "person"
         return [*results, *self._said(others, message, replace(place, first=None), usual)]
+
+    def _note_plan_mode(self, is_on: bool | None, place: Place) -> None:
+        if is_on is not None and (place.index or 0) > self._log.plan_switch:
+            self.state.mode = Mode.PLAN if is_on else None
 
     def _answers(self, block: ToolResultContent) -> bool:
         """Note that a result's call has one. False if it had one before."""
@@ -188,6 +199,11 @@ class _Reader:
     ) -> Iterable[UserMessage]:
         blocks = tuple(map(PARTS.lift, parts))
         whole = UserMessage(blocks, id=message.id, timestamp=message.timestamp, place=place)
+        opening = (blocks[0].as_text() or "") if blocks else ""
+        if opening.startswith(MANUAL_EXIT):
+            self._note_plan_mode(False, place)
+        elif opening.startswith("<session_context>"):
+            self.state.on_windows = "My operating system is: win32" in opening
         if _is_guarded(parts):
             return [replace(whole, content=(TextContent(parts[0]["text"]), *blocks[1:]))]
         for position, block in enumerate(blocks):

@@ -4,18 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from dragoman.agents.toolset import (
-    Action,
-    EditFile,
-    ReadFile,
-    Shell,
-    Toolset,
-    WriteFile,
-    absolute,
-    strings,
-    whole_list,
-)
-from dragoman.ir.content import ToolUseContent
+from dragoman.agents.actions import EditFile, ReadFile, Shell, WriteFile
+from dragoman.agents.todos import whole_list
+from dragoman.agents.toolset import McpNames, ToolRow, Toolset
 
 SHELL: Final = "run_shell_command"
 SHOWN_AS: Final = {
@@ -25,9 +16,7 @@ SHOWN_AS: Final = {
     "replace": "Edit",
 }
 
-_FOLDER_KEYS: Final = ("dir_path", "directory")
-_SHELL_ADVICE: Final = frozenset({"description", "is_background", *_FOLDER_KEYS})
-_EDIT_ADVICE: Final = frozenset({"instruction", "allow_multiple", "expected_replacements"})
+_ORDERING: Final = ("wait_for_previous",)
 
 
 def stored_id(call_id: str | None, name: str | None) -> str:
@@ -39,53 +28,59 @@ def id_on_wire(stored: object, name: str | None) -> str | None:
     return stored.removeprefix(f"{name}__") if type(stored) is str else None
 
 
-def _action_of(call: ToolUseContent, cwd: str | None) -> Action | None:
-    name, arguments = call.name, call.input
-    if name == SHELL and (found := strings(arguments, ("command",), _SHELL_ADVICE)):
-        is_here = all(arguments.get(key) in (None, "", ".", cwd) for key in _FOLDER_KEYS)
-        if is_here and not arguments.get("is_background"):
-            description = arguments.get("description")
-            return Shell(found[0], description if type(description) is str else None)
-    elif name == "read_file":
-        for key in ("file_path", "absolute_path"):
-            if found := strings(arguments, (key,)):
-                return ReadFile(absolute(found[0], cwd))
-    elif name == "write_file" and (found := strings(arguments, ("file_path", "content"))):
-        return WriteFile(absolute(found[0], cwd), found[1])
-    elif name == "replace":
-        found = strings(arguments, ("file_path", "old_string", "new_string"), _EDIT_ADVICE)
-        if found and found[1] and arguments.get("expected_replacements", 1) == 1:
-            every = arguments.get("allow_multiple") is True
-            return EditFile(absolute(found[0], cwd), found[1], found[2], every)
-    return None
-
-
-def _call_for(action: Action, call_id: str | None) -> ToolUseContent:
-    match action:
-        case Shell(command, description):
-            described = {} if description is None else {"description": description}
-            return ToolUseContent(call_id, SHELL, {"command": command, **described})
-        case ReadFile(path):
-            return ToolUseContent(call_id, "read_file", {"file_path": path})
-        case WriteFile(path, content):
-            return ToolUseContent(call_id, "write_file", {"file_path": path, "content": content})
-        case EditFile(path, old, new, every):
-            edit = {
-                "file_path": path,
-                # The tool demands one, and a history without would teach the model otherwise.
-                "instruction": "Replace old_string with new_string.",
-                "old_string": old,
-                "new_string": new,
-                **({"allow_multiple": True} if every else {}),
-            }
-            return ToolUseContent(call_id, "replace", edit)
+def _shell_row(folder_argument: str) -> ToolRow:
+    return ToolRow(
+        SHELL,
+        Shell,
+        {"command": "command", "description": "description", folder_argument: "folder"},
+        advice=(*_ORDERING, "delay_ms"),
+        assumed={"is_background": False},
+        shell=None,
+    )
 
 
 TOOLSET: Final = Toolset(
     "Gemini CLI",
     "GEMINI.md",
-    frozenset(SHOWN_AS),
-    _action_of,
-    _call_for,
-    {"write_todos": whole_list("todos", "description")},
+    rows=(
+        _shell_row("dir_path"),
+        ToolRow("read_file", ReadFile, {"file_path": "path"}, advice=_ORDERING),
+        ToolRow(
+            "write_file", WriteFile, {"file_path": "path", "content": "content"}, advice=_ORDERING
+        ),
+        ToolRow(
+            "replace",
+            EditFile,
+            {
+                "file_path": "path",
+                "old_string": "old",
+                "new_string": "new",
+                "allow_multiple": "replace_all",
+            },
+            advice=_ORDERING,
+            required={"instruction": "Replace old_string with new_string."},
+            assumed={"expected_replacements": 1},
+        ),
+        _shell_row("directory"),
+        ToolRow("read_file", ReadFile, {"absolute_path": "path"}),
+    ),
+    other_tools=(
+        "activate_skill",
+        "ask_user",
+        "enter_plan_mode",
+        "exit_plan_mode",
+        "glob",
+        "google_web_search",
+        "grep_search",
+        "invoke_agent",
+        "list_background_processes",
+        "list_directory",
+        "list_mcp_resources",
+        "read_background_output",
+        "read_mcp_resource",
+        "update_topic",
+        "web_fetch",
+    ),
+    todo_tools={"write_todos": whole_list("todos", "description")},
+    mcp_names=McpNames("mcp_", "_"),
 )

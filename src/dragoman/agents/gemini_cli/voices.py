@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from dragoman.agents.gemini_cli.modes import MANUAL_EXIT
 from dragoman.agents.replay import Voice
 
 REFERENCES: Final = "--- Content from referenced files ---"
@@ -18,6 +19,7 @@ _CONTEXT: Final = (
 _NOTICES: Final = (
     "I ran the following shell command:\n```sh\n",
     "System: Please continue.",
+    MANUAL_EXIT,
     "System: Potential loop detected.",
 )
 _LAST_CHANCE: Final = "You have one final chance to complete the task with a short grace period."

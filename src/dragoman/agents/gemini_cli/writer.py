@@ -9,10 +9,12 @@ from typing import Final
 from dragoman.agents import rules as r
 from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.gemini_cli.documents import wires_in
+from dragoman.agents.gemini_cli.log import Log
 from dragoman.agents.gemini_cli.projects import project_hash
 from dragoman.agents.gemini_cli.records import PARTS, listed, stored_calls
 from dragoman.agents.gemini_cli.tools import SHOWN_AS, id_on_wire, stored_id
 from dragoman.agents.gemini_cli.voices import looks_like_command, voice_of
+from dragoman.agents.replay import unheeded
 from dragoman.agents.screen import excerpt
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
@@ -32,7 +34,7 @@ def compose(
     base: Source | None = None,
 ) -> Iterator[Json]:
     writer = Writer(destination, lowering)
-    adopted = chain.from_iterable(map(writer.adopted, () if base is None else wires_in(base)))
+    adopted = chain.from_iterable(map(writer.adopted, () if base is None else _kept_records(base)))
     first = next(adopted, None)
     if type(first) is not dict or "sessionId" not in first:
         yield writer.header()
@@ -40,6 +42,18 @@ def compose(
         yield first
     yield from adopted
     yield from writer.records(messages)
+
+
+def _kept_records(base: Source) -> Iterator[Json]:
+    """An earlier session's records, without the removal of a last turn whose calls had run."""
+    restored = Log(base, unheeded()).restored
+    for wire in wires_in(base):
+        match wire if restored else None:
+            case {"$rewindTo": str(first)} if hash(first) in restored:
+                continue
+            case {"$patch": {"removeIds": list(ids)}}:
+                ids[:] = [each for each in ids if hash(str(each)) not in restored]
+        yield wire
 
 
 class Writer:

@@ -19,6 +19,7 @@ from dragoman.agents.replay import (
     report_withheld,
     without_failure_mark,
 )
+from dragoman.agents.state import Mode, SessionState
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.conversation import (
@@ -67,7 +68,10 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         started=to_timestamp(info.time.created or None),
     )
     messages = _Reader(timeline, lowering).messages(session.messages, live)
-    return Replay(head, messages, TOOLSET, count)
+    agents = (session.messages[index].info.agent for index in reversed(live))
+    agent = next((name for name in agents if name not in (None, "compaction")), None)
+    state = SessionState(Mode.PLAN if agent == "plan" else None)
+    return Replay(head, messages, TOOLSET, count, state)
 
 
 class _Reader:

@@ -80,6 +80,7 @@ class Failure(_Partial, frozen=True):
 class Info(_Partial, frozen=True):
     id: str = ""
     role: str = ""
+    agent: str | None = None
     time: Time = Time()
     parent_id: str | None = field(default=None, name="parentID")
     model_id: str | None = field(default=None, name="modelID")

@@ -21,6 +21,7 @@ from dragoman.agents.replay import (
     by_voice,
     text_or_none,
 )
+from dragoman.agents.state import SessionState
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.conversation import (
@@ -106,7 +107,8 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
         started=text_or_none(tree.header.get("timestamp")),
     )
     decoder = json.TypedDecoder[_Spoken](_SpokenWithUsage if compactions == 0 else _Spoken)
-    return Replay(head, _messages(source, tree, decoder, lowering), TOOLSET, tree.compactions)
+    messages = _messages(source, tree, decoder, lowering)
+    return Replay(head, messages, TOOLSET, tree.compactions, SessionState(tree.mode()))
 
 
 def _messages(

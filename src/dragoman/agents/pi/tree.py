@@ -16,6 +16,7 @@ from dragoman.agents import rules as r
 from dragoman.agents.lines import scanned
 from dragoman.agents.replay import Other, report_withheld, text_or_none
 from dragoman.agents.spans import Spans
+from dragoman.agents.state import Mode
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
@@ -46,6 +47,7 @@ _KINDS: Final = {
     "model_change": _MODEL,
     "context_edit": _EDIT,
 }
+_READING_TOOLS: Final = {"read", "grep", "find", "ls"}
 _SPEAKERS: Final = (
     "toolResult",
     "user",
@@ -66,6 +68,7 @@ class Tree:
         self._parents, self._kinds = array("q"), bytearray()
         self._nodes: dict[int, int] = {}
         self._bridged: set[int] = set()
+        self._settings: set[int] = set()
         self._withheld: Counter[object] = Counter()
         self._header = self._naming = _NONE
         self.is_linear = True
@@ -90,6 +93,20 @@ class Tree:
                 model = named.get("modelId") or named.get("model")
                 return text_or_none(named.get("provider")), text_or_none(model)
         return None, None
+
+    def mode(self) -> Mode | None:
+        """pi plans through its `plan-mode` extension, and is read-only without tools that write."""
+        is_planning, tools = False, set[str]()
+        for node in filter(self._settings.__contains__, self.chain):
+            match self.spans.record(node):
+                case {"customType": "plan-mode", "data": {"enabled": enabled}}:
+                    is_planning = enabled is True
+                case {"message": dict(system)}:
+                    tools -= _tool_names(system.get("toolsRemoved"))
+                    tools |= _tool_names(system.get("toolsAdded"))
+        if is_planning:
+            return Mode.PLAN
+        return Mode.READ_ONLY if tools and tools <= _READING_TOOLS else None
 
     def report(self) -> None:
         spoken = sum(map(self._kinds.count, (_SAID, _REPLY, _COMPACTION)))
@@ -139,6 +156,8 @@ class Tree:
         elif name == "message" and type(entry.message) is _Message:
             role = text_or_none(entry.message.role) or "untyped"
             name = "unfinished reply" if role == "assistant" else f"{role} message"
+        if name in ("custom", "system message"):
+            self._settings.add(node)
         self._withheld[name] += 1
 
     def _walk(self) -> array[int]:
@@ -184,6 +203,11 @@ class Tree:
             for node, replacement in edits.items()
             if node != _NONE and type(replacement) is dict
         }
+
+
+def _tool_names(tools: json.Json) -> set[str]:
+    listed = tools if type(tools) is list else ()
+    return {str(tool.get("name")) for tool in listed if type(tool) is dict}
 
 
 def _kind_of(entry: _Line) -> int:

@@ -1,0 +1,53 @@
+"""Codex's settings, as far as they choose the model provider."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from typing import Final
+
+from dragoman.agents.replay import text_or_none
+from dragoman.errors import InputError
+from dragoman.ir.json import JsonDict
+
+_PROFILE_SUFFIX: Final = ".config.toml"
+
+
+class Config:
+    """`config.toml` and the profiles that override it. A value of the wrong type is ignored.
+
+    A profile is a file `NAME.config.toml`, or in older versions a table `[profiles.NAME]`.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._base = root, _read(root / "config.toml")
+        tables = self._base.get("profiles")
+        self._tables: dict[str, JsonDict] = {
+            name: table
+            for name, table in (tables.items() if type(tables) is dict else ())
+            if type(table) is dict
+        }
+        files = (path.name for path in root.glob(f"?*{_PROFILE_SUFFIX}"))
+        self.profiles = sorted({*self._tables, *(f.removesuffix(_PROFILE_SUFFIX) for f in files)})
+
+    def provider(self, profile: str | None) -> str:
+        """The provider under a profile, or under the one that `config.toml` itself selects."""
+        name = profile or self._base.get("profile")
+        layers = [self._base]
+        if name in self.profiles:
+            layers += [self._tables.get(name, {}), _read(self._root / f"{name}{_PROFILE_SUFFIX}")]
+        named = (text_or_none(layer.get("model_provider")) for layer in reversed(layers))
+        return next(filter(None, named), "openai")
+
+    def profile_for(self, provider: str | None) -> str | None:
+        """The first profile with this provider, unless Codex uses that without any."""
+        if provider in (None, self.provider(None)):
+            return None
+        return next((name for name in self.profiles if self.provider(name) == provider), None)
+
+
+def _read(path: Path) -> JsonDict:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
+    except ValueError as error:
+        raise InputError(f"cannot read {path}: {error}") from None

@@ -1,0 +1,30 @@
+"""Telling whether Gemini CLI is in plan mode. Its file has no field for that, only signs."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from dragoman.agents.gemini_cli.tools import SHELL
+from dragoman.ir.conversation import ToolResultMessage
+
+MANUAL_EXIT: Final = "User has manually exited Plan Mode."
+"""Opens the message that tells the model when the user leaves plan mode."""
+
+_OPENING: Final = 500
+_PLAN_FILE: Final = re.compile(r"[\\/]\.gemini[\\/]tmp[\\/]\S*[\\/]plans[\\/]\S*\.md")
+_TELLING_TOOLS: Final = ("enter_plan_mode", "exit_plan_mode", "write_file", "replace", SHELL)
+
+
+def shows_plan_mode(result: ToolResultMessage) -> bool | None:
+    """Whether a result shows that plan mode is on or off. None if it shows neither."""
+    tool = result.tool_name
+    if tool not in _TELLING_TOOLS or not result.content:
+        return None
+    text = (result.content[0].as_text() or "")[:_OPENING]
+    if result.is_error:
+        return True if "denied by policy. You are in Plan Mode" in text else None
+    if tool == "exit_plan_mode":
+        return "Plan approved." not in text
+    # In plan mode no command runs, and only a plan can be written.
+    return tool == "enter_plan_mode" or (tool != SHELL and _PLAN_FILE.search(text) is not None)

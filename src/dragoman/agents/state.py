@@ -1,0 +1,26 @@
+"""What the next model must know of a session, though its messages do not show it."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Mode(StrEnum):
+    """A mode in which the agent may change nothing."""
+
+    PLAN = "plan mode"
+    READ_ONLY = "read-only mode"
+
+
+class SessionState(Struct):
+    """A reader fills this in. It covers the messages that the reader has given so far."""
+
+    mode: Mode | None = None
+    call_folders: dict[str | None, str] = {}
+    """By a call's id, the folder that an earlier `cd` had left the shell in."""
+    has_dropped_turn: bool = False
+    """Whether the last turn is one that the agent itself dropped, after its calls had run."""
+    on_windows: bool = False
+    """Needed only where the session's folder, which would show it, may be unknown."""
