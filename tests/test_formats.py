@@ -47,7 +47,7 @@ def test_the_rules_are_all_listed():
 
 def test_an_unknown_format_names_the_known_ones():
     with pytest.raises(dragoman.UsageError, match="claude-code, codex"):
-        dragoman.lift("claude", [])
+        dragoman.lift("clod", [])
 
 
 def test_another_package_adds_a_format_by_an_entry_point(tmp_path, monkeypatch):

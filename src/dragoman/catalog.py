@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.home import SessionRef
 from dragoman.errors import InputError, RefusedError, UsageError
-from dragoman.formats import codec_for, codec_of, detect, tool_names
+from dragoman.formats import agents, agents_in_use, codec_for, codec_of, detect, tool_names
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
@@ -17,7 +17,8 @@ _CANDIDATES_SHOWN = 5
 
 
 def tool(name: str) -> TranscriptCodec:
-    codec = codec_for(name) if name in tool_names() else None
+    is_known = any(name in (agent.name, *agent.aliases) for agent in agents())
+    codec = codec_for(name) if is_known else None
     if not isinstance(codec, TranscriptCodec):
         raise UsageError(f"unknown tool {name!r}; choose from {', '.join(tool_names())}")
     return codec
@@ -25,7 +26,7 @@ def tool(name: str) -> TranscriptCodec:
 
 def conversations(cwd: str | None = None, *, without: str | None = None) -> Iterator[SessionRef]:
     """The main conversations of one folder or of all, in every tool but `without`."""
-    for name in tool_names():
+    for name in agents_in_use():
         if name != without:
             yield from tool(name).home().conversations(cwd)
 
@@ -39,7 +40,7 @@ def newest(cwd: str, *, without: str | None = None) -> SessionRef:
 
 def by_id(prefix: str) -> SessionRef:
     """The conversation with this id, or the only one whose id starts so."""
-    homes = [tool(name).home() for name in tool_names()] if prefix else []
+    homes = [tool(name).home() for name in agents_in_use()] if prefix else []
     matches = [each for home in homes for each in home.with_id(prefix)]
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)

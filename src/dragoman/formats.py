@@ -8,8 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from itertools import islice
+from operator import methodcaller
 from typing import Final
 
+from dragoman.agents.spec import Agent
+from dragoman.agents.table import AGENTS
 from dragoman.errors import InputError, UsageError
 from dragoman.ir import json
 from dragoman.lowering.rules import DegradeRule
@@ -19,15 +23,7 @@ from dragoman.wire.source import Source
 
 ENTRY_POINT_GROUP: Final = "dragoman.formats"
 
-_TOOLS: Final = {
-    "claude-code": "dragoman.agents.claude_code.codec:CODEC",
-    "codex": "dragoman.agents.codex.codec:CODEC",
-    "pi": "dragoman.agents.pi.codec:CODEC",
-    "opencode": "dragoman.agents.opencode.codec:CODEC",
-    "gemini-cli": "dragoman.agents.gemini_cli.codec:CODEC",
-}
-_BUILT_IN: Final = {
-    **_TOOLS,
+_OTHERS: Final = {
     "ir": "dragoman.stored:CODEC",
     "anthropic": "dragoman.providers.anthropic.codec:CODEC",
     "openai-chat": "dragoman.providers.openai_chat.codec:CODEC",
@@ -41,7 +37,9 @@ _BUILT_IN: Final = {
     "markdown": "dragoman.render.codec:MARKDOWN",
     "html": "dragoman.render.codec:HTML",
 }
-"""Names to `module:attribute`, as an entry point gives them, in the order of detection."""
+"""The formats that are no agent's, each with its `module:attribute`, in the order of detection."""
+
+_ALIASES: Final = {alias: agent.name for agent in AGENTS.values() for alias in agent.aliases}
 
 _LINES_SAMPLED: Final = 50
 _JSON_LINES: Final = ".jsonl"
@@ -53,8 +51,8 @@ def _plugins() -> dict[str, str]:
         return {}
     from importlib.metadata import entry_points
 
-    found = entry_points(group=ENTRY_POINT_GROUP)
-    return {entry.name: entry.value for entry in found if entry.name not in _BUILT_IN}
+    found, built_in = entry_points(group=ENTRY_POINT_GROUP), {*AGENTS, *_OTHERS}
+    return {entry.name: entry.value for entry in found if entry.name not in built_in}
 
 
 def _may_hold_plugins(folder: str) -> bool:
@@ -73,27 +71,43 @@ def _may_hold_plugins(folder: str) -> bool:
 
 def format_names() -> Iterator[str]:
     """The built-in formats, then those of other packages, which are slow to look for."""
-    yield from _BUILT_IN
+    yield from AGENTS
+    yield from _OTHERS
     yield from _plugins()
+
+
+def agents() -> Iterator[Agent]:
+    """The built-in coding agents, then those of other packages."""
+    yield from AGENTS.values()
+    for codec in map(codec_for, _plugins()):
+        if isinstance(agent := getattr(codec, "agent", None), Agent):
+            yield agent
 
 
 def tool_names() -> Iterator[str]:
     """The formats that are coding agents."""
-    yield from _TOOLS
-    for name in _plugins():
-        if hasattr(codec_for(name), "home"):
-            yield name
+    return (agent.name for agent in agents())
+
+
+def agents_in_use() -> Iterator[str]:
+    """The names of the agents that may have sessions on this machine."""
+    return (agent.name for agent in agents() if agent.may_have_sessions())
 
 
 @cache
 def codec_for(name: str) -> Codec:
     """The codec of a format. An entry names a codec, or a mapping from names to codecs."""
-    entry = _BUILT_IN.get(name) or _plugins().get(name)
+    if name in _ALIASES:
+        return codec_for(_ALIASES[name])
+    agent = AGENTS.get(name)
+    entry = agent.codec if agent else _OTHERS.get(name) or _plugins().get(name)
     if entry is None:
         raise UsageError(f"unknown format {name!r}; choose from {', '.join(format_names())}")
     module, _, attribute = entry.partition(":")
     found = getattr(import_module(module), attribute)
-    codec: Codec = found if isinstance(found, Codec) else found[name]
+    if isinstance(found, Codec):
+        return found
+    codec: Codec = found(agent) if agent else found[name]
     return codec
 
 
@@ -111,7 +125,10 @@ def detect(source: Source) -> Codec:
     faults: list[InputError] = []
     if codec := _recognising(_samples(source, faults)):
         return codec
-    for codec in map(codec_for, format_names()):
+    for agent in AGENTS.values():
+        if source.skip(agent.preamble):
+            return codec_for(agent.name)
+    for codec in map(codec_for, _plugins()):
         if source.skip(codec.preamble):
             return codec
     if lines := on_lines(source):
@@ -140,7 +157,11 @@ def codec_of(source: Source, name: str | None) -> Codec:
 
 def _recognising(samples: Iterator[json.Json]) -> Codec | None:
     for sample in samples:
-        for name in format_names():
+        # Agents are told apart by their rows, so that only the one that matches is imported.
+        agent = max(AGENTS.values(), key=methodcaller("likeness", sample))
+        if agent.likeness(sample):
+            return codec_for(agent.name)
+        for name in islice(format_names(), len(AGENTS), None):
             if codec_for(name).recognises(sample):
                 return codec_for(name)
     return None

@@ -1,6 +1,7 @@
 """The names that `dragoman` exports."""
 
 from dragoman.api import Converted, Lowered, check, convert, lift, lower
+from dragoman.browse.listing import sessions
 from dragoman.errors import DragomanError, InputError, RefusedError, UsageError
 from dragoman.formats import codec_for, format_names, rules
 from dragoman.ir.content import (
@@ -200,4 +201,5 @@ __all__ = [
     "lower",
     "lower_envelope",
     "rules",
+    "sessions",
 ]

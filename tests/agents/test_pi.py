@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.agents.destination import Destination
-from dragoman.agents.pi.home import folder_name
+from dragoman.agents.pi.store import folder_name
 from dragoman.agents.replay import unheeded
 from dragoman.wire.source import Source
 from tests.support.history import before_resuming, events_of_request

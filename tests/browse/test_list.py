@@ -9,8 +9,7 @@ from datetime import datetime
 import pytest
 
 from dragoman import catalog
-from dragoman.agents.glance import Glancer
-from dragoman.agents.memo import Memo
+from dragoman.agents.store import SessionStore
 from dragoman.browse.table import clipped, shortened
 from dragoman.cli.main import main
 from tests.support.command import DRAGOMAN, dragoman
@@ -30,17 +29,15 @@ def test_every_tool_is_listed_newest_first_by_the_persons_words(everything, proj
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_a_glance_agrees_with_a_replay(everything, tool, tmp_path):
-    codec, memo = catalog.tool(tool), Memo(tmp_path / "titles.json")
-    quick, slow = codec.glancer(codec, memo), Glancer(codec, memo)
-    slow.markup = quick.markup
-    assert type(quick) is not Glancer
+def test_a_summary_agrees_with_a_replay(everything, tool):
+    store = catalog.tool(tool).store()
     fork = recording("codex", "fork").id  # It goes by its own first words, not its base's.
-    all_stored = list(codec.home().conversations())
-    glances = quick.reading(lambda: list(map(quick.glance, all_stored)))
-    assert glances
-    for stored, glance in zip(all_stored, glances, strict=True):
-        assert glance == slow.look(stored) or stored.id == fork
+    sessions = list(store.conversations())
+    summaries = store.reading(lambda: dict(store.summaries(sessions, None, None)))
+    assert summaries
+    for session in sessions:
+        assert summaries[session] == SessionStore.summary(store, session) or session.id == fork
+        assert store.activity(session) == SessionStore.activity(store, session)
 
 
 def test_a_pi_skill_stays_in_the_title_but_not_its_text(home, project, rows):

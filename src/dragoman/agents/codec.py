@@ -1,28 +1,48 @@
-"""What the codecs of all coding agents share.
+"""What the file format of every coding agent implements, and what it gets in return.
 
-A transcript goes to its own format record for record. To any other it goes as a `Replay`, the
-conversation that its tool would send to the model.
+A transcript goes to its own format record for record. To any other it goes as a `Replay`: the
+conversation that its agent would send to the model.
 """
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Final
 
+from msgspec.structs import replace
+
+from dragoman.agents import rules as r
 from dragoman.agents.adapter import AgentAdapter
-from dragoman.agents.deferred import deferred
 from dragoman.agents.destination import Destination
+from dragoman.agents.injected import Markers, TextSource, split_by_source
 from dragoman.agents.lines import records_in
-from dragoman.agents.replay import Replay, as_replay
+from dragoman.agents.replay import Replay, as_replay, report_withheld, unheeded
+from dragoman.agents.spec import Agent
+from dragoman.agents.storage.event_log import EventLog
+from dragoman.agents.summary import Facts
+from dragoman.agents.table import AGENTS
+from dragoman.agents.timeline import Correction, Timeline
 from dragoman.agents.toolset import Toolset
-from dragoman.errors import InputError
-from dragoman.ir.conversation import Message
-from dragoman.ir.extensions import Raw, Value
-from dragoman.ir.json import Json
+from dragoman.agents.writer import Writer
+from dragoman.errors import InputError, RefusedError
+from dragoman.ir import json
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import (
+    Conversation,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Place
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.target import HistoryRules, Target
 from dragoman.wire.codec import Codec
 from dragoman.wire.records import FileRecords, encode_lines, report_damage
 from dragoman.wire.source import Source
@@ -30,73 +50,143 @@ from dragoman.wire.source import Source
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from dragoman.agents.glance import Glancer
-    from dragoman.agents.home import SessionStore
-    from dragoman.agents.mending import Mender
+    from dragoman.agents.store import SessionStore
 
-_LINES_SAMPLED = 200
+LENIENT: Final = HistoryRules(
+    user=-1,
+    assistant=-1,
+    result=-1,
+    system=-1,
+    refuses_empty_messages=True,
+    refuses_empty_replies=True,
+    checks_media_types=True,
+)
+"""An agent takes back every kind of block that it stored."""
 
-
-class Reader(Protocol):
-    def __call__(
-        self, source: Source, lowering: Lowering, compactions: int | None = None
-    ) -> Replay:
-        """The conversation in a file, with all that stays behind reported.
-
-        With a number of `compactions`, only so many of the file's first ones are applied. A later
-        one removes and repeats nothing: its summary merely stands in its place.
-        """
-
-
-class Composer(Protocol):
-    def __call__(
-        self,
-        destination: Destination,
-        messages: Iterable[Message],
-        lowering: Lowering,
-        base: Source | None = None,
-    ) -> Iterator[Json]:
-        """The records of a new conversation, from messages that are already lowered.
-
-        With a `base` of this format, they are its records, changed only to take on the
-        destination's identity, and then those of `messages`, which carry on from its end.
-        """
+_LINES_SAMPLED: Final = 200
 
 
 class TranscriptCodec(Codec):
-    """By default a tool keeps JSON Lines, one record a line.
+    """A file format, as one `agent` uses it. By default it is JSON Lines, one record a line.
 
-    No command needs all of a tool's parts, so each is `deferred`. The last two serve any tool; one
-    of its own makes `list` quicker, or teaches `check --fix` more.
+    A format must give `lift_record` and `lower_record`. They serve `ir`, replay, `list`, `search`,
+    `check` and repair alike. To be written, it also gives a `writer`.
     """
 
     suffix = ".jsonl"
     streams = True
+
     toolset: Toolset
-    replay_source: Reader
-    compose: Composer
-    home: Callable[[], SessionStore]
-    glancer: type[Glancer] = deferred(".glance:Glancer")
-    mender: type[Mender] = deferred(".mending:Mender")
+    history_rules: ClassVar[HistoryRules]
+    """What a history from elsewhere must obey, to be written in this format."""
+    issuers: ClassVar[frozenset[str]] = frozenset()
+    """The APIs whose signatures the agent can send back."""
+    markers: ClassVar[Markers] = Markers()
+    store_class: ClassVar[type[SessionStore]]
+    timeline_class: ClassVar[type[Timeline]] = EventLog
+    newest_version: ClassVar[int | None] = None
+    """The last version of the format that is known, if its files name one."""
+    needed_members: ClassVar[Any] = Any
+    """For speed, `only` the members that `messages_in` and `facts_in` need."""
+
+    def __init__(self, agent: Agent | None = None) -> None:
+        self.agent = agent = agent or AGENTS[self.target.name]
+        self.preamble = agent.preamble
+        if not hasattr(self, "target"):
+            rules = self.history_rules
+            features = rules.user | rules.assistant | rules.result
+            self.target = Target(agent.name, features, agent.name, self.issuers, rules)
+            self.toolset = replace(self.toolset, agent=agent.title)
+
+    def store(self) -> SessionStore:
+        if not hasattr(self, "store_class"):
+            self.markers = Markers(in_prompts=self.glancer.markup)  # type: ignore[attr-defined,misc]
+            store = self.home()
+            store.codec, store.agent, store.lowering = self, self.agent, unheeded()
+            return store
+        return self.store_class(self)
+
+    def home(self) -> SessionStore:
+        return self.store()
+
+    # One record
 
     @abstractmethod
     def lift_record(self, wire: Json) -> Record | None:
-        """None keeps the JSON whole, as `Raw`."""
+        """A record as a typed value, losing nothing. None keeps the JSON whole, as `Raw`."""
 
     @abstractmethod
     def lower_record(self, record: Record) -> Json: ...
 
-    def self_contained(self, source: Source) -> Source:
-        """The transcript with whatever it takes from other files put into it."""
-        return source
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        """What a record says of its session, if anything."""
+        return None
 
-    def calls_by_subagent(self, source: Source) -> dict[str, str]:
-        """By a sub-agent's id, the call that started it, where its store does not say."""
-        return {}
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        """What the model is sent for a record, without bookkeeping or the agent's own context."""
+        record = self.lift_record(wire)
+        if record is None or not record.messages:
+            return ()
+        place, messages = self.place_of(wire, index), list[Message]()
+        for stored in record.messages:
+            message = replace(
+                self.as_sent(stored, record),
+                timestamp=stored.timestamp or record.timestamp,
+                place=place,
+                extensions=NO_EXTENSIONS,
+            )
+            if type(message) is UserMessage:
+                usual: TextSource = message.injected or "person"
+                messages += split_by_source(message, self.source_of, lowering, usual)
+            elif type(message) is SystemMessage:
+                lowering.step(r.WITHHOLD_INJECTED, place.pointer)
+            elif type(message) is ToolResultMessage and message.result.extensions.fields:
+                result = replace(message.result, extensions=NO_EXTENSIONS)
+                messages.append(replace(message, result=result))
+            else:
+                messages.append(message)
+        return messages
 
-    def shared_files(self, source: Source) -> dict[str, Path]:
-        """By name, the files that records refer to in a folder that all conversations share."""
-        return {}
+    def as_sent(self, message: Message, record: Record) -> Message:
+        """A stored message with whatever the agent changes in it when it builds a request."""
+        return message
+
+    def place_of(self, wire: Json, index: int) -> Place:
+        """Where a record's blocks lie, for the report to point at."""
+        return Place("", index)
+
+    def source_of(self, text: str) -> TextSource:
+        """Who wrote a text on the user's side, as far as its markup tells."""
+        return self.markers.source_of(text)
+
+    def words_of(self, message: Message) -> str | None:
+        """What the person wrote in a message, if anything."""
+        if type(message) is not UserMessage or message.injected is not None:
+            return None
+        text = "\n".join([block.text for block in message.content if type(block) is TextContent])
+        if (markup := self.markers.in_prompts) is not None:
+            text = markup.sub(r"\1" if markup.groups else "", text)
+        return text.strip() or None
+
+    def first_prompt(self, messages: Iterable[Message]) -> str | None:
+        """The words that stand for a session in a listing."""
+        return next(filter(None, map(self.words_of, messages)), None)
+
+    # The file
+
+    def recognises(self, first: Json) -> bool:
+        return self.agent.likeness(first) > 0
+
+    def has_lines(self, source: Source) -> bool:
+        """False for a transcript that is one JSON document."""
+        return True
+
+    def decode_records(self, source: Source) -> Iterator[Json]:
+        """Each record as parsed JSON, or as a `DamagedLine`."""
+        return records_in(source, self.name)
+
+    def encode(self, records: Iterable[Json]) -> Iterator[bytes]:
+        return encode_lines(records)
 
     def up_to(self, source: Source, index: int) -> Iterator[bytes]:
         """The bytes of the transcript as it was when the record at `index` was its last."""
@@ -107,8 +197,26 @@ class TranscriptCodec(Codec):
             yield b"\n" * (number - last - 1) + line
             last = number
 
-    def encode(self, records: Iterable[Json]) -> Iterator[bytes]:
-        return encode_lines(records)
+    def self_contained(self, source: Source) -> Source:
+        """The transcript with whatever it takes from other files put into it."""
+        return source
+
+    def shared_files(self, source: Source) -> dict[str, Path]:
+        """By name, the files that records refer to in a folder that all sessions share."""
+        return {}
+
+    def calls_by_subagent(self, source: Source) -> dict[str, str]:
+        """By a sub-agent's id, the call that started it, where its store does not say."""
+        return {}
+
+    def unknown_version(self, version: Json) -> str | None:
+        """Says so in a sentence, if a file is of a newer version of the format than is known."""
+        newest = self.newest_version
+        if newest is None or type(version) is not int or version <= newest:
+            return None
+        return f"{self.agent.title} wrote version {version} of its format; dragoman knows {newest}"
+
+    # Reading
 
     def lift(self, wire: Json, method: str | None = None) -> Value:
         if type(wire) is not list:
@@ -116,34 +224,85 @@ class TranscriptCodec(Codec):
         return Transcript(self.name, tuple([self._lifted(record) for record in wire]))
 
     def read(self, source: Source) -> Value:
-        self._expect_own(source)
+        self.expect_own(source)
         return Transcript(self.name, FileRecords(source, self.read_records))
 
-    def read_records(self, source: Source) -> Iterator[Record | Raw]:
-        for wire in self.decode_records(source):
-            yield wire if type(wire) is DamagedLine else self._lifted(wire)
-
-    def decode_records(self, source: Source) -> Iterator[Json]:
-        """Each record as parsed JSON, or as a `DamagedLine`."""
-        return records_in(source, self.name)
-
-    def _lifted(self, wire: Json) -> Record | Raw:
-        return self.lift_record(wire) or Raw(self.name, wire)
-
-    def _expect_own(self, source: Source) -> None:
+    def expect_own(self, source: Source) -> None:
+        """Refuse a file of any other format."""
         if next(source.lines(), None) is None:
             raise InputError(f"{source.name} is empty")
         if not any(map(self.recognises, islice(self.decode_records(source), _LINES_SAMPLED))):
             reason = "none of its first lines is such a record"
             raise InputError(f"{source.name} is not a {self.name} transcript: {reason}")
 
+    def read_records(self, source: Source) -> Iterator[Record | Raw]:
+        for wire in self.decode_records(source):
+            yield wire if type(wire) is DamagedLine else self._lifted(wire)
+
+    def _lifted(self, wire: Json) -> Record | Raw:
+        return self.lift_record(wire) or Raw(self.name, wire)
+
+    @cached_property
+    def decoder(self) -> json.TypedDecoder[Json]:
+        return json.TypedDecoder(self.needed_members)
+
+    def timeline(
+        self, source: Source, lowering: Lowering, compactions: int | None = None
+    ) -> Timeline:
+        return self.timeline_class(source, lowering, compactions)
+
     def replay(
         self, transcript: Transcript, lowering: Lowering, compactions: int | None = None
     ) -> Replay:
         records = transcript.records
-        if isinstance(records, FileRecords):
-            return self.replay_source(records.source, lowering, compactions)
-        return self.replay_source(self.spool(transcript), lowering, compactions)
+        source = records.source if isinstance(records, FileRecords) else self.spool(transcript)
+        return self.replay_source(source, lowering, compactions)
+
+    def replay_source(
+        self, source: Source, lowering: Lowering, compactions: int | None = None
+    ) -> Replay:
+        """The conversation in a file, with all that stays behind reported. See `Timeline`."""
+        timeline = self.timeline(source, lowering, compactions)
+        report_withheld(timeline.withheld, len(timeline.live), lowering)
+        facts = Facts.merged(map(self.facts_in, timeline.descriptions()))
+        if unknown := self.unknown_version(facts.version):
+            lowering.step(r.UNKNOWN_FORMAT_VERSION, "", unknown)
+        head = Conversation(
+            origin=self.name, id=facts.id, title=facts.title, cwd=facts.cwd, started=facts.started
+        )
+        messages = self.messages_of(timeline, timeline.live)
+        return Replay(head, messages, self.toolset, timeline.compactions, timeline.state)
+
+    def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
+        """The messages of some live records. No other record is decoded."""
+        messages_in, lowering = self.messages_in, timeline.lowering
+        for index, wire in timeline.read(indexes, self.decoder):
+            yield from messages_in(wire, index, lowering)
+
+    # Writing
+
+    def writer(self, destination: Destination, lowering: Lowering) -> Writer[Any]:
+        reason = self.agent.read_only or "its format has no writer"
+        raise RefusedError(f"dragoman only reads {self.agent.title}'s sessions: {reason}")
+
+    def compose(
+        self,
+        destination: Destination,
+        messages: Iterable[Message],
+        lowering: Lowering,
+        base: Source | None = None,
+    ) -> Iterator[Json]:
+        """The records of a new session, from messages that are already lowered.
+
+        With a `base` of this format, the messages carry on from the end of its records.
+        """
+        writer = self.writer(destination, lowering)
+        if base is None:
+            yield from writer.opening()
+        else:
+            yield from writer.adopt(self.decode_records(base), self.timeline(base, unheeded()))
+        yield from writer.records(messages)
+        yield from writer.closing()
 
     def spool(self, transcript: Transcript) -> Source:
         """Typed records as a self-contained file of their own format."""
@@ -179,3 +338,45 @@ class TranscriptCodec(Codec):
         if isinstance(record, Record):
             return self.lower_record(record)
         return record if type(record) is DamagedLine else record.value
+
+    # Checking and repairing
+
+    check_rules: ClassVar[HistoryRules] = LENIENT
+    """What the agent's own history must obey, for its API to take it."""
+    results_may_pass: ClassVar[tuple[type, ...]] = ()
+    """The kinds of message that may lie between a call and its result."""
+    signs_each_thought: ClassVar[bool] = True
+    """If not, one signature covers all the reasoning in a message."""
+    max_image_characters: ClassVar[int | None] = None
+
+    def corrections(self, live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
+        """The records that the agent would skip or crash on. `live` may be changed in place."""
+        return iter(())
+
+    def stored_messages(self, wire: Json) -> Sequence[Message]:
+        """The messages of a live record, for `check` to judge."""
+        record = self.lift_record(wire)
+        return (record and record.messages) or ()
+
+    def needs_signatures(self, wire: Json) -> bool:
+        """Whether the reasoning in a record is of use only with a signature."""
+        return False
+
+    def emptied(self, wire: JsonDict) -> list[Json]:
+        """What stands in the place of a record that a repair leaves without a message."""
+        return []
+
+    def refilled(
+        self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> tuple[list[Json], Sequence[Message]]:
+        """A record with its repaired messages, and the messages for the writer to put after it.
+
+        `added` answer the record's calls. By default a record keeps as many messages as it had,
+        unless the repair made the first one anew.
+        """
+        record = self.lift_record(wire)
+        if record is None or kept[0].extensions.origin is None:
+            return [], [*kept, *added]
+        room = len(record.messages or ())
+        refilled = self.lower_record(replace(record, messages=tuple(kept[:room])))
+        return [refilled], [*kept[room:], *added]

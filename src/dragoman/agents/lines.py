@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Final, TypeAlias, TypeVar
+from typing import Any, Final, TypeAlias, TypedDict, TypeVar
 
 from msgspec import UNSET, UnsetType
 
@@ -20,7 +20,19 @@ T = TypeVar("T")
 Span: TypeAlias = tuple[int, int, int]
 """A line's number, offset and size."""
 
+WHOLE: Final = json.TypedDecoder[Json](Any)
+"""Decodes every member of a record."""
+
 _WINDOW_BYTES: Final = 1 << 18
+
+
+def only(names: str, **objects: Any) -> Any:
+    """A type that decodes an object as a dict of just these members, and skips the rest unparsed.
+
+    `names` are separated by spaces. Each of `objects` is a member with such a type of its own.
+    """
+    members = dict.fromkeys(names.split(), Any) | objects
+    return TypedDict("Members", members, total=False)  # type: ignore[operator]
 
 
 def skip_damaged(number: int, lowering: Lowering, reason: object) -> None:

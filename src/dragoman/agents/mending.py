@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import ClassVar, Final, TypeAlias
+from typing import ClassVar, Final
 
 from msgspec.structs import replace
 
 from dragoman.agents import rules as r
-from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.codec import LENIENT, TranscriptCodec
 from dragoman.agents.destination import EPOCH, Destination, canonical_time, uuid_from
 from dragoman.agents.lines import first_object
 from dragoman.agents.replay import unheeded
 from dragoman.agents.spans import Spans
+from dragoman.agents.timeline import (
+    BROKEN_CHAIN,
+    MALFORMED,
+    REPEATED_RECORD,
+    Correction,
+    Replacements,
+)
 from dragoman.ir import json
 from dragoman.ir.content import Content, ThinkingContent
 from dragoman.ir.conversation import Message, ToolResultMessage
-from dragoman.ir.extensions import Frozen
 from dragoman.ir.features import TOOL_USE
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.contents import is_blank
@@ -27,35 +33,19 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules
 from dragoman.wire.source import Source
 
-Replacements: TypeAlias = Mapping[int, Sequence[Json]]
-"""By a record's index, the records to stand in its place."""
+__all__ = [
+    "BROKEN_CHAIN",
+    "LENIENT",
+    "MALFORMED",
+    "REMOVED",
+    "REPEATED_RECORD",
+    "Correction",
+    "Replacements",
+]
 
-LENIENT: Final = HistoryRules(
-    user=-1,
-    assistant=-1,
-    result=-1,
-    system=-1,
-    refuses_empty_messages=True,
-    refuses_empty_replies=True,
-    checks_media_types=True,
-)
-"""A tool takes back every kind of block that it stored."""
-
-BROKEN_CHAIN: Final = "broken-chain"
-REPEATED_RECORD: Final = "repeated-record"
-MALFORMED: Final = "malformed"
 REMOVED: Final = "[dragoman] A repair left this message empty."
 
 _UUID: Final = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-
-
-class Correction(Frozen, frozen=True):
-    """A fault in a record as its tool reads it, and the record put right; None removes it."""
-
-    index: int
-    rule: str
-    reason: str
-    wire: Json
 
 
 class Mender:
@@ -135,6 +125,9 @@ class Mender:
         record = self.codec.lift_record(wire)
         assert record is not None
         return self.codec.lower_record(replace(record, messages=tuple(messages)))
+
+    def corrected(self, replacements: Replacements) -> Iterator[bytes]:
+        return self.written(replacements)
 
     def written(self, replacements: Replacements) -> Iterator[bytes]:
         """The transcript. Other lines keep their bytes, and a removed one leaves a blank."""

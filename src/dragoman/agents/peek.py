@@ -66,6 +66,25 @@ class Peek:
             return self.opening
         return self._read(max(size - _ENDING_BYTES, 0), _ENDING_BYTES)
 
+    def ends(self) -> list[bytes]:
+        """The start and the end of the file. A line that either cuts is no longer JSON."""
+        ending = self.ending()
+        return [ending] if ending is self.opening else [self.opening, b"\n", ending]
+
+    def lines_backwards(self) -> Iterator[bytes]:
+        """The lines of the file, the last one first."""
+        end, later_pieces = os.lseek(self._descriptor, 0, os.SEEK_END), list[bytes]()
+        while end:
+            start = max(end - _ENDING_BYTES, 0)
+            piece, *lines = self._read(start, end - start).split(b"\n")
+            if lines:
+                yield b"".join([lines.pop(), *reversed(later_pieces)])
+                yield from reversed(lines)
+                later_pieces = []
+            later_pieces.append(piece)
+            end = start
+        yield b"".join(reversed(later_pieces)).removeprefix(BOM_UTF8)
+
 
 def lines_with(chunks: Iterable[bytes], found: Finder, *, first: bool = False) -> Lines:
     """The lines in which something is `found`, and with `first` the first record too."""

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import groupby
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
 
 from msgspec import field
 from msgspec.structs import replace
 
+from dragoman.agents import injected
 from dragoman.agents import rules as r
 from dragoman.agents.note import NOTE_MARK as NOTE_MARK
 from dragoman.agents.state import SessionState
 from dragoman.agents.toolset import Toolset
 from dragoman.ir import json
 from dragoman.ir.content import TextContent, ToolResult
-from dragoman.ir.conversation import Conversation, Message, UserMessage
+from dragoman.ir.conversation import Conversation, Message
 from dragoman.ir.extensions import Value
 from dragoman.ir.response import ChunkedResponse, Response
-from dragoman.lowering.history import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
 from dragoman.lowering.policy import DegradePolicy, FieldNotRepresentable
 from dragoman.lowering.state import without_foreign_state
 from dragoman.lowering.surrogates import well_formed
 from dragoman.lowering.target import Target
 
-Voice: TypeAlias = Literal["person", "summary", "notice", "context"]
-"""Who says a text on the user's side. The tool injects `context` afresh, so it never crosses."""
+Voice: TypeAlias = injected.TextSource
+by_voice = injected.split_by_source
 
 Other: TypeAlias = str | int | float | bool | None
 """In a partial struct, the types that a member may have by mistake without spoiling its line."""
@@ -88,43 +87,6 @@ def text_or_none(value: object) -> str | None:
     if type(value) is not str or not value:
         return None
     return value if value.isascii() else json.replace_half_surrogates(value)
-
-
-def by_voice(
-    message: UserMessage,
-    voice_of: Callable[[str], Voice],
-    lowering: Lowering,
-    usual: Voice = "person",
-) -> list[UserMessage]:
-    """A user-side message as one message a run of blocks in the same voice, without context.
-
-    `voice_of` judges a text by its markup; all that it takes for the person's is `usual`.
-    """
-    content, at = message.content, message.place
-    opening = content[0].as_text() if content else None
-    if opening and opening.startswith((INJECTED_LABEL, SYSTEM_LABEL)) and usual == "person":
-        usual = "notice"
-    voices: list[Voice] = []
-    for block in content:
-        judged: Voice = "person"
-        if type(block) is TextContent:
-            judged = "context" if block.text.startswith(NOTE_MARK) else voice_of(block.text)
-        voices.append(usual if judged == "person" else judged)
-    if voices and voices.count("person") == len(voices):
-        return [message]
-    messages, start = [], 0
-    for speaker, run in groupby(voices):
-        end = start + len(list(run))
-        if speaker == "context":
-            for index in range(start, end):
-                lowering.step(r.WITHHOLD_INJECTED, at.block(index))
-        else:
-            place = at if at.first is None else replace(at, first=at.first + start)
-            injected = None if speaker == "person" else speaker
-            said = replace(message, content=content[start:end], injected=injected, place=place)
-            messages.append(said)
-        start = end
-    return messages
 
 
 def without_failure_mark(result: ToolResult) -> ToolResult | None:

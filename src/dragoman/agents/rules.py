@@ -5,6 +5,9 @@ from dragoman.lowering.rules import flagged, lossless
 SKIP_DAMAGED_LINE = flagged("skip-damaged-line", "A line that is not JSON is skipped")
 BRIDGE_PARENT_CHAIN = flagged("bridge-parent-chain", "A broken link is bridged by file order")
 REPEATED_RECORD_ID = flagged("repeated-record-id", "A record's id names its latest bearer so far")
+UNKNOWN_FORMAT_VERSION = flagged(
+    "unknown-format-version", "A newer version of the agent's format is read as the last known one"
+)
 WITHHOLD_RECORD = flagged("withhold-record", "Records that the tool would not replay are withheld")
 WITHHOLD_BOOKKEEPING = flagged(
     "withhold-bookkeeping", "Usage, model names and the tool's own fields on records are withheld"

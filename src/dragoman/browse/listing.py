@@ -2,51 +2,78 @@
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from functools import cache, partial
+from pathlib import Path
 from typing import Final, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
 from dragoman import catalog
-from dragoman.agents.glance import Glancer
-from dragoman.agents.home import SessionRef
-from dragoman.agents.memo import Glance, Memo
+from dragoman.agents.replay import unheeded
+from dragoman.agents.store import SessionRef, SessionStore
+from dragoman.agents.summary import SessionSummary, SummaryCache
+from dragoman.errors import InputError
 from dragoman.files import data_folder
-from dragoman.formats import tool_names
+from dragoman.formats import agents_in_use
 from dragoman.handoffs.archive import Archive
 from dragoman.ir import json
+from dragoman.ir.conversation import Conversation
 from dragoman.ir.extensions import Frozen
 from dragoman.memory import reuse_freed_pages
+from dragoman.repository import checkouts_of
 
 T = TypeVar("T")
 
 Candidates: TypeAlias = dict[str, list[SessionRef]]
-"""By tool."""
+"""Sessions that may be in a scope, by agent."""
 
-Visit: TypeAlias = Callable[[Glancer, SessionRef, Glance], T]
+Visit: TypeAlias = Callable[[SessionStore, SessionRef, SessionSummary], T]
 
 TITLE_LENGTH: Final = 200
 
 
+def _ignore(warning: str) -> None:
+    pass
+
+
 class Scope(Frozen, frozen=True):
-    """Which conversations are meant: by folder, by tool, and by the time of their last change."""
+    """Which sessions are meant: by folder, by agent, and by the time of their last change.
+
+    A folder in a git repository stands for all of it, with its other worktrees.
+    """
 
     cwd: str | None = None
     tools: tuple[str, ...] | None = None
     since: float = float("-inf")
     until: float = float("inf")
 
-    def candidates(self) -> Candidates:
-        return {
-            name: [
-                stored
-                for stored in catalog.tool(name).home().candidates(self.cwd)
-                if self.since <= stored.modified < self.until
-            ]
-            for name in (tool_names() if self.tools is None else self.tools)
-        }
+    def candidates(self, warn: Callable[[str], None] = _ignore) -> Candidates:
+        """`warn` hears of each store that cannot be read. The others are listed all the same."""
+        checkouts = [] if self.cwd is None else checkouts_of(self.cwd)
+        found: Candidates = {}
+        for store in self._stores():
+            try:
+                sessions = (
+                    store.candidates_under(checkouts) if checkouts else store.candidates(self.cwd)
+                )
+                found[store.agent.name] = [
+                    each for each in sessions if self.since <= each.modified < self.until
+                ]
+            except InputError as error:
+                warn(f"skipped {store.agent.title}: {error}")
+        return found
+
+    def _stores(self) -> Iterator[SessionStore]:
+        """An agent's code is imported only if it has been used on this machine, or is named."""
+        names = list(agents_in_use())
+        if self.tools is not None:
+            names = [codec.name for codec in map(catalog.tool, self.tools) if codec.name in names]
+        return (catalog.tool(name).store() for name in names)
 
 
 class Match(Frozen, frozen=True):
@@ -66,6 +93,27 @@ class Row(Frozen, frozen=True):
     matches: tuple[Match, ...] = ()
     copies: tuple[SessionRef, ...] = ()
 
+    @property
+    def id(self) -> str:
+        return self.stored.id
+
+    @property
+    def tool(self) -> str:
+        return self.stored.tool
+
+    @property
+    def path(self) -> str:
+        return self.stored.path
+
+    @property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp(self.stored.modified, UTC)
+
+    def conversation(self) -> Conversation:
+        """Read the history that the agent would send to its model on resuming."""
+        with catalog.open_stored(self.stored) as source:
+            return catalog.tool(self.tool).replay_source(source, unheeded()).collected()
+
     def to_json(self) -> json.JsonDict:
         wire = _identity(self.stored)
         wire["title"], wire["cwd"] = self.title, self.cwd
@@ -81,14 +129,17 @@ def _identity(stored: SessionRef) -> json.JsonDict:
 
 
 def row_of(
-    glancer: Glancer, stored: SessionRef, glance: Glance, matches: tuple[Match, ...] = ()
+    store: SessionStore,
+    stored: SessionRef,
+    summary: SessionSummary,
+    matches: tuple[Match, ...] = (),
 ) -> Row:
     """Its title is its name, or its first words, or both if the name may be a model's."""
-    name, prompt = glance.name, glance.prompt
+    name, prompt = summary.name, summary.prompt
     title = name or prompt or ""
-    if name and prompt and glancer.models_give_names and not prompt.startswith(name):
+    if name and prompt and store.agent.models_write_titles and not prompt.startswith(name):
         title = f"{name} · {prompt}"
-    return Row(stored, glance.cwd, _on_one_line(title), matches)
+    return Row(stored, summary.cwd, _on_one_line(title), matches)
 
 
 def _on_one_line(text: str) -> str:
@@ -98,33 +149,64 @@ def _on_one_line(text: str) -> str:
     return json.replace_half_surrogates(line) if json.holds_half_surrogate(line) else line
 
 
-def list_conversations(scope: Scope) -> list[Row]:
-    memo = titles()
-    rows = visited(scope.candidates(), scope.cwd, memo, row_of)
+def sessions(
+    *, all: bool = False, cwd: str | os.PathLike[str] = ".", tool: str | None = None
+) -> list[Row]:
+    """What `dragoman list` shows, newest first: the sessions of the folder `cwd`, or of `all`."""
+    tools = None if tool is None else (tool,)
+    return list_conversations(Scope(None if all else os.path.abspath(cwd), tools), warnings.warn)
+
+
+def list_conversations(scope: Scope, warn: Callable[[str], None] = _ignore) -> list[Row]:
+    summaries = summary_cache()
+    rows = visited(scope.candidates(warn), scope.cwd, summaries, row_of)
     if scope == Scope():
-        memo.save()
+        summaries.save()
     return folded(rows)
 
 
-def titles() -> Memo:
-    return Memo(data_folder() / "titles.json")
+def summary_cache() -> SummaryCache:
+    return SummaryCache(data_folder() / "titles.json")
 
 
-def visited(candidates: Candidates, cwd: str | None, memo: Memo, visit: Visit[T]) -> list[T]:
-    """What `visit` gives for each candidate that is a main conversation of the folder."""
+def visited(
+    candidates: Candidates, cwd: str | None, summaries: SummaryCache, visit: Visit[T]
+) -> list[T]:
+    """What `visit` gives for each candidate that is a main session of the folder."""
+    checkouts = [] if cwd is None else checkouts_of(cwd)
 
-    def each(glancer: Glancer, all_stored: list[SessionRef]) -> list[T]:
-        glances = zip(all_stored, map(glancer.glance, all_stored), strict=True)
-        return [visit(glancer, stored, glance) for stored, glance in glances if glance is not None]
+    def visit_all(store: SessionStore, sessions: list[SessionRef]) -> list[T]:
+        found = store.summaries(sessions, None if checkouts else cwd, summaries)
+        if checkouts:
+            found = _held_in(checkouts, found, partial(store.conversations, cwd))
+        return [visit(store, session, summary) for session, summary in found]
 
     reuse_freed_pages()  # This may be a process of its own.
     results = []
-    for name, all_stored in candidates.items():
-        if all_stored:  # A tool's readers are imported only if it is in use.
-            codec = catalog.tool(name)
-            glancer = codec.glancer(codec, memo, cwd)
-            results += glancer.reading(partial(each, glancer, all_stored))
+    for name, sessions in candidates.items():
+        if sessions:
+            store = catalog.tool(name).store()
+            results += store.reading(partial(visit_all, store, sessions))
     return results
+
+
+def _held_in(
+    checkouts: list[str],
+    found: Iterable[tuple[SessionRef, SessionSummary]],
+    filed_here: Callable[[], Iterable[SessionRef]],
+) -> Iterator[tuple[SessionRef, SessionSummary]]:
+    """The sessions of a repository. One that names no folder counts if its agent files it here."""
+
+    @cache
+    def is_inside(folder: str) -> bool:
+        return "\0" not in folder and any(
+            map(Path(os.path.realpath(folder)).is_relative_to, checkouts)
+        )
+
+    ids_here = cache(lambda: {session.id for session in filed_here()})
+    for session, summary in found:
+        if is_inside(summary.cwd) if summary.cwd else session.id in ids_here():
+            yield session, summary
 
 
 def folded(rows: Iterable[Row]) -> list[Row]:

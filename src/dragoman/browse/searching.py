@@ -13,11 +13,19 @@ from itertools import islice
 from typing import Final
 from unicodedata import normalize
 
-from dragoman.agents.glance import Glancer, Said
-from dragoman.agents.home import SessionRef
-from dragoman.agents.memo import Glance
+from dragoman.agents.store import Found, SessionRef, SessionStore
+from dragoman.agents.summary import SessionSummary
 from dragoman.browse.cores import shared_out
-from dragoman.browse.listing import Candidates, Match, Row, Scope, folded, row_of, titles, visited
+from dragoman.browse.listing import (
+    Candidates,
+    Match,
+    Row,
+    Scope,
+    folded,
+    row_of,
+    summary_cache,
+    visited,
+)
 from dragoman.errors import InputError, UsageError
 from dragoman.ir import json
 from dragoman.ir.content import HostedToolContent, ToolUseContent, UnknownContent, readable
@@ -92,7 +100,7 @@ def _marks_of(text: str) -> Iterator[str]:
 
 def search(text: str, scope: Scope, warn: Callable[[str], None]) -> list[Row]:
     """The conversations that hold `text`. `warn` hears of each that could not be read."""
-    results = shared_out(partial(_searched, Query(text), scope.cwd), scope.candidates())
+    results = shared_out(partial(_searched, Query(text), scope.cwd), scope.candidates(warn))
     for warning in sorted(each for each in results if isinstance(each, str)):
         warn(warning)
     return folded(each for each in results if isinstance(each, Row))
@@ -101,20 +109,20 @@ def search(text: str, scope: Scope, warn: Callable[[str], None]) -> list[Row]:
 def _searched(query: Query, cwd: str | None, candidates: Candidates) -> list[Row | str]:
     """A row for each conversation that matches, and a warning for each that cannot be read."""
 
-    def visit(glancer: Glancer, stored: SessionRef, glance: Glance) -> Row | str | None:
+    def visit(store: SessionStore, stored: SessionRef, summary: SessionSummary) -> Row | str | None:
         try:
-            matches = _kept(_matches(query, glancer.said(stored, glance, query.find)))
+            matches = _kept(_matches(query, store.search(stored, summary, query.find)))
         except (InputError, OSError) as error:
             return f"skipped {stored.id}: {error}"
-        if not matches and glance.name and (excerpt := query.excerpt(glance.name)):
+        if not matches and summary.name and (excerpt := query.excerpt(summary.name)):
             matches = (Match("title", excerpt),)
-        return row_of(glancer, stored, glance, matches) if matches else None
+        return row_of(store, stored, summary, matches) if matches else None
 
-    return [each for each in visited(candidates, cwd, titles(), visit) if each is not None]
+    return [each for each in visited(candidates, cwd, summary_cache(), visit) if each is not None]
 
 
-def _matches(query: Query, said: Iterable[Said]) -> Iterator[Match]:
-    for line, message in said:
+def _matches(query: Query, found: Iterable[Found]) -> Iterator[Match]:
+    for line, message in found:
         if excerpt := next(filter(None, map(query.excerpt, _texts(message))), None):
             role = (type(message) is UserMessage and message.injected) or str(message.role)
             yield Match(role, excerpt, line)

@@ -9,7 +9,8 @@ from typing import Final, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
-from dragoman.agents.mending import Mender, Replacements
+from dragoman.agents.repair import Repairer
+from dragoman.agents.timeline import Replacements
 from dragoman.checking.blocks import Screening
 from dragoman.ir import json
 from dragoman.ir.content import Content, Media, TextContent, ThinkingContent, ToolUseContent
@@ -99,7 +100,7 @@ class _TranscriptPass(ScreenedPass):
 class HistoryRepair:
     """Memory holds the messages of one turn, and those that changed."""
 
-    def __init__(self, mender: Mender) -> None:
+    def __init__(self, mender: Repairer) -> None:
         self.faults: list[tuple[int, str, str]] = []
         """A record's index, a rule and a reason."""
         self._mender, self._origin = mender, mender.codec.target.origin

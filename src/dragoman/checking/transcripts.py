@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.mending import Mender
+from dragoman.agents.repair import Repairer
 from dragoman.checking.faults import Finding
 from dragoman.checking.history import HistoryRepair
 from dragoman.checking.lines import SoundLines
@@ -20,31 +20,33 @@ from dragoman.wire.source import Source
 class TranscriptCheck:
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
         self._source = source
-        mender = codec.mender(codec, source)
-        self._lines = SoundLines(source) if mender.has_lines else None
+        repairer = _repairer(codec, source)
+        self._lines = SoundLines(source) if repairer.has_lines else None
         found = []
         if self._lines is not None:
             found += self._lines.faults
-            mender = codec.mender(codec, self._lines.source)
-        if corrections := list(mender.corrections()):
-            found += self._located(mender, [(c.index, c.rule, c.reason) for c in corrections])
+            repairer = _repairer(codec, self._lines.source)
+        if corrections := list(repairer.corrections()):
+            found += self._located(repairer, [(c.index, c.rule, c.reason) for c in corrections])
             wires = {c.index: [] if c.wire is None else [c.wire] for c in corrections}
-            corrected = Source.spool(mender.written(wires), source.name, source.path)
-            mender = codec.mender(codec, corrected)
-        self._mender, self._history = mender, HistoryRepair(mender)
-        found += self._located(mender, self._history.faults)
-        self._header = mender.missing_header()
-        if self._header is not None:
+            corrected = Source.spool(repairer.corrected(wires), source.name, source.path)
+            repairer = _repairer(codec, corrected)
+        self._repairer, self._history = repairer, HistoryRepair(repairer)
+        found += self._located(repairer, self._history.faults)
+        self._header = repairer.missing_header()
+        if self._header:
             found.append(Finding(1, "missing-header", "the record that must open the file is lost"))
         self.faults = sorted(dict.fromkeys(found), key=lambda fault: fault.line)
 
-    def _located(self, mender: Mender, faults: Sequence[tuple[int, str, str]]) -> Iterator[Finding]:
+    def _located(
+        self, repairer: Repairer, faults: Sequence[tuple[int, str, str]]
+    ) -> Iterator[Finding]:
         if self._lines is None:
-            lines = lines_of(self._source.read(), [mender.pointer(at) for at, _, _ in faults])
+            lines = lines_of(self._source.read(), [repairer.pointer(at) for at, _, _ in faults])
         for index, rule, reason in faults:
             if self._lines is None:
-                yield Finding(lines[path := mender.pointer(index)], rule, reason, path)
-            elif (line := mender.line(index)) is None:
+                yield Finding(lines[path := repairer.pointer(index)], rule, reason, path)
+            elif (line := repairer.line(index)) is None:
                 yield Finding(1, rule, f"in the history that it inherits, {reason}")
             else:
                 yield Finding(self._lines.original(line), rule, reason)
@@ -52,9 +54,15 @@ class TranscriptCheck:
     def repaired(self) -> Iterator[bytes]:
         if not self.faults:
             return self._source.chunks()
-        chunks = self._mender.written(self._history.replacements())
+        chunks = self._repairer.written(self._history.replacements())
         if self._lines is None:
             return chunks
-        header = self._mender.codec.encode([] if self._header is None else [self._header])
+        header = self._repairer.codec.encode(
+            self._header if type(self._header) is list else [self._header] if self._header else []
+        )
         lines = (chunk.strip(b"\n") + b"\n" for chunk in chunks if not chunk.isspace())
         return chain(header, lines)
+
+
+def _repairer(codec: TranscriptCodec, source: Source) -> Repairer:
+    return getattr(codec, "mender", Repairer)(codec, source)

@@ -63,7 +63,7 @@ def scope_from(arguments: Namespace) -> Scope:
 
 
 def run(arguments: Namespace) -> int:
-    return show(list_conversations(scope_from(arguments)), arguments)
+    return show(list_conversations(scope_from(arguments), say), arguments)
 
 
 def show(rows: Sequence[Row], arguments: Namespace) -> int:

@@ -12,7 +12,7 @@ from dragoman.browse.table import shortened, table
 from dragoman.cli.list import fitted
 from dragoman.cli.terminal import say
 from dragoman.errors import RefusedError, UsageError
-from dragoman.formats import tool_names
+from dragoman.formats import agents_in_use
 
 _ROWS_SHOWN: Final = 20
 
@@ -21,7 +21,7 @@ def pick(cwd: str, *, without: str | None = None) -> SessionRef:
     """One of the folder's conversations in any tool but `without`."""
     if not sys.stdin.isatty():
         raise UsageError("--pick needs a terminal; `dragoman list` shows the ids to choose from")
-    tools = tuple(name for name in tool_names() if name != without)
+    tools = tuple(name for name in agents_in_use() if name != without)
     rows = offered = list_conversations(Scope(cwd, tools))
     if not rows:
         raise RefusedError(f"no other tool has a conversation in {cwd}; name an id or a file")

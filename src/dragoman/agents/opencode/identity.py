@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dragoman.agents.destination import Destination, uuid_from
-from dragoman.agents.opencode.times import to_milliseconds
+from dragoman.agents.times import to_milliseconds
 
 _TIME_MASK = (1 << 48) - 1
 

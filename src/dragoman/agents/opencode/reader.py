@@ -10,7 +10,6 @@ from dragoman.agents.opencode import vocabulary as v
 from dragoman.agents.opencode.document import MESSAGES, NAME
 from dragoman.agents.opencode.session import Attachment, Entry, Part, decode_session
 from dragoman.agents.opencode.timeline import Timeline
-from dragoman.agents.opencode.times import to_timestamp
 from dragoman.agents.opencode.tools import TOOLSET
 from dragoman.agents.replay import (
     Replay,
@@ -20,6 +19,7 @@ from dragoman.agents.replay import (
     without_failure_mark,
 )
 from dragoman.agents.state import Mode, SessionState
+from dragoman.agents.times import to_timestamp
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.conversation import (

@@ -11,7 +11,6 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from dragoman.agents.opencode.document import NAME
-from dragoman.agents.opencode.times import to_milliseconds, to_timestamp
 from dragoman.agents.opencode.vocabulary import (
     BOOKKEEPING_PARTS,
     FINISHES,
@@ -19,6 +18,7 @@ from dragoman.agents.opencode.vocabulary import (
     SIGNATURES,
     opaque_in,
 )
+from dragoman.agents.times import to_milliseconds, to_timestamp
 from dragoman.ir import content as c
 from dragoman.ir.content import Content
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage

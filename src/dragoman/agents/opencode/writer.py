@@ -9,10 +9,10 @@ from typing import Final
 
 from dragoman.agents.destination import Destination
 from dragoman.agents.opencode.identity import Ids, session_id
-from dragoman.agents.opencode.times import to_milliseconds
 from dragoman.agents.opencode.vocabulary import LEAVE_MODEL_OPEN, REMINDER, SUMMARY_MARK
 from dragoman.agents.rules import THINKING_TO_SCREEN
 from dragoman.agents.screen import excerpt
+from dragoman.agents.times import to_milliseconds
 from dragoman.ir import content as c
 from dragoman.ir.conversation import (
     AssistantMessage,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -11,9 +10,7 @@ from dragoman.ir import content as c
 from dragoman.ir.extensions import Extensions, Opaque
 from dragoman.ir.json import Json
 from dragoman.wire.shape import ANY, Field, Shape, Table, required
-from dragoman.wire.spellings import Blocks, Irregular, TextOrBlocks, issued_by
-
-NAME: Final = "pi"
+from dragoman.wire.spellings import Blocks, Irregular, issued_by
 
 _RESPONSES: Final = "openai-responses"
 _ISSUERS: Final = {
@@ -25,16 +22,19 @@ _ISSUERS: Final = {
 }
 _PAYLOAD: Final = '"encrypted_content":"'
 
-
-def issuer_of(provider: object, api: object) -> str:
-    """Who signed a reply. What another vendor signs in a borrowed API goes back only to pi."""
-    return _ISSUERS.get((provider, api), NAME) if type(provider) is type(api) is str else NAME
+ISSUERS: Final = frozenset(_ISSUERS.values())
 
 
-@cache
-def blocks_from(issuer: str) -> Blocks:
+def issuer_of(provider: object, api: object) -> str | None:
+    """The API that signed a reply. None if its provider only borrows another vendor's API."""
+    return _ISSUERS.get((provider, api)) if type(provider) is type(api) is str else None
+
+
+def blocks_of(origin: str, issuer: str) -> Blocks:
+    """The blocks of the agent `origin`, in a message that `issuer` signed."""
+
     def shape(kind: type[Any], table: Table) -> Shape[Any]:
-        return Shape(kind, NAME, table)
+        return Shape(kind, origin, table)
 
     issued = issued_by(issuer)
     signature = Field("signature", issued)
@@ -45,7 +45,7 @@ def blocks_from(issuer: str) -> Blocks:
         {"type": "thinking", "thinking": required("text", str), "thinkingSignature": signature},
     )
     return Blocks(
-        NAME,
+        origin,
         [
             shape(c.TextContent, {"type": "text", "text": required("text", str), **signed_text}),
             shape(
@@ -56,7 +56,7 @@ def blocks_from(issuer: str) -> Blocks:
                     "mimeType": Field("mime_type", str),
                 },
             ),
-            _unredacted(_reasoning_item(thinking) if issuer == _RESPONSES else thinking),
+            _unredacted(_reasoning_item(origin, thinking) if issuer == _RESPONSES else thinking),
             shape(
                 c.RedactedThinkingContent,
                 {"type": "thinking", "redacted": True, "thinkingSignature": Field("data", issued)},
@@ -76,11 +76,6 @@ def blocks_from(issuer: str) -> Blocks:
     )
 
 
-@cache
-def content_from(issuer: str) -> TextOrBlocks:
-    return TextOrBlocks(blocks_from(issuer), usual=list)
-
-
 def _unredacted(shape: Shape[c.ThinkingContent] | Irregular) -> Irregular:
     """Lets the usual kind of thinking be tried first."""
 
@@ -90,7 +85,7 @@ def _unredacted(shape: Shape[c.ThinkingContent] | Irregular) -> Irregular:
     return Irregular(c.ThinkingContent, "thinking", lift, shape.lower)
 
 
-def _reasoning_item(shape: Shape[c.ThinkingContent]) -> Irregular:
+def _reasoning_item(origin: str, shape: Shape[c.ThinkingContent]) -> Irregular:
     """pi keeps a whole reasoning item as JSON text. The signature is only the payload in it."""
 
     def lift(wire: Json) -> c.ThinkingContent | None:
@@ -103,7 +98,7 @@ def _reasoning_item(shape: Shape[c.ThinkingContent]) -> Irregular:
         return replace(
             block,
             signature=Opaque(_RESPONSES, payload) if payload else None,
-            extensions=Extensions(NAME, fields, block.extensions.layout),
+            extensions=Extensions(origin, fields, block.extensions.layout),
         )
 
     def lower(block: c.ThinkingContent) -> Json:

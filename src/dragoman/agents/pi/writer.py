@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Final
 
 from dragoman.agents import rules as r
-from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.lines import records_in
-from dragoman.agents.pi.blocks import NAME, blocks_from
-from dragoman.agents.pi.tree import Tree
-from dragoman.agents.replay import unheeded
+from dragoman.agents.destination import Destination
+from dragoman.agents.pi.timeline import PiTimeline
+from dragoman.agents.replay import text_or_none
+from dragoman.agents.storage.event_log import NONE
+from dragoman.agents.times import to_milliseconds
+from dragoman.agents.writer import Writer
 from dragoman.ir.content import ThinkingContent, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -22,145 +22,126 @@ from dragoman.ir.conversation import (
 )
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
-from dragoman.wire.source import Source
+from dragoman.wire.spellings import Blocks
 
 VERSION: Final = 3
 IMPORTED: Final = "imported"
 """The provider of replies made elsewhere. pi shows another model's thinking, and never sends it."""
-SUMMARY_TYPE: Final = "summary"
 
 _COUNTS: Final = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
 NO_USAGE: Final = {**_COUNTS, "totalTokens": 0, "cost": {**_COUNTS, "total": 0}}
 """pi crashes on a reply without usage, and a large count makes it compact at once."""
 
-_lower_block: Final = blocks_from(NAME).lower
 
+class PiWriter(Writer[PiTimeline]):
+    def __init__(self, destination: Destination, lowering: Lowering, blocks: Blocks) -> None:
+        super().__init__(destination, lowering)
+        self._lower_block = blocks.lower
+        self._id_prefix, self._count = next(destination.ids("entry"))[:8], 0
+        self._parent_id: Json = None
+        self._model = destination.provider, destination.model
+        self._old_title: Json = None
+        self._has_replied = False
 
-def compose(
-    destination: Destination,
-    messages: Iterable[Message],
-    lowering: Lowering,
-    base: Source | None = None,
-) -> Iterator[Json]:
-    writer = Writer(destination, lowering)
-    provider, model, title = destination.provider, destination.model, None
-    if base is None:
-        yield writer.header()
-    else:
-        tree = Tree(base, unheeded())
-        yield writer.header(tree.header)
-        yield from (wire for wire in records_in(base, NAME) if wire != tree.header)
-        writer.parent, title = tree.leaf_id(), tree.title
-        if (chosen := tree.model())[0] not in (None, IMPORTED):
-            provider, model = chosen
-    yield from writer.entries(messages)
-    # pi resumes with the last model named, and only that model is sent its own signatures.
-    if writer.has_replied and provider and model:
-        yield writer.model_change(provider, model)
-    if destination.title and destination.title != title:
-        yield writer.naming(destination.title)
+    def opening(self) -> Iterable[Json]:
+        return [self.header({"type": "session", "version": VERSION})]
 
-
-class Writer:
-    def __init__(self, destination: Destination, lowering: Lowering) -> None:
-        self._destination, self._lowering = destination, lowering
-        self._prefix = next(destination.ids("entry"))[:8]
-        self._count = 0
-        self._set_time(destination.time)
-        self.parent: Json = None
-        self.has_replied = False
-
-    def header(self, old: JsonDict | None = None) -> JsonDict:
+    def header(self, old: JsonDict) -> JsonDict:
         """An `old` header keeps its version: pi brings the entries up to date itself."""
-        destination = self._destination
-        return {
-            **(old or {"type": "session", "version": VERSION}),
-            "id": destination.id,
-            "timestamp": destination.time,
-            "cwd": destination.cwd or (old or {}).get("cwd", ""),
-        }
+        new = self.destination
+        return old | {"id": new.id, "timestamp": new.time, "cwd": new.cwd or old.get("cwd", "")}
 
-    def entries(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
-        """Neighbouring replies are joined, or pi would take the first one's calls for lost."""
-        reply: list[Json] = []
+    def adopt(self, records: Iterator[Json], timeline: PiTimeline) -> Iterable[Json]:
+        self.follow(timeline.record(timeline.last_linked))
+        self._old_title = timeline.record(timeline.describing.get("title", NONE)).get("name")
+        models = map(self.model_in, map(timeline.record, reversed(timeline.chain)))
+        if (last := next(filter(None, models), None)) and last[0] not in (None, IMPORTED):
+            self._model = last
+        yield from [self.header(timeline.header)] if timeline.header else self.opening()
+        yield from (wire for wire in records if wire != timeline.header)
+
+    def model_in(self, entry: JsonDict) -> tuple[str | None, str | None] | None:
+        """The provider and model that an entry sets for what follows, if it sets any."""
+        match entry:
+            case {"type": "model_change"}:
+                return text_or_none(entry.get("provider")), text_or_none(entry.get("modelId"))
+            case {"type": "message", "message": {"role": "assistant"} as reply}:
+                return text_or_none(reply.get("provider")), text_or_none(reply.get("model"))
+        return None
+
+    def follow(self, record: JsonDict) -> None:
+        self._parent_id = record.get("id")
+
+    def prompt(self, message: UserMessage) -> Iterable[Json]:
+        if message.injected is not None:
+            return [self._custom(message, message.injected, display=True)]
+        return [self._message({"role": "user", "content": self._content(message)})]
+
+    def note(self, message: SystemMessage) -> Iterable[Json]:
+        return [self._custom(message, "note", display=False)]
+
+    def reply(self, messages: list[AssistantMessage]) -> Iterable[Json]:
+        """One entry holds it all, or pi would take the first piece's calls for lost."""
+        self._has_replied = True
+        content, stop_reason = [], "stop"
         for message in messages:
-            if reply and type(message) is not AssistantMessage:
-                yield self._reply(reply)
-                reply = []
-            if message.timestamp is not None and message.timestamp != self._time:
-                self._set_time(canonical_time(message.timestamp, self._time))
-            if type(message) is AssistantMessage:
-                self._add_blocks(message, reply)
-            elif type(message) is ToolResultMessage:
-                yield self._result(message)
-            elif type(message) in (UserMessage, SystemMessage):
-                yield self._said(message)
-        if reply:
-            yield self._reply(reply)
-
-    def model_change(self, provider: str, model: str) -> JsonDict:
-        return self._entry("model_change", "provider", provider) | {"modelId": model}
-
-    def naming(self, title: str) -> JsonDict:
-        return self._entry("session_info", "name", " ".join(title.split()))
-
-    def _set_time(self, time: str) -> None:
-        try:
-            self._milliseconds = round(datetime.fromisoformat(time).timestamp() * 1000)
-        except ValueError:
-            self._milliseconds = 0  # a day that no month has
-        self._time = time
-
-    def _entry(self, kind: str, key: str, body: Json) -> JsonDict:
-        self._count += 1
-        parent, self.parent = self.parent, f"{self._prefix}{self._count:x}"
-        return {
-            "type": kind,
-            "id": self.parent,
-            "parentId": parent,
-            "timestamp": self._time,
-            key: body,
+            for index, block in enumerate(message.content):
+                content.append(wire := self._lower_block(block))
+                if type(block) is ToolUseContent:
+                    wire.setdefault("arguments", {})
+                    stop_reason = "toolUse"
+                elif type(block) is ThinkingContent:
+                    self.lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
+        body = {
+            "role": "assistant",
+            "content": content,
+            "api": IMPORTED,
+            "provider": IMPORTED,
+            "model": self.destination.model or "unknown",
+            "usage": NO_USAGE,
+            "stopReason": stop_reason,
         }
+        return [self._message(body)]
 
-    def _said(self, message: Message) -> JsonDict:
-        content = list(map(_lower_block, message.content))
-        kind = message.injected if type(message) is UserMessage else "note"
-        if kind is not None:
-            custom = {"customType": kind, "display": kind != "note"}
-            return self._entry("custom_message", "content", content) | custom
-        body = {"role": "user", "content": content, "timestamp": self._milliseconds}
-        return self._entry("message", "message", body)
-
-    def _result(self, message: ToolResultMessage) -> JsonDict:
-        result = message.result
+    def result(self, message: ToolResultMessage) -> Iterable[Json]:
         body = {
             "role": "toolResult",
             "toolCallId": message.tool_call_id,
             "toolName": message.tool_name,
-            "content": list(map(_lower_block, result.content)),
-            "isError": result.is_error is True,
-            "timestamp": self._milliseconds,
+            "content": self._content(message),
+            "isError": message.result.is_error is True,
         }
-        return self._entry("message", "message", body)
+        return [self._message(body)]
 
-    def _add_blocks(self, message: AssistantMessage, reply: list[Json]) -> None:
-        for index, block in enumerate(message.content):
-            reply.append(wire := _lower_block(block))
-            if type(block) is ToolUseContent:
-                wire.setdefault("arguments", {})
-            elif type(block) is ThinkingContent:
-                self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
+    def closing(self) -> Iterable[Json]:
+        # pi resumes with the last model named, and only that model is sent its own signatures.
+        provider, model = self._model
+        if self._has_replied and provider and model:
+            yield self.model_change(provider, model)
+        if (title := self.destination.title) and title != self._old_title:
+            yield from self.naming(" ".join(title.split()))
 
-    def _reply(self, blocks: list[Json]) -> JsonDict:
-        self.has_replied = True
-        body = {
-            "role": "assistant",
-            "content": blocks,
-            "api": IMPORTED,
-            "provider": IMPORTED,
-            "model": self._destination.model or "unknown",
-            "usage": NO_USAGE,
-            "stopReason": "toolUse" if "toolCall" in [b["type"] for b in blocks] else "stop",
-            "timestamp": self._milliseconds,
-        }
-        return self._entry("message", "message", body)
+    def model_change(self, provider: str, model: str) -> JsonDict:
+        return self.entry("model_change") | {"provider": provider, "modelId": model}
+
+    def naming(self, title: str) -> Iterable[Json]:
+        return [self.entry("session_info") | {"name": title}]
+
+    def entry(self, kind: str) -> JsonDict:
+        """The next link of the chain."""
+        self._count += 1
+        parent_id, self._parent_id = self._parent_id, f"{self._id_prefix}{self._count:x}"
+        return {"type": kind, "id": self._parent_id, "parentId": parent_id, "timestamp": self.time}
+
+    def _message(self, body: JsonDict) -> JsonDict:
+        body["timestamp"] = to_milliseconds(self.time)
+        entry = self.entry("message")
+        entry["message"] = body
+        return entry
+
+    def _custom(self, message: Message, kind: str, *, display: bool) -> JsonDict:
+        body = {"content": self._content(message), "customType": kind, "display": display}
+        return self.entry("custom_message") | body
+
+    def _content(self, message: Message) -> list[Json]:
+        return list(map(self._lower_block, message.content))

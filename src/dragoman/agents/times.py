@@ -1,4 +1,4 @@
-"""OpenCode counts time in milliseconds since 1970."""
+"""Times as many agents store them: in milliseconds since 1970."""
 
 from __future__ import annotations
 

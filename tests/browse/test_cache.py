@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from dragoman.agents import memo
+from dragoman.agents import summary
 from dragoman.browse.listing import Scope, list_conversations
 from dragoman.files import data_folder
 from tests.support.recordings import SHOP, lay_out
@@ -15,7 +15,7 @@ def titles():
 
 @pytest.fixture
 def stored(home, monkeypatch):
-    monkeypatch.setattr(memo, "WORTH_KEEPING", 2)
+    monkeypatch.setattr(summary, "WORTH_KEEPING", 2)
     lay_out("codex", "subagent", home, SHOP)
     (path,) = lay_out("claude-code", "tools", home, SHOP)
     assert titles() == ["Delegate the count.", "Round the cart total to cents."]

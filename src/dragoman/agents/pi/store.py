@@ -1,0 +1,71 @@
+"""pi's folder: `sessions/--<working folder>--/<time>_<id>.jsonl`, with no index."""
+
+from __future__ import annotations
+
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.lines import objects_in
+from dragoman.agents.replay import text_or_none
+from dragoman.agents.storage.files import JsonLinesStore
+from dragoman.errors import RefusedError
+from dragoman.ir.json import JsonDict
+
+_MAX_NAME_BYTES: Final = 255
+
+
+def folder_name(cwd: str) -> str:
+    inner = re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", os.path.realpath(cwd)))
+    return f"--{inner}--"
+
+
+class PiStore(JsonLinesStore):
+    title_marker = b'"session_info"'
+
+    def folders(self, cwd: str | None) -> Iterable[Path]:
+        usual = self.root.glob("sessions/*") if cwd is None else [self.usual_folder(cwd)]
+        return [*usual, *filter(None, [self.chosen_folder(cwd or ".")])]
+
+    def folders_under(self, cwd: str) -> Iterable[Path]:
+        start = self.usual_folder(cwd).name.rstrip("-")
+        below = (each for each in self.root.glob("sessions/*") if each.name.startswith(start))
+        return [*self.folders(cwd), *below]
+
+    def usual_folder(self, cwd: str) -> Path:
+        return self.root / "sessions" / folder_name(cwd)
+
+    def chosen_folder(self, cwd: str) -> Path | None:
+        """The one folder that the person may have chosen for the sessions of every project."""
+        chosen = os.environ.get("PI_CODING_AGENT_SESSION_DIR") or text_or_none(
+            self.settings(cwd).get("sessionDir")
+        )
+        return None if chosen is None else Path(cwd, os.path.expanduser(chosen)).absolute()
+
+    def settings(self, cwd: str) -> JsonDict:
+        """The person's settings under the project's. Like pi, it passes over a broken file."""
+        paths = (self.root / "settings.json", Path(cwd, ".pi", "settings.json"))
+        texts = [path.read_bytes().removeprefix(BOM_UTF8) for path in paths if os.path.isfile(path)]
+        return {key: value for settings in objects_in(texts) for key, value in settings.items()}
+
+    def configured(self, destination: Destination) -> Destination:
+        settings = self.settings(destination.cwd or ".")
+        return replace(
+            destination,
+            provider=destination.provider or text_or_none(settings.get("defaultProvider")),
+            model=destination.model or text_or_none(settings.get("defaultModel")),
+        )
+
+    def path_for(self, destination: Destination) -> Path:
+        cwd = destination.cwd or "."
+        folder = self.chosen_folder(cwd) or self.usual_folder(cwd)
+        if len(os.fsencode(folder.name)) > _MAX_NAME_BYTES:
+            title = self.agent.title
+            raise RefusedError(f"{title} cannot keep sessions for {cwd}: its path is too long")
+        return folder / f"{re.sub('[:.]', '-', destination.time)}_{destination.id}.jsonl"

@@ -1,0 +1,120 @@
+"""Offering a transcript's records to the checker, and putting its repairs back into records."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Final
+
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.destination import EPOCH, Destination, canonical_time, uuid_from
+from dragoman.agents.lines import first_object
+from dragoman.agents.replay import unheeded
+from dragoman.agents.timeline import REPEATED_RECORD, Correction, Replacements, Timeline
+from dragoman.ir import json
+from dragoman.ir.conversation import Message, ToolResultMessage
+from dragoman.ir.features import TOOL_USE
+from dragoman.ir.json import Json, JsonDict
+from dragoman.wire.source import Source
+
+_UUID: Final = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+
+class Repairer:
+    """One transcript under repair, of any format."""
+
+    def __init__(self, codec: TranscriptCodec, source: Source) -> None:
+        self.codec, self.source = codec, source
+        self.rules, self.results_may_pass = codec.check_rules, codec.results_may_pass
+        self.signs_each_thought = codec.signs_each_thought
+        self.max_image_characters = codec.max_image_characters
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return self.codec.timeline(self.source, unheeded())
+
+    @property
+    def has_lines(self) -> bool:
+        return self.codec.has_lines(self.source)
+
+    def pointer(self, index: int) -> str:
+        """Where a record lies in a transcript that is one document."""
+        return self.timeline.pointer(index)
+
+    def line(self, index: int) -> int | None:
+        """The number of a record's line. None if it lies in another file."""
+        return index + 1 if index >= 0 else None
+
+    def corrections(self) -> Iterator[Correction]:
+        """The faults for which the agent would misread records, whatever their messages say."""
+        timeline, corrected = self.timeline, {}
+        for correction in timeline.corrections():
+            corrected[correction.index] = correction.wire
+            yield correction
+        records = (
+            (index, corrected.get(index) or timeline.record(index)) for index in timeline.live
+        )
+        yield from self.codec.corrections(records)
+        if self.has_lines:
+            yield from self.doubled()
+
+    def doubled(self) -> Iterator[Correction]:
+        """The lines that only repeat the call or the result on the line before."""
+        for (_, _, earlier), (number, _, line) in pairwise(self.source.lines()):
+            if line == earlier or line + b"\n" == earlier:
+                record = self.codec.lift_record(json.decode(line))
+                if record is not None and record.needs() & TOOL_USE:
+                    reason = "it doubles the call or the result on the line before"
+                    yield Correction(number - 1, REPEATED_RECORD, reason, None)
+
+    def corrected(self, replacements: Replacements) -> Iterator[bytes]:
+        """The transcript with the records of `corrections`."""
+        return self.timeline.written(replacements, self.codec.encode)
+
+    def missing_header(self) -> list[Json]:
+        """The records that must open the transcript, if they are lost."""
+        if not self.timeline.lacks_header:
+            return []
+        return list(self.codec.writer(self.identity(), unheeded()).opening())
+
+    def opening(self) -> JsonDict:
+        return first_object(line for _, _, line in self.source.lines())
+
+    def identity(self) -> Destination:
+        """What can still be told of a session without a header. Its file may name its id."""
+        first = self.opening()
+        named = re.search(_UUID, os.path.basename(self.source.path or ""))
+        time = canonical_time(first.get("timestamp"), EPOCH)
+        return Destination(named[0] if named else uuid_from(json.encode(first)), time)
+
+    def live(self) -> Iterator[tuple[int, Json]]:
+        """The records that the agent would replay, in that order, each after its index."""
+        timeline = self.timeline
+        return ((at, timeline.edited.get(at) or timeline.record(at)) for at in timeline.live)
+
+    def messages(self, wire: Json) -> Sequence[Message]:
+        return self.codec.stored_messages(wire)
+
+    def needs_signatures(self, wire: Json) -> bool:
+        return self.codec.needs_signatures(wire)
+
+    def rewritten(
+        self, wire: Json, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> list[Json]:
+        """The records for one that is to hold `kept`, with `added` results for its calls."""
+        if not kept:
+            return self.codec.emptied(wire)
+        records, others = self.codec.refilled(wire, kept, added)
+        if others:
+            time = canonical_time(wire.get("timestamp"), EPOCH)
+            writer = self.codec.writer(Destination(uuid_from(json.encode(wire)), time), unheeded())
+            writer.follow(wire)
+            records += writer.records(others)
+        return records
+
+    def written(self, replacements: Replacements) -> Iterator[bytes]:
+        """The transcript with the records of `rewritten`."""
+        return self.corrected(self.timeline.linked(replacements))

@@ -1,0 +1,80 @@
+"""What dragoman knows of an agent without loading the code that reads its files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from dragoman.ir.extensions import Frozen
+from dragoman.ir.json import Json
+
+Pattern: TypeAlias = Mapping[str, object]
+"""Members that a JSON object must have. Each is given as a type (`object` for any), a value, a
+tuple of alternatives, or a nested pattern."""
+
+
+class Agent(Frozen, frozen=True, kw_only=True):
+    """One coding agent. A fork's row is `replace(PARENT, name=..., ...)`."""
+
+    name: str
+    """Its name in commands, and the origin of all that is read from its files."""
+    title: str
+    """Its name for people."""
+    aliases: tuple[str, ...] = ()
+    codec: str = ""
+    """Its file format: a `TranscriptCodec` class, as `module:Class`. A plug-in needs none."""
+    patterns: tuple[Pattern, ...] = ()
+    """One of the first records of its files matches one of these."""
+    preamble: bytes | None = None
+    """A regular expression for what it prints ahead of an export, which people save with it."""
+    folders: tuple[str, ...] = ()
+    """Where its data may lie, such as `("$CODEX_HOME", "~/.codex")`. See `folder`."""
+    variables: tuple[str, ...] = ()
+    """Further environment variables that move its sessions out of that folder."""
+    program: str | None = None
+    resume: tuple[str, ...] = ()
+    """The program's arguments that resume the session `{id}`."""
+    tested_version: str | None = None
+    read_only: str | None = None
+    """Why dragoman does not write its sessions, if it does not."""
+    token_budget: int = 90_000
+    """The most history that leaves its default model room for its prompt and to work."""
+    item_budget: int = 8000
+    has_subagents: bool = False
+    models_write_titles: bool = False
+    """Whether a session's title may be a model's work, with nothing to tell it by."""
+
+    def folder(self) -> str:
+        """The first of `folders` whose variable is set or that exists, or else the last."""
+        path = ""
+        for template in self.folders:
+            path = template
+            if template.startswith("$"):
+                variable, slash, below = template[1:].partition("/")
+                if value := os.environ.get(variable):
+                    path = value + slash + below
+                    break
+            elif os.path.exists(os.path.expanduser(path)):
+                break
+        return os.path.abspath(os.path.expanduser(path))
+
+    def may_have_sessions(self) -> bool:
+        """False where it has never run, so that its code need not be imported."""
+        if not self.folders:
+            return False
+        return os.path.exists(self.folder()) or any(map(os.environ.get, self.variables))
+
+    def likeness(self, record: Json) -> int:
+        """The number of members in the longest pattern that a record matches, or else 0."""
+        return max((len(each) for each in self.patterns if _matches(record, each)), default=0)
+
+
+def _matches(value: Json, pattern: object) -> bool:
+    if isinstance(pattern, dict):
+        return type(value) is dict and all(
+            key in value and _matches(value[key], member) for key, member in pattern.items()
+        )
+    if isinstance(pattern, tuple):
+        return any(_matches(value, each) for each in pattern)
+    return isinstance(value, pattern) if isinstance(pattern, type) else bool(value == pattern)

@@ -1,0 +1,229 @@
+"""Where an agent keeps its sessions on this machine."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from dragoman.agents.destination import EPOCH, Destination
+from dragoman.agents.peek import Finder, lines_with
+from dragoman.agents.replay import Replay, unheeded
+from dragoman.agents.summary import Activity, SessionSummary, SummaryCache
+from dragoman.errors import InputError, RefusedError, UsageError
+from dragoman.files import make_private_folder, write_whole
+from dragoman.ir.conversation import AssistantMessage, Message, StopReason
+from dragoman.ir.extensions import Frozen
+from dragoman.wire.source import Source
+
+if TYPE_CHECKING:
+    from dragoman.agents.codec import TranscriptCodec
+
+T = TypeVar("T")
+
+Found: TypeAlias = tuple[int | None, Message]
+"""A message, after the number of its line if it has one."""
+
+
+class SessionRef(Frozen, frozen=True):
+    """One session in an agent's store. A sub-agent's names the call that started it."""
+
+    tool: str
+    id: str
+    path: str
+    modified: float
+    call_id: str | None = None
+
+
+class ConfiguredModel(Frozen, frozen=True):
+    """The model that an agent would use in a folder, as far as its settings tell."""
+
+    name: str | None = None
+    window: int | None = None
+    """Its context in tokens, where the agent decides that and not the model's maker."""
+
+
+class UnknownVersionError(InputError):
+    """A store that a newer version of its agent wrote, and that would be misread."""
+
+
+class SessionStore(ABC):
+    """One agent's sessions, found through the environment at each call. Only `install` writes.
+
+    `summary`, `search` and `activity` replay the session here. Each kind of storage overrides them
+    to decode fewer records.
+    """
+
+    def __init__(self, codec: TranscriptCodec) -> None:
+        self.codec, self.agent = codec, codec.agent
+        self.lowering = unheeded()
+
+    @property
+    def root(self) -> Path:
+        return Path(self.agent.folder())
+
+    @property
+    def token_budget(self) -> int:
+        return self.agent.token_budget
+
+    @property
+    def item_budget(self) -> int:
+        return self.agent.item_budget
+
+    @property
+    def has_subagents(self) -> bool:
+        return self.agent.has_subagents
+
+    # Finding sessions
+
+    @abstractmethod
+    def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
+        """The main sessions, of one folder or of all, without reading any of them whole."""
+
+    def candidates(self, cwd: str | None = None) -> Iterator[SessionRef]:
+        """At least `conversations`. A store that gives more leaves those out of `summaries`."""
+        return self.conversations(cwd)
+
+    def candidates_under(self, folders: Iterable[str]) -> Iterator[SessionRef]:
+        """At least the main sessions that were held in these folders, or anywhere below them."""
+        return self.candidates()
+
+    def with_id(self, prefix: str) -> list[SessionRef]:
+        """The main sessions whose ids start so."""
+        return [session for session in self.conversations() if session.id.startswith(prefix)]
+
+    def exists(self, session: SessionRef) -> bool:
+        return Path(session.path).is_file()
+
+    def can_resume(self, session: SessionRef) -> bool:
+        """Whether the agent, as it is now set up, would take this session."""
+        return self.exists(session)
+
+    def unknown_version(self) -> str | None:
+        """Says so in a sentence, if a newer version of the agent than is known wrote the store."""
+        return None
+
+    # Reading one
+
+    def open(self, session: SessionRef) -> Source:
+        """The session as a transcript of the agent's format."""
+        return Source.open(session.path)
+
+    def subagents(self, session: SessionRef) -> list[SessionRef]:
+        return []
+
+    def side_folder(self, session: SessionRef) -> Path | None:
+        """The folder of what else the agent keeps for a session, such as long outputs."""
+        return None
+
+    def side_path(self, session: SessionRef, name: str) -> Path | None:
+        """Where the file that `side_files` calls `name` belongs."""
+        folder = self.side_folder(session)
+        return None if folder is None else folder / name
+
+    def side_files(self, session: SessionRef) -> dict[str, Path]:
+        """The files in `side_folder`, by their names below it."""
+        folder = self.side_folder(session)
+        if folder is None:
+            return {}
+        files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+        return {path.relative_to(folder).as_posix(): path for path in sorted(files)}
+
+    # Looking into many
+
+    def reading(self, work: Callable[[], T]) -> T:
+        """Runs `work`, perhaps more than once. Call `summaries` and `search` within it."""
+        return work()
+
+    def summaries(
+        self, candidates: Iterable[SessionRef], cwd: str | None, cache: SummaryCache | None
+    ) -> Iterator[tuple[SessionRef, SessionSummary]]:
+        """The main sessions among the `candidates` for `cwd`. An unreadable one's is blank."""
+        for session in candidates:
+            read = partial(self.summary, session)
+            try:
+                key = session.path + session.id  # One file may hold many.
+                summary = read() if cache is None else cache.get(key, session.modified, read)
+            except (InputError, OSError):
+                summary = SessionSummary()
+            if summary.is_main:
+                yield session, summary
+
+    def summary(self, session: SessionRef) -> SessionSummary:
+        with self.open(session) as source:
+            replay = self._whole_history(source)
+            prompt = self.codec.first_prompt(replay.messages)
+            return SessionSummary(replay.head.cwd, replay.head.title, prompt)
+
+    def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
+        """At least those messages in whose stored bytes `find` finds something."""
+        with self.open(session) as source:
+            if next(lines_with(source.chunks(), find), None) is not None:
+                yield from ((None, message) for message in self._whole_history(source).messages)
+
+    def activity(self, session: SessionRef) -> Activity:
+        with self.open(session) as source:
+            return self.activity_in(reversed(list(self._whole_history(source).messages)))
+
+    def activity_in(self, newest_first: Iterable[Message]) -> Activity:
+        """Reads no further than it must."""
+        last_reply = last_prompt = None
+        for message in newest_first:
+            if type(message) is not AssistantMessage:
+                last_prompt = last_prompt or self.codec.words_of(message)
+            elif message.stop_reason not in (StopReason.ERROR, StopReason.CANCELLED):
+                last_reply = last_reply or message.timestamp
+            if last_reply and last_prompt:
+                break
+        return Activity(last_reply, last_prompt)
+
+    def _whole_history(self, source: Source) -> Replay:
+        return self.codec.replay_source(source, self.lowering, compactions=0)
+
+    # Writing
+
+    def with_profile(self, name: str) -> SessionStore:
+        """The store as the agent sees it when it is started with a named set of settings."""
+        raise UsageError(f"{self.agent.name} has no profiles")
+
+    def configured(self, destination: Destination) -> Destination:
+        """The destination with the provider and model that the user's settings demand."""
+        return destination
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        return ConfiguredModel(self.configured(Destination("", EPOCH, cwd)).model)
+
+    def locate(self, destination: Destination) -> SessionRef:
+        """The id and path that `install` will give a session. Nothing is written."""
+        raise RefusedError(f"dragoman does not write {self.agent.title}'s sessions")
+
+    def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        """Store a session whole or not at all. Gives remarks for the person, if any."""
+        write_private(Path(self.locate(destination).path), chunks)
+        return []
+
+    def resume_command(self, session: SessionRef) -> list[str]:
+        """What to run in the session's working folder."""
+        arguments = [word.format(id=session.id, path=session.path) for word in self.agent.resume]
+        return [self.agent.program, *arguments] if self.agent.program else []
+
+
+def folder_test(cwd: str | None) -> Callable[[str | None], bool]:
+    """Whether a session's working folder is `cwd`. Without one, any will do."""
+    wanted = None if cwd is None else os.path.realpath(cwd)
+
+    @cache
+    def is_wanted(folder: str | None) -> bool:
+        if wanted is None:
+            return True
+        return folder is not None and "\0" not in folder and os.path.realpath(folder) == wanted
+
+    return is_wanted
+
+
+def write_private(path: Path, chunks: Iterable[bytes]) -> None:
+    make_private_folder(path.parent)
+    write_whole(path, chunks)

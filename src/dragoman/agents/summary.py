@@ -1,0 +1,102 @@
+"""What a listing shows of a session, and a cache that keeps it until the session changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from msgspec.structs import replace
+
+import dragoman
+from dragoman.agents.replay import text_or_none
+from dragoman.files import make_private_folder, write_whole
+from dragoman.ir import json
+from dragoman.ir.extensions import Frozen
+from dragoman.ir.json import Json
+
+WORTH_KEEPING: Final = 200
+"""Fewer sessions than this are read in a moment, and nothing is cached for them."""
+
+PROMPT_LENGTH: Final = 500
+
+
+class Facts(Frozen, frozen=True):
+    """What records say of their session. One record's members may be any JSON; see `merged`."""
+
+    id: Json = None
+    cwd: Json = None
+    title: Json = None
+    started: Json = None
+    version: Json = None
+    """The number of the file format's version."""
+    is_subagent: bool = False
+
+    @classmethod
+    def merged(cls, all_facts: Iterable[Facts | None]) -> Facts:
+        """The first that is said of each, but the last title. Each is well-formed text, or None."""
+        id = cwd = title = started = version = None
+        is_subagent = False
+        for facts in all_facts:
+            if facts is not None:
+                id, cwd = id or text_or_none(facts.id), cwd or text_or_none(facts.cwd)
+                title = title if facts.title is None else text_or_none(facts.title)
+                started, version = started or text_or_none(facts.started), version or facts.version
+                is_subagent = is_subagent or facts.is_subagent
+        return cls(id, cwd, title, started, version, is_subagent)
+
+
+class SessionSummary(Frozen, frozen=True, array_like=True):
+    """A session's working folder, the name that it was given, and the person's first words."""
+
+    cwd: str | None = None
+    name: str | None = None
+    prompt: str | None = None
+    is_main: bool = True
+    """False for a sub-agent's session."""
+    is_fork: bool = False
+    """Whether its history starts in another session's file."""
+
+
+class Activity(Frozen, frozen=True):
+    """What last happened in a session."""
+
+    last_reply: str | None = None
+    """When a model last replied. An API error or an aborted reply does not count."""
+    last_prompt: str | None = None
+    """The person's last words. None if the session has no prompt."""
+
+
+_Known = dict[str, tuple[float, SessionSummary]]
+_FILE: Final = json.TypedDecoder[tuple[str, _Known]](tuple[str, _Known])
+
+
+class SummaryCache:
+    """Its file may be missing, damaged, unwritable or from another release."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._earlier: _Known = {}
+        self._seen: _Known = {}
+        with suppress(OSError, json.JsonError):
+            release, known = _FILE.decode(path.read_bytes())
+            self._earlier = known if release == dragoman.__version__ else {}
+
+    def get(self, key: str, modified: float, read: Callable[[], SessionSummary]) -> SessionSummary:
+        known = self._earlier.get(key)
+        if known is None or known[0] != modified:
+            summary = read()
+            if summary.prompt is not None and len(summary.prompt) > PROMPT_LENGTH:
+                summary = replace(summary, prompt=summary.prompt[:PROMPT_LENGTH])
+            known = (modified, summary)
+        self._seen[key] = known
+        return known[1]
+
+    def save(self) -> None:
+        """Keep what was asked for, and forget the rest. For after a listing of everything."""
+        if self._seen != self._earlier and (self._earlier or len(self._seen) >= WORTH_KEEPING):
+            with suppress(OSError):
+                make_private_folder(self._path.parent)
+                data = json.encode((dragoman.__version__, self._seen))
+                write_whole(self._path, [data], overwrite=True)

@@ -1,0 +1,107 @@
+"""The built-in agents, one row each. Reading this table imports no agent's code."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.agents.spec import Agent
+
+CLAUDE_CODE: Final = Agent(
+    name="claude-code",
+    title="Claude Code",
+    aliases=("claude",),
+    codec="dragoman.agents.claude_code.codec:CODEC",
+    patterns=(
+        {"type": str, "parentUuid": object},
+        {"type": str, "leafUuid": object},
+        {"type": str, "sessionId": object},
+        {"type": str, "isSnapshotUpdate": object},
+        {"type": str, "uuid": object, "message": object},
+    ),
+    folders=("$CLAUDE_CONFIG_DIR", "~/.claude"),
+    program="claude",
+    resume=("--resume", "{id}"),
+    tested_version="2.1.358",
+    token_budget=130_000,
+    has_subagents=True,
+)
+CODEX: Final = Agent(
+    name="codex",
+    title="Codex",
+    codec="dragoman.agents.codex.codec:CODEC",
+    patterns=(
+        {
+            "type": ("session_meta", "response_item", "event_msg", "turn_context", "compacted"),
+            "payload": object,
+        },
+    ),
+    folders=("$CODEX_HOME", "~/.codex"),
+    program="codex",
+    resume=("resume", "{id}"),
+    tested_version="0.177.4",
+    token_budget=170_000,
+    has_subagents=True,
+)
+PI: Final = Agent(
+    name="pi",
+    title="pi",
+    codec="dragoman.agents.pi.codec:PiCodec",
+    patterns=(
+        {"type": "session", "id": object, "cwd": object},
+        {"type": "session", "id": object, "version": object},
+        {"type": ("message", "model_change"), "id": object, "parentId": object},
+    ),
+    folders=("$PI_CODING_AGENT_DIR", "~/.pi/agent"),
+    variables=("PI_CODING_AGENT_SESSION_DIR",),
+    program="pi",
+    resume=("--session", "{id}"),
+    tested_version="1.11.0",
+    # A model of unstated size has 128,000 tokens, and pi compacts 16,384 short of that.
+    token_budget=90_000,
+)
+OPENCODE: Final = Agent(
+    name="opencode",
+    title="OpenCode",
+    codec="dragoman.agents.opencode.codec:CODEC",
+    patterns=({"info": dict, "messages": list},),
+    preamble=rb"Exporting session: [\w-]+\s*(?=\{)",
+    folders=("$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
+    variables=("OPENCODE_DB",),
+    program="opencode",
+    resume=("--session", "{id}"),
+    tested_version="1.19.5",
+    # OpenCode compacts at the context less 32,000 for the reply: 168,000 of the usual 200,000.
+    token_budget=130_000,
+    has_subagents=True,
+    models_write_titles=True,
+)
+GEMINI_CLI: Final = Agent(
+    name="gemini-cli",
+    title="Gemini CLI",
+    codec="dragoman.agents.gemini_cli.codec:CODEC",
+    patterns=(
+        {"sessionId": object, "projectHash": object},
+        {"sessionId": object, "messages": list},
+        {"type": "gemini", "id": object},
+    ),
+    folders=("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
+    program="gemini",
+    resume=("--resume", "{id}"),
+    tested_version="0.72.0",
+    # Gemini CLI compresses a history at half of its models' 1,048,576 tokens.
+    token_budget=400_000,
+    has_subagents=True,
+    models_write_titles=True,
+)
+
+AGENTS: Final = {
+    agent.name: agent
+    for agent in (
+        CLAUDE_CODE,
+        CODEX,
+        PI,
+        OPENCODE,
+        GEMINI_CLI,
+    )
+}
+"""Where a record matches two agents' patterns equally well, the earlier agent is detected."""

@@ -1,0 +1,84 @@
+"""Writing messages as the records of a new session."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+from dragoman.agents.destination import Destination, canonical_time
+from dragoman.agents.timeline import Timeline
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.lowering import Lowering
+
+T = TypeVar("T", bound=Timeline)
+
+
+class Writer(ABC, Generic[T]):
+    """A session is `opening` or `adopt`, then the `records` of the messages, then `closing`.
+
+    The messages already obey the format's history rules, and each call has its result.
+    """
+
+    def __init__(self, destination: Destination, lowering: Lowering) -> None:
+        self.destination, self.lowering = destination, lowering
+        self.time = destination.time
+        """The time of the message that is being written, in UTC with milliseconds."""
+
+    def opening(self) -> Iterable[Json]:
+        """The records ahead of the first message of a new session."""
+        return ()
+
+    def adopt(self, records: Iterator[Json], timeline: T) -> Iterable[Json]:
+        """An earlier session's records, changed only to take on the destination's identity.
+
+        They open the session when a conversation returns to its agent. Messages follow their end.
+        """
+        return records
+
+    def follow(self, record: JsonDict) -> None:
+        """Carry on after this stored record. A repair inserts messages that way."""
+
+    @abstractmethod
+    def prompt(self, message: UserMessage) -> Iterable[Json]:
+        """What the person said, or a summary or notice as `message.injected` tells."""
+
+    @abstractmethod
+    def note(self, message: SystemMessage) -> Iterable[Json]:
+        """Text for the model that the person did not write, and need not see."""
+
+    @abstractmethod
+    def reply(self, messages: list[AssistantMessage]) -> Iterable[Json]:
+        """One reply, which its source may have stored in several pieces."""
+
+    @abstractmethod
+    def result(self, message: ToolResultMessage) -> Iterable[Json]: ...
+
+    def closing(self) -> Iterable[Json]:
+        return ()
+
+    def records(self, messages: Iterable[Message]) -> Iterator[Json]:
+        reply: list[AssistantMessage] = []
+        for message in messages:
+            if reply and type(message) is not AssistantMessage:
+                yield from self.reply(reply)
+                reply = []
+            if message.timestamp is not None and message.timestamp != self.time:
+                self.time = canonical_time(message.timestamp, self.time)
+            if type(message) is AssistantMessage:
+                reply.append(message)
+            elif type(message) is ToolResultMessage:
+                yield from self.result(message)
+            elif type(message) is UserMessage:
+                yield from self.prompt(message)
+            elif type(message) is SystemMessage:
+                yield from self.note(message)
+        if reply:
+            yield from self.reply(reply)
