@@ -13,5 +13,7 @@ def machine(request):
     """A scratch machine that has the programs which the test's id names."""
     # pytest's own folders have names too long for a socket's path.
     folder = Path(tempfile.mkdtemp(prefix="agents-"))
-    yield Machine(folder, *named_in(request.node.nodeid))
+    machine = Machine(folder, *named_in(request.node.nodeid))
+    yield machine
+    machine.close()
     shutil.rmtree(folder, ignore_errors=True)

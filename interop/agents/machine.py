@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from interop.agents.mock_model import Mock
 from interop.agents.programs import PROGRAMS
@@ -29,9 +30,17 @@ class Machine:
             path.mkdir(parents=True, exist_ok=True)
         self._by_command = {}
         self.requests = []
-        """Every request that the mock has had, with `path`, `side` and `body`."""
+        """Every request that the mock has had, as in `Mock.requests`."""
         for name in programs:
             self.use(name)
+
+    def close(self):
+        """End what the programs left running, such as Cline's daemon, which leaves their group."""
+        own_home = f"\0HOME={self.home}\0".encode()
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if own_home in b"\0" + (process / "environ").read_bytes():
+                    os.kill(int(process.name), signal.SIGKILL)
 
     def use(self, name):
         """Put a program on `PATH`, in the place of any other that has the same command."""

@@ -16,11 +16,9 @@ def test_a_turn_and_a_resume(machine, name):
     (machine.project / "cart.txt").write_text("2 apples\n")
     script, expected = [{"blocks": [{"text": ANSWER}]}], [PROMPT, ANSWER]
     if program.shell:
-        thought = {"thinking": "The cart is in a file.", "signature": "c2lnbmF0dXJl"}
+        thought = {"thinking": "The cart is in a file."}
         # Qwen Code sometimes loses the output of a command that ends at once.
-        script.insert(
-            0, {"blocks": [thought, program.shell("cat cart.txt; sleep 0.3") | {"id": "call_1"}]}
-        )
+        script.insert(0, {"blocks": [thought, program.shell("cat cart.txt; sleep 0.3")]})
         expected.append("2 apples")
     conversation = machine.start(
         name, PROMPT, [*script, {"side": True, "blocks": [{"text": PROMPT}]}]
