@@ -20,7 +20,7 @@ def formats():
 def agents():
     for name in tool_names():
         codec = catalog.tool(name)
-        home, toolset = codec.home(), codec.toolset
+        home, toolset = codec.store(), codec.toolset
         budgets = (f"{home.token_budget:,}", f"{home.item_budget:,}")
         yield f"`{name}`", *budgets, toolset.instruction_file, "yes" if home.has_subagents else "no"
 

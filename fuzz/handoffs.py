@@ -9,7 +9,7 @@ from pathlib import Path
 
 import dragoman
 from dragoman import catalog
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.formats import detect
 from dragoman.wire.source import Source
 from fuzz.oracles import ANYTHING, Unrefused, one_of
@@ -84,7 +84,7 @@ def database(data):
                 table, row = json.loads(line)
                 if table in _TABLES and all(map(str.isidentifier, row)):
                     insert_rows(db, table, [{key: _cell(value) for key, value in row.items()}])
-    for stored in dragoman.codec_for("opencode").home().conversations():
+    for stored in dragoman.codec_for("opencode").store().conversations():
         target = one_of(_FILE_TOOLS, data)
         made = desk.hand(stored, target, cwd=os.fspath(desk.project), policy=ANYTHING).stored
         with Unrefused():

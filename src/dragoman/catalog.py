@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.errors import InputError, RefusedError, UsageError
 from dragoman.formats import agents, agents_in_use, codec_for, codec_of, detect, tool_names
 from dragoman.wire.codec import Codec
@@ -28,7 +28,7 @@ def conversations(cwd: str | None = None, *, without: str | None = None) -> Iter
     """The main conversations of one folder or of all, in every tool but `without`."""
     for name in agents_in_use():
         if name != without:
-            yield from tool(name).home().conversations(cwd)
+            yield from tool(name).store().conversations(cwd)
 
 
 def newest(cwd: str, *, without: str | None = None) -> SessionRef:
@@ -40,7 +40,7 @@ def newest(cwd: str, *, without: str | None = None) -> SessionRef:
 
 def by_id(prefix: str) -> SessionRef:
     """The conversation with this id, or the only one whose id starts so."""
-    homes = [tool(name).home() for name in agents_in_use()] if prefix else []
+    homes = [tool(name).store() for name in agents_in_use()] if prefix else []
     matches = [each for home in homes for each in home.with_id(prefix)]
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)
@@ -71,7 +71,7 @@ def resolve(reference: str) -> SessionRef:
 
 def open_stored(stored: SessionRef) -> Source:
     if stored.id:
-        return tool(stored.tool).home().open(stored)
+        return tool(stored.tool).store().open(stored)
     source = Source.open(stored.path)
     codec_of(source, stored.tool)
     return source

@@ -205,7 +205,7 @@ def test_the_last_revert_counts_whatever_the_local_time_in_its_name(home):
     (folder := home / ".codex/sessions").mkdir(parents=True)
     for name in (f"2027-01-01T06-00-00-{thread}", f"2026-12-31T22-00-01-{thread}_{thread}"):
         (folder / f"rollout-{name}.jsonl").write_bytes(rollout())
-    (stored,) = dragoman.codec_for(TOOL).home().conversations()
+    (stored,) = dragoman.codec_for(TOOL).store().conversations()
     assert "2026-12-31" in stored.path
 
 

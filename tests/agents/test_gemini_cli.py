@@ -216,8 +216,8 @@ def test_no_date_is_written_for_which_the_file_would_be_deleted():
 
 
 def install(destination=NEW):
-    CODEC.home().install(destination, [composed([prompt("a")], None, destination)])
-    return Path(CODEC.home().locate(destination).path)
+    CODEC.store().install(destination, [composed([prompt("a")], None, destination)])
+    return Path(CODEC.store().locate(destination).path)
 
 
 def test_a_project_does_not_take_the_folder_of_its_namesake(home):
@@ -225,8 +225,8 @@ def test_a_project_does_not_take_the_folder_of_its_namesake(home):
     path = install()
     assert path.parents[1] == home / ".gemini/tmp/shop-1"
     assert replayed(TOOL, path)[0].cwd == NEW.cwd
-    assert [each.id for each in CODEC.home().conversations(NEW.cwd)] == [NEW.id]
-    assert len(list(CODEC.home().conversations())) == 2
+    assert [each.id for each in CODEC.store().conversations(NEW.cwd)] == [NEW.id]
+    assert len(list(CODEC.store().conversations())) == 2
 
 
 def test_a_folder_of_an_older_version_is_listed_and_can_still_migrate(home, monkeypatch):
@@ -237,13 +237,13 @@ def test_a_folder_of_an_older_version_is_listed_and_can_still_migrate(home, monk
     child = DOCUMENT | {"sessionId": "child", "kind": "subagent"}
     (chats / "session-2.json").write_text(json.dumps(child, indent=2))
     assert install().parent == chats
-    assert {each.id for each in CODEC.home().conversations(NEW.cwd)} == {"s", NEW.id}
+    assert {each.id for each in CODEC.store().conversations(NEW.cwd)} == {"s", NEW.id}
 
 
 def test_a_sub_agent_names_the_call_that_started_it(home):
     lay_out(TOOL, "subagent", home, "/old/shop")
-    (parent,) = CODEC.home().conversations("/old/shop")
-    (child,) = CODEC.home().subagents(parent)
+    (parent,) = CODEC.store().conversations("/old/shop")
+    (child,) = CODEC.store().subagents(parent)
     assert child.call_id == events(TOOL, Path(parent.path))[1].id
 
 

@@ -14,7 +14,7 @@ from dragoman.ir.json import equal
 from tests.support.opencode import build_database, database_in
 from tests.support.recordings import RECORDINGS, SHOP
 
-HOME = CODEC.home()
+HOME = CODEC.store()
 
 
 @pytest.fixture

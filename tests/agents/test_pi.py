@@ -193,10 +193,10 @@ def test_injected_messages_read_back_as_injected():
 def test_folders_that_share_a_name_keep_their_own_conversations(home):
     assert folder_name("/a/b c:é") == "--a-b c-é--"
     lay_out(TOOL, "plain", home, "/demo/a-b")
-    assert [each.id for each in CODEC.home().conversations("/demo/a-b")] == [
+    assert [each.id for each in CODEC.store().conversations("/demo/a-b")] == [
         recording(TOOL, "plain").id
     ]
-    assert list(CODEC.home().conversations("/demo/a/b")) == []
+    assert list(CODEC.store().conversations("/demo/a/b")) == []
 
 
 @pytest.mark.parametrize(
@@ -205,13 +205,13 @@ def test_folders_that_share_a_name_keep_their_own_conversations(home):
 )
 def test_its_variables_are_honoured(home, monkeypatch, variable, below):
     monkeypatch.setenv(variable, "~/elsewhere")
-    CODEC.home().install(NEW, CODEC.encode(composed([])))
-    (found,) = CODEC.home().conversations("/new")
+    CODEC.store().install(NEW, CODEC.encode(composed([])))
+    (found,) = CODEC.store().conversations("/new")
     assert os.path.dirname(found.path) == str(home / "elsewhere" / below)
 
 
 def test_a_folder_whose_name_is_too_long_is_refused():
     cwd = "/deep" * 60
-    assert list(CODEC.home().conversations(cwd)) == []
+    assert list(CODEC.store().conversations(cwd)) == []
     with pytest.raises(dragoman.RefusedError, match="too long"):
-        CODEC.home().locate(Destination(NEW.id, NEW.time, cwd))
+        CODEC.store().locate(Destination(NEW.id, NEW.time, cwd))

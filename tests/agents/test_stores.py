@@ -8,7 +8,7 @@ import pytest
 
 import dragoman
 from dragoman.agents.destination import Destination
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.errors import UsageError
 from tests.support.recordings import lay_out
 
@@ -31,7 +31,7 @@ def install(store, cwd):
 
 
 def store_of(tool):
-    return dragoman.codec_for(tool).home()
+    return dragoman.codec_for(tool).store()
 
 
 @pytest.mark.parametrize(

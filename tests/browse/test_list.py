@@ -55,7 +55,7 @@ def test_an_archived_codex_thread_is_found_by_id_but_not_listed(home, project, r
     assert rows("list", "--all") == []
     stored = catalog.by_id(recording("codex", "subagent").id[:8])
     assert stored.path.startswith(str(archive))
-    assert len(catalog.tool("codex").home().subagents(stored)) == 1
+    assert len(catalog.tool("codex").store().subagents(stored)) == 1
 
 
 def test_other_folders_need_all(everything, home, monkeypatch, rows):

@@ -190,11 +190,11 @@ def test_a_call_id_used_again_elsewhere_does_not_collide(desk):
 
 def test_sub_agents_travel_where_they_have_a_place_and_come_back(desk):
     original = desk.restore("claude-code", "subagent")
-    home = dragoman.codec_for("claude-code").home()
+    home = dragoman.codec_for("claude-code").store()
     kept = {name: path.read_bytes() for name, path in home.side_files(original).items()}
     (child,) = home.subagents(original)
     in_codex = desk.hand(original, "codex").stored
-    (translated,) = dragoman.codec_for("codex").home().subagents(in_codex)
+    (translated,) = dragoman.codec_for("codex").store().subagents(in_codex)
     assert words(history(translated)) == words(history(child))
     in_pi = desk.hand(in_codex, "pi")
     assert "keep-for-return" in in_pi.report.counts()
@@ -218,8 +218,8 @@ def test_new_turns_follow_a_last_record_with_a_stray_byte(desk, tool, other):
 def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
     def tied_call(stored):
         codec = dragoman.codec_for(stored.tool)
-        (child,) = codec.home().subagents(stored)
-        with codec.home().open(stored) as source:
+        (child,) = codec.store().subagents(stored)
+        with codec.store().open(stored) as source:
             return child.call_id or codec.calls_by_subagent(source).get(child.id)
 
     stored = desk.restore(tool, "subagent")
@@ -237,7 +237,7 @@ def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
 @pytest.mark.parametrize(("tool", "other"), list(permutations(FILE_TOOLS[:3], 2)))
 def test_a_sub_agent_that_was_continued_travels_on_with_its_new_turn(desk, tool, other):
     def children(stored):
-        return dragoman.codec_for(stored.tool).home().subagents(stored)
+        return dragoman.codec_for(stored.tool).store().subagents(stored)
 
     away = desk.hand(desk.restore(tool, "subagent"), other).stored
     (child,) = children(away)

@@ -88,7 +88,7 @@ def said(tool, data):
 
 def listed(tool):
     """Each conversation that the tool would list: its texts, and those of its sub-agents."""
-    home = catalog.tool(tool).home()
+    home = catalog.tool(tool).store()
 
     def told(stored):
         with home.open(stored) as source:

@@ -6,8 +6,8 @@ import os
 
 from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.home import SessionRef, write_private
 from dragoman.agents.replay import unheeded
+from dragoman.agents.store import SessionRef, write_private
 from dragoman.handoffs.carry import Handed
 from dragoman.handoffs.sidecars import chunks_of
 from dragoman.lowering.lowering import Lowering
@@ -17,7 +17,7 @@ from dragoman.wire.source import Source
 def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str) -> Handed:
     """Store `repaired`, which must be self-contained, under a new id beside `stored`."""
     codec = catalog.tool(stored.tool)
-    home, lowering = codec.home(), Lowering(codec.target)
+    home, lowering = codec.store(), Lowering(codec.target)
     head = codec.replay_source(repaired, unheeded()).head
     cwd = head.cwd if head.cwd and os.path.isabs(head.cwd) else os.getcwd()
     destination = home.configured(Destination(new_id, canonical_time(now, now), cwd, head.title))

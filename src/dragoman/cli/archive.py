@@ -112,4 +112,4 @@ def _is_stale(entry: Entry, arguments: Namespace) -> bool:
         age = datetime.now(UTC) - datetime.fromisoformat(entry.time)
         return age / timedelta(days=1) > int(arguments.older_than)
     product = entry.product.stored
-    return arguments.all or not catalog.tool(product.tool).home().exists(product)
+    return arguments.all or not catalog.tool(product.tool).store().exists(product)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dragoman import catalog
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.checking.check import check, repair
 from dragoman.checking.faults import Finding
 from dragoman.cli.output import check_destination, deliver
@@ -96,7 +96,7 @@ def _stored_at(codec: Codec, source: Source) -> SessionRef | None:
     """The conversation that a file is, if it lies in its tool's folder."""
     if not isinstance(codec, TranscriptCodec) or source.path is None:
         return None
-    path, conversations = source.path, codec.home().conversations()
+    path, conversations = source.path, codec.store().conversations()
     return next((each for each in conversations if os.path.samefile(each.path, path)), None)
 
 

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from typing import Final
 
 from dragoman import catalog
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.cli.options import add_policy_options, policy_from, say_report
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError, UsageError

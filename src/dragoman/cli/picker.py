@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Final
 
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.browse.listing import Row, Scope, list_conversations
 from dragoman.browse.table import shortened, table
 from dragoman.cli.list import fitted

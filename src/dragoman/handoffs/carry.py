@@ -14,7 +14,7 @@ from dragoman import catalog
 from dragoman.agents.adapter import AgentAdapter
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.errors import InputError, RefusedError
 from dragoman.formats import codec_for
 from dragoman.handoffs import sidecars
@@ -79,7 +79,7 @@ def hand_off(
             new_id, canonical_time(now, now), cwd or _folder_of(head), head.title
         )
         trip = _Trip(
-            archive, original, source, codec, codec.home().configured(destination), max_tokens
+            archive, original, source, codec, codec.store().configured(destination), max_tokens
         )
         return trip.earlier_copy() or trip.make(reading, Lowering(codec.target, policy))
 
@@ -96,7 +96,7 @@ def _opened(stored: SessionRef) -> tuple[SessionRef, Source]:
     if not stored.id:
         path = os.path.realpath(stored.path)
         stored = next(
-            (each for each in codec.home().conversations() if os.path.realpath(each.path) == path),
+            (each for each in codec.store().conversations() if os.path.realpath(each.path) == path),
             stored,
         )
     return stored, codec.self_contained(source)
@@ -122,7 +122,7 @@ class _Trip:
         max_tokens: int | None,
     ) -> None:
         self._archive, self._original, self._source = archive, original, source
-        self._codec, self._home = codec, codec.home()
+        self._codec, self._home = codec, codec.store()
         self._destination, self._max_tokens = destination, max_tokens
         self._cwd = destination.cwd or os.getcwd()
         self._id = destination.id.replace("-", "")[-_ENTRY_ID_LENGTH:]

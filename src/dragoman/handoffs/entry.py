@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.ir.extensions import Frozen
 
 VERSION: Final = 1

@@ -10,8 +10,8 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.home import SessionRef
 from dragoman.agents.replay import Replay, as_replay, unheeded
+from dragoman.agents.store import SessionRef
 from dragoman.formats import codec_for
 from dragoman.handoffs.archive import ORIGINAL, Archive
 from dragoman.handoffs.entry import Boundary, Entry, Original

@@ -14,7 +14,7 @@ from dragoman.agents import rules as r
 from dragoman.agents.adapter import AgentAdapter
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.destination import Destination, uuid_from
-from dragoman.agents.home import SessionRef, write_private
+from dragoman.agents.store import SessionRef, write_private
 from dragoman.formats import codec_for
 from dragoman.handoffs.archive import Archive, side_name, subagent_name
 from dragoman.handoffs.base import Base
@@ -38,7 +38,7 @@ def keep(
     codec = codec_for(original.stored.tool)
     if not isinstance(codec, TranscriptCodec):
         return original
-    home = codec.home()
+    home = codec.store()
     stored = replace(original.stored, id=original.stored.id or conversation_id or "")
     files, shared = home.side_files(stored), codec.shared_files(source)
     children = home.subagents(stored)
@@ -85,7 +85,7 @@ class Sidecars:
     ) -> None:
         self._archive, self._base, self._codec = archive, base, codec
         self._destination, self._lowering = destination, lowering
-        self._home = codec.home()
+        self._home = codec.store()
         self._shared = {} if base is None else codec.shared_files(base.source)
         stays = history.stays
         later = stays if base is None else stays[stays.index(base.stay) + 1 :]

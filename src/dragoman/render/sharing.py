@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.ir.extensions import Value
 from dragoman.lowering.lowering import Lowering
 from dragoman.redaction import masked_conversation, merge_masked, parts_of

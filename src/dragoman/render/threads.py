@@ -8,7 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.home import SessionRef
+from dragoman.agents.store import SessionRef
 from dragoman.agents.toolset import Toolset
 from dragoman.errors import DragomanError
 from dragoman.formats import codec_for
@@ -99,7 +99,7 @@ def _replayed(
 def _subagents(
     codec: TranscriptCodec, parent: SessionRef, lowering: Lowering, ancestors: tuple[str, ...]
 ) -> Iterator[Thread]:
-    home = codec.home()
+    home = codec.store()
     try:
         children = home.subagents(parent) if parent.id else []
     except (DragomanError, OSError) as error:
