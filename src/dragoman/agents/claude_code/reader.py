@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from msgspec import Struct
 
 from dragoman.agents.claude_code.attachments import told
 from dragoman.agents.claude_code.records import MESSAGES, NAME
+from dragoman.agents.claude_code.shell_folder import noting_folders
 from dragoman.agents.claude_code.tools import TOOLSET
 from dragoman.agents.claude_code.tree import Tree
 from dragoman.agents.lines import decoded
@@ -27,7 +27,6 @@ from dragoman.ir.conversation import (
     AssistantMessage,
     Conversation,
     Message,
-    ToolResultMessage,
     UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw
@@ -69,7 +68,6 @@ class _SpokenWithUsage(Spoken, gc=False, rename="camel"):
     message: _Accounted | list[Any] | Other = None
 
 
-_MOST_HELD: Final = 64
 _REMINDER: Final = "<system-reminder>"
 _LEADING_REMINDERS: Final = r"(?s)(?:<system-reminder>.*?</system-reminder>\s*)+"
 _PROMPTING_COMMAND: Final = (
@@ -111,38 +109,14 @@ def replay(source: Source, lowering: Lowering, compactions: int | None = None) -
     decoder = json.TypedDecoder[Spoken](_SpokenWithUsage if compactions == 0 else Spoken)
     records = decoded(source, tree.spans.of(tree.live), decoder, lowering)
     state = SessionState(Mode.PLAN if tree.is_in_plan_mode else None)
-    messages = _messages(records, head.cwd, state, lowering)
+    said = (
+        (message, record.cwd)
+        for number, record in records
+        if record is not None
+        for message in messages_of(record, number - 1, lowering)
+    )
+    messages = noting_folders(said, head.cwd, state.call_folders)
     return Replay(head, messages, TOOLSET, tree.compactions, state)
-
-
-def _messages(
-    records: Iterable[tuple[int, Spoken | None]],
-    cwd: str | None,
-    state: SessionState,
-    lowering: Lowering,
-) -> Iterator[Message]:
-    """The messages, with the folder of each call noted in `state` before that call is given.
-
-    A call runs where the record ahead of its result left the shell. Among parallel calls that is
-    the previous result, so a reply is held back until its results have been read.
-    """
-    held: list[Message] = []
-    shell_folder = cwd
-    for number, record in records:
-        if record is None:
-            continue
-        for message in messages_of(record, number - 1, lowering):
-            if type(message) is ToolResultMessage:
-                if shell_folder != cwd and (folder := text_or_none(shell_folder)):
-                    state.call_folders[message.tool_call_id] = folder
-                elif state.call_folders:
-                    state.call_folders.pop(message.tool_call_id, None)
-            elif held and (type(held[-1]) is not AssistantMessage or len(held) > _MOST_HELD):
-                yield from held
-                held.clear()
-            held.append(message)
-        shell_folder = record.cwd
-    yield from held
 
 
 def messages_of(record: Spoken, index: int, lowering: Lowering) -> list[Message]:
