@@ -25,7 +25,7 @@ from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
-    from dragoman.lowering.faults import Fault
+    from dragoman.history.faults import Fault
     from dragoman.providers.codec import ApiCodec
 
 

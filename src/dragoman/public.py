@@ -4,6 +4,7 @@ from dragoman.api import Converted, Lowered, check, convert, lift, lower
 from dragoman.browse.listing import sessions
 from dragoman.errors import DragomanError, InputError, RefusedError, UsageError
 from dragoman.formats import codec_for, format_names, rules
+from dragoman.history.faults import Fault
 from dragoman.ir.content import (
     Annotations,
     AudioContent,
@@ -70,7 +71,6 @@ from dragoman.ir.settings import OutputFormat, Settings, ToolChoice
 from dragoman.ir.tool import HostedTool, ToolAnnotations, ToolDefinition, ToolNamespace
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.ir.validation import MessageId, MessageValidationError, ProtocolTimestamp, ToolCallId
-from dragoman.lowering.faults import Fault
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import (

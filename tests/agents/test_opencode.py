@@ -11,6 +11,7 @@ from dragoman.agents.opencode.codec import CODEC
 from dragoman.agents.replay import NOTE_MARK
 from dragoman.checking.check import check
 from dragoman.errors import InputError
+from dragoman.history.engine import lower_history
 from dragoman.ir.content import (
     DocumentContent,
     ImageContent,
@@ -27,10 +28,10 @@ from dragoman.ir.conversation import (
 )
 from dragoman.ir.extensions import Opaque
 from dragoman.ir.json import equal
-from dragoman.lowering.history import lower_history
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
 from tests.support.history import events_of_messages
+from tests.support.images import png
 from tests.support.mutation import mutations
 from tests.support.recordings import recording, recordings
 
@@ -318,7 +319,7 @@ def test_what_is_written_reads_back_in_the_same_voices():
 
 
 def test_a_failure_keeps_its_picture():
-    result = ToolResult((TextContent("broken"), ImageContent("AAAA", "image/png")), True)
+    result = ToolResult((TextContent("broken"), ImageContent(png(1, 1), "image/png")), True)
     call = AssistantMessage((ToolUseContent("a", "shot", {}),))
     assert replayed(composed(call, ToolResultMessage("a", result)))[0][1].result == result
 

@@ -46,7 +46,7 @@ PUBLIC_FAULTS = {
     # Their publisher replaced ids and images by one placeholder.
     "claude-code/agent-sessions/small.jsonl": {"repeated-record"},
     "codex/agent-sessions/small.jsonl": {
-        *("bad-media", "bad-tool-name", "malformed"),
+        *("bad-item-id", "bad-media", "bad-tool-name", "malformed"),
         *("orphan-result", "repeated-call-id", "unanswered-call"),
     },
     # These were stopped while a call ran.

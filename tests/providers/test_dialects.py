@@ -181,8 +181,9 @@ def test_an_empty_string_is_no_system_text(system, rules):
 
 
 def test_system_text_may_follow_a_paused_reply():
+    call = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
     search = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
     late = {"role": "system", "content": "Be brief."}
-    for last, rules in ((search, []), ({"type": "text", "text": "Hi"}, ["misplaced-system"])):
-        messages = [*HELLO, {"role": "assistant", "content": [last]}, late]
+    for last, rules in (([], []), ([{"type": "text", "text": "Hi"}], ["misplaced-system"])):
+        messages = [*HELLO, {"role": "assistant", "content": [call, search, *last]}, late]
         assert [each.rule for each in check("anthropic", {"messages": messages})] == rules

@@ -23,6 +23,7 @@ from dragoman.agents.pdfs import ReadPdfs
 from dragoman.agents.replay import Replay
 from dragoman.agents.todos import TodoTool
 from dragoman.agents.toolset import McpNames, Toolset
+from dragoman.history.engine import lower_batches, lower_history
 from dragoman.ir.content import TextContent, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -32,7 +33,6 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.json import JsonDict
-from dragoman.lowering.history import lower_batches, lower_history
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import joined_name
 

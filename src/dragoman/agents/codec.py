@@ -28,6 +28,7 @@ from dragoman.agents.timeline import Correction, Timeline
 from dragoman.agents.toolset import Toolset
 from dragoman.agents.writer import Writer
 from dragoman.errors import InputError, RefusedError
+from dragoman.history.limits import rules_for_stored
 from dragoman.ir import json
 from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import (
@@ -51,17 +52,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from dragoman.agents.store import SessionStore
-
-LENIENT: Final = HistoryRules(
-    user=-1,
-    assistant=-1,
-    result=-1,
-    system=-1,
-    refuses_empty_messages=True,
-    refuses_empty_replies=True,
-    checks_media_types=True,
-)
-"""An agent takes back every kind of block that it stored."""
 
 _LINES_SAMPLED: Final = 200
 
@@ -341,13 +331,8 @@ class TranscriptCodec(Codec):
 
     # Checking and repairing
 
-    check_rules: ClassVar[HistoryRules] = LENIENT
+    check_rules: ClassVar[HistoryRules] = rules_for_stored(None)
     """What the agent's own history must obey, for its API to take it."""
-    results_may_pass: ClassVar[tuple[type, ...]] = ()
-    """The kinds of message that may lie between a call and its result."""
-    signs_each_thought: ClassVar[bool] = True
-    """If not, one signature covers all the reasoning in a message."""
-    max_image_characters: ClassVar[int | None] = None
 
     def corrections(self, live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
         """The records that the agent would skip or crash on. `live` may be changed in place."""

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from dragoman.agents.note import NOTE_MARK
 from dragoman.agents.rules import WITHHOLD_INJECTED
+from dragoman.history.labels import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import UserMessage
 from dragoman.ir.extensions import Frozen
-from dragoman.lowering.history import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.lowering.lowering import Lowering
 
 TextSource: TypeAlias = Literal["person", "summary", "notice", "context"]

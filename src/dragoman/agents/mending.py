@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import ClassVar, Final
+from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.agents import rules as r
-from dragoman.agents.codec import LENIENT, TranscriptCodec
+from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.destination import EPOCH, Destination, canonical_time, uuid_from
 from dragoman.agents.lines import first_object
 from dragoman.agents.replay import unheeded
@@ -23,19 +23,17 @@ from dragoman.agents.timeline import (
     Correction,
     Replacements,
 )
+from dragoman.history.limits import rules_for_stored
 from dragoman.ir import json
-from dragoman.ir.content import Content, ThinkingContent
 from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.features import TOOL_USE
 from dragoman.ir.json import Json, JsonDict
-from dragoman.lowering.contents import is_blank
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules
 from dragoman.wire.source import Source
 
 __all__ = [
     "BROKEN_CHAIN",
-    "LENIENT",
     "MALFORMED",
     "REMOVED",
     "REPEATED_RECORD",
@@ -54,12 +52,7 @@ class Mender:
     This one serves any tool of one record a line, but can neither add nor remove a message.
     """
 
-    rules: ClassVar[HistoryRules] = LENIENT
-    results_may_pass: ClassVar[tuple[type, ...]] = ()
-    """The kinds of message that may lie between a call and its result."""
-    signs_each_thought: ClassVar[bool] = True
-    """If not, one signature covers all the reasoning in a message."""
-    max_image_characters: ClassVar[int | None] = None
+    rules: HistoryRules = rules_for_stored(None)
     has_lines = True
 
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
@@ -138,19 +131,6 @@ class Mender:
                 line = b"".join(self.codec.encode(wires))
             yield b"\n" * (number - last - 1) + (line or b"\n")
             last = number
-
-
-def without_blank_output(message: Message) -> Message:
-    """A result without its blank blocks, unless it has nothing else."""
-    if type(message) is not ToolResultMessage or len(message.content) < 2:
-        return message
-    said = tuple([block for block in message.content if not is_blank(block)])
-    return replace(message, result=replace(message.result, content=said or message.content))
-
-
-def is_mere_trace(block: Content) -> bool:
-    """Reasoning that a provider neither showed nor sealed. Tools store it, and are not refused."""
-    return type(block) is ThinkingContent and block.signature is None and not block.text
 
 
 class LinkSteps(Lowering):

@@ -9,10 +9,10 @@ from typing import Final
 from dragoman.agents import rules as r
 from dragoman.agents.state import Mode
 from dragoman.agents.todos import Todos
+from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir.content import TextContent, text_of
 from dragoman.ir.conversation import AssistantMessage, Message, UserMessage
 from dragoman.ir.extensions import Frozen
-from dragoman.lowering.history import INJECTED_LABEL
 from dragoman.lowering.lowering import Lowering
 
 NOTE_MARK: Final = "[dragoman] This conversation was carried over"

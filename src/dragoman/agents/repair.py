@@ -28,9 +28,7 @@ class Repairer:
 
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
         self.codec, self.source = codec, source
-        self.rules, self.results_may_pass = codec.check_rules, codec.results_may_pass
-        self.signs_each_thought = codec.signs_each_thought
-        self.max_image_characters = codec.max_image_characters
+        self.rules = codec.check_rules
 
     @cached_property
     def timeline(self) -> Timeline:

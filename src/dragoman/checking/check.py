@@ -14,6 +14,8 @@ _ROUNDS: Final = 3
 
 
 class Check(Protocol):
+    """The outcome of checking one source."""
+
     faults: list[Finding]
     """In the order of their lines."""
 
@@ -21,7 +23,10 @@ class Check(Protocol):
         """The source with its faults put right, as far as they can be."""
 
 
-def check(codec: Codec, source: Source) -> Check:
+def check(
+    codec: Codec, source: Source, model: str | None = None, provider: str | None = None
+) -> Check:
+    """Checks a transcript, or a request that is meant for `model` at `provider`."""
     if isinstance(codec, TranscriptCodec):
         from dragoman.checking.transcripts import TranscriptCheck
 
@@ -29,15 +34,17 @@ def check(codec: Codec, source: Source) -> Check:
         return TranscriptCheck(codec, source)
     from dragoman.checking.requests import RequestCheck
 
-    return RequestCheck(codec, source)
+    return RequestCheck(codec, source, model, provider)
 
 
-def repair(codec: Codec, source: Source) -> tuple[Source, list[Finding]]:
-    """A repaired copy, and the faults that it still has. One repair can bare another fault."""
-    checked = check(codec, source)
+def repair(
+    codec: Codec, source: Source, model: str | None = None, provider: str | None = None
+) -> tuple[Source, list[Finding]]:
+    """A repaired copy, and the faults that it still has. One repair can reveal another fault."""
+    checked = check(codec, source, model, provider)
     for _ in range(_ROUNDS):
         copy = Source.spool(checked.repaired(), "the copy", source.path)
-        checked = check(codec, copy)
+        checked = check(codec, copy, model, provider)
         if not checked.faults:
             break
     return copy, checked.faults

@@ -29,6 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "conversation", metavar="ID|FILE", help="an id, its start, a file, or - for standard input"
     )
     parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
+    parser.add_argument("--model", metavar="NAME", help="the model that a request is meant for")
+    parser.add_argument("--provider", metavar="NAME", help="who serves it; default: its maker")
     parser.add_argument("--fix", action="store_true", help="write a repaired copy")
     parser.add_argument("-o", "--output", metavar="FILE", help="where to write it")
     parser.add_argument("--force", action="store_true", help="overwrite that file if it exists")
@@ -44,7 +46,7 @@ def run(arguments: Namespace) -> int:
         raise UsageError("--json and the copy cannot both go to standard output; use -o FILE")
     codec, stored, source = catalog.opened(arguments.conversation, arguments.source)
     with source:
-        faults = check(codec, source).faults
+        faults = check(codec, source, arguments.model, arguments.provider).faults
         if not arguments.json:
             _print(faults, source.name, to_stderr=arguments.output == "-")
         copy: json.JsonDict = {}
@@ -80,7 +82,7 @@ def _fix(
     home = None if arguments.output else stored or _stored_at(codec, source)
     if home is not None:
         source = catalog.tool(home.tool).self_contained(source)
-    repaired, remaining = repair(codec, source)
+    repaired, remaining = repair(codec, source, arguments.model, arguments.provider)
     with repaired:
         if home is None:
             copy = _write(repaired, source, arguments)

@@ -10,6 +10,8 @@ from zlib import crc32
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.target import Syntax
 
+_CHECKSUM_LENGTH = 8
+
 
 class Renames(Frozen, frozen=True):
     """What lowering renamed: each map goes from the new spelling back to the source's.
@@ -37,16 +39,21 @@ def matcher(syntax: Syntax | None, accepted: bool = False) -> Callable[[str], ob
     if accepted and syntax.accepted is not None:
         return matcher(syntax.accepted)
     first = syntax.first_characters or syntax.characters
-    return re.compile(f"[{first}][{syntax.characters}]{{0,{syntax.max_length - 1}}}").fullmatch
+    more = f"{syntax.min_length - 1},{syntax.max_length - 1}"
+    return re.compile(f"[{first}][{syntax.characters}]{{{more}}}").fullmatch
 
 
 def respell(text: str, syntax: Syntax | None, taken: Container[str], salt: int = 0) -> str:
-    """A valid spelling that resembles `text` and is not in `taken`."""
-    stem = text
+    """A valid spelling that is not in `taken`: as much of `text` as fits, and a checksum of it."""
+    stem, min_length = f"{text}_", 0
     if syntax is not None:
-        stem = re.sub(f"[^{syntax.characters}]", "_", text)
-        stem = (stem if matcher(syntax)(stem[:1]) else f"_{stem}")[: syntax.max_length - 9]
+        filler = "_" if re.fullmatch(f"[{syntax.characters}]", "_") else "x"
+        stem = re.sub(f"[^{syntax.characters}]", filler, text)
+        if not re.match(f"[{syntax.first_characters or syntax.characters}]", stem):
+            stem = filler + stem
+        stem = stem[: max(syntax.max_length - _CHECKSUM_LENGTH - 1, 0)] + filler
+        min_length = syntax.min_length
     data = text.encode(errors="backslashreplace")
-    while (spelling := f"{stem}_{crc32(data, salt):08x}") in taken:
+    while (spelling := f"{stem}{crc32(data, salt):08x}".ljust(min_length, "0")) in taken:
         salt += 1
     return spelling

@@ -7,6 +7,8 @@ from typing import Final, TypeAlias
 
 from msgspec.structs import replace
 
+from dragoman.history.engine import HistoryPass
+from dragoman.history.requests import rules_for_request, with_valid_tool_names
 from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import (
     Conversation,
@@ -19,7 +21,6 @@ from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
-from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.output_format import fit_output_format
 from dragoman.lowering.settings import fit_settings, withhold_unsupported
@@ -56,6 +57,8 @@ def is_only_tools(conversation: Conversation) -> bool:
 
 def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRules) -> Request:
     own = conversation.origin == lowering.target.origin
+    if lowering.repair:
+        conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
     if conversation.extensions.fields:
         lowering.withhold_each(conversation.extensions, "")
     if conversation.id or conversation.title or conversation.cwd or conversation.started:
@@ -66,12 +69,17 @@ def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRule
     tools = lower_tools(declared, lowering, rules)
     is_converted = not ((own or conversation.messages) and _is_own(conversation.messages, lowering))
     if is_converted:
+        added: list[SystemMessage] = []
         history = HistoryPass(
-            lowering, rules.history, rests_on_provider(edit.settings), added_tools=[]
+            lowering,
+            rules.history,
+            rules_for_request(conversation, rules.accepted) if lowering.repair else rules.accepted,
+            continues=rests_on_provider(edit.settings),
+            added_tools=added,
         )
         messages = history.whole(conversation.messages)
-        if history.added_tools:
-            tools = _with_added(tools, history.added_tools, lowering, rules)
+        if added:
+            tools = _with_added(tools, added, lowering, rules)
     else:
         messages = [as_it_came(message, lowering) for message in conversation.messages]
     if edit.settings.tool_choice or edit.settings.parallel_calls is not None:

@@ -83,6 +83,9 @@ def destructive(name: str, summary: str, feature: Feature | None = None) -> Degr
 # What is tied to an origin.
 OMIT_EMPTY_FIELD = lossless("omit-empty-field", "Another format's empty field is left out")
 WITHHOLD_EXTENSION = flagged("withhold-extension", "Another format's own field is withheld")
+WITHHOLD_REFUSED_FIELD = flagged(
+    "withhold-refused-field", "A stored value that the API does not take back is withheld"
+)
 WITHHOLD_SIGNATURE = flagged("withhold-signature", "A signature goes back only to its issuer")
 WITHHOLD_THINKING = flagged(
     "withhold-thinking", "Reasoning that the target would refuse is withheld", f.THINKING
@@ -124,7 +127,8 @@ TOOL_BLOCK_TO_TEXT = flagged(
 DECODE_DOCUMENT = lossless("decode-document", "A text file's Base64 is decoded")
 RESPELL_BASE64 = lossless("respell-base64", "Base64 is respelled in its standard form")
 SET_MEDIA_TYPE = lossless("set-media-type", "Media gets the type that its bytes or address show")
-OMIT_DAMAGED_MEDIA = flagged("omit-damaged-media", "Media whose data is not Base64 is left out")
+OMIT_DAMAGED_MEDIA = flagged("omit-damaged-media", "Media that cannot be read becomes a note")
+SHRINK_IMAGE = flagged("shrink-image", "An image over the target's limits is made smaller")
 DROP_DOCUMENT_NAME = flagged("drop-document-name", "A document's name is removed")
 DROP_IMAGE = destructive("drop-image", "An image is removed", f.IMAGE)
 DROP_AUDIO = destructive("drop-audio", "Audio is removed", f.AUDIO)
@@ -158,6 +162,9 @@ REWRITE_REPEATED_ID = lossless("rewrite-repeated-id", "A call id that is used ag
 REWRITE_TOOL_NAME = lossless("rewrite-tool-name", "A name that the target refuses is rewritten")
 OMIT_EMPTY_CONTENT = lossless("omit-empty-content", "A blank block or message is left out")
 SYSTEM_TO_USER = flagged("system-to-user", "System text becomes a marked user message")
+MOVE_SYSTEM = lossless("move-system", "Opening system text moves to the request's own member")
+ADD_REPLY = flagged("add-reply", "A short reply is put between a result and the user's turn")
+TRIM_LAST_REPLY = flagged("trim-last-reply", "A closing reply loses the whitespace at its end")
 ADD_OPENING = flagged("add-opening", "A history that needs a first turn by the user gets one")
 MARK_UNSIGNED_CALL = lossless("mark-unsigned-call", "Another model's call is marked as unsigned")
 WITHHOLD_TOOL = flagged("withhold-tool", "A tool that the target cannot offer is withheld")

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from dragoman.ir.content import Content
+from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Frozen, Opaque
 from dragoman.lowering.rules import DegradeRule
+
+if TYPE_CHECKING:
+    from dragoman.lowering.lowering import Lowering
+
+MessageRule: TypeAlias = Callable[[Message, "HistoryRules", "Lowering"], Message | None]
+"""Reports the faults in one message's own fields. Gives it repaired, or None to remove it."""
 
 
 class Rewrite(Frozen, frozen=True):
@@ -46,15 +53,26 @@ class MediaLimit(Frozen, frozen=True):
     by_file_id: bool = True
 
 
+class ImageLimits(Frozen, frozen=True):
+    """How large an image may be. Among more than `many` images, the limit on a side is lower."""
+
+    max_base64_length: int
+    max_side: int = 1 << 16
+    many: int = 0
+    max_side_among_many: int = 1 << 16
+
+
 class HistoryRules(Frozen, frozen=True):
     """What a target demands of a history. The four masks say what each role may hold."""
 
-    user: int
-    assistant: int
-    result: int
+    user: int = 0
+    assistant: int = 0
+    result: int = 0
     system: int = 0
     call_id: Syntax | None = None
     tool_name: Syntax | None = None
+    hosted_call_ids: tuple[tuple[str, str], ...] = ()
+    """Each kind of provider-run call whose result is a block of its own, and how its id opens."""
     has_system_role: bool = True
     has_late_system: bool = True
     """Whether system text may follow the first turn."""
@@ -69,6 +87,9 @@ class HistoryRules(Frozen, frozen=True):
     unique_ids: bool = True
     """Whether an id may not be used again even in a later turn."""
     results_follow_at_once: bool = True
+    """Whether no other message may come between a call and its result."""
+    user_may_precede_results: bool = False
+    """Whether the user's messages are an exception to that."""
     joins_replies: bool = True
     """Whether assistant messages in a row count as one, so that their results may come together."""
     results_share_a_message: bool = False
@@ -77,12 +98,25 @@ class HistoryRules(Frozen, frozen=True):
     refuses_empty_text: bool = False
     refuses_empty_messages: bool = False
     refuses_empty_replies: bool = False
+    tolerates_blank_output: bool = False
+    """Whether blank reasoning, tool output and parts of a reply pass even so."""
+    refuses_trailing_whitespace: bool = False
+    """Whether a reply that closes the history may not end in whitespace."""
     refuses_unknown_blocks: bool = False
+    refuses_unknown_messages: bool = True
+    looks_up_items: bool = True
+    """Whether the API can find reasoning by its id alone, in a response that it stored."""
+    message_rules: tuple[MessageRule, ...] = ()
+    vendor_rules: tuple[MessageRule, ...] = ()
+    """More such rules, which only the API's maker enforces."""
     unsigned_call: Opaque | None = None
     """Stands in for the signature on the first call of another model's reply."""
     needs_signed_calls: bool = False
     media: tuple[MediaLimit, ...] = ()
+    images: ImageLimits | None = None
     checks_media_types: bool = False
+    refuses_placeholder_media: bool = False
+    """Whether a few bytes that stand in for a file are a fault. They would spoil a session."""
     names_documents: bool = True
     types_addresses: bool = False
     """Whether media given by address needs a MIME type."""

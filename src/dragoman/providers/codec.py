@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Final
 from msgspec.structs import replace
 
 from dragoman.errors import InputError
+from dragoman.history.engine import HistoryPass
+from dragoman.history.requests import repair_request
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation, Message, SystemMessage
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
@@ -20,7 +22,6 @@ from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
-from dragoman.lowering.history import HistoryPass
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.model_rules import rules_for_model
 from dragoman.lowering.request import is_only_tools, is_redirected, lower_model, lower_request
@@ -34,7 +35,7 @@ from dragoman.wire.shape import Spelling, with_extensions, without_fields
 from dragoman.wire.source import MAX_DOCUMENT_BYTES, Source
 
 if TYPE_CHECKING:
-    from dragoman.lowering.faults import Fault
+    from dragoman.history.faults import Fault
 
 TOP: Final = "top"
 """The layout of system text that stood in a member of its own, not among the messages."""
@@ -185,9 +186,8 @@ class ApiCodec(Codec):
 
     def lower_fragment(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         """Wire messages to add to a history that is kept in this API's own form."""
-        rules = self.rules_for(lowering.model, lowering.provider).history
-        history = HistoryPass(lowering, rules, continues=True, unfinished=True)
-        history.has_spoken = True
+        rules = self.rules_for(lowering.model, lowering.provider)
+        history = HistoryPass(lowering, rules.history, rules.accepted, is_fragment=True)
         return self.lower_messages(history.whole(messages), lowering)
 
     def lower_declarations(self, tools: Sequence[Tool], lowering: Lowering) -> list[Json]:
@@ -246,10 +246,14 @@ class ApiCodec(Codec):
         self, conversation: Conversation, model: str | None = None, provider: str | None = None
     ) -> list[Fault]:
         """Why this API would refuse the conversation as it stands. `model` overrides its own."""
-        from dragoman.lowering.faults import request_faults
+        return self.repaired(conversation, model, provider)[1]
 
+    def repaired(
+        self, conversation: Conversation, model: str | None = None, provider: str | None = None
+    ) -> tuple[Conversation, list[Fault]]:
+        """The conversation without its faults, and those faults."""
         rules = self.rules_for(model or conversation.model, provider).accepted
-        return list(request_faults(conversation, self.target, rules))
+        return repair_request(conversation, self.target, rules)
 
     def leading_system(self, messages: list[Message]) -> int:
         """How many messages at the start are system text for the request's own member."""

@@ -8,12 +8,10 @@ from dragoman.ir import settings as s
 from dragoman.ir.json import Json
 from dragoman.ir.settings import OutputFormat, ToolChoice
 from dragoman.lowering.api_rules import StrictSchemas
-from dragoman.lowering.target import Syntax
 from dragoman.wire.shape import Field, Shape, Spelling, Table, required
 from dragoman.wire.spellings import Either, Via, words
 
 VENDOR_FORMATS: Final = frozenset({"openai-chat", "openai-responses", "codex"})
-TOOL_NAME: Final = Syntax("a-zA-Z0-9_-", 64)
 _FORMATS: Final = "date-time time date duration email hostname ipv4 ipv6 uuid"
 STRICT: Final = StrictSchemas(
     all_required=True,

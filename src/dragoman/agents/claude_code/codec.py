@@ -8,22 +8,20 @@ from dragoman.agents.claude_code.records import NAME, RECORD
 from dragoman.agents.claude_code.tools import TOOLSET
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.deferred import deferred
+from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record
-from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.lowering.target import Target
 from dragoman.providers.anthropic.blocks import ISSUER
 
 _GIVEN: Final = f.IMAGE | f.DOCUMENT | f.TEXT_DOCUMENT | f.MEDIA_URL
 _SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = rules_for_writing(
+    "anthropic",
     user=_GIVEN,
     assistant=_SAID,
     result=_GIVEN | f.TOOL_USE | f.FAILURE_FLAG,
-    call_id=Syntax("a-zA-Z0-9_-", 64),
-    tool_name=Syntax("a-zA-Z0-9_-", 128),
-    has_system_role=False,
-    failures_are_text=True,
 )
 
 

@@ -6,14 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Final
 
-from msgspec.structs import replace
-
 from dragoman.agents.claude_code.records import MESSAGES, blocks_in
 from dragoman.agents.claude_code.tree import Tree
 from dragoman.agents.destination import uuid_from
 from dragoman.agents.mending import (
     BROKEN_CHAIN,
-    LENIENT,
     REMOVED,
     Correction,
     LinkSteps,
@@ -21,15 +18,14 @@ from dragoman.agents.mending import (
     Replacements,
     relinked,
 )
+from dragoman.history.engine import LOOKAHEAD
+from dragoman.history.limits import rules_for_stored
 from dragoman.ir import json
 from dragoman.ir.content import ThinkingContent
-from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
+from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.json import Json, JsonDict
-from dragoman.lowering.history import LOOKAHEAD
-from dragoman.lowering.target import Syntax
 from dragoman.wire.spellings import as_blocks
 
-_NAME_CHARACTERS: Final = "a-zA-Z0-9_-"
 _SETTING: Final = (
     "isSidechain",
     "agentId",
@@ -76,14 +72,7 @@ def _stray_results(tree: Tree) -> Iterator[Correction]:
 
 
 class ClaudeMender(Mender):
-    rules = replace(
-        LENIENT,
-        call_id=Syntax(_NAME_CHARACTERS, 256),
-        tool_name=Syntax(_NAME_CHARACTERS, 200),
-        failures_are_text=True,
-    )
-    results_may_pass = (UserMessage, ToolResultMessage)
-    max_image_characters = 5 << 20
+    rules = rules_for_stored("anthropic")
 
     @cached_property
     def _linked(self) -> tuple[Tree, LinkSteps]:
@@ -103,9 +92,6 @@ class ClaudeMender(Mender):
         """Claude Code goes by a record's type, whatever role its message names."""
         message = wire.get("message")
         return MESSAGES.lift({**message, "role": wire["type"]}) if type(message) is dict else ()
-
-    def needs_signatures(self, wire: Json) -> bool:
-        return True
 
     def rewritten(
         self, wire: Json, kept: Sequence[Message], added: Sequence[ToolResultMessage]

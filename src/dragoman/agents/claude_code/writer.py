@@ -13,6 +13,7 @@ from dragoman.agents.claude_code.tree import Tree
 from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.lines import records_in
 from dragoman.agents.replay import unheeded
+from dragoman.history.labels import NO_RESULT
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResult
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -22,7 +23,6 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.json import Json, JsonDict
-from dragoman.lowering.history import NO_RESULT
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import ANSWER_OPEN_CALL
 from dragoman.providers.anthropic.blocks import ToolResults

@@ -13,22 +13,23 @@ from dragoman.agents.codex import forks, records, spawns
 from dragoman.agents.codex.records import NAME
 from dragoman.agents.codex.tools import TOOLSET
 from dragoman.agents.deferred import deferred
+from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record
-from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.lowering.target import Target
 from dragoman.providers.openai_responses.parts import ISSUER
 from dragoman.wire.source import Source
 
 _GIVEN: Final = f.IMAGE | f.MEDIA_URL
 _SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS | f.FREEFORM_CALL
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = rules_for_writing(
+    "openai-responses",
     user=_GIVEN,
     assistant=_SAID,
     result=_GIVEN | f.TOOL_USE,
-    call_id=Syntax("a-zA-Z0-9_-", 64),
-    tool_name=Syntax("a-zA-Z0-9_-", 64),
+    has_system_role=True,
 )
 _KINDS: Final = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 

@@ -8,6 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.codex import forks
 from dragoman.agents.codex.log import Log
 from dragoman.agents.codex.records import ITEMS
@@ -15,43 +16,33 @@ from dragoman.agents.codex.writer import Writer
 from dragoman.agents.destination import EPOCH
 from dragoman.agents.lines import first_object, objects_in
 from dragoman.agents.mending import (
-    LENIENT,
     MALFORMED,
     Correction,
     Mender,
-    is_mere_trace,
-    without_blank_output,
 )
 from dragoman.agents.replay import unheeded
+from dragoman.history.limits import rules_for_stored
 from dragoman.ir import json
 from dragoman.ir.content import ToolUseContent
 from dragoman.ir.conversation import (
-    AssistantMessage,
     Message,
-    SystemMessage,
     ToolResultMessage,
-    UnknownMessage,
-    UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
-from dragoman.lowering.target import Syntax
+from dragoman.wire.source import Source
 
 _OUTPUTS: Final = {
     "function_call": "function_call_output",
     "custom_tool_call": "custom_tool_call_output",
 }
-_NAME_CHARACTERS: Final = "a-zA-Z0-9_-"
 
 
 class CodexMender(Mender):
-    rules = replace(
-        LENIENT,
-        call_id=Syntax(_NAME_CHARACTERS, 64, accepted=Syntax(r"\s\S", 64)),
-        tool_name=Syntax(_NAME_CHARACTERS, 128),
-    )
-    results_may_pass = (UserMessage, AssistantMessage, SystemMessage, UnknownMessage)
-    signs_each_thought = False
+    def __init__(self, codec: TranscriptCodec, source: Source) -> None:
+        super().__init__(codec, source)
+        provider = forks.meta_of(source).get("model_provider") or "openai"
+        self.rules = rules_for_stored("openai-responses", is_vendor=provider == "openai")
 
     def line(self, index: int) -> int | None:
         return index + 1 if index >= 0 else None
@@ -86,18 +77,6 @@ class CodexMender(Mender):
             if wire := first_object([log.source.read_at(offset, size)]):
                 yield number - 1, wire
 
-    def messages(self, wire: Json) -> Sequence[Message]:
-        """In code mode, a command that printed nothing leaves a blank part, which is taken."""
-        messages = super().messages(wire)
-        blocks = [block for message in messages for block in message.content]
-        if len(blocks) == 1 and is_mere_trace(blocks[0]):
-            return ()
-        return list(map(without_blank_output, messages))
-
-    def needs_signatures(self, wire: Json) -> bool:
-        """An open model's reasoning goes back as its plain `content`."""
-        return not any(type(item) is dict and item.get("content") for item in _reasoning(wire))
-
     def rewritten(
         self, wire: Json, kept: Sequence[Message], added: Sequence[ToolResultMessage]
     ) -> list[Json]:
@@ -113,11 +92,6 @@ class CodexMender(Mender):
         if wire["type"] == "compacted":
             return [wire | {"payload": wire["payload"] | {"replacement_history": items}}]
         return [wire | {"payload": item} for item in items]
-
-
-def _reasoning(wire: JsonDict) -> list[JsonDict]:
-    items = wire["payload"].get("replacement_history") or [wire["payload"]]
-    return [item for item in items if type(item) is dict and item.get("type") == "reasoning"]
 
 
 def _fitted(item: JsonDict, outputs: dict[object, str]) -> Iterator[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from dragoman.agents.replay import Voice
+from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir.json import Json
-from dragoman.lowering.history import INJECTED_LABEL
 
 _CONTEXT: Final = (
     "<environment_context>",

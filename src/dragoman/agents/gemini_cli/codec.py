@@ -15,13 +15,14 @@ from dragoman.agents.gemini_cli.documents import document_in, is_document, wires
 from dragoman.agents.gemini_cli.records import NAME
 from dragoman.agents.gemini_cli.tools import TOOLSET
 from dragoman.agents.lines import objects_in
+from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir import json
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.lowering.target import Target
 from dragoman.providers.gemini.parts import ISSUER
 from dragoman.wire.records import encode_lines
 from dragoman.wire.source import Source
@@ -29,13 +30,11 @@ from dragoman.wire.source import Source
 _RETURNED: Final = f.IMAGE | f.DOCUMENT
 _GIVEN: Final = _RETURNED | f.AUDIO | f.VIDEO
 _SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = rules_for_writing(
+    "gemini",
     user=_GIVEN,
     assistant=_SAID,
     result=_RETURNED | f.TOOL_USE | f.FAILURE_FLAG,
-    call_id=Syntax("a-zA-Z0-9_-", 64),
-    tool_name=Syntax("a-zA-Z0-9_.:-", 64, "a-zA-Z_"),
-    has_system_role=False,
 )
 _UNLISTED: Final = "unlisted"
 """The layout of a document that was lifted by itself, and not in a list of records."""

@@ -18,7 +18,6 @@ from dragoman.agents.mending import (
     Correction,
     Mender,
     Replacements,
-    without_blank_output,
 )
 from dragoman.agents.replay import unheeded
 from dragoman.ir import json
@@ -157,9 +156,7 @@ class GeminiMender(Mender):
 
 
 def _user_side(parts: list[Json]) -> Sequence[Message]:
-    """A result that is only media has an empty `output`, which is no fault."""
-    messages = user_messages(tuple(map(PARTS.lift, parts)), NOWHERE, _OWN, _OWN)
-    return list(map(without_blank_output, messages))
+    return user_messages(tuple(map(PARTS.lift, parts)), NOWHERE, _OWN, _OWN)
 
 
 def _key(id: Json) -> str:

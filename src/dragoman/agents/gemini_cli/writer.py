@@ -16,10 +16,10 @@ from dragoman.agents.gemini_cli.tools import SHOWN_AS, id_on_wire, stored_id
 from dragoman.agents.gemini_cli.voices import looks_like_command, voice_of
 from dragoman.agents.replay import unheeded
 from dragoman.agents.screen import excerpt
+from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
 from dragoman.ir.json import Json, JsonDict
-from dragoman.lowering.history import INJECTED_LABEL
 from dragoman.lowering.lowering import Lowering, prefixed
 from dragoman.wire.source import Source
 

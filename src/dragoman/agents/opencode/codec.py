@@ -12,25 +12,24 @@ from dragoman.agents.opencode.document import NAME
 from dragoman.agents.opencode.tools import TOOLSET
 from dragoman.agents.replay import unheeded
 from dragoman.errors import InputError
+from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.extensions import Value
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.lowering.target import Target
 from dragoman.wire.records import FileRecords
 from dragoman.wire.source import Source
 
 _ATTACHED: Final = f.IMAGE | f.DOCUMENT
 _GIVEN: Final = _ATTACHED | f.AUDIO | f.VIDEO | f.MEDIA_URL
 _SAID: Final = f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = rules_for_writing(
+    None,
     user=_GIVEN,
     assistant=_SAID,
     result=_ATTACHED | f.TOOL_USE | f.FAILURE_FLAG,
-    call_id=Syntax("a-zA-Z0-9_-", 64),
-    tool_name=Syntax("a-zA-Z0-9_-", 64),
-    has_system_role=False,
 )
 
 

@@ -15,18 +15,16 @@ from dragoman.agents.mending import (
     Correction,
     Mender,
     Replacements,
-    is_mere_trace,
-    without_blank_output,
 )
 from dragoman.agents.opencode.document import MESSAGES, export_in, members_of
 from dragoman.agents.opencode.reader import is_cut_short
 from dragoman.agents.opencode.session import decode_session
 from dragoman.agents.opencode.timeline import Timeline
 from dragoman.agents.replay import unheeded
+from dragoman.history.content import is_blank
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.json import Json, JsonDict
-from dragoman.lowering.contents import is_blank
 from dragoman.lowering.signatures import ANTHROPIC
 
 _IDS: Final = ("id", "sessionID", "messageID")
@@ -69,13 +67,15 @@ class OpenCodeMender(Mender):
                 yield index, self._export["messages"][index]
 
     def messages(self, wire: Json) -> Sequence[Message]:
-        """OpenCode leaves a blank text in a reply that was stopped, and beside a result's files."""
-        is_idle = is_blank if wire["info"].get("error") else is_mere_trace
+        """OpenCode leaves a blank text in a reply that was stopped."""
+        if not wire["info"].get("error"):
+            stored = super().messages(wire)
+            return [each for each in stored if each.content or type(each) is ToolResultMessage]
         messages: list[Message] = []
         for message in super().messages(wire):
             if isinstance(message, ToolResultMessage):
-                messages.append(without_blank_output(message))
-            elif said := tuple(filterfalse(is_idle, message.content)):
+                messages.append(message)
+            elif said := tuple(filterfalse(is_blank, message.content)):
                 messages.append(replace(message, content=said))
         return messages
 

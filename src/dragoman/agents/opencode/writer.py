@@ -13,6 +13,7 @@ from dragoman.agents.opencode.vocabulary import LEAVE_MODEL_OPEN, REMINDER, SUMM
 from dragoman.agents.rules import THINKING_TO_SCREEN
 from dragoman.agents.screen import excerpt
 from dragoman.agents.times import to_milliseconds
+from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir import content as c
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -22,7 +23,6 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.json import JsonDict
-from dragoman.lowering.history import INJECTED_LABEL
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
 from dragoman.lowering.rules import DOCUMENT_TO_TEXT, FAILURE_TO_TEXT
 

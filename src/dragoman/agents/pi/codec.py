@@ -21,6 +21,7 @@ from dragoman.agents.pi.writer import IMPORTED, NO_USAGE, VERSION, PiWriter
 from dragoman.agents.spec import Agent
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import MALFORMED, Correction
+from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import Content, TextContent, ToolUseContent, text_of
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
@@ -29,7 +30,6 @@ from dragoman.ir.place import Place
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.signatures import ANTHROPIC
-from dragoman.lowering.target import HistoryRules, Syntax
 
 _COMPACTED: Final = (
     "The conversation history before this point was compacted into the following summary:"
@@ -55,13 +55,11 @@ class PiCodec(TranscriptCodec):
     resume with that model instead of the person's own."""
 
     toolset = TOOLSET
-    history_rules = HistoryRules(
+    history_rules = rules_for_writing(
+        None,
         user=f.IMAGE,
         assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS,
         result=f.IMAGE | f.TOOL_USE | f.FAILURE_FLAG,
-        call_id=Syntax("a-zA-Z0-9_-", 64),
-        tool_name=Syntax("a-zA-Z0-9_-", 64),
-        has_system_role=False,
     )
     markers = Markers(in_prompts=re.compile(r'(?s)<file name="[^"]*"[^<>]*>.*?(?:</file>|\Z)'))
     store_class = PiStore

@@ -7,12 +7,13 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.history import limits
 from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.api_rules import ApiRules, StrictSchemas
-from dragoman.lowering.target import HistoryRules, MediaLimit, Syntax, Target
+from dragoman.lowering.target import MediaLimit, Target
 from dragoman.providers.anthropic.blocks import ISSUER
 
 NAME: Final = "anthropic"
@@ -25,20 +26,15 @@ _AS_IT_CAME: Final = (
 )
 _SETTINGS: Final = s.TOP_K | s.STREAM_FLAG | s.PARALLEL_FLAG | s.THINKING_BUDGET | s.SHOW_THINKING
 
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = replace(
+    limits.ANTHROPIC,
     user=_GIVEN,
     assistant=_SAID,
     result=_RESULT,
-    call_id=Syntax("a-zA-Z0-9_-", 64, accepted=Syntax("a-zA-Z0-9_-", 4096)),
-    tool_name=Syntax("a-zA-Z0-9_-", 64, accepted=Syntax("a-zA-Z0-9_-", 128)),
     has_late_system=False,
     needs_a_turn=True,
-    failures_are_text=True,
-    refuses_empty_text=True,
-    refuses_empty_messages=True,
-    refuses_empty_replies=True,
+    refuses_trailing_whitespace=True,
     media=(MediaLimit(f.DOCUMENT, frozenset({"application/pdf"})),),
-    checks_media_types=True,
 )
 _ACCEPTED: Final = replace(
     _HISTORY,

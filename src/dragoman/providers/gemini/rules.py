@@ -7,11 +7,12 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.history import limits
 from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.lowering.api_rules import ApiRules
-from dragoman.lowering.target import HistoryRules, MediaLimit, Syntax, Target
+from dragoman.lowering.target import MediaLimit, Target
 from dragoman.providers.gemini.parts import ISSUER, UNSIGNED_CALL
 
 NAME: Final = "gemini"
@@ -24,18 +25,15 @@ _SETTINGS: Final = (s.TOP_K | s.SEED | s.PENALTIES | s.CANDIDATES | s.TOOL_SUBSE
     s.THINKING_BUDGET | s.SHOW_THINKING | s.CACHED_CONTENT
 )
 
-HISTORY: Final = HistoryRules(
+HISTORY: Final = replace(
+    limits.GEMINI,
     user=_MEDIA,
     assistant=_SAID,
     result=_RESULT,
-    tool_name=Syntax("a-zA-Z0-9_.:-", 128, "a-zA-Z_"),
     has_late_system=False,
     needs_a_turn=True,
     user_speaks_first=True,
-    needs_ids=False,
-    unique_ids=False,
     results_share_a_message=True,
-    refuses_empty_messages=True,
     unsigned_call=UNSIGNED_CALL,
     media=(MediaLimit(f.DOCUMENT, frozenset({"application/pdf"})),),
     names_documents=False,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from dragoman.ir import settings as s
-from dragoman.ir.conversation import Conversation, Message
+from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
@@ -27,9 +27,6 @@ from dragoman.providers.openai_errors import is_flat
 from dragoman.wire.aliases import Aliased
 from dragoman.wire.shape import NUMBER, Field, Shape, Table, required
 from dragoman.wire.spellings import ONE_STRING, STRINGS, Either, Via
-
-if TYPE_CHECKING:
-    from dragoman.lowering.faults import Fault
 
 _NAMED: Final[Table] = {"name": required("name", str), "description": Field("description", str)}
 _FUNCTION: Final[Table] = {
@@ -153,17 +150,6 @@ class Chat(ApiCodec):
     ) -> None:
         if rules.provider is not None:
             dialects.respell(wire, settings, lowering, rules.provider)
-
-    def faults(
-        self, conversation: Conversation, model: str | None = None, provider: str | None = None
-    ) -> list[Fault]:
-        from dragoman.lowering.faults import Fault
-
-        return super().faults(conversation, model, provider) + [
-            Fault("malformed", "the list of calls is empty", f"{message.place.pointer}/tool_calls")
-            for message in conversation.messages
-            if message.extensions.get("tool_calls") == []
-        ]
 
 
 def _has_responses_parts(message: JsonDict) -> bool:

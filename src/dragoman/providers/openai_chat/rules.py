@@ -6,12 +6,13 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.history import limits
 from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.api_rules import ApiRules
-from dragoman.lowering.target import HistoryRules, MediaLimit, Syntax, Target
+from dragoman.lowering.target import MediaLimit, Target
 from dragoman.providers import openai
 
 NAME: Final = "openai-chat"
@@ -36,17 +37,13 @@ _SETTINGS: Final = (
     | s.JSON_MODE
 )
 
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = replace(
+    limits.OPENAI_CHAT,
     user=_GIVEN,
     assistant=_SAID | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
     result=f.TOOL_USE,
-    call_id=Syntax("!-~", 40, accepted=Syntax(r"\s\S", 64)),
-    tool_name=openai.TOOL_NAME,
     needs_a_turn=True,
-    unique_ids=False,
     joins_replies=False,
-    refuses_empty_messages=True,
-    refuses_empty_replies=True,
     refuses_unknown_blocks=True,
     media=(
         MediaLimit(f.IMAGE, by_file_id=False),

@@ -6,12 +6,13 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.history import limits
 from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.api_rules import ApiRules
-from dragoman.lowering.target import HistoryRules, Syntax, Target
+from dragoman.lowering.target import Target
 from dragoman.providers import openai
 from dragoman.providers.openai_responses.parts import ISSUER
 
@@ -30,15 +31,12 @@ _SETTINGS: Final = (
     | s.STORED_RESPONSES
 )
 
-_HISTORY: Final = HistoryRules(
+_HISTORY: Final = replace(
+    limits.OPENAI_RESPONSES,
     user=_GIVEN,
     assistant=_SAID | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
     result=_GIVEN | f.TOOL_USE,
-    call_id=Syntax("!-~", 64, accepted=Syntax(r"\s\S", 64)),
-    tool_name=openai.TOOL_NAME,
     needs_a_turn=True,
-    unique_ids=False,
-    results_follow_at_once=False,
 )
 
 RULES: Final = ApiRules(
@@ -49,6 +47,8 @@ RULES: Final = ApiRules(
         assistant=_SAID | _OWN_REPLY,
         result=_HISTORY.result | _STRUCTURED,
         needs_a_turn=False,
+        results_follow_at_once=False,
+        refuses_unknown_messages=False,  # Its items are of ever more kinds.
     ),
     openai.VENDOR_FORMATS,
     tools=STRICT_TOOL | f.FREEFORM_CALL | f.TOOL_NAMESPACE,

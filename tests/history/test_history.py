@@ -20,8 +20,8 @@ from dragoman import (
     UserMessage,
 )
 from dragoman.api import check
+from dragoman.history.engine import LOOKAHEAD, lower_history
 from dragoman.ir import json
-from dragoman.lowering.history import LOOKAHEAD, lower_history
 from tests.providers.recorded import APIS, each_api, each_pair
 
 IMAGE = ImageContent("iVBORw0KGgoAAAAN", "image/png")
@@ -111,8 +111,8 @@ def test_a_history_that_is_all_the_targets_own_is_not_tidied_unless_repair_is_as
     value = dragoman.lift("anthropic", body)
     assert dragoman.lower("anthropic", value).wire == body
     assert [fault.rule for fault in check("anthropic", body)] == [
-        "bad-call-id",
         "empty-text",
+        "bad-call-id",
         "unanswered-call",
     ]
     assert check("anthropic", dragoman.lower("anthropic", value, repair=True).wire) == []

@@ -45,7 +45,7 @@ CASES = {
         ([HI, reply()], []),
         ([HI, reply(), HI], [("empty-message", "/1")]),
         ([HI, reply(USE), HI], [("unanswered-call", "/1/content/0")]),
-        ([HI, reply(USE), user(TEXT, RESULT)], [("unanswered-call", "/1/content/0"), ("orphan-result", "/2/content/1")]),
+        ([HI, reply(USE), user(TEXT, RESULT)], [("misplaced-result", "/2/content/1")]),
         ([HI, *[reply(USE), user(RESULT)] * 2], [("repeated-call-id", "/3/content/0")]),
         ([HI, reply(USE | {"name": "a.b"}), user(RESULT)], [("bad-tool-name", "/1/content/0")]),
         ([HI, reply(USE | {"input": "{"}), user(RESULT)], [("unsupported-block", "/1/content/0")]),
@@ -61,7 +61,7 @@ CASES = {
     ],
     "openai-chat": [
         ([HI, *[calling(CALL), TOOL] * 2], []),
-        ([HI, calling(CALL), reply(TEXT), TOOL], [("unanswered-call", "/1"), ("orphan-result", "/3")]),
+        ([HI, calling(CALL), reply(TEXT), TOOL], [("misplaced-result", "/3")]),
         ([HI, calling()], [("malformed", "/1/tool_calls")]),
         ([user({"type": "input_text", "text": "Hi"})], [("unsupported-block", "/0/content/0")]),
         ([HI, calling(CALL | {"id": "a" * 65}), TOOL | {"tool_call_id": "a" * 65}], [("bad-call-id", "/1")]),

@@ -1,0 +1,114 @@
+"""Which call each tool result answers."""
+
+from __future__ import annotations
+
+from collections import deque
+
+from msgspec import Struct
+
+from dragoman.ir.content import ToolUseContent
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
+
+
+class OpenCall(Struct):
+    """A call that waits for its result. It is block `index` of `message`."""
+
+    original: ToolUseContent
+    written: ToolUseContent
+    """The call as the target gets it, perhaps under another id and name."""
+    message: AssistantMessage
+    index: int
+
+
+class Turn:
+    """The open calls of one reply, which may span several assistant messages."""
+
+    __slots__ = ("calls", "ended_at", "has_ambiguous_calls", "has_results")
+
+    def __init__(self) -> None:
+        self.calls: dict[object, OpenCall] = {}
+        """In order, by original id. A call whose id is missing or taken has a key of its own."""
+        self.has_ambiguous_calls = False
+        self.has_results = False
+        self.ended_at = 0
+
+    def add(self, call: OpenCall) -> None:
+        call_id = call.original.id
+        if call_id and call_id not in self.calls:
+            self.calls[call_id] = call
+        else:
+            self.calls[object()] = call
+            self.has_ambiguous_calls = True
+
+    def take(self, result: ToolResultMessage, *, by_name: bool = True) -> OpenCall | None:
+        """Closes the call that `result` answers: by id, or where either lacks one, by name."""
+        wanted = result.tool_call_id
+        call = self.calls.pop(wanted, None)
+        if call is not None or (wanted and not self.has_ambiguous_calls):
+            return call
+        for key, call in self.calls.items():
+            if wanted and call.original.id:
+                is_match = call.original.id == wanted
+            else:
+                is_match = by_name and result.tool_name in (None, call.original.name)
+            if is_match:
+                return self.calls.pop(key)
+        return None
+
+
+class Pairing:
+    """Follows calls through a history until their results come.
+
+    `turn` is the latest reply. If some other message comes while it has open calls, it joins the
+    `waiting` turns, and its results are late.
+    """
+
+    __slots__ = ("_last_reply_at", "_position", "_waiting_by_id", "turn", "waiting")
+
+    def __init__(self) -> None:
+        self.turn = Turn()
+        self.waiting: deque[Turn] = deque()
+        self._waiting_by_id: dict[str | None, Turn] = {}
+        self._position = self._last_reply_at = 0
+
+    def suspend_turn(self) -> Turn:
+        """Makes the latest reply wait, and starts another."""
+        turn, self.turn = self.turn, Turn()
+        turn.ended_at = self._position
+        self.waiting.append(turn)
+        for call in turn.calls.values():
+            if call.original.id:
+                self._waiting_by_id[call.original.id] = turn
+        return turn
+
+    def count(self, message: Message) -> None:
+        """Notes a message that came while turns were waiting."""
+        self._position += 1
+        if type(message) is AssistantMessage:
+            self._last_reply_at = self._position
+
+    def messages_since(self, turn: Turn) -> int:
+        return self._position - turn.ended_at
+
+    def has_reply_since(self, turn: Turn) -> bool:
+        return self._last_reply_at > turn.ended_at
+
+    def turn_waiting_for(self, call_id: str | None) -> Turn | None:
+        return self._waiting_by_id.get(call_id)
+
+    def take_late(self, result: ToolResultMessage) -> tuple[Turn, OpenCall] | None:
+        """Closes the waiting call that `result` answers. After another reply, only ids count."""
+        turn = self._waiting_by_id.get(result.tool_call_id) or self.waiting[-1]
+        call = turn.take(result, by_name=not self.has_reply_since(turn))
+        return None if call is None else (turn, call)
+
+    def close(self, turn: Turn, call: OpenCall) -> None:
+        """Stops waiting for a call that was taken from `turn`, and for the turn after its last."""
+        call_id = call.original.id
+        is_shared = turn.has_ambiguous_calls and any(
+            other.original.id == call_id for other in turn.calls.values()
+        )
+        if not is_shared:
+            self._waiting_by_id.pop(call_id, None)
+        if not turn.calls:
+            self.waiting.remove(turn)
