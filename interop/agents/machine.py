@@ -77,6 +77,12 @@ class Machine:
             env |= program.configure(self.home, self.project, url)
         return env
 
+    def enter(self, monkeypatch):
+        """Let this process, and those that it starts, work on the machine."""
+        for name, value in self.environment().items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.chdir(self.project)
+
     def run(self, *command, script=(), status=0, **mock_options):
         """Run a command beside a mock that plays `script`. Gives its output and its requests."""
         with self._mock_for(command, script, mock_options) as mock:

@@ -24,6 +24,9 @@ class Program:
     holds_images = True
     """Whether it sends the images of a history, with the settings that `configure` writes."""
 
+    added_text = ()
+    """Regular expressions for what it adds to a history's texts when it sends them."""
+
     store: str
     """The folder that holds its conversations, relative to the home."""
     stored_files = ()

@@ -16,13 +16,16 @@ class Event(NamedTuple):
 
 
 def events_of_request(body):
-    """What an Anthropic, Responses or Gemini request tells the model, without injected context."""
+    """What a request of any of the four APIs tells the model, without injected context."""
     found = []
     for item in body.get("messages") or body.get("input") or body.get("contents"):
         role = {"model": "assistant"}.get(item.get("role"), item.get("role", "user"))
-        if role not in ("system", "developer"):
+        if role == "tool":
+            found += _result(item["tool_call_id"], item["content"], False)
+        elif role not in ("system", "developer"):
             is_message = item.get("type", "message") in ("message", "agent_message")
             found += _events(item.get("content", item.get("parts")) if is_message else [item], role)
+            found += _events(item.get("tool_calls"), role)
     return found
 
 
@@ -42,13 +45,15 @@ def _block_events(block, role):
             yield Event(role, text.strip())
         case {"source": {"data": data}} | {"inlineData": {"data": data}}:
             yield Event("image", data)
-        case {"image_url": url}:
+        case {"image_url": {"url": url}} | {"image_url": url}:
             yield Event("image", url.partition(",")[2])
         case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
             yield Event("call", _canonical(arguments), id, name)
         case {"functionCall": call}:
             yield Event("call", _canonical(call["args"]), call.get("id"), call["name"])
         case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
+            yield Event("call", _canonical(json.loads(arguments)), id, name)
+        case {"id": id, "function": {"name": name, "arguments": arguments}}:
             yield Event("call", _canonical(json.loads(arguments)), id, name)
         case {"type": "custom_tool_call", "call_id": id, "name": name, "input": text}:
             yield Event("call", text, id, name)

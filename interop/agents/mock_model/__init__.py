@@ -13,6 +13,7 @@ it. When none fits, the answer is the text "ok". A step is a dict, and every key
     truncated     true if the reply ends at the limit on output
     fail          instead of a reply: "overflow", "quota", "rate-limit", "overloaded" or "bad-key"
     error         instead of a reply: the error object of a 400
+    meanwhile     a function to call while the client waits for its answer
     pause         seconds to wait before each event of a stream
     hold_after    the number of events after which a stream waits for `mock.release()`
     break_after   the number of events after which the connection is dropped

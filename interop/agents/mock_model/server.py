@@ -124,6 +124,8 @@ class Mock:
         return {}
 
     def _play(self, handler, api, request, step):
+        if "meanwhile" in step:
+            step["meanwhile"]()
         blocks = [
             {"id": api.call_id(request)} | block if "call" in block else block
             for block in step.get("blocks", [{"text": "ok"}])

@@ -14,7 +14,12 @@ class Cline(Program):
     def configure(self, home, project, url):
         """The file is what `cline auth` saves."""
         provider = "openai-compatible"
-        settings = {"provider": provider, "apiKey": KEY, "model": "gpt-4o", "baseUrl": f"{url}/v1"}
+        settings = {
+            "provider": provider,
+            "apiKey": KEY,
+            "model": "mock-model",
+            "baseUrl": f"{url}/v1",
+        }
         entry = {"settings": settings, "updatedAt": "2027-01-01T00:00:00.000Z"}
         saved = {"version": 1, "lastUsedProvider": provider, "providers": {provider: entry}}
         write(home / ".cline/data/settings/providers.json", saved)

@@ -1,0 +1,184 @@
+"""What must hold for every agent that dragoman knows and that has a module in `programs/`."""
+
+import json
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from dragoman import catalog, formats
+from interop.agents import scenarios
+from interop.agents.programs import ALWAYS_INSTALLED, PROGRAMS
+from interop.agents.scenarios import FIRST_ANSWER, say
+from tests.support import mishaps
+from tests.support.history import assert_carried, assert_paired, before_resuming, events_of_request
+from tests.support.recordings import SHOP, recording
+from tests.support.transcripts import events
+
+AGENTS = {agent.name: agent for agent in formats.agents()}
+READ = [each for each in PROGRAMS.values() if each.agent in AGENTS and each.resume]
+WRITTEN = [each for each in READ if not AGENTS[each.agent].read_only]
+
+
+def case(program, *values, quick=False):
+    """The other modules already hold the quick cases of the agents that are always installed."""
+    is_quick = quick and program.is_quick and program.name not in ALWAYS_INSTALLED
+    marks = () if is_quick else pytest.mark.slow
+    return pytest.param(program, *values, id="-".join([program.name, *values]), marks=marks)
+
+
+def comparable(program, history):
+    """A history without what differs by how an agent sends it: added text, ids and error flags."""
+    found = []
+    for event in history:
+        text = event.text
+        for pattern in program.added_text:
+            text = re.sub(pattern, "", text, flags=re.DOTALL)
+        if text.strip() or event.kind == "result":
+            found.append((event.kind, text.strip()))
+    return found
+
+
+def history_sent(machine, program, conversation):
+    """What the agent sends on resuming, up to the new prompt."""
+    history = events_of_request(machine.resume(program.name, conversation))
+    assert_paired(history)
+    kept = [event for event in history if comparable(program, [event])]
+    return comparable(program, before_resuming(kept))
+
+
+def test_every_agent_that_is_written_has_a_program():
+    written = {name for name, agent in AGENTS.items() if not agent.read_only}
+    assert written <= {program.agent for program in WRITTEN}
+
+
+@pytest.mark.parametrize(
+    ("program", "scenario"),
+    [
+        case(program, scenario, quick=scenario == "tools")
+        for program in READ
+        for scenario in scenarios.supported_by(program)
+    ],
+)
+def test_the_history_read_is_what_the_agent_sends(machine, monkeypatch, program, scenario):
+    conversation = scenarios.supported_by(program)[scenario](machine, program)
+    machine.enter(monkeypatch)
+    with catalog.open_stored(catalog.by_id(conversation)) as source:
+        read = comparable(program, events(program.agent, source.read()))
+    sent = history_sent(machine, program, conversation)
+    # An agent may keep a signature and not send it, but sends none that was not read.
+    assert sent == [each for each in read if each[0] != "signature" or each in sent]
+    assert scenario != "image" or "image" in dict(sent)
+
+
+@pytest.mark.parametrize(
+    ("program", "source", "scenario"),
+    [
+        case(program, source, scenario, quick=scenario == "tools")
+        for program in WRITTEN
+        for source in ("claude-code", "codex")
+        for scenario in ("tools", "image")
+        if source != program.agent
+    ],
+)
+def test_it_resumes_with_all_that_it_can_hold(machine, program, source, scenario):
+    handed = machine.handoff(machine.restore(source, scenario), program.name)["id"]
+    expected = [
+        event._replace(text=event.text.replace(SHOP, str(machine.project)))
+        for event in events(source, recording(source, scenario).path)
+        if event.kind != "image" or program.holds_images
+    ]
+    assert_carried(expected, events_of_request(machine.resume(program.name, handed)))
+
+
+@pytest.mark.parametrize("program", map(case, WRITTEN))
+def test_it_shows_in_the_agents_own_list(machine, program):
+    source, title = another_agent(program), "Round the cart total"
+    handed = machine.handoff(machine.restore(source, "tools"), program.name)["id"]
+    listing = program.listing(machine, title)
+    assert title in listing or handed in listing
+
+
+@pytest.mark.parametrize("program", [case(program, quick=True) for program in WRITTEN])
+def test_after_a_turn_elsewhere_it_begins_as_the_original_would(machine, program):
+    original, other = scenarios.tools(machine, program), PROGRAMS[another_agent(program)]
+    away = machine.handoff(original, other.name)["id"]
+    blocks = [{"thinking": "Count them."}, other.shell("echo three-pears")]
+    machine.resume(other.name, away, "And pears?", [{"blocks": blocks}, say("Three pears.")])
+    back = machine.handoff(away, program.name)["id"]
+    sent = history_sent(machine, program, back)
+    expected = history_sent(machine, program, original)
+    assert sent[: len(expected)] == expected
+    later = iter(sent[len(expected) :])
+    turn = {"user": "And pears?", "call": "echo", "result": "three-pears", "assistant": "Three"}
+    for kind, words in turn.items():
+        assert any(each == kind and words in text for each, text in later), kind
+
+
+def kill_at_statement(step):
+    """Dies just before that SQL statement, counted from 0."""
+    statements, connect = count(), sqlite3.connect
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(
+            lambda _: next(statements) == step and os.kill(os.getpid(), signal.SIGKILL)
+        )
+        return connection
+
+    return lambda: setattr(sqlite3, "connect", traced)
+
+
+@pytest.mark.parametrize("kill_at", [mishaps.kill_at, kill_at_statement], ids=["file", "sql"])
+@pytest.mark.parametrize("program", map(case, WRITTEN))
+def test_a_kill_at_any_step_leaves_its_store_intact(machine, monkeypatch, program, kill_at):
+    own, source = (
+        scenarios.plain(machine, program),
+        machine.restore(another_agent(program), "tools"),
+    )
+    machine.enter(monkeypatch)
+    before = now = mishaps.listed(program.agent)
+    for step in count():
+        status = mishaps.start_handoff(source, program.agent, kill_at(step))()
+        now = mishaps.listed(program.agent)
+        assert before.items() <= now.items()
+        if status != mishaps.KILLED or now != before:
+            break
+    (made,) = now.keys() - before.keys()
+    assert_whole(machine, program, own, made)
+
+
+@pytest.mark.parametrize("program", map(case, WRITTEN))
+def test_a_handoff_while_the_agent_runs_harms_neither(machine, program):
+    own, source = (
+        scenarios.plain(machine, program),
+        machine.restore(another_agent(program), "tools"),
+    )
+    command = [sys.executable, "-m", "dragoman", "handoff", source, "--to", program.agent, "--json"]
+    options = {"env": machine.environment(), "cwd": machine.project, "capture_output": True}
+    runs = []
+    step = say("Still two.") | {
+        "meanwhile": lambda: runs.append(subprocess.run(command, **options))
+    }
+    machine.resume(program.name, own, "And now?", [step])
+    (run,) = runs
+    assert run.returncode == 0, run.stderr
+    made = json.loads(run.stdout)["id"]
+    continued = [each for each in program.conversations(machine) if each != made][-1]
+    assert ("assistant", "Still two.") in history_sent(machine, program, continued)
+    assert_whole(machine, program, own, made)
+
+
+def assert_whole(machine, program, own, made):
+    """The real agent resumes both its own conversation and the one that was handed to it."""
+    assert ("assistant", "Rounded. There are no tests.") in history_sent(machine, program, made)
+    assert ("assistant", FIRST_ANSWER) in history_sent(machine, program, own)
+
+
+def another_agent(program):
+    return "codex" if program.agent == "claude-code" else "claude-code"
