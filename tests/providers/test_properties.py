@@ -52,7 +52,7 @@ def test_a_damaged_body_round_trips_and_crosses(api, data):
         for step in out.report.steps:
             at(body, step.path)
         if is_request:
-            assert [fault for fault in check(target, out.wire) if fault.rule != "bad-media"] == []
+            assert check(target, out.wire) == []
 
 
 @cache

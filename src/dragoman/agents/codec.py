@@ -331,8 +331,12 @@ class TranscriptCodec(Codec):
 
     # Checking and repairing
 
-    check_rules: ClassVar[HistoryRules] = rules_for_stored(None)
-    """What the agent's own history must obey, for its API to take it."""
+    sends_to: ClassVar[str | None] = None
+    """The API that the agent sends its history to, if it has only one."""
+
+    def check_rules(self, source: Source) -> HistoryRules:
+        """What the history in one of the agent's own files must obey, for its API to take it."""
+        return rules_for_stored(self.sends_to)
 
     def corrections(self, live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
         """The records that the agent would skip or crash on. `live` may be changed in place."""

@@ -28,7 +28,7 @@ class Repairer:
 
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
         self.codec, self.source = codec, source
-        self.rules = codec.check_rules
+        self.rules = codec.check_rules(source)
 
     @cached_property
     def timeline(self) -> Timeline:
