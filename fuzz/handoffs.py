@@ -45,10 +45,10 @@ def return_trip(data):
     (path := desk.project / "original.jsonl").write_bytes(data)
     options = {"cwd": os.fspath(desk.project), "policy": ANYTHING}
     other = one_of([name for name in _FILE_TOOLS if name != tool], data)
-    away = desk.hand(SessionRef(tool, "", str(path), 0), other, **options).stored
+    away = desk.hand(SessionRef(tool, "", str(path), 0), other, **options).session
     with Unrefused():
         desk.turn(away, "new")
-        back = events(tool, desk.hand(away, tool, **options).stored.path)
+        back = events(tool, desk.hand(away, tool, **options).session.path)
     with catalog.open_stored(SessionRef(tool, "", str(path), 0)) as source:
         before = events(tool, source.read())
     assert [event.text for event in back[-2:]] == ["found", "answer new"], f"turn-lost: {back}"
@@ -86,6 +86,6 @@ def database(data):
                     insert_rows(db, table, [{key: _cell(value) for key, value in row.items()}])
     for stored in dragoman.codec_for("opencode").store().conversations():
         target = one_of(_FILE_TOOLS, data)
-        made = desk.hand(stored, target, cwd=os.fspath(desk.project), policy=ANYTHING).stored
+        made = desk.hand(stored, target, cwd=os.fspath(desk.project), policy=ANYTHING).session
         with Unrefused():
             events(target, made.path)

@@ -1,22 +1,30 @@
-"""Finding a conversation among those of every tool on this machine."""
+"""Finding and opening a conversation, among the sessions of every agent on this machine."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Final
+
+from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.store import SessionRef
+from dragoman.agents.summary import Activity
 from dragoman.errors import InputError, RefusedError, UsageError
+from dragoman.files import is_same_file
 from dragoman.formats import agents, agents_in_use, codec_for, codec_of, detect, tool_names
+from dragoman.ir.transcript import Transcript
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
-_CANDIDATES_SHOWN = 5
+_CANDIDATES_SHOWN: Final = 5
 
 
 def tool(name: str) -> TranscriptCodec:
+    """The codec of the agent that has this name."""
     is_known = any(name in (agent.name, *agent.aliases) for agent in agents())
     codec = codec_for(name) if is_known else None
     if not isinstance(codec, TranscriptCodec):
@@ -25,23 +33,16 @@ def tool(name: str) -> TranscriptCodec:
 
 
 def conversations(cwd: str | None = None, *, without: str | None = None) -> Iterator[SessionRef]:
-    """The main conversations of one folder or of all, in every tool but `without`."""
+    """The main sessions of one folder or of all, in every agent but `without`."""
     for name in agents_in_use():
         if name != without:
             yield from tool(name).store().conversations(cwd)
 
 
-def newest(cwd: str, *, without: str | None = None) -> SessionRef:
-    found = max(conversations(cwd, without=without), key=lambda each: each.modified, default=None)
-    if found is None:
-        raise RefusedError(f"no other tool has a conversation in {cwd}; name an id or a file")
-    return found
-
-
 def by_id(prefix: str) -> SessionRef:
-    """The conversation with this id, or the only one whose id starts so."""
-    homes = [tool(name).store() for name in agents_in_use()] if prefix else []
-    matches = [each for home in homes for each in home.with_id(prefix)]
+    """The session with this id, or the only one whose id starts so."""
+    stores = [tool(name).store() for name in agents_in_use()] if prefix else []
+    matches = [each for store in stores for each in store.with_id(prefix)]
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)
     if not matches:
@@ -52,35 +53,69 @@ def by_id(prefix: str) -> SessionRef:
     return matches[0]
 
 
+def find_session(agent: str, session_id: str) -> SessionRef | None:
+    """Where an agent now keeps a session, if it does."""
+    if not session_id or agent not in agents_in_use():
+        return None
+    matches = tool(agent).store().with_id(session_id)
+    return next((each for each in matches if each.id == session_id), None)
+
+
+def activity(session: SessionRef) -> Activity:
+    """What last happened in a session. Nothing is known of a mere file, or an unreadable one."""
+    with suppress(InputError, OSError):
+        if session.id:
+            return tool(session.tool).store().activity(session)
+    return Activity()
+
+
 def is_file_name(reference: str) -> bool:
-    """Whether ID|FILE means a file. No tool has a dot or a slash in its ids."""
+    """Whether ID|FILE means a file. No agent has a dot or a slash in its ids."""
     return os.path.lexists(reference) or any(mark in reference for mark in (".", "/", os.sep))
 
 
-def resolve(reference: str) -> SessionRef:
-    """The conversation that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
-    if not is_file_name(reference):
+def resolve(reference: str | os.PathLike[str]) -> SessionRef:
+    """The session that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
+    if isinstance(reference, str) and not is_file_name(reference):
         return by_id(reference)
-    if os.path.exists(reference) and not os.path.isfile(reference):
-        raise InputError(f"{reference} is not a regular file")
-    with Source.open(reference) as source:
-        return SessionRef(
-            detect(source).name, "", os.path.abspath(reference), os.path.getmtime(reference)
-        )
+    path = os.fspath(reference)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"{path} is not a regular file")
+    with Source.open(path) as source:
+        return SessionRef(detect(source).name, "", os.path.abspath(path), os.path.getmtime(path))
 
 
-def open_stored(stored: SessionRef) -> Source:
-    if stored.id:
-        return tool(stored.tool).store().open(stored)
-    source = Source.open(stored.path)
-    codec_of(source, stored.tool)
+def open_stored(session: SessionRef) -> Source:
+    """A session's transcript, or the file that it stands for."""
+    if session.id:
+        return tool(session.tool).store().open(session)
+    source = Source.open(session.path)
+    codec_of(source, session.tool)
     return source
+
+
+def open_whole(session: SessionRef) -> tuple[SessionRef, Source]:
+    """The session that a reference turns out to be, and a source that needs no other file.
+
+    A file in an agent's folder is that agent's session, and an `ir` file is the transcript in it.
+    """
+    source, codec = open_stored(session), codec_for(session.tool)
+    if not isinstance(codec, TranscriptCodec):
+        value = codec.read(source)
+        if not isinstance(value, Transcript):
+            return session, source
+        codec = tool(value.format)
+        return replace(session, tool=codec.name), codec.spool(value)
+    if not session.id:
+        path, sessions = session.path, codec.store().conversations()
+        session = next((each for each in sessions if is_same_file(each.path, path)), session)
+    return session, codec.self_contained(source)
 
 
 def opened(reference: str, format: str | None = None) -> tuple[Codec, SessionRef | None, Source]:
     """What ID|FILE means to a command that only reads, and so can take a pipe or `-`."""
     if reference != "-" and not is_file_name(reference):
-        stored = by_id(reference)
-        return codec_for(stored.tool), stored, open_stored(stored)
+        session = by_id(reference)
+        return codec_for(session.tool), session, open_stored(session)
     source = Source.piped(sys.stdin.buffer) if reference == "-" else Source.open(reference)
     return codec_of(source, format), None, source

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,6 +33,20 @@ def make_private_folder(path: Path) -> None:
     for folder in (*reversed(path.parents), path):
         if not folder.is_dir():
             folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def is_same_file(one: str | None, other: str) -> bool:
+    """Whether two paths name one file or folder, even if that does not exist."""
+    try:
+        return one is not None and (one == other or os.path.samefile(one, other))
+    except (OSError, ValueError):
+        return False
+
+
+def chunks_of(path: Path) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        while chunk := file.read(1 << 20):
+            yield chunk
 
 
 def mode_of(path: str | None) -> int:

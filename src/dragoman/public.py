@@ -4,6 +4,8 @@ from dragoman.api import Converted, Lowered, check, convert, lift, lower
 from dragoman.browse.listing import sessions
 from dragoman.errors import DragomanError, InputError, RefusedError, UsageError
 from dragoman.formats import codec_for, format_names, rules
+from dragoman.handoffs.result import HandoffResult
+from dragoman.handoffs.transfer import handoff
 from dragoman.history.faults import Fault
 from dragoman.ir.content import (
     Annotations,
@@ -117,6 +119,7 @@ __all__ = [
     "FeatureUnavailable",
     "FieldNotRepresentable",
     "GetPromptResult",
+    "HandoffResult",
     "HostedTool",
     "HostedToolContent",
     "ImageContent",
@@ -196,6 +199,7 @@ __all__ = [
     "convert_stream",
     "convert_stream_async",
     "format_names",
+    "handoff",
     "lift",
     "lift_envelope",
     "lower",

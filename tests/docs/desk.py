@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from dragoman import catalog
-from dragoman.handoffs.carry import hand_off
+from dragoman.handoffs.transfer import handoff
 from tests.docs.pages import example_with
 from tests.mcp.listening import free_port, listening
 from tests.support.recordings import lay_out, recording
@@ -56,7 +56,7 @@ def _add_conversations(home):
     original = catalog.resolve("84e6eb93")
     _date(original.path, "2026-03-01T09:00Z")
     new_id, now = "7c0e52d1-5b1e-4c57-9a40-3f2a9c0d11e4", "2026-03-01T09:12:00Z"
-    _date(hand_off(original, "codex", new_id=new_id, now=now).stored.path, now)
+    _date(handoff(original, to="codex", new_id=new_id, now=now).path, now)
 
 
 def _date(path, when):

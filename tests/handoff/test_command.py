@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from dragoman import catalog
-from dragoman.handoffs.archive import Archive
 from tests.support.command import dragoman
 from tests.support.mishaps import files_in
 from tests.support.recordings import recording
@@ -78,27 +77,3 @@ def test_launch_runs_the_agent_in_the_conversations_folder(desk, tmp_path, monke
 def test_a_refusal_names_its_cause_and_leaves_nothing(desk, words, status, cause):
     assert cause in dragoman("handoff", *words, status=status).stderr.decode()
     assert files_in(desk.home) == {}
-
-
-def test_the_archive_lists_and_prunes_but_keeps_what_a_later_handoff_needs(desk):
-    away = desk.hand(desk.restore("claude-code", "plain"), "codex").stored
-    desk.turn(away, "one")
-    back = desk.hand(away, "claude-code").stored
-    rows = json.loads(dragoman("archive", "list", "--json").stdout)
-    assert [(row["from"], row["to_id"]) for row in rows] == [
-        ("codex", back.id),
-        ("claude-code", away.id),
-    ]
-    Path(away.path).unlink()
-    assert b"a later handoff rests on it" in dragoman("archive", "prune").stderr
-    assert len(Archive().entries) == 2
-    Path(back.path).unlink()
-    dragoman("archive", "prune")
-    assert files_in(Archive().folder) == {}
-
-
-def test_an_archive_from_a_later_release_is_refused_not_misread(desk):
-    desk.hand(desk.restore("claude-code", "plain"), "codex")
-    (entry,) = Archive().folder.glob("*/entry.json")
-    entry.write_bytes(entry.read_bytes().replace(b'"version":1', b'"version":2'))
-    assert b"upgrade dragoman" in dragoman("archive", status=2).stderr

@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from hypothesis import given
@@ -6,18 +7,19 @@ from hypothesis import strategies as st
 
 import dragoman as d
 from dragoman.agents.replay import unheeded
-from dragoman.handoffs.fitting import Plan
-from dragoman.handoffs.weights import Size, Weights
+from dragoman.handoffs.cutting import apply_plan
+from dragoman.handoffs.fitting import FitPlan
+from dragoman.handoffs.sizes import Size, Sizes
 from tests.support.command import dragoman
 from tests.support.history import assert_paired, events_of_messages
 from tests.support.transcripts import events
 
 
-def weighed(messages):
-    weights = Weights(frozenset())
+def measured(messages):
+    sizes = Sizes(frozenset())
     for message in messages:
-        weights.add(message)
-    return weights
+        sizes.add(message)
+    return sizes
 
 
 def text(value):
@@ -34,9 +36,9 @@ def turn(name, prompt=10, calls=1, arguments=10, output=10, reply=10):
 
 
 def fitted(messages, tokens, items=10_000):
-    plan = Plan(weighed(messages), Size(tokens, items))
+    plan = FitPlan(measured(messages).messages, Size(tokens, items))
     command = "dragoman archive show 0123456789ab {}-{}".format
-    return [message for _, message in plan.applied(messages, command, unheeded())]
+    return [message for _, message in apply_plan(plan, messages, command, unheeded())]
 
 
 lengths = st.sampled_from([1, 200, 3000, 40_000])
@@ -49,7 +51,7 @@ turns = st.lists(
 def test_any_history_fits_any_budget_and_stays_paired(sizes, tokens, items):
     messages = [message for number, size in enumerate(sizes) for message in turn(number, *size)]
     kept = fitted(messages, tokens, items)
-    size = weighed(kept).total
+    size = measured(kept).total
     assert size.tokens <= tokens
     assert size.items <= items
     assert_paired(events_of_messages(kept))
@@ -63,7 +65,7 @@ def test_what_fits_is_untouched():
 
 def test_the_oldest_output_goes_first():
     messages = [message for number in range(6) for message in turn(number, output=3000)]
-    changed = [old for old, new in zip(messages, fitted(messages, 9500), strict=True) if old != new]
+    changed = [old for old, new in zip(messages, fitted(messages, 6200), strict=True) if old != new]
     assert [message.tool_call_id for message in changed] == ["c0_0", "c1_0"]
 
 
@@ -76,6 +78,51 @@ def test_the_persons_words_and_the_latest_turn_outlast_older_work():
     assert messages[1] not in kept
 
 
+def said(messages):
+    return [b.text for m in messages for b in m.content if type(b) is d.TextContent]
+
+
+def test_old_arguments_are_shortened_before_any_reply_and_keep_their_shape():
+    def writing(number):
+        arguments = {"path": f"src/{number}.py", "content": "total += price\n" * 400}
+        yield d.UserMessage(text(f"ask {number}"))
+        yield d.AssistantMessage((call := d.ToolUseContent(f"c{number}", "write", arguments),))
+        yield d.ToolResultMessage(call.id, d.ToolResult(text("done")))
+        yield d.AssistantMessage(text(f"answer {number} " + "in prose " * 50))
+
+    messages = [message for number in range(20) for message in writing(number)]
+    kept = fitted(messages, 12_000)
+    assert said(kept) == said(messages)
+    first = kept[1].content[0].input
+    assert first["path"] == "src/0.py"
+    assert first["content"].startswith("total += price") and "archive show" in first["content"]
+
+
+def test_a_turns_calls_leave_one_marker_and_all_of_its_prose():
+    def narrated(number):
+        for message in turn(number, calls=10, output=300):
+            if type(message) is d.AssistantMessage:
+                message = d.AssistantMessage((*text("Next."), *message.content))
+            yield message
+
+    messages = [message for number in range(10) for message in narrated(number)]
+    kept = said(fitted(messages, 4000))
+    assert kept.count("Next.") == said(messages).count("Next.")
+    assert 8 <= sum(each.startswith("[Cut to fit") for each in kept) <= 10
+
+
+def test_no_prompt_is_left_without_its_answer_and_whole_turns_share_a_marker():
+    kept = said(fitted([m for number in range(200) for m in turn(number, reply=200)], 4000))
+    asked, answered = ({x.split()[1] for x in kept if x.startswith(w)} for w in ("ask", "answer"))
+    assert asked == answered and {"0", "199"} < asked and "1" not in asked
+    assert not any(a.startswith("[Cut") and b.startswith("[Cut") for a, b in pairwise(kept))
+
+
+def test_no_more_is_cut_than_must_be():
+    messages = [message for number in range(4) for message in turn(number, output=20_000)]
+    assert 0.95 * 20_000 < measured(fitted(messages, 20_000)).total.tokens <= 20_000
+
+
 def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk):
     original = desk.restore("claude-code", "plain")
     desk.add(
@@ -83,16 +130,16 @@ def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk):
         *(message for n in range(8) for message in turn(n, output=2000, reply=900 * (n < 3) + 1)),
     )
     before = events("claude-code", original.path)
-    away = desk.hand(original, "codex", max_tokens=2400)
+    away = desk.hand(original, "codex", max_tokens=1500)
     assert {"shorten-to-fit", "cut-to-fit"} <= away.report.counts().keys()
-    there = "\n".join(event.text for event in events("codex", away.stored.path))
+    there = "\n".join(event.text for event in events("codex", away.session.path))
     commands = set(re.findall(r"dragoman (archive show \w+ [\d-]+)", there))
     readable = there + "".join(dragoman(*command.split()).stdout.decode() for command in commands)
     assert all(
         event.text in readable for event in before if event.kind not in ("call", "signature")
     )
-    desk.turn(away.stored, "new")
-    back = desk.hand(away.stored, "claude-code").stored
+    desk.turn(away.session, "new")
+    back = desk.hand(away.session, "claude-code").session
     assert events("claude-code", back.path)[: len(before)] == before
     assert "to fit" not in Path(back.path).read_text()
 

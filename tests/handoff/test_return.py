@@ -6,7 +6,7 @@ import pytest
 
 import dragoman
 from dragoman.agents.replay import NOTE_MARK
-from dragoman.handoffs.archive import Archive
+from dragoman.handoffs.copies import group_copies
 from tests.support.history import assert_paired
 from tests.support.transcripts import dumped, events, leave_calls_open, parsed
 
@@ -33,19 +33,19 @@ def rewrite(stored, new_records):
 def test_a_return_restores_the_original_even_if_it_was_deleted(desk, tool, other):
     original = desk.restore(tool, "tools")
     before = history(original)
-    away = desk.hand(original, other).stored
+    away = desk.hand(original, other).session
     Path(original.path).unlink()
     desk.turn(away, "one")
-    back = history(desk.hand(away, tool).stored)
+    back = history(desk.hand(away, tool).session)
     assert back[: len(before)] == before
     assert [event.kind for event in back[len(before) :]] == ["user", "call", "result", "assistant"]
 
 
 def test_every_original_record_comes_back_with_only_its_identity_changed(desk):
     original = desk.restore("claude-code", "tools")
-    away = desk.hand(original, "codex").stored
+    away = desk.hand(original, "codex").session
     desk.turn(away, "one")
-    back = desk.hand(away, "claude-code").stored
+    back = desk.hand(away, "claude-code").session
     for old, new in zip(records(original), records(back), strict=False):
         assert old | {"sessionId": back.id, "entrypoint": "cli"} == new | {"entrypoint": "cli"}
 
@@ -56,22 +56,23 @@ def test_trips_through_others_restore_each_tools_turns_without_notes_piling_up(d
         ["codex", "pi", "claude-code", "pi", "codex", "claude-code", "codex"]
     ):
         seen[stored.tool] = history(stored)
-        stored = desk.hand(stored, tool).stored
+        stored = desk.hand(stored, tool).session
         assert history(stored)[: len(seen.get(tool, []))] == seen.get(tool, [])
         desk.turn(stored, str(number))
         said += [f"ask {number}", f"answer {number}"]
         assert words(history(stored))[4:] == said
         assert Path(stored.path).read_text().count(NOTE_MARK) == 1
-    assert len(set(Archive().families().values())) == 1
+    ((leader, *others),) = group_copies(dragoman.catalog.conversations())
+    assert (leader.id, len(others)) == (stored.id, 7)
 
 
 def test_a_rewind_elsewhere_restores_the_turns_before_it(desk):
     original = desk.restore("claude-code", "thinking")
-    away = desk.hand(original, "codex").stored
+    away = desk.hand(original, "codex").session
     rollback = {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}}
     rewrite(away, [*records(away), rollback])
     desk.turn(away, "instead")
-    back = history(desk.hand(away, "claude-code").stored)
+    back = history(desk.hand(away, "claude-code").session)
     assert back[:4] == history(original)[:4]
     assert [event.kind for event in back[1:3]] == ["signature", "signature"]
     assert words(back[4:]) == ["ask instead", "answer instead"]
@@ -79,7 +80,7 @@ def test_a_rewind_elsewhere_restores_the_turns_before_it(desk):
 
 def test_a_compaction_elsewhere_costs_no_original_record(desk):
     original = desk.restore("claude-code", "tools")
-    away = desk.hand(original, "codex").stored
+    away = desk.hand(original, "codex").session
     rewrite(
         away,
         [
@@ -88,7 +89,7 @@ def test_a_compaction_elsewhere_costs_no_original_record(desk):
         ],
     )
     desk.turn(away, "one")
-    back, before = history(desk.hand(away, "claude-code").stored), history(original)
+    back, before = history(desk.hand(away, "claude-code").session), history(original)
     assert back[: len(before)] == before
     summary, *later = words(back[len(before) :])
     assert summary.endswith("in short")
@@ -96,50 +97,50 @@ def test_a_compaction_elsewhere_costs_no_original_record(desk):
 
 
 def test_a_turn_edited_elsewhere_is_not_overwritten_by_the_original(desk):
-    away = desk.hand(desk.restore("claude-code", "thinking"), "codex").stored
+    away = desk.hand(desk.restore("claude-code", "thinking"), "codex").session
     path = Path(away.path)
     path.write_bytes(path.read_bytes().replace(b"It has two lines.", b"It has ten lines."))
-    back = history(desk.hand(away, "claude-code").stored)
+    back = history(desk.hand(away, "claude-code").session)
     assert back[1].kind == "signature"
     assert words(back)[-1] == "It has ten lines."
 
 
 def test_a_fork_elsewhere_is_recognised(desk):
     original = desk.restore("codex", "tools")
-    away = desk.hand(original, "claude-code").stored
+    away = desk.hand(original, "claude-code").session
     fork_id = "11111111-1111-4111-8111-111111111111"
     path = Path(away.path).with_stem(fork_id)
     path.write_bytes(Path(away.path).read_bytes().replace(away.id.encode(), fork_id.encode()))
     fork = dragoman.catalog.by_id(fork_id)
     desk.turn(fork, "one")
     before = history(original)
-    assert history(desk.hand(fork, "codex").stored)[: len(before)] == before
+    assert history(desk.hand(fork, "codex").session)[: len(before)] == before
 
 
 def test_a_fork_returns_whole_although_its_base_is_gone(desk):
     original = desk.restore("codex", "fork")
-    before, away = history(original), desk.hand(original, "claude-code").stored
+    before, away = history(original), desk.hand(original, "claude-code").session
     shutil.rmtree(desk.home / ".codex")
-    assert history(desk.hand(away, "codex").stored) == before
+    assert history(desk.hand(away, "codex").session) == before
 
 
 def test_an_original_that_moved_on_makes_the_return_a_branch(desk):
     original = desk.restore("claude-code", "plain")
-    away = desk.hand(original, "codex").stored
+    away = desk.hand(original, "codex").session
     desk.turn(away, "there")
     desk.turn(original, "here")
     back = desk.hand(away, "claude-code")
     assert any("branch" in remark for remark in back.remarks)
-    assert "ask here" not in words(history(back.stored))
+    assert "ask here" not in words(history(back.session))
 
 
 def test_nothing_new_makes_no_duplicate(desk):
     original = desk.restore("claude-code", "tools")
     first, again = desk.hand(original, "codex"), desk.hand(original, "codex")
-    assert (again.new, again.stored) == (False, first.stored)
-    back = desk.hand(first.stored, "claude-code")
-    assert (back.new, back.stored.id) == (False, original.id)
-    Path(first.stored.path).unlink()
+    assert (again.new, again.id) == (False, first.id)
+    back = desk.hand(first.session, "claude-code")
+    assert (back.new, back.session.id) == (False, original.id)
+    Path(first.session.path).unlink()
     assert desk.hand(original, "codex").new
 
 
@@ -149,9 +150,9 @@ def test_a_last_reply_whose_calls_are_open_is_restored(desk, tool):
     leave_calls_open(tool, original.path)
     before = history(original)
     assert before[-1].kind == "call"
-    away = desk.hand(original, "pi" if tool == "codex" else "codex").stored
+    away = desk.hand(original, "pi" if tool == "codex" else "codex").session
     desk.turn(away, "one")
-    back = history(desk.hand(away, tool).stored)
+    back = history(desk.hand(away, tool).session)
     assert back[: len(before)] == before
     assert words(back[len(before) :]) == ["ask one", "answer one"]
     if tool == "claude-code":  # The others answer an open call themselves.
@@ -165,9 +166,9 @@ def test_a_compacted_original_comes_back_with_its_preserved_messages(desk):
     rewrite(original, whole[: summary + 1])
     before = history(original)
     assert before[-1].text == "Two decimals."
-    away = desk.hand(original, "codex").stored
+    away = desk.hand(original, "codex").session
     desk.turn(away, "one")
-    back = history(desk.hand(away, "claude-code").stored)
+    back = history(desk.hand(away, "claude-code").session)
     assert back[: len(before)] == before
     assert words(back[len(before) :]) == ["ask one", "answer one"]
 
@@ -175,15 +176,15 @@ def test_a_compacted_original_comes_back_with_its_preserved_messages(desk):
 def test_an_original_of_which_nothing_crossed_is_still_restored(desk):
     original = desk.restore("claude-code", "thinking")
     rewrite(original, [next(r for r in records(original) if r["type"] == "assistant")])
-    away = desk.hand(original, "codex").stored
+    away = desk.hand(original, "codex").session
     desk.turn(away, "one")
-    assert history(desk.hand(away, "claude-code").stored)[0] == history(original)[0]
+    assert history(desk.hand(away, "claude-code").session)[0] == history(original)[0]
 
 
 def test_a_call_id_used_again_elsewhere_does_not_collide(desk):
-    away = desk.hand(desk.restore("codex", "tools"), "claude-code").stored
+    away = desk.hand(desk.restore("codex", "tools"), "claude-code").session
     desk.turn(away, "Mock0001")
-    back = history(desk.hand(away, "codex").stored)
+    back = history(desk.hand(away, "codex").session)
     assert_paired(back)
     assert back[-2].text == "found"
 
@@ -193,13 +194,13 @@ def test_sub_agents_travel_where_they_have_a_place_and_come_back(desk):
     home = dragoman.codec_for("claude-code").store()
     kept = {name: path.read_bytes() for name, path in home.side_files(original).items()}
     (child,) = home.subagents(original)
-    in_codex = desk.hand(original, "codex").stored
+    in_codex = desk.hand(original, "codex").session
     (translated,) = dragoman.codec_for("codex").store().subagents(in_codex)
     assert words(history(translated)) == words(history(child))
     in_pi = desk.hand(in_codex, "pi")
     assert "keep-for-return" in in_pi.report.counts()
     shutil.rmtree(desk.home / ".claude")
-    back = desk.hand(in_pi.stored, "claude-code").stored
+    back = desk.hand(in_pi.session, "claude-code").session
     assert {name: path.read_bytes() for name, path in home.side_files(back).items()} == kept
 
 
@@ -209,9 +210,13 @@ def test_new_turns_follow_a_last_record_with_a_stray_byte(desk, tool, other):
     path, before = Path(original.path), history(original)
     head, key, tail = path.read_bytes().rpartition(b'"usage":{')
     path.write_bytes(head + key + b'"stray":"\x9c",' + tail)
-    away = desk.hand(original, other).stored
+    away = desk.hand(original, other).session
     desk.turn(away, "new")
-    assert words(history(desk.hand(away, tool).stored)) == [*words(before), "ask new", "answer new"]
+    assert words(history(desk.hand(away, tool).session)) == [
+        *words(before),
+        "ask new",
+        "answer new",
+    ]
 
 
 @pytest.mark.parametrize(("tool", "other"), list(permutations(FILE_TOOLS[:3], 2)))
@@ -225,11 +230,11 @@ def test_a_sub_agent_stays_tied_to_its_call(desk, tool, other):
     stored = desk.restore(tool, "subagent")
     call = next(event.id for event in history(stored) if event.kind == "call")
     for trip in range(2):
-        away = desk.hand(stored, other).stored
+        away = desk.hand(stored, other).session
         # Codex ties a sub-agent only to a call of its own.
         assert tied_call(away) == (None if other == "codex" else call)
         desk.turn(away, str(trip))
-        stored = desk.hand(away, tool).stored
+        stored = desk.hand(away, tool).session
         assert tied_call(stored) == call
         desk.turn(stored, f"back{trip}")
 
@@ -239,13 +244,13 @@ def test_a_sub_agent_that_was_continued_travels_on_with_its_new_turn(desk, tool,
     def children(stored):
         return dragoman.codec_for(stored.tool).store().subagents(stored)
 
-    away = desk.hand(desk.restore(tool, "subagent"), other).stored
+    away = desk.hand(desk.restore(tool, "subagent"), other).session
     (child,) = children(away)
     desk.turn(child, "more")
     desk.turn(away, "away")
-    back = desk.hand(away, tool).stored
+    back = desk.hand(away, tool).session
     desk.turn(back, "back")
-    for stored in (back, desk.hand(back, other).stored):
+    for stored in (back, desk.hand(back, other).session):
         told = [words(history(each)) for each in children(stored)]
         assert told.count(words(history(child))) == 1 and len(told) <= 2
 
@@ -255,6 +260,8 @@ def test_a_conversation_moves_to_another_folder_within_one_tool(desk, tmp_path, 
     original, elsewhere = desk.restore(tool, "tools"), tmp_path / "else where"
     elsewhere.mkdir()
     moved = desk.hand(original, tool, cwd=str(elsewhere))
-    assert history(moved.stored) == history(original)
-    assert [each.id for each in dragoman.catalog.conversations(str(elsewhere))] == [moved.stored.id]
+    assert history(moved.session) == history(original)
+    assert [each.id for each in dragoman.catalog.conversations(str(elsewhere))] == [
+        moved.session.id
+    ]
     assert moved.command.startswith(f"cd '{elsewhere}' && ")

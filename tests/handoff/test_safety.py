@@ -71,7 +71,7 @@ def test_handoffs_at_once_make_one_conversation(desk, target):
 def test_a_source_still_being_written_is_taken_as_far_as_it_was_whole(desk, tmp_path, target):
     source = desk.restore("claude-code", "plain")
     with mishaps.growing(source.path):
-        made = desk.hand(source, target, cwd=str(tmp_path)).stored
+        made = desk.hand(source, target, cwd=str(tmp_path)).session
     (entry,) = Archive().entries
     kept = b"".join(Archive().read(entry, "original"))
     assert Path(source.path).read_bytes().startswith(kept)

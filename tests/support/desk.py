@@ -1,14 +1,13 @@
 """Handoffs without the agents."""
 
 import uuid
-from itertools import count
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import dragoman
 from dragoman import catalog
 from dragoman.agents.adapter import AgentAdapter
 from dragoman.agents.destination import Destination
-from dragoman.handoffs.carry import hand_off
 from dragoman.wire.source import Source
 from tests.support.recordings import lay_out, recording
 
@@ -18,21 +17,25 @@ class Desk:
 
     def __init__(self, home, project):
         self.home, self.project = home, project
-        self._minutes = count()
+        self._time = datetime.now(UTC)
 
     def restore(self, tool, scenario):
         lay_out(tool, scenario, self.home, self.project)
         return catalog.by_id(recording(tool, scenario).id)
 
     def hand(self, stored, tool, **options):
-        now = f"2027-01-02T04:{next(self._minutes):02}:00Z"
-        return hand_off(stored, tool, new_id=str(uuid.uuid4()), now=now, **options)
+        return dragoman.handoff(stored, to=tool, now=self._now(), **options)
+
+    def _now(self):
+        """The present, but never the same millisecond twice."""
+        self._time = max(datetime.now(UTC), self._time + timedelta(milliseconds=1))
+        return self._time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
     def add(self, stored, *messages):
         """Carry a conversation on, in place."""
         codec = dragoman.codec_for(stored.tool)
         lowering, path = dragoman.Lowering(codec.target), Path(stored.path)
-        fresh = Destination(str(uuid.uuid4()), "2027-01-02T05:00:00.000Z", str(self.project))
+        fresh = Destination(str(uuid.uuid4()), self._now(), str(self.project))
         lowered = AgentAdapter(codec.toolset, lowering).lowered(messages)
         records = codec.compose(fresh, lowered, lowering, Source.of(path.read_bytes()))
         path.write_bytes(

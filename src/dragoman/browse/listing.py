@@ -20,7 +20,7 @@ from dragoman.agents.summary import SessionSummary, SummaryCache
 from dragoman.errors import InputError
 from dragoman.files import data_folder
 from dragoman.formats import agents_in_use
-from dragoman.handoffs.archive import Archive
+from dragoman.handoffs.copies import group_copies
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation
 from dragoman.ir.extensions import Frozen
@@ -210,13 +210,14 @@ def _held_in(
 
 
 def folded(rows: Iterable[Row]) -> list[Row]:
-    """The rows, newest first, with each family of copies under its newest."""
-    families = Archive().families()
-    groups: dict[object, list[Row]] = {}
-    for row in sorted(rows, key=lambda row: (-row.stored.modified, row.stored.path, row.stored.id)):
-        key = (row.stored.tool, row.stored.id)
-        groups.setdefault(families.get(key, key), []).append(row)
-    return [
-        replace(group[0], copies=tuple(row.stored for row in group[1:])) if group[1:] else group[0]
-        for group in groups.values()
+    """The rows, newest first, with each copy under the one that holds all of its replies."""
+
+    def newest_first(row: Row) -> tuple[float, str, str]:
+        return -row.stored.modified, row.stored.path, row.stored.id
+
+    by_session = {row.stored: row for row in sorted(rows, key=newest_first)}
+    leaders = [
+        replace(by_session[leader], copies=tuple(others)) if others else by_session[leader]
+        for leader, *others in group_copies(by_session)
     ]
+    return sorted(leaders, key=newest_first)

@@ -8,13 +8,13 @@ from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.replay import unheeded
 from dragoman.agents.store import SessionRef, write_private
-from dragoman.handoffs.carry import Handed
-from dragoman.handoffs.sidecars import chunks_of
+from dragoman.files import chunks_of
+from dragoman.handoffs.result import HandoffResult
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
 
 
-def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str) -> Handed:
+def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str) -> HandoffResult:
     """Store `repaired`, which must be self-contained, under a new id beside `stored`."""
     codec = catalog.tool(stored.tool)
     home, lowering = codec.store(), Lowering(codec.target)
@@ -27,4 +27,4 @@ def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str)
             write_private(folder / name, chunks_of(path))
     records = codec.compose(destination, (), lowering, repaired)
     remarks = home.install(destination, codec.encode(records))
-    return Handed(copy, cwd, home.resume_command(copy), lowering.report, remarks)
+    return HandoffResult(copy, cwd, home.resume_command(copy), lowering.report, remarks)

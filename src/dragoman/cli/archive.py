@@ -8,12 +8,12 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from dragoman import catalog
 from dragoman.cli.terminal import printable, say
-from dragoman.errors import RefusedError
-from dragoman.handoffs.archive import Archive
+from dragoman.errors import InputError, RefusedError
+from dragoman.handoffs.archive import ORIGINAL, Archive
 from dragoman.handoffs.entry import Entry
 from dragoman.handoffs.history import History
+from dragoman.handoffs.pruning import PrunePlan, plan_for_chosen, plan_for_unneeded
 from dragoman.ir import json
 from dragoman.ir.content import Content, ToolUseContent
 
@@ -21,19 +21,27 @@ from dragoman.ir.content import Content, ToolUseContent
 def add_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(action=_list, json=False)
     actions = parser.add_subparsers(metavar="ACTION")
+
     listing = actions.add_parser("list", help="list what is stored (the default)")
     listing.add_argument("--json", action="store_true")
+
     show = actions.add_parser("show", help="print the messages of a handoff's history")
     show.add_argument("id", metavar="ID")
     show.add_argument("span", nargs="?", type=_span, default=(1, None), metavar="FIRST[-LAST]")
     show.set_defaults(action=_show)
+
+    original = actions.add_parser("original", help="print a handoff's source, byte for byte")
+    original.add_argument("id", metavar="ID")
+    original.set_defaults(action=_print_original)
+
     prune = actions.add_parser(
-        "prune", help="remove handoffs; by default, those whose result is gone"
+        "prune", help="remove handoffs; by default, those whose copy is deleted and source is not"
     )
     which = prune.add_mutually_exclusive_group()
     which.add_argument("ids", nargs="*", default=[], metavar="ID")
     which.add_argument("--older-than", type=int, metavar="DAYS")
     which.add_argument("--all", action="store_true")
+    prune.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     prune.set_defaults(action=_prune)
 
 
@@ -50,41 +58,57 @@ def run(arguments: Namespace) -> int:
 
 
 def _list(archive: Archive, arguments: Namespace) -> None:
-    rows = [
-        {
-            "id": entry.id,
-            "time": entry.time,
-            "from": entry.original.stored.tool,
-            "from_id": entry.original.stored.id or None,
-            "to": entry.product.stored.tool,
-            "to_id": entry.product.stored.id,
-            "bytes": archive.size(entry),
-            "cwd": entry.cwd,
-            "title": entry.title,
-        }
-        for entry in reversed(archive.entries.values())
-    ]
+    ids = [*reversed(archive.entries), *archive.unreadable]
     if arguments.json:
-        sys.stdout.buffer.write(json.encode(rows) + b"\n")
+        sys.stdout.buffer.write(json.encode([_as_json(archive, each) for each in ids]) + b"\n")
         return
-    for entry, row in zip(reversed(archive.entries.values()), rows, strict=True):
-        way = f"{row['from']} -> {row['to']}"
+    for entry_id in ids:
+        print(printable(_as_line(archive, entry_id)))
+    say(f"{len(ids)} stored in {archive.folder}")
+
+
+def _as_json(archive: Archive, entry_id: str) -> json.JsonDict:
+    entry = archive.entries.get(entry_id)
+    return {
+        "id": entry_id,
+        "time": entry and entry.time,
+        "from": entry and entry.original.session.tool,
+        "from_id": entry and (entry.original.session.id or None),
+        "to": entry and entry.copy.session.tool,
+        "to_id": entry and entry.copy.session.id,
+        "bytes": archive.size_on_disk(entry_id),
+        "cwd": entry and entry.cwd,
+        "title": entry and entry.title,
+        "damaged": archive.is_damaged(entry_id),
+    }
+
+
+def _as_line(archive: Archive, entry_id: str) -> str:
+    day = route = about = ""
+    if (entry := archive.entries.get(entry_id)) is not None:
+        day, route = entry.time[:10], f"{entry.original.session.tool} -> {entry.copy.session.tool}"
         about = " ".join((entry.title or entry.cwd).split())
-        print(
-            printable(f"{entry.id}  {entry.time[:10]}  {way:<26}{row['bytes']:>14,} bytes  {about}")
-        )
-    say(f"{len(rows)} stored in {archive.folder}")
+    if archive.is_damaged(entry_id):
+        about = f"(damaged) {about}"
+    size = archive.size_on_disk(entry_id)
+    return f"{entry_id}  {day:<10}  {route:<26}{size:>14,} bytes  {about}".rstrip()
+
+
+def _entry_named(archive: Archive, prefix: str) -> Entry:
+    entry_id = archive.id_starting_with(prefix)
+    if entry_id not in archive.entries:
+        raise InputError(f"{archive.folder / entry_id} is damaged, or rests on a handoff that is")
+    return archive.entries[entry_id]
 
 
 def _show(archive: Archive, arguments: Namespace) -> None:
-    history = History.of(archive, archive.find(arguments.id))
+    entry = _entry_named(archive, arguments.id)
+    history = History(archive, entry.id, entry.original, archive.open(entry.id, ORIGINAL))
     first, last = arguments.span
     if first > history.length:
         raise RefusedError(f"that history has {history.length} messages")
-    messages = islice(
-        history.messages(first - 1), None if last is None else max(last - first + 1, 0)
-    )
-    for number, message in enumerate(messages, first):
+    count = None if last is None else max(last - first + 1, 0)
+    for number, message in enumerate(islice(history.messages(first - 1), count), first):
         print(printable("\n".join([f"--- {number}: {message.role}", *map(_text, message.content)])))
 
 
@@ -96,20 +120,36 @@ def _text(block: Content) -> str:
     return f"[{block.tag}]" if text is None else text
 
 
+def _print_original(archive: Archive, arguments: Namespace) -> None:
+    with archive.open(_entry_named(archive, arguments.id).id, ORIGINAL) as source:
+        sys.stdout.buffer.writelines(source.chunks())
+
+
 def _prune(archive: Archive, arguments: Namespace) -> None:
     with archive.locked():
-        named = [archive.find(prefix) for prefix in arguments.ids]
-        removed, needed = archive.prune(
-            named or [e for e in archive.entries.values() if _is_stale(e, arguments)]
-        )
-    say(f"Removed {len(removed)} of {len(archive.entries)}.")
-    for entry in needed:
-        say(f"Kept {entry.id}: a later handoff rests on it.")
+        total = len(archive.entries) + len(archive.unreadable)
+        plan = _prune_plan(archive, arguments)
+        lines = [_as_line(archive, entry_id) for entry_id in plan.remove]
+        if not arguments.dry_run:
+            archive.remove(plan.remove)
+    verb = "Would remove" if arguments.dry_run else "Removed"
+    say("\n".join([f"{verb} {len(lines)} of {total}{':' if lines else '.'}", *lines]))
+    for entry_id, reason in plan.keep.items():
+        say(f"Kept {entry_id}: {reason}.")
 
 
-def _is_stale(entry: Entry, arguments: Namespace) -> bool:
-    if arguments.older_than is not None:
-        age = datetime.now(UTC) - datetime.fromisoformat(entry.time)
-        return age / timedelta(days=1) > int(arguments.older_than)
-    product = entry.product.stored
-    return arguments.all or not catalog.tool(product.tool).store().exists(product)
+def _prune_plan(archive: Archive, arguments: Namespace) -> PrunePlan:
+    if arguments.all:
+        chosen = [*archive.entries, *archive.unreadable]
+    elif arguments.older_than is not None:
+        entries = archive.entries.values()
+        chosen = [entry.id for entry in entries if _age_in_days(entry) > arguments.older_than]
+    elif arguments.ids:
+        chosen = [archive.id_starting_with(prefix) for prefix in arguments.ids]
+    else:
+        return plan_for_unneeded(archive)
+    return plan_for_chosen(archive, chosen)
+
+
+def _age_in_days(entry: Entry) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(entry.time)) / timedelta(days=1)

@@ -129,4 +129,4 @@ def _install(stored: SessionRef, repaired: Source, arguments: Namespace) -> json
     handed = install_copy(stored, repaired, new_id=str(uuid.uuid4()), now=now)
     say("\n".join([*handed.remarks, "The original is unchanged. To carry on in the copy, run:"]))
     print(printable(handed.command), file=sys.stderr if arguments.json else sys.stdout)
-    return {"id": handed.stored.id, "path": handed.stored.path, "command": handed.command}
+    return {"id": handed.id, "path": handed.path, "command": handed.command}

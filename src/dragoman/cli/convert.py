@@ -1,29 +1,30 @@
-"""Convert a file to another format. Data goes to standard output or -o; a summary of what
-was changed or lost goes to standard error.
+"""Convert a file or a conversation to another format. Data goes to standard output or -o; a
+summary of what was changed or lost goes to standard error.
 
 A folder, or several files, go into the folder -o. A rerun skips what is finished."""
 
 from __future__ import annotations
 
 import os
-import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
-from dragoman import api
+from dragoman import api, catalog
 from dragoman.cli.options import add_pattern_option, add_policy_options, policy_from, say_report
 from dragoman.cli.output import check_destination, deliver
 from dragoman.errors import UsageError
 from dragoman.files import PRIVATE, mode_of
-from dragoman.formats import codec_for, codec_of
+from dragoman.formats import codec_for
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.redaction import prepare
-from dragoman.wire.source import Source
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", metavar="INPUT", nargs="+", help="a file, a folder, or - for standard input"
+        "inputs",
+        metavar="INPUT",
+        nargs="+",
+        help="a file, a folder, a conversation's id, or - for standard input",
     )
     parser.add_argument("--to", dest="target", metavar="FORMAT", required=True)
     parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
@@ -59,11 +60,14 @@ def _convert_one(name: str, arguments: Namespace) -> int:
     lowering = Lowering(
         codec.target, policy_from(arguments), model=arguments.model, provider=arguments.provider
     )
-    with Source.piped(sys.stdin.buffer) if name == "-" else Source.open(name) as source:
-        for path in filter(None, (arguments.output, arguments.report)):
+    source_codec, session, source = catalog.opened(name, arguments.source)
+    with source:
+        if session is not None and source.path is None:
+            source.path = session.path  # A database, in which its sub-agents are found too.
+        for path in filter(None, (arguments.output or "-", arguments.report)):
             check_destination(path, source.path, force=arguments.force)
         mode = mode_of(source.path)
-        value = codec_of(source, arguments.source).read(source)
+        value = source_codec.read(source)
         value, codec = prepare(
             value, codec, lowering, redact=arguments.redact, patterns=arguments.redact_patterns
         )

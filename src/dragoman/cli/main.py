@@ -31,7 +31,6 @@ COMMANDS: Final = {
 """Each names a module here with `add_arguments(parser)` and `run(arguments) -> int`."""
 
 _FORMATTER: Final = partial(RawDescriptionHelpFormatter, width=100)
-"""With a width given, argparse does not import shutil on every start to find one."""
 
 
 def build_parser(commands: Sequence[str]) -> ArgumentParser:
@@ -72,6 +71,17 @@ def _flush_or_discard() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def _described(error: OSError) -> str:
+    """The error, after the path that it is about."""
+    if error.filename:
+        return f"{error.filename}: {error.strerror}"
+    try:
+        os.getcwd()
+    except FileNotFoundError:  # Only the shell still knows the path.
+        return f"the working folder {os.environ.get('PWD', os.curdir)} no longer exists"
+    return str(error.strerror or error)
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Exit status: 0 done; 1 refused, nothing found or faults remain; 2 bad usage or input."""
     _prepare_streams()
@@ -86,8 +96,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return 1
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        say(f"dragoman: {place}{error.strerror or error}")
+        say(f"dragoman: {_described(error)}")
         return 2
     except RecursionError:
         say("dragoman: the input is nested too deeply")
@@ -95,8 +104,6 @@ def main(words: Sequence[str] | None = None) -> int:
     except MemoryError:
         say("dragoman: out of memory")
         return 2
-    except KeyboardInterrupt:
-        return 130
     finally:
         _flush_or_discard()
     return status

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 from collections.abc import Iterable
 
@@ -12,16 +13,27 @@ from dragoman.files import mode_of, write_whole
 
 def check_destination(path: str, input: str | None, *, force: bool) -> None:
     """Refuse before any work is done, and before anything is written."""
+    if _is_the_input(path, input):
+        name = "standard output" if path == "-" else path
+        raise RefusedError(f"{name} is the input, which is never changed")
     if os.path.isdir(path) or not os.path.basename(path):
         raise UsageError(f"{path} is a folder; name a file to write")
     if not os.path.isdir(folder := os.path.dirname(path) or os.curdir):
         raise UsageError(f"cannot write {path}: there is no folder {folder}")
     if path == "-" or not os.path.isfile(path):
         return
-    if input is not None and os.path.samefile(path, input):
-        raise RefusedError(f"{path} is the input, which is never changed")
     if os.path.getsize(path) and not force:
         raise RefusedError(f"{path} exists already; pass --force to overwrite it")
+
+
+def _is_the_input(path: str, input: str | None) -> bool:
+    """The shell may have redirected standard input or output to the very file."""
+    try:
+        written = os.stat(sys.stdout.fileno() if path == "-" else path)
+        read = os.stat(sys.stdin.fileno() if input is None else input)
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISREG(written.st_mode) and os.path.samestat(written, read)
 
 
 def deliver(chunks: Iterable[bytes], path: str | None, mode: int) -> None:

@@ -1,56 +1,76 @@
-"""The private folder in which `handoff` keeps each source: `handoffs/<id>/`."""
+"""The private folder in which `handoff` keeps each original: `handoffs/<id>/`.
+
+An entry is put together in `<id>.partial/` and then renamed, so a folder with a plain name that
+cannot be read is damaged, not unfinished. Every file is verified as it is read.
+"""
 
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeAlias
+from zlib import crc32
+
+from msgspec.structs import replace
 
 from dragoman.errors import InputError, RefusedError, UsageError
 from dragoman.files import data_folder, make_private_folder, write_whole
-from dragoman.handoffs.entry import VERSION, Entry
-from dragoman.ir import json
+from dragoman.handoffs.deltas import delta_between, rebuilt_blocks
+from dragoman.handoffs.entry import Entry, StoredFile, decode_entry, encode_entry
 from dragoman.wire.source import Source
-from dragoman.wire.zstd import packed, unpacked
+from dragoman.wire.zstd import packed, zstd
+
+ORIGINAL: Final = "original"
+CHECKSUMS: Final = "checksums"
 
 _ENTRY: Final = "entry.json"
-ORIGINAL: Final = "original"
+_PARTIAL: Final = ".partial"
+_MOST_DELTAS: Final = 50
+"""A file is stored whole again after so many deltas, since reading it takes each of them."""
+
+FileKey: TypeAlias = tuple[str, str]
+"""An entry's id, and the name of one of its files."""
 
 
 def subagent_name(number: int) -> str:
     return f"subagent-{number}"
 
 
-def side_name(number: int) -> str:
+def side_file_name(number: int) -> str:
     return f"side-{number}"
 
 
+class CannotRestoreError(InputError):
+    """A conversation's earlier turns cannot be taken from the archive, or must not be."""
+
+
 class Archive:
-    """An entry exists once its `entry.json` does, which is written last and never changed."""
+    """The entries as they were when this was made, or when it was last locked."""
 
     def __init__(self) -> None:
         self.folder = data_folder() / "handoffs"
+        self.entries: dict[str, Entry] = {}
+        """By id, oldest first: those that can be read, and whose ancestors can too."""
+        self.unreadable: list[str] = []
+        """The ids of the others."""
+        self._drafts: dict[str, dict[str, StoredFile]] = {}
+        self._load()
 
-    @cached_property
-    def entries(self) -> dict[str, Entry]:
-        """Every entry whose ancestors are all there too, oldest first."""
-        found = {
-            entry.id: entry for entry in filter(None, map(_read, self.folder.glob(f"*/{_ENTRY}")))
+    def _load(self) -> None:
+        folders = [path for path in self.folder.glob("*") if path.is_dir() and not path.suffix]
+        found = {entry.id: entry for entry in map(_entry_in, folders) if entry is not None}
+        self.entries = {
+            entry.id: entry
+            for entry in sorted(found.values(), key=lambda entry: entry.time)
+            if _has_all_ancestors(entry, found)
         }
-        while orphans := [
-            e.id for e in found.values() if e.original.parent and e.original.parent not in found
-        ]:
-            for orphan in orphans:
-                del found[orphan]
-        return dict(sorted(found.items(), key=lambda item: item[1].time))
+        self.unreadable = sorted(path.name for path in folders if path.name not in self.entries)
 
-    def find(self, prefix: str) -> Entry:
-        matches = [
-            entry for entry in self.entries.values() if prefix and entry.id.startswith(prefix)
-        ]
+    def id_starting_with(self, prefix: str) -> str:
+        ids = [*self.entries, *self.unreadable]
+        matches = [each for each in ids if prefix and each.startswith(prefix)]
         if not matches:
             raise RefusedError(f"the archive holds no handoff {prefix!r}")
         if len(matches) > 1:
@@ -63,28 +83,67 @@ class Archive:
             yield (entry := self.entries[entry_id])
             entry_id = entry.original.parent
 
-    def families(self) -> dict[tuple[str, str], str]:
-        """For each conversation handed off or over, by tool and id, a name for all its copies."""
-        family: dict[tuple[str, str], str] = {}
-        for entry in self.entries.values():
-            *_, root = self.ancestry(entry.id)
-            first = root.original.stored
-            name = family.get((first.tool, first.id), root.id)
-            for stored in (entry.original.stored, entry.product.stored):
-                if stored.id:
-                    family[stored.tool, stored.id] = name
-        return family
+    def size_on_disk(self, entry_id: str) -> int:
+        return sum(path.stat().st_size for path in self._folder_of(entry_id).iterdir())
+
+    # Reading files
 
     def open(self, entry_id: str, name: str) -> Source:
-        return Source.open(self.folder / entry_id / f"{name}.zst")
+        return Source.spool(self.read(entry_id, name), str(self._path_of((entry_id, name))))
 
     def read(self, entry_id: str, name: str) -> Iterator[bytes]:
-        """A kept file's exact bytes, whatever they are."""
-        with open(self.folder / entry_id / f"{name}.zst", "rb") as file:
-            yield from unpacked(file, file.name)
+        """A stored file's content. If it is damaged, that may show only after the last piece."""
+        expected = self._stored((entry_id, name))
+        *deltas, whole = map(self._path_of, self._chain((entry_id, name)))
+        damage = CannotRestoreError(f"the archive's handoff {entry_id} is damaged")
+        size = checksum = 0
+        try:
+            # zstd takes an empty file for empty content, but never writes one.
+            if not whole.stat().st_size:
+                raise damage
+            with ExitStack() as stack:
+                first, *later = [stack.enter_context(p.open("rb")) for p in (whole, *deltas[::-1])]
+                for block in rebuilt_blocks(first, later):
+                    size, checksum = size + len(block), crc32(block, checksum)
+                    yield block
+        except (OSError, EOFError, zstd.ZstdError):
+            raise damage from None
+        if expected is not None and (size, checksum) != (expected.size, expected.checksum):
+            raise damage
 
-    def size(self, entry: Entry) -> int:
-        return sum(path.stat().st_size for path in (self.folder / entry.id).iterdir())
+    def is_damaged(self, entry_id: str) -> bool:
+        """Reads every file of the entry to find out."""
+        entry = self.entries.get(entry_id)
+        if entry is None:
+            return True
+        try:
+            for name in entry.files or [ORIGINAL]:
+                for _ in self.read(entry_id, name):
+                    pass
+        except CannotRestoreError:
+            return True
+        return False
+
+    def _stored(self, key: FileKey) -> StoredFile | None:
+        entry_id, name = key
+        entry = self.entries.get(entry_id)
+        return (self._drafts.get(entry_id, {}) if entry is None else entry.files).get(name)
+
+    def _chain(self, key: FileKey) -> list[FileKey]:
+        """The file, the one that it is a delta from, and so on to one that is stored whole."""
+        chain = [key]
+        while (stored := self._stored(chain[-1])) is not None and stored.base is not None:
+            chain.append(stored.base)
+        return chain
+
+    def _folder_of(self, entry_id: str) -> Path:
+        return self.folder / (entry_id + _PARTIAL if entry_id in self._drafts else entry_id)
+
+    def _path_of(self, key: FileKey) -> Path:
+        is_delta = (stored := self._stored(key)) is not None and stored.base is not None
+        return self._folder_of(key[0]) / f"{key[1]}{'.delta' if is_delta else '.zst'}"
+
+    # Changing the archive
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -93,41 +152,95 @@ class Archive:
 
         make_private_folder(self.folder)
         with FileLock(self.folder / "lock"):
-            for path in self.folder.iterdir():
-                if path.is_dir() and not (path / _ENTRY).exists():
-                    shutil.rmtree(path)
-            vars(self).pop("entries", None)
+            for path in self.folder.glob(f"*{_PARTIAL}"):
+                shutil.rmtree(path)
+            self._load()
             yield
 
-    def keep(self, entry_id: str, name: str, chunks: Iterable[bytes]) -> None:
-        make_private_folder(self.folder / entry_id)
-        write_whole(self.folder / entry_id / f"{name}.zst", packed(chunks))
+    def begin(self, entry_id: str) -> None:
+        """Start an entry, to `add` files to and then `commit`."""
+        self._drafts[entry_id] = {}
+        make_private_folder(self._folder_of(entry_id))
 
-    def commit(self, entry: Entry) -> None:
-        write_whole(self.folder / entry.id / _ENTRY, [json.encode(entry)])
+    def add(
+        self,
+        entry_id: str,
+        name: str,
+        content: Callable[[], Iterable[bytes]],
+        similar_to: FileKey | None = None,
+    ) -> None:
+        """Store a file: as a delta from a similar one if that is intact, or else whole."""
+        files = self._drafts[entry_id]
+        if similar_to is not None and len(self._chain(similar_to)) <= _MOST_DELTAS:
+            with suppress(CannotRestoreError):
+                files[name] = self._write((entry_id, name), content(), similar_to)
+                return
+        files[name] = self._write((entry_id, name), content(), None)
 
-    def remove(self, entry_id: str) -> None:
-        (self.folder / entry_id / _ENTRY).unlink(missing_ok=True)
-        shutil.rmtree(self.folder / entry_id, ignore_errors=True)
+    def _write(self, key: FileKey, chunks: Iterable[bytes], base: FileKey | None) -> StoredFile:
+        size = checksum = 0
 
-    def prune(self, unwanted: Iterable[Entry]) -> tuple[list[Entry], list[Entry]]:
-        """Remove entries. Gives those removed, and those kept because a later one rests on them."""
-        chosen = {entry.id: entry for entry in unwanted}
-        needed = {e.id for kept in self.entries.keys() - chosen for e in self.ancestry(kept)}
-        removed = [entry for entry in chosen.values() if entry.id not in needed]
-        for entry in removed:
-            self.remove(entry.id)
-        return removed, [entry for entry in chosen.values() if entry.id in needed]
+        def measured() -> Iterator[bytes]:
+            nonlocal size, checksum
+            for chunk in chunks:
+                size, checksum = size + len(chunk), crc32(chunk, checksum)
+                yield chunk
+
+        path = self._folder_of(key[0]) / key[1]
+        if base is None:
+            write_whole(f"{path}.zst", packed(measured()), overwrite=True)
+        else:
+            write_whole(f"{path}.delta", delta_between(self.read(*base), measured()))
+        return StoredFile(size, checksum, base)
+
+    def commit(self, entry: Entry) -> Entry:
+        """Finish an entry that was begun. Gives it back with its files listed."""
+        entry = replace(entry, files=self._drafts[entry.id])
+        self.update(entry)
+        self._folder_of(entry.id).rename(self.folder / entry.id)
+        del self._drafts[entry.id]
+        return entry
+
+    def update(self, entry: Entry) -> None:
+        write_whole(self._folder_of(entry.id) / _ENTRY, [encode_entry(entry)], overwrite=True)
+        self.entries[entry.id] = entry
+
+    def remove(self, entry_ids: Iterable[str]) -> None:
+        """Remove entries, begun or finished. Deltas from their files are first stored whole."""
+        unwanted = dict.fromkeys(entry_ids)
+        for entry in list(self.entries.values()):
+            for name, stored in entry.files.items():
+                if entry.id not in unwanted and stored.base and stored.base[0] in unwanted:
+                    self._store_whole(entry.id, name)
+        for entry_id in unwanted:
+            partial = self.folder / (entry_id + _PARTIAL)
+            with suppress(FileNotFoundError):
+                self._folder_of(entry_id).rename(partial)
+            shutil.rmtree(partial, ignore_errors=True)
+            self._drafts.pop(entry_id, None)
+            self.entries.pop(entry_id, None)
+
+    def _store_whole(self, entry_id: str, name: str) -> None:
+        entry, delta = self.entries[entry_id], self._path_of((entry_id, name))
+        with suppress(CannotRestoreError):  # A damaged file loses nothing with its base.
+            stored = self._write((entry_id, name), self.read(entry_id, name), None)
+            self.update(replace(entry, files=entry.files | {name: stored}))
+            delta.unlink()
 
 
-def _read(path: Path) -> Entry | None:
-    """A damaged entry costs its own return trip, not every other handoff."""
+def _entry_in(folder: Path) -> Entry | None:
     try:
-        wire = json.decode(path.read_bytes())
-        version = wire.get("version") if type(wire) is dict else None
-        if type(version) is int and version > VERSION:
-            raise InputError(f"{path} has archive version {version}; upgrade dragoman to read it")
-        entry: Entry = json.from_builtins(wire, Entry)
-    except (json.JsonError, FileNotFoundError):
+        entry = decode_entry((folder / _ENTRY).read_bytes(), str(folder / _ENTRY))
+    except OSError:
         return None
-    return entry if entry.id == path.parent.name else None
+    return entry if entry is not None and entry.id == folder.name else None
+
+
+def _has_all_ancestors(entry: Entry, entries: dict[str, Entry]) -> bool:
+    for _ in entries:  # More steps than this would go in a circle.
+        if entry.original.parent is None:
+            return True
+        if entry.original.parent not in entries:
+            break
+        entry = entries[entry.original.parent]
+    return False

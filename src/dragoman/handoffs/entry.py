@@ -1,20 +1,27 @@
-"""What the archive knows of one handoff. This is a stored format: see `VERSION`.
+"""What the archive knows of one handoff: the content of `entry.json`.
 
-A conversation's *history* is the sequence of its messages, each as the tool in which it was made
-stored it. A *position* counts messages of that history.
+This is a stored format. Version 2 only added members, so these types read version 1 too.
 """
 
 from __future__ import annotations
 
 from typing import Final
+from zlib import crc32
+
+from msgspec import field
 
 from dragoman.agents.store import SessionRef
+from dragoman.errors import InputError
+from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
 
-VERSION: Final = 1
+VERSION: Final = 2
 
 NO_DIGEST: Final = "unknown"
 """A sub-agent that was stored without a digest counts as unchanged."""
+
+_CHECKSUM: Final = b'{"checksum":"%08x",'
+"""Opens the file, and covers the bytes that follow it."""
 
 
 class Boundary(Frozen, frozen=True, array_like=True):
@@ -24,67 +31,116 @@ class Boundary(Frozen, frozen=True, array_like=True):
     position: int
 
 
-class Mark(Frozen, frozen=True, array_like=True):
-    """A boundary as it is recognised: by the digest of the first `count` things said."""
+START: Final = Boundary(0, 0)
 
-    count: int
+
+class Checkpoint(Frozen, frozen=True, array_like=True):
+    """A boundary in a copy, which is found again by the digest of the copy's first `parts`."""
+
+    parts: int
     digest: str
     position: int
 
 
 class Subagent(Frozen, frozen=True):
+    """A sub-agent's session in the archive. The digests are those of its `Fingerprint`."""
+
     call_id: str | None = None
     title: str | None = None
     digest: str = NO_DIGEST
+    full_digest: str | None = None
 
 
 class Original(Frozen, frozen=True):
-    """The conversation that was handed off, of which the archive holds a copy.
+    """The session that was handed off, which the archive holds.
 
-    Its history is that of the entry `parent` up to the boundary `inherited`, then the rest of its
-    own messages. It is replayed with only its first `compactions` applied. `state` is equal for
-    conversations that tell the same history; `digest`, for copies of this one.
+    Its history is that of the entry `parent` up to the boundary `inherited`, followed by the rest
+    of its own messages.
     """
 
-    stored: SessionRef
+    session: SessionRef = field(name="stored")
     compactions: int
+    """How many of the file's compactions are applied when it is replayed."""
     inherited: Boundary
     boundaries: tuple[Boundary, ...]
     digest: str
-    state: str
+    """That of its `Fingerprint`."""
+    history_digest: str = field(name="state")
+    """Equal for sessions that hold the same history, whichever agent they belong to."""
     parent: str | None = None
     cwd: str | None = None
     subagents: tuple[Subagent, ...] = ()
     side_files: tuple[str, ...] = ()
-    side_holds_subagents: bool = False
+    side_files_hold_subagents: bool = field(default=False, name="side_holds_subagents")
+    last_reply: str | None = None
+    """When a model had last replied in it."""
 
     @property
     def end(self) -> Boundary:
         return self.boundaries[-1]
 
 
-class Product(Frozen, frozen=True):
-    """The conversation that was handed over. `opening` finds it again in a fork."""
+class Copy(Frozen, frozen=True):
+    """The session that the handoff wrote."""
 
-    stored: SessionRef
+    session: SessionRef = field(name="stored")
     compactions: int
-    marks: tuple[Mark, ...]
+    checkpoints: tuple[Checkpoint, ...] = field(name="marks")
     opening: str
-    subagents: tuple[str, ...] = ()
+    """The digest of its first message, by which a fork of it is recognised."""
+    subagent_ids: tuple[str, ...] = field(default=(), name="subagents")
     subagent_digests: tuple[str, ...] = ()
+    subagent_full_digests: tuple[str, ...] = ()
+    fitted_to: int | None = None
+    """The budget of tokens, if anything was cut to meet it."""
+    last_reply: str | None = None
+
+
+class StoredFile(Frozen, frozen=True):
+    """The size and CRC-32 of a file's content, and where its bytes are.
+
+    With a `base`, which is the id of another entry and the name of one of its files, only the
+    differences from that file are stored.
+    """
+
+    size: int
+    checksum: int
+    base: tuple[str, str] | None = None
 
 
 class Entry(Frozen, frozen=True):
+    """One handoff."""
+
     version: int
     id: str
     time: str
     cwd: str
     original: Original
-    product: Product
+    copy: Copy = field(name="product")
     title: str | None = None
     max_tokens: int | None = None
+    files: dict[str, StoredFile] = {}
+    """By name. Version 1 did not list its files."""
+    release: str | None = None
+    """The release of dragoman whose readers counted the messages."""
 
-    @property
-    def subagent_digests(self) -> tuple[str, ...]:
-        """Of those that were handed off, and of those handed over."""
-        return (*(each.digest for each in self.original.subagents), *self.product.subagent_digests)
+
+def encode_entry(entry: Entry) -> bytes:
+    members = json.encode(entry).removeprefix(b"{")
+    return _CHECKSUM % crc32(members) + members
+
+
+def decode_entry(data: bytes, name: str) -> Entry | None:
+    """The entry, or None if the data is damaged. One from a later release is refused."""
+    try:
+        wire = json.decode(data)
+        version = wire.get("version") if type(wire) is dict else None
+        if type(version) is int and version > VERSION:
+            raise InputError(f"{name} has archive version {version}; upgrade dragoman to read it")
+        entry: Entry = json.from_builtins(wire, Entry)
+    except json.JsonError:
+        return None
+    if entry.version == 1 and not entry.files:
+        return entry if entry.original.boundaries and entry.copy.checkpoints else None
+    members = data[len(_CHECKSUM % 0) :]
+    return entry if data.startswith(_CHECKSUM % crc32(members)) else None

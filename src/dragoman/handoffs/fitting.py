@@ -1,196 +1,166 @@
-"""Fitting a history into a budget. Every cut leaves a marker that says how to read what it took."""
+"""Deciding what to shorten and what to leave out, so that a history fits a budget.
+
+The plan is made from the messages' sizes alone. `cutting` then carries it out.
+"""
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Final
 
-from msgspec.structs import replace
+from dragoman.handoffs.sizes import TOKENS_PER_ITEM, Kind, MessageSize, Size
 
-from dragoman.agents import rules as r
-from dragoman.handoffs.weights import (
-    BYTES_PER_TOKEN,
-    REPLY,
-    RESULT,
-    TOKENS_PER_ITEM,
-    WORDS,
-    Size,
-    Weights,
-    tokens_of,
-)
-from dragoman.ir import json
-from dragoman.ir.content import (
-    Content,
-    RedactedThinkingContent,
-    TextContent,
-    ThinkingContent,
-    ToolUseContent,
-    text_of,
-)
-from dragoman.ir.conversation import (
-    AssistantMessage,
-    Message,
-    ToolResultMessage,
-    UnknownMessage,
-    UserMessage,
-)
-from dragoman.lowering.lowering import Lowering
+MARKER_TOKENS: Final = 55
+"""At most what a marker takes, which says that something was cut and how to read it."""
 
-_MARKER_TOKENS: Final = 70
-_EXCERPT_TOKENS: Final = 70
+_EXCERPT_TOKENS: Final = 60
 _NOTE_TOKENS: Final = 500
 
-_KEEP, _CUT = -1, 0
+
+@dataclass(slots=True)
+class Piece:
+    """The dialogue or the work of one message, and what the plan does with it."""
+
+    index: int
+    tokens: int
+    items: int
+    limit: int | None = None
+    """How many tokens of its content are kept, if it is shortened."""
+    is_left_out: bool = False
 
 
-class Plan:
-    """What becomes of each message: kept, cut, or shortened to a number of tokens.
+@dataclass(slots=True, eq=False)
+class _Turn:
+    """A prompt and all that follows it. One marker stands for whatever is left out of a turn."""
 
-    The stages run only while the history is over budget, and each starts from the oldest message.
-    The latest messages, up to a third of the budget, are spared until nothing else is left.
-    """
+    previous: _Turn | None
+    prompt: Piece | None
+    replies: list[Piece] = field(default_factory=list)
+    steps: list[list[Piece]] = field(default_factory=list)
+    """Each step holds calls with their results, which can only be left out together."""
+    has_marker: bool = False
 
-    def __init__(self, weights: Weights, budget: Size) -> None:
-        self._kinds, self._costs, self._counts = weights.kinds, weights.tokens[:], weights.items
-        self._fates = array("q", [_KEEP]) * len(self._kinds)
-        self._excess_tokens = sum(self._costs) - budget.tokens
-        self._excess_items = sum(self._counts) - budget.items
-        if self._fits():
+
+class FitPlan:
+    """What becomes of each message's dialogue and work, both of which are listed by its index."""
+
+    def __init__(self, sizes: Sequence[MessageSize], budget: Size) -> None:
+        self.kinds = [size.kind for size in sizes]
+        self.dialogue = [Piece(n, s.dialogue.tokens, s.dialogue.items) for n, s in enumerate(sizes)]
+        self.work = [Piece(n, s.work.tokens, s.work.items) for n, s in enumerate(sizes)]
+        self._excess_tokens = sum(piece.tokens for piece in self._pieces()) - budget.tokens
+        self._excess_items = sum(piece.items for piece in self._pieces()) - budget.items
+        self.cuts_anything = not self._fits()
+        if self.cuts_anything:
+            # The note to the model needs room too.
+            self._excess_tokens += min(_NOTE_TOKENS, budget.tokens // 10)
+            self._excess_items += 1
+            self._turns = self._split_into_turns()
+            self._make_room(budget)
+
+    def _make_room(self, budget: Size) -> None:
+        """Each stage begins with the oldest message, and stops as soon as the history fits."""
+        oversized = [piece for piece in self._pieces() if piece.tokens > budget.tokens * 0.9]
+        self._shorten(oversized, to=budget.tokens // 4)
+
+        # The model needs its latest work to carry on, so that goes only after older dialogue.
+        recent, latest = self._start_of_last(1 / 3, budget), self._start_of_last(1 / 10, budget)
+        self._trim_work(before=recent)
+        self._trim_work(before=latest)
+        self._trim_dialogue(before=latest)
+
+        # The budget is hardly more than one turn.
+        last = len(self.kinds) - 1
+        self._shorten(self.work, to=_EXCERPT_TOKENS)
+        self._trim_work(before=last)
+        self._trim_dialogue(before=last)
+        self._trim_work(before=last + 1)
+        self._shorten(sorted(self.dialogue, key=lambda piece: -piece.tokens), to=1)
+
+    def _trim_work(self, before: int) -> None:
+        """Shorten output, then the arguments of calls, and then leave out calls with results."""
+        older = self.work[:before]
+        for kind in (Kind.OUTPUT, Kind.REPLY):
+            self._shorten((p for p in older if self.kinds[p.index] is kind), to=_EXCERPT_TOKENS)
+        for turn in self._turns:
+            for step in turn.steps:
+                if step[-1].index < before:
+                    self._leave_out(step, turn)
+
+    def _trim_dialogue(self, before: int) -> None:
+        """Keep only each turn's answer, then shorten that, and then leave out whole turns.
+
+        So no prompt stands without its answer. The first and the last prompt always stay.
+        """
+        for turn in self._turns:
+            for remark in turn.replies[:-1]:
+                if remark.index < before:
+                    self._leave_out([remark], turn)
+        answers = (turn.replies[-1] for turn in self._turns if turn.replies)
+        self._shorten((answer for answer in answers if answer.index < before), to=_EXCERPT_TOKENS)
+        prompted = [turn for turn in self._turns if turn.prompt]
+        for turn in prompted[1:-1]:
+            pieces = [*filter(None, [turn.prompt]), *turn.replies, *chain(*turn.steps)]
+            if max(piece.index for piece in pieces) < before:
+                self._leave_out(pieces, turn)
+
+    def _shorten(self, pieces: Iterable[Piece], to: int) -> None:
+        """Shorten pieces to that many tokens of content, but the last one no more than needed."""
+        for piece in pieces:
+            if self._excess_tokens <= 0:
+                return
+            overhead = (MARKER_TOKENS + TOKENS_PER_ITEM) * piece.items
+            tokens = max(to + overhead, piece.tokens - self._excess_tokens)
+            if not piece.is_left_out and tokens < piece.tokens:
+                self._excess_tokens -= piece.tokens - tokens
+                piece.tokens, piece.limit = tokens, tokens - overhead
+
+    def _leave_out(self, pieces: list[Piece], turn: _Turn) -> None:
+        if self._fits() or pieces[0].is_left_out:
             return
-        self._excess_tokens += min(_NOTE_TOKENS, budget.tokens // 5)
-        self._excess_items += 1
-        everything = range(len(self._kinds))
-        self._shorten(
-            (i for i in everything if self._costs[i] > budget.tokens * 0.9), budget.tokens // 4
-        )
-        recent = self._recent(budget)
-        self._shorten((i for i in range(recent) if self._kinds[i] == RESULT), _EXCERPT_TOKENS)
-        units = self._units()
-        words = [unit for unit in units if self._kinds[unit[0]] == WORDS]
-        spared = {*words[:1], *words[-1:], *units[-1:]}
-        older = [unit for unit in units if unit[-1] < recent and unit not in spared]
-        self._cut(
-            unit for unit in older if self._kinds[unit[0]] != WORDS and self._is_worth_cutting(unit)
-        )
-        self._cut(older)
-        self._shorten((i for i in everything if self._kinds[i] == RESULT), _EXCERPT_TOKENS)
-        self._cut(unit for unit in units if unit not in spared)
-        left = [i for i in everything if self._fates[i] != _CUT]
-        share = budget.tokens // (2 * len(left) or 1) - _MARKER_TOKENS
-        self._shorten(sorted(left, key=lambda i: -self._costs[i]), max(share, 1))
-        self._cut(units[-1:] if units[-1:] != words[-1:] else ())
+        for piece in pieces:
+            if not piece.is_left_out:
+                piece.is_left_out = True
+                self._excess_tokens -= piece.tokens
+                self._excess_items -= piece.items
+        # A turn that is left out whole shares the marker of the turn before it.
+        shares_marker = pieces[0] is turn.prompt and turn.previous and turn.previous.has_marker
+        new_markers = int(not shares_marker) - int(turn.has_marker)
+        turn.has_marker = True
+        self._excess_tokens += new_markers * (MARKER_TOKENS + TOKENS_PER_ITEM)
+        self._excess_items += new_markers
 
     def _fits(self) -> bool:
         return self._excess_tokens <= 0 and self._excess_items <= 0
 
-    def _recent(self, budget: Size) -> int:
-        index, tokens, items = len(self._kinds), budget.tokens // 3, budget.items // 3
-        while (
-            index
-            and (tokens := tokens - self._costs[index - 1]) >= 0
-            and (items := items - self._counts[index - 1]) >= 0
-        ):
-            index -= 1
-        return index
+    def _pieces(self) -> Iterable[Piece]:
+        return chain(self.dialogue, self.work)
 
-    def _units(self) -> list[range]:
-        """What is cut whole: a person's message, or a reply with its results."""
-        kinds = self._kinds
-        starts = [
-            index
-            for index, kind in enumerate(kinds)
-            if index == 0 or WORDS in (kind, kinds[index - 1]) or kind == REPLY != kinds[index - 1]
-        ]
-        return [range(*bounds) for bounds in pairwise([*starts, len(kinds)])]
+    def _start_of_last(self, share: float, budget: Size) -> int:
+        """The index from which the remaining messages take no more than a share of the budget."""
+        tokens, items = budget.tokens * share, budget.items * share
+        for dialogue, work in zip(reversed(self.dialogue), reversed(self.work), strict=True):
+            tokens -= dialogue.tokens + work.tokens
+            items -= dialogue.items + work.items
+            if tokens < 0 or items < 0:
+                return work.index + 1
+        return 0
 
-    def _shorten(self, indexes: Iterable[int], tokens: int) -> None:
-        for index in indexes:
-            if self._excess_tokens <= 0:
-                return
-            cost = tokens + (_MARKER_TOKENS + TOKENS_PER_ITEM) * self._counts[index]
-            if self._fates[index] != _CUT and cost < self._costs[index]:
-                self._excess_tokens -= self._costs[index] - cost
-                self._fates[index], self._costs[index] = tokens, cost
-
-    def _new_markers(self, unit: range) -> int:
-        """Neighbouring cuts share one marker."""
-        beside = [i for i in (unit.start - 1, unit.stop) if 0 <= i < len(self._fates)]
-        return 1 - sum(self._fates[i] == _CUT for i in beside)
-
-    def _is_worth_cutting(self, unit: range) -> bool:
-        cost = sum(self._costs[unit.start : unit.stop])
-        return cost > _MARKER_TOKENS * self._new_markers(unit) or (
-            self._excess_items > 0 and len(unit) > 1
-        )
-
-    def _cut(self, units: Iterable[range]) -> None:
-        for unit in units:
-            if self._fits():
-                return
-            if self._fates[unit.start] != _CUT:
-                markers = self._new_markers(unit)
-                self._excess_tokens += markers * _MARKER_TOKENS - sum(
-                    self._costs[unit.start : unit.stop]
-                )
-                self._excess_items += markers - sum(self._counts[unit.start : unit.stop])
-                self._fates[unit.start : unit.stop] = array("q", [_CUT]) * len(unit)
-
-    def applied(
-        self, messages: Iterable[Message], command: Callable[[int, int], str], lowering: Lowering
-    ) -> Iterator[tuple[int, Message]]:
-        """What is left, each with its index. `command` prints the messages between two indexes."""
-        for is_cut, run in groupby(enumerate(messages), lambda each: self._fates[each[0]] == _CUT):
-            if is_cut:
-                start, first = next(run)
-                count = 1 + sum(1 for _ in run)
-                lowering.step(r.CUT_TO_FIT, first.place.pointer, "from here on", count)
-                reading = command(start, start + count - 1)
-                text = f"[Cut to fit: {count} messages. To read them: {reading}]"
-                yield (
-                    start,
-                    UserMessage(
-                        (TextContent(text),), "notice", timestamp=first.timestamp, place=first.place
-                    ),
-                )
-                continue
-            for index, message in run:
-                if self._fates[index] == _KEEP:
-                    yield index, message
-                else:
-                    lowering.step(r.SHORTEN_TO_FIT, message.place.pointer)
-                    marker = f"\n[Shortened to fit. To read it whole: {command(index, index)}]"
-                    yield index, _shortened(message, self._fates[index] * BYTES_PER_TOKEN, marker)
-
-
-def _shortened(message: Message, size: int, marker: str) -> Message:
-    if type(message) is AssistantMessage:
-        share = size // len(message.content)
-        said = [
-            b
-            for b in message.content
-            if not isinstance(b, ThinkingContent | RedactedThinkingContent)
-        ]
-        blocks = [_shortened_block(block, share, marker) for block in said]
-        return replace(message, content=tuple(blocks) or (TextContent(marker.strip()),))
-    excerpt = (TextContent((_head(text_of(message.content), size) + marker).strip()),)
-    if type(message) is ToolResultMessage:
-        return replace(message, result=replace(message.result, content=excerpt))
-    if isinstance(message, UnknownMessage):
-        return UserMessage(excerpt, "notice", place=message.place)
-    return replace(message, content=excerpt)
-
-
-def _shortened_block(block: Content, size: int, marker: str) -> Content:
-    if tokens_of(block) * BYTES_PER_TOKEN <= size + len(marker):
-        return block
-    if type(block) is not ToolUseContent:
-        return TextContent(_head(block.as_text() or "", size) + marker)
-    text = block.input if type(block.input) is str else json.encode_text(block.input)
-    # Escaping can double the excerpt's size.
-    return replace(block, input={"input": _head(text, size // 2) + marker}, freeform=False)
-
-
-def _head(text: str, size: int) -> str:
-    return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
+    def _split_into_turns(self) -> list[_Turn]:
+        turns, previous_kind = [_Turn(None, None)], Kind.PROMPT
+        for kind, dialogue, work in zip(self.kinds, self.dialogue, self.work, strict=True):
+            turn = turns[-1]
+            if kind is Kind.PROMPT:
+                turns.append(_Turn(turn, dialogue))
+            elif dialogue.items:
+                turn.replies.append(dialogue)
+            # A reply with nothing to send, such as reasoning for the screen, goes with its step.
+            if work.items or not dialogue.items:
+                follows_output = kind is Kind.REPLY and previous_kind is Kind.OUTPUT
+                if follows_output or not turn.steps:
+                    turn.steps.append([])
+                turn.steps[-1].append(work)
+                previous_kind = kind
+        return turns

@@ -1,89 +1,99 @@
-"""Recognising handed-over turns in a file that its tool has since extended, rewritten or forked."""
+"""Finding the handoff that a session came from, and how much of it the session still has."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from hashlib import blake2b
-from typing import Final
+from collections.abc import Iterator
 
-from dragoman.handoffs.entry import Boundary, Mark
-from dragoman.ir.content import Media, TextContent, ToolUseContent
-from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
-
-_DIGEST_BYTES: Final = 12
-
-
-def digest_of(*parts: object) -> str:
-    return blake2b(ascii(parts).encode(), digest_size=_DIGEST_BYTES).hexdigest()
+from dragoman.agents.store import SessionRef
+from dragoman.handoffs.archive import CHECKSUMS, Archive, CannotRestoreError
+from dragoman.handoffs.entry import START, Boundary, Entry, Original
+from dragoman.handoffs.fingerprint import digest_of
+from dragoman.handoffs.scan import MASK, OpenSession, Scan, count_in
+from dragoman.ir.extensions import Frozen
 
 
-def is_prompt(message: Message) -> bool:
-    return type(message) is UserMessage and message.injected is None
+class Descent(Frozen, frozen=True):
+    """The handoff that wrote a session's first turns, and the boundaries that are still as then."""
 
-
-def things_said(message: Message) -> Iterator[tuple[object, ...]]:
-    """What identifies a message. Tools drop reasoning and trim output, so neither counts."""
-    if type(message) is ToolResultMessage:
-        yield "result", message.tool_call_id
-        return
-    for block in message.content:
-        if type(block) is TextContent and (text := block.text.strip()):
-            yield str(message.role), text
-        elif type(block) is ToolUseContent:
-            yield "call", block.id, block.name
-        elif isinstance(block, Media):
-            yield (block.tag,)
-
-
-def words_of(prompt: Message) -> str:
-    """A digest of a prompt that survives its blocks being joined."""
-    texts = [block.text for block in prompt.content if type(block) is TextContent]
-    return digest_of("".join("".join(texts).split()))
-
-
-def opening_of(messages: Iterable[Message]) -> str:
-    """Forks keep a conversation's first message with its time, which no other shares."""
-    first = next(iter(messages), None)
-    return "" if first is None else digest_of(first.timestamp, *things_said(first))
-
-
-class Trace:
-    """A running digest of a conversation, taken after each message."""
-
-    def __init__(self, messages: Iterable[Message]) -> None:
-        self.prompts: dict[int, str] = {}
-        """The words of each prompt, by its index."""
-        self.opening, self.last_record = "", 0
-        self._after = [(0, "")]
-        running, count = blake2b(digest_size=_DIGEST_BYTES), 0
-        for index, message in enumerate(messages):
-            if not index:
-                self.opening = opening_of([message])
-            self.last_record = max(self.last_record, message.place.index or 0)
-            if is_prompt(message):
-                self.prompts[index] = words_of(message)
-            for thing in things_said(message):
-                running.update(ascii(thing).encode())
-                count += 1
-            self._after.append((count, running.hexdigest()))
-
-    def __len__(self) -> int:
-        return len(self._after) - 1
+    parent: Entry
+    shared: list[Boundary]
 
     @property
-    def digest(self) -> str:
-        return self._after[-1][1]
+    def is_whole(self) -> bool:
+        """Whether the session still has all that was handed over."""
+        return self.shared[-1].position == self.parent.original.end.position
 
-    def mark(self, boundary: Boundary) -> Mark:
-        return Mark(*self._after[boundary.messages], boundary.position)
 
-    def boundaries_at(self, marks: Iterable[Mark]) -> list[Boundary]:
-        """The boundaries that this conversation still has in common with a marked one."""
-        reached = {point: messages for messages, point in reversed(list(enumerate(self._after)))}
-        if len(self):
-            reached[self._after[-1]] = len(self)
-        return [
-            Boundary(reached[mark.count, mark.digest], mark.position)
-            for mark in marks
-            if (mark.count, mark.digest) in reached
-        ]
+def find_descent(opened: OpenSession, archive: Archive) -> Descent | None:
+    """The handoff that the session shares the most turns with, if there is one.
+
+    Raises `CannotRestoreError` if the user has masked the session since. The archive then holds
+    the secrets also in places that the session does not show, such as what was cut to fit.
+    """
+    ranked = list(_ranked_descents(opened.session, opened.scan, archive))
+    if not ranked:
+        return None
+    _, descent = max(ranked, key=lambda each: each[0])
+    is_separate_file = not opened.session.id
+    if (is_separate_file or not descent.is_whole) and count_in(opened.source, MASK):
+        raise CannotRestoreError("secrets were masked in this copy")
+    return descent
+
+
+def shared_boundaries(scan: Scan, entry: Entry, archive: Archive) -> list[Boundary]:
+    """The boundaries of an entry's copy that the scanned session has too."""
+    has_checksums = CHECKSUMS in entry.files  # Version 1 kept none.
+    checksums = b"".join(archive.read(entry.id, CHECKSUMS)) if has_checksums else b""
+    fingerprint = scan.with_compactions(entry.copy.compactions).fingerprint
+    return fingerprint.boundaries_at(entry.copy.checkpoints, checksums)
+
+
+def _ranked_descents(
+    session: SessionRef, scan: Scan, archive: Archive
+) -> Iterator[tuple[tuple[int, bool], Descent]]:
+    """Each handoff whose copy the session is, or is a fork of. A higher rank is a closer match."""
+    for entry in reversed(archive.entries.values()):
+        copy = entry.copy
+        is_the_copy = copy.session.id in (session.id, scan.head.id)
+        if copy.session.tool != session.tool or not (is_the_copy or copy.opening == scan.opening):
+            continue
+        try:
+            shared = shared_boundaries(scan, entry, archive)
+        except CannotRestoreError:
+            if is_the_copy:
+                raise
+            continue
+        reach = shared[-1].messages if shared else 0
+        was_written_empty = is_the_copy and copy.checkpoints[-1].parts == 0
+        if shared and (reach or was_written_empty):
+            yield (reach, is_the_copy), Descent(entry, shared)
+
+
+def describe_original(opened: OpenSession, descent: Descent | None) -> Original:
+    """The session as the archive will describe it, with its place in the history."""
+    session, scan = opened.session, opened.scan
+    parent, shared = (None, [START]) if descent is None else (descent.parent, descent.shared)
+    compactions = scan.compactions if parent is None else parent.copy.compactions
+    fingerprint = scan.with_compactions(compactions).fingerprint
+    inherited = shared[-1]
+    offset = inherited.position - inherited.messages
+    own_boundaries = [
+        Boundary(count, count + offset)
+        for count in (*fingerprint.prompts, fingerprint.message_count)
+        if count > inherited.messages
+    ]
+    history_digest = None if parent is None else parent.original.history_digest
+    if descent is None or own_boundaries or not descent.is_whole:
+        own = (session.tool, scan.head.id, fingerprint.full_digest) if own_boundaries else None
+        history_digest = digest_of(history_digest, inherited.position, own)
+    return Original(
+        session=session,
+        compactions=compactions,
+        inherited=inherited,
+        boundaries=(*shared, *own_boundaries),
+        digest=fingerprint.digest,
+        history_digest=history_digest or "",
+        parent=None if parent is None else parent.id,
+        cwd=scan.head.cwd,
+        last_reply=opened.last_reply,
+    )

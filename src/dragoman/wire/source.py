@@ -8,6 +8,7 @@ import re
 import stat
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import IO, Final, Self
 
@@ -162,10 +163,13 @@ def _spooled(chunks: Iterator[bytes]) -> IO[bytes]:
     file = tempfile.TemporaryFile(buffering=_BUFFER_BYTES)  # noqa: SIM115 - the source closes it
     try:
         file.writelines(chunks)
-    except BaseException:
-        file.close()
+        file.seek(0)
+    except BaseException as error:
+        with suppress(OSError):  # Closing writes again, and fails as before.
+            file.close()
+        if isinstance(error, OSError) and error.filename is None:
+            error.filename = tempfile.gettempdir()
         raise
-    file.seek(0)
     return file
 
 

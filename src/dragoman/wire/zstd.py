@@ -13,6 +13,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["MAX_UNPACKED_BYTES", "packed", "unpacked", "zstd"]
+
 MAX_UNPACKED_BYTES: Final = 16 << 30
 
 

@@ -1,0 +1,106 @@
+"""The original records that a conversation gets back when it returns to an agent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.note import NOTE_MARK
+from dragoman.handoffs.entry import START, Boundary
+from dragoman.handoffs.fingerprint import Fingerprint
+from dragoman.handoffs.history import History, Segment
+from dragoman.handoffs.scan import count_in, fingerprint_of, replay
+from dragoman.handoffs.sizes import Size, Sizes
+from dragoman.ir.content import Content, ToolUseContent
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
+from dragoman.ir.extensions import Frozen
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.names import respell
+from dragoman.lowering.rules import REWRITE_REPEATED_ID
+from dragoman.lowering.signatures import ISSUERS
+from dragoman.wire.source import Source
+
+
+class Restored(Frozen, frozen=True):
+    """The records of an earlier original in the target's own format, up to the boundary `end`.
+
+    The new session begins with them. `size` is the room that they take in the model's context.
+    """
+
+    segment: Segment
+    source: Source
+    end: Boundary
+    call_ids: frozenset[str]
+    size: Size
+
+    def has_note(self) -> bool:
+        """Whether the records already tell the model that the conversation was handed over."""
+        return count_in(self.source, NOTE_MARK.encode()) > 0
+
+    def without_repeated_ids(
+        self, messages: Iterable[Message], lowering: Lowering
+    ) -> Iterator[Message]:
+        """Later messages, with a new id for each call whose id these records have used."""
+
+        def new_id(old: str) -> str:
+            return respell(old, None, self.call_ids)
+
+        def renamed(block: Content, path: str) -> Content:
+            if type(block) is ToolUseContent and block.id and block.id in self.call_ids:
+                lowering.step(REWRITE_REPEATED_ID, path, block.id)
+                return replace(block, id=new_id(block.id))
+            return block
+
+        for message in messages:
+            if type(message) is AssistantMessage:
+                blocks = [renamed(block, message.place.pointer) for block in message.content]
+                yield replace(message, content=tuple(blocks))
+            elif type(message) is ToolResultMessage and message.tool_call_id in self.call_ids:
+                yield replace(message, tool_call_id=new_id(message.tool_call_id))
+            else:
+                yield message
+
+
+def find_restorable(history: History, codec: TranscriptCodec) -> Restored | None:
+    """The most of the history that one original in the codec's format holds, if any does."""
+    segments = [
+        segment
+        for segment in reversed(history.segments)
+        if segment.original.session.tool == codec.name and _last_boundary(segment).messages
+    ]
+    if not segments:
+        return None
+    segment = max(segments, key=lambda each: _last_boundary(each).position)
+    end = _last_boundary(segment)
+    source = history.source_of(segment)
+    if end != segment.original.end:
+        history.verify_positions(segment)
+        if (shortened := _records_up_to(end, segment, source, codec)) is None:
+            return None
+        source = shortened
+    # An agent may send its own reasoning whoever signed it.
+    sizes = Sizes(ISSUERS | {codec.name})
+    messages = sizes.adding(replay(codec.name, source).messages)
+    blocks = (block for message in messages for block in message.content)
+    call_ids = frozenset(b.id for b in blocks if type(b) is ToolUseContent and b.id)
+    return Restored(segment, source, end, call_ids, sizes.total)
+
+
+def _last_boundary(segment: Segment) -> Boundary:
+    """The last point between turns up to which the original still agrees with the history."""
+    within = [each for each in segment.original.boundaries if each.position <= segment.until]
+    return within[-1] if within else START
+
+
+def _records_up_to(
+    end: Boundary, segment: Segment, source: Source, codec: TranscriptCodec
+) -> Source | None:
+    """The original as it was at a boundary. None if one record holds messages from both sides."""
+    compactions = segment.original.compactions
+    wanted = Fingerprint(islice(replay(codec.name, source, compactions).messages, end.messages))
+    shortened = Source.spool(codec.up_to(source, wanted.last_record), source.name)
+    is_exact = fingerprint_of(codec.name, shortened, compactions).digest == wanted.digest
+    return shortened if is_exact else None

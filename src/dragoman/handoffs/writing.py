@@ -1,0 +1,119 @@
+"""Writing the new session's transcript: the restored records, then the rest translated to fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+
+from dragoman.agents.adapter import AgentAdapter
+from dragoman.agents.destination import Destination
+from dragoman.files import is_same_file
+from dragoman.handoffs.cutting import apply_plan
+from dragoman.handoffs.entry import START, Boundary, Copy
+from dragoman.handoffs.fingerprint import Fingerprint, is_prompt, prompt_digest
+from dragoman.handoffs.fitting import FitPlan
+from dragoman.handoffs.history import History
+from dragoman.handoffs.restoring import Restored
+from dragoman.handoffs.scan import Scan
+from dragoman.handoffs.sizes import NOTHING, Size, Sizes
+from dragoman.handoffs.target import HandoffTarget
+from dragoman.ir.conversation import Message
+from dragoman.ir.extensions import Frozen
+from dragoman.lowering.lowering import Lowering
+from dragoman.wire.source import Source
+
+
+class Written(Frozen, frozen=True):
+    """A transcript that is ready to install, and what will recognise its turns later."""
+
+    transcript: Source
+    copy: Copy
+    checksums: bytes
+    remarks: list[str]
+
+
+class CopyWriter:
+    """Writes one copy of a history. `sizes` are those of the last original's messages."""
+
+    def __init__(
+        self,
+        history: History,
+        sizes: Sizes,
+        restored: Restored | None,
+        target: HandoffTarget,
+        lowering: Lowering,
+    ) -> None:
+        self._history, self._restored = history, restored
+        self._target, self._lowering = target, lowering
+        self._start = START if restored is None else restored.end
+        """Where translation begins."""
+        self._plan = FitPlan(history.sizes(self._start.position, sizes).messages, self._room())
+        self._adapter = AgentAdapter(target.codec.toolset, lowering, target.cwd)
+        self._prompts: list[tuple[str, int]] = []
+        """The digest and position of each prompt that was translated."""
+
+    def _room(self) -> Size:
+        """Restored records are never cut, so new turns get the rest of the budget, or a quarter."""
+        budget = self._target.budget
+        taken = NOTHING if self._restored is None else self._restored.size
+        return Size(
+            max(budget.tokens - taken.tokens, budget.tokens // 4),
+            max(budget.items - taken.items, budget.items // 4),
+        )
+
+    def write(self, destination: Destination) -> Written:
+        codec, restored = self._target.codec, self._restored
+        base = None if restored is None else restored.source
+        records = codec.compose(destination, self._messages(), self._lowering, base)
+        transcript = Source.spool(codec.encode(records), "the new conversation")
+
+        # The agent's own reader decides what the transcript holds, now and on the way back.
+        compactions = 0 if restored is None else restored.segment.original.compactions
+        scan = Scan(codec.name, transcript, compactions)
+        fingerprint = scan.fingerprint
+        copy = Copy(
+            session=self._target.store.locate(destination),
+            compactions=compactions,
+            checkpoints=tuple(map(fingerprint.checkpoint_at, self._boundaries(fingerprint))),
+            opening=scan.opening,
+            fitted_to=self._target.budget.tokens if self._plan.cuts_anything else None,
+        )
+        return Written(transcript, copy, bytes(fingerprint.checksums), self._adapter.remarks)
+
+    def _messages(self) -> Iterator[Message]:
+        adapter, restored = self._adapter, self._restored
+        for segment in self._history.segments:
+            if not is_same_file(segment.original.cwd, self._target.cwd):
+                adapter.moved_from(segment.original.cwd)
+        if restored is None:
+            return adapter.with_note(adapter.lowered(self._fitted()))
+        messages = adapter.lowered(restored.without_repeated_ids(self._fitted(), self._lowering))
+        return adapter.with_note(messages, only_if_needed=True, has_note=restored.has_note())
+
+    def _fitted(self) -> Iterator[Message]:
+        start, entry_id = self._start.position, self._history.segments[-1].entry_id
+
+        def read_command(first: int, last: int) -> str:
+            span = f"{start + first + 1}" + (f"-{start + last + 1}" if last > first else "")
+            return f"dragoman archive show {entry_id} {span}"
+
+        replays = self._history.replays(start, self._lowering)
+        messages = chain.from_iterable(map(self._adapter.with_native_tools, replays))
+        for index, message in apply_plan(self._plan, messages, read_command, self._lowering):
+            if is_prompt(message):
+                self._prompts.append((prompt_digest(message), start + index))
+            yield message
+
+    def _boundaries(self, written: Fingerprint) -> Iterator[Boundary]:
+        """Those of the restored records, one at each translated prompt, and one at the end."""
+        if self._restored is not None:
+            earlier = self._restored.segment.original.boundaries
+            yield from (each for each in earlier if each.messages < self._start.messages)
+        digests, passed = [digest for digest, _ in self._prompts], 0
+        for index, digest in written.prompts.items():
+            if index >= self._start.messages:
+                with suppress(ValueError):  # A writer may have joined or changed the prompt.
+                    passed = digests.index(digest, passed) + 1
+                    yield Boundary(index, self._prompts[passed - 1][1])
+        yield Boundary(written.message_count, self._history.length)

@@ -1,0 +1,61 @@
+"""Estimating how many tokens a text takes, without a tokenizer.
+
+The unit is a token of OpenAI's `o200k_base`. For another model, multiply by its `token_factor`.
+The weights were fitted so that the estimate errs on the high side: it is 1.05 to 1.4 times the
+true count for code, prose, tables, logs, lock files, Base64, and six languages other than English.
+It is no bound: random letters and rare Chinese characters take more than it says.
+"""
+
+from __future__ import annotations
+
+from math import ceil
+from string import ascii_lowercase, ascii_uppercase, digits
+from typing import Final
+
+_CLASSES: Final = {
+    b"a": ascii_lowercase.encode(),
+    b"A": ascii_uppercase.encode(),
+    b"0": digits.encode(),
+    b" ": b" \t",
+    b"n": b"\r\n",
+    b"-": range(0x80, 0xC0),  # A further byte of a character, which counts for nothing.
+    b"2": range(0xC0, 0xE0),  # The first byte of a character of two bytes, and so on.
+    b"3": range(0xE0, 0xF0),
+    b"4": range(0xF0, 0x100),
+}
+"""The bytes that each class stands for. All others are punctuation, written `.`."""
+
+_CLASS_OF_BYTE: Final = b"".join(
+    next((name for name, members in _CLASSES.items() if byte in members), b".")
+    for byte in range(256)
+)
+
+_TOKENS_OF_CLASSES: Final = {
+    b"a": 0.21,
+    b"A": 0.29,
+    b"0": 0.82,
+    b".": 0.51,
+    b" ": 0.12,
+    b"n": 0.78,
+    b"2": 0.40,
+    b"3": 0.99,
+    b"4": 2.5,
+    # These pairs are common in hashes, Base64 and tables, which break into many short tokens.
+    b"Aa": 1.85,
+    b"a0": 1.27,
+    b"0 ": 1.64,
+}
+
+_SAMPLES: Final = 32
+_SAMPLE_LENGTH: Final = 250
+
+
+def estimate_tokens(text: str) -> int:
+    """About how many tokens the text takes. A long one is judged by evenly spread samples."""
+    sample = text
+    if len(text) > _SAMPLES * _SAMPLE_LENGTH:
+        starts = (len(text) * number // _SAMPLES for number in range(_SAMPLES))
+        sample = "".join([text[start : start + _SAMPLE_LENGTH] for start in starts])
+    classes = sample.encode(errors="replace").translate(_CLASS_OF_BYTE)
+    tokens = sum([classes.count(each) * weight for each, weight in _TOKENS_OF_CLASSES.items()])
+    return ceil(tokens * len(text) / len(sample)) if text else 0
