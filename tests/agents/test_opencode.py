@@ -7,7 +7,6 @@ from hypothesis import given, settings
 
 import dragoman
 from dragoman.agents.destination import Destination
-from dragoman.agents.opencode.codec import CODEC
 from dragoman.agents.replay import NOTE_MARK
 from dragoman.checking.check import check
 from dragoman.errors import InputError
@@ -35,6 +34,7 @@ from tests.support.images import png
 from tests.support.mutation import mutations
 from tests.support.recordings import recording, recordings
 
+CODEC = dragoman.codec_for("opencode")
 NOW = 1_798_783_200_000
 DESTINATION = Destination(
     "3f0c8f0e-58a1-4c53-9d0c-6f1f6f0f7a11", "2027-01-01T06:00:00.000Z", "/new", "Title", "p", "m"

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import catalog
-from dragoman.agents.glance import Glancer
 from dragoman.agents.peek import finder, lines_with
+from dragoman.agents.store import SessionStore
 from dragoman.browse import cores, searching
 from dragoman.browse.listing import Scope
 from dragoman.browse.searching import Query
@@ -121,7 +121,7 @@ def test_opencodes_rows_say_what_its_replay_does(everything, rows, monkeypatch, 
         return {(row["id"], *each.values()) for row in listed for each in row["matches"]}
 
     by_rows = found()
-    monkeypatch.setattr(catalog.tool("opencode").glancer, "said", Glancer.said)
+    monkeypatch.setattr(catalog.tool("opencode").store_class, "search", SessionStore.search)
     by_replay = found()  # It gives one match a message, not one a part.
     assert set() < by_replay <= by_rows
     assert {each[0] for each in by_rows} == {each[0] for each in by_replay}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from itertools import groupby
-from typing import Literal, TypeAlias
+from typing import Final, Literal, TypeAlias
 
 from msgspec.structs import replace
 
@@ -16,6 +16,8 @@ from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import UserMessage
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
+
+REMINDER: Final = "<system-reminder>"
 
 TextSource: TypeAlias = Literal["person", "summary", "notice", "context"]
 """Where a text on the user's side comes from.
@@ -40,6 +42,12 @@ class Markers(Frozen, frozen=True):
         if text.startswith(self.context):
             return "context"
         return "summary" if text.startswith(self.summaries) else "person"
+
+
+def in_reminder(text: str) -> str:
+    """A text in the markup that many agents put around what they tell the model."""
+    inner = text.replace("</system-reminder>", "<\\/system-reminder>")
+    return f"{REMINDER}\n{inner}\n</system-reminder>"
 
 
 def split_by_source(

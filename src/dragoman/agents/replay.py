@@ -82,6 +82,11 @@ def report_withheld(withheld: Mapping[Any, int], live: int, lowering: Lowering) 
         lowering.step(r.WITHHOLD_BOOKKEEPING, "", "", live)
 
 
+def members_of(value: json.Json) -> json.JsonDict:
+    """A member that should be an object, or an empty one if it is anything else."""
+    return value if type(value) is dict else {}
+
+
 def text_or_none(value: object) -> str | None:
     """A member that should be text, well-formed, or None if it is anything else or empty."""
     if type(value) is not str or not value:

@@ -62,7 +62,7 @@ PI: Final = Agent(
 OPENCODE: Final = Agent(
     name="opencode",
     title="OpenCode",
-    codec="dragoman.agents.opencode.codec:CODEC",
+    codec="dragoman.agents.opencode.codec:OpenCodeCodec",
     patterns=({"info": dict, "messages": list},),
     preamble=rb"Exporting session: [\w-]+\s*(?=\{)",
     folders=("$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),

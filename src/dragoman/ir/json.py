@@ -19,6 +19,9 @@ Json: TypeAlias = Any
 
 JsonDict: TypeAlias = dict[str, Any]
 
+Unparsed: TypeAlias = msgspec.Raw
+"""The bytes of one JSON value."""
+
 T = TypeVar("T")
 
 GAP = msgspec.Raw(b"\0")
@@ -187,6 +190,19 @@ class TypedDecoder(Generic[T]):
             return self.decode_usual(data)
         except (ValueError, RecursionError):
             return from_builtins(_decode_unusual(data), self._kind)
+
+
+def split_object(data: bytes, key: str) -> tuple[JsonDict, list[Unparsed]]:
+    """An object with its array `key` emptied, and the items of that array, not yet decoded."""
+    try:
+        members = msgspec.json.decode(data, type=dict[str, Unparsed])
+        items = msgspec.json.decode(members[key], type=list[Unparsed])
+        return {name: [] if name == key else _decode(members[name]) for name in members}, items
+    except (ValueError, RecursionError, KeyError):
+        value = decode(data)
+    if type(value) is not dict or type(value.get(key)) is not list:
+        raise JsonObjectError(f"expected a JSON object with an array `{key}`")
+    return value | {key: []}, [Unparsed(encode(item)) for item in value[key]]
 
 
 def holds_half_surrogate(value: object) -> bool:

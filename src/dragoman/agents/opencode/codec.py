@@ -1,90 +1,171 @@
-"""The `opencode` format: the document that `opencode export` writes and `opencode import` reads."""
+"""OpenCode's file format: the document that `opencode export` writes and `import` reads."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, filterfalse, islice
+from pathlib import Path
 from typing import Final
 
-from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.deferred import deferred
-from dragoman.agents.opencode import document, records
-from dragoman.agents.opencode.document import NAME
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.lines import only
+from dragoman.agents.opencode.reader import MessageReader
+from dragoman.agents.opencode.records import Records, awaiting_result
+from dragoman.agents.opencode.store import OpenCodeStore, given_title
+from dragoman.agents.opencode.timeline import OpenCodeTimeline
 from dragoman.agents.opencode.tools import TOOLSET
-from dragoman.agents.replay import unheeded
-from dragoman.errors import InputError
+from dragoman.agents.opencode.writer import OpenCodeWriter
+from dragoman.agents.replay import members_of, unheeded
+from dragoman.agents.spec import Agent
+from dragoman.agents.storage.document import DocumentCodec
+from dragoman.agents.summary import Facts
+from dragoman.agents.times import to_timestamp
+from dragoman.history.content import is_blank
+from dragoman.history.labels import INJECTED_LABEL
 from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
-from dragoman.ir.extensions import Value
-from dragoman.ir.json import Json
-from dragoman.ir.transcript import Record, Transcript
+from dragoman.ir.content import ToolUseContent, text_of
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.target import Target
-from dragoman.wire.records import FileRecords
+from dragoman.lowering.signatures import ANTHROPIC
 from dragoman.wire.source import Source
 
-_ATTACHED: Final = f.IMAGE | f.DOCUMENT
-_GIVEN: Final = _ATTACHED | f.AUDIO | f.VIDEO | f.MEDIA_URL
-_SAID: Final = f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
-_HISTORY: Final = rules_for_writing(
-    None,
-    user=_GIVEN,
-    assistant=_SAID,
-    result=_ATTACHED | f.TOOL_USE | f.FAILURE_FLAG,
+_OUTPUT_FILE: Final = rb'"outputPath"\s*:\s*"[^"]*[/\\](tool_\w{1,64})"'
+_MESSAGES_SEARCHED: Final = 16
+_TITLE_LENGTH: Final = 80
+
+_STATE: Final = only(
+    "status input output error attachments",
+    metadata=only("exit interrupted output"),
+    time=only("compacted"),
+)
+_PART: Final = only(
+    "type text synthetic ignored metadata tool callID mime url filename", state=_STATE
+)
+_INFO: Final = only(
+    "id role modelID finish error",
+    time=only("created"),
+    tokens=only("input output reasoning", cache=only("read write")),
 )
 
 
-class OpenCode(TranscriptCodec):
-    """Takes no signature from elsewhere: under any other model it would send the thought as text.
+class OpenCodeCodec(DocumentCodec):
+    """Takes no signature from elsewhere: under any other model it would send a thought as text."""
 
-    A replayed message's place is an index into the document's `messages`.
-    """
-
-    target = Target(NAME, _GIVEN | _SAID | f.FAILURE_FLAG, NAME, history=_HISTORY)
     toolset = TOOLSET
-    replay_source = deferred(".reader:replay")
-    compose = deferred(".adoption:compose")
-    home = deferred(".home:OpenCodeHome")
-    glancer = deferred(".glance:OpenCodeGlancer")
-    mender = deferred(".mending:OpenCodeMender")
-    shared_files = deferred(".outputs:outputs_named_in")
-    suffix = ".json"
-    preamble = rb"Exporting session: [\w-]+\s*(?=\{)"
+    history_rules = rules_for_writing(
+        None,
+        user=f.IMAGE | f.DOCUMENT | f.AUDIO | f.VIDEO | f.MEDIA_URL,
+        assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS,
+        result=f.IMAGE | f.DOCUMENT | f.TOOL_USE | f.FAILURE_FLAG,
+    )
+    store_class = OpenCodeStore
+    timeline_class = OpenCodeTimeline
+    needed_members = only("", info=_INFO, parts=list[_PART])  # type: ignore[valid-type]
 
-    def recognises(self, first: Json) -> bool:
-        return document.is_export(first)
-
-    def lift(self, wire: Json, method: str | None = None) -> Value:
-        if type(wire) is not dict:
-            raise InputError(f"an {NAME} export is an object with `info` and `messages`")
-        return super().lift(document.split(wire))
-
-    def lower(self, value: Value, lowering: Lowering) -> Json:
-        return document.join(self.records_for(value, lowering))
-
-    def read(self, source: Source) -> Value:
-        document.expect_export(source)
-        return Transcript(NAME, FileRecords(source, self.read_records))
-
-    def decode_records(self, source: Source) -> Iterator[Json]:
-        return iter(document.split(document.export_in(source)))
-
-    def encode(self, records: Iterable[Json]) -> Iterator[bytes]:
-        return document.encode(records)
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self.records = Records(agent.name)
 
     def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
+        return self.records.lift(wire)
 
     def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
+        return self.records.lower(record)
+
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        info = members_of(wire.get("info"))
+        started = to_timestamp(members_of(info.get("time")).get("created") or None)
+        return Facts(info.get("id"), info.get("directory"), given_title(info.get("title")), started)
+
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        info, reader = wire["info"], MessageReader(self.records, index, lowering)
+        if (reply := self.records.reply.lift(info)) is not None:
+            return reader.reply(reply, info, wire["parts"])
+        prompt = self.records.prompt.lift(info)
+        return [] if prompt is None else list(reader.prompt(prompt, wire["parts"]))
+
+    def writer(self, destination: Destination, lowering: Lowering) -> OpenCodeWriter:
+        return OpenCodeWriter(destination, lowering)
+
+    def compose(
+        self,
+        destination: Destination,
+        messages: Iterable[Message],
+        lowering: Lowering,
+        base: Source | None = None,
+    ) -> Iterator[Json]:
+        """OpenCode's picker shows nothing but titles, and makes one only on a first turn."""
+        remaining, opening = iter(messages), []
+        if base is None and not destination.title:
+            opening = list(islice(remaining, _MESSAGES_SEARCHED))
+            texts = (text_of(each.content).removeprefix(INJECTED_LABEL) for each in opening)
+            words = self.first_prompt(opening) or next(filter(str.strip, texts), "")
+            title = "".join(filter(str.isprintable, " ".join(words[:_TITLE_LENGTH].split())))
+            destination = replace(destination, title=title or "Untitled")
+        return super().compose(destination, chain(opening, remaining), lowering, base)
 
     def up_to(self, source: Source, index: int) -> Iterator[bytes]:
-        from dragoman.agents.opencode.session import decode_session
-        from dragoman.agents.opencode.timeline import in_order
+        timeline = OpenCodeTimeline(source, unheeded())
+        order = timeline.order
+        later = order[order.index(index) + 1 if index in order else max(index + 1, 0) :]
+        return timeline.written(dict.fromkeys(later, ()), self.encode)
 
-        order = in_order(decode_session(source, unheeded()))
-        kept = order[: order.index(index) + 1 if index in order else max(index + 1, 0)]
-        head, *messages = self.decode_records(source)
-        return self.encode([head, *map(messages.__getitem__, sorted(kept))])
+    def shared_files(self, source: Source) -> dict[str, Path]:
+        """Long output. Only a file's name is taken from the export, so no other is reached."""
+        folder = Path(self.agent.folder(), "tool-output")
+        names = map(bytes.decode, re.findall(_OUTPUT_FILE, source.read()))
+        return {name: folder / name for name in names}
+
+    def stored_messages(self, wire: Json) -> Sequence[Message]:
+        """OpenCode leaves a blank text in a reply that was stopped."""
+        message, *results = super().stored_messages(wire) or [AssistantMessage()]
+        if wire["info"].get("error"):
+            message = replace(message, content=tuple(filterfalse(is_blank, message.content)))
+        return [message, *results] if message.content else results
+
+    def needs_signatures(self, wire: Json) -> bool:
+        return bool(wire["info"].get("providerID") == ANTHROPIC)
+
+    def emptied(self, wire: JsonDict) -> list[Json]:
+        return self.refilled(wire, [replace(self.stored_messages(wire)[0], content=())], ())[0]
+
+    def refilled(
+        self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> tuple[list[Json], Sequence[Message]]:
+        """A result lies in the part of its call."""
+        record, (message, *results) = self.lift_record(wire), kept
+        assert record is not None
+        answered = {result.tool_call_id for result in added}
+        if answered and type(message) is AssistantMessage:
+            blocks = [
+                awaiting_result(b) if type(b) is ToolUseContent and b.id in answered else b
+                for b in message.content
+            ]
+            message = replace(message, content=tuple(blocks))
+        refilled = self.lower_record(replace(record, messages=(message, *results, *added)))
+        _complete(refilled, wire)
+        return [refilled], ()
 
 
-CODEC: Final = OpenCode()
+def _complete(record: JsonDict, old: JsonDict) -> None:
+    """Gives a new part the ids of the one that it replaces, and a new result its times."""
+    kept = [part.get("id") for part in record["parts"]]
+    gone = [part for part in reversed(old["parts"]) if part.get("id") not in kept]
+    gone.sort(key=lambda part: part["type"] not in ("text", "reasoning"))
+    created = members_of(old["info"].get("time")).get("created", 0)
+    for part in record["parts"]:
+        if "id" not in part and gone:
+            replaced = gone.pop()
+            part |= {
+                key: replaced[key] for key in ("id", "sessionID", "messageID") if key in replaced
+            }
+        if (state := members_of(part.get("state"))).get("status") == "error":
+            time = members_of(state.get("time"))
+            start = time.get("start", created)
+            part["state"] = state | {"time": {"start": start, "end": start} | time}

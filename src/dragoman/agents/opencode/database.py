@@ -1,23 +1,16 @@
-"""Reading OpenCode's SQLite database, without changing it or any file beside it."""
+"""OpenCode's tables, read as the members of an export."""
 
 from __future__ import annotations
 
-import os
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from itertools import chain
-from pathlib import Path
-from typing import Final, TypeVar
+from collections.abc import Iterator
+from typing import Final, Literal
 
-from dragoman.agents.opencode import document
-from dragoman.errors import InputError
-from dragoman.ir import json
+from dragoman.agents.peek import Finder
+from dragoman.agents.storage.sqlite import has_table, json_or_text, rows
 from dragoman.ir.json import Json, JsonDict
 
-T = TypeVar("T")
-
-_ATTEMPTS: Final = 3
+_ROWS_AT_ONCE: Final = 16
 
 _SESSION: Final[JsonDict] = {
     "id": "id",
@@ -48,47 +41,17 @@ _SESSION: Final[JsonDict] = {
 _JSON_COLUMNS: Final = ("model", "summary_diffs", "metadata", "revert", "permission")
 
 
-def read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
-    """What `query` finds in one snapshot of the database."""
-    problem: object = "it keeps changing"
-    for _ in range(_ATTEMPTS):
-        try:
-            before, options = _version(path), _options(path)
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro{options}", uri=True)) as db:
-                db.text_factory = lambda data: data.decode(errors="replace")
-                db.execute("BEGIN")
-                found = query(db)
-            if "immutable" not in options or _version(path) == before:
-                return found
-        except (sqlite3.Error, OSError) as error:
-            problem = error
-    raise InputError(f"cannot read {path}: {problem}")
-
-
-def _options(path: Path) -> str:
-    """Even a read-only connection would create a missing log, and write to the log's index.
-
-    Without a log nobody has the database open, so it is read unlocked and checked afterwards.
-    """
-    real = os.path.realpath(path)
-    if not os.path.exists(f"{real}-wal"):
-        return "&immutable=1"
-    return "&readonly_shm=1" if os.path.exists(f"{real}-shm") else ""
-
-
-def _version(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_mtime_ns, status.st_size
-
-
 def sessions(db: sqlite3.Connection, condition: str, *values: str) -> list[JsonDict]:
     """The `info` of each session that meets an SQL condition, oldest first."""
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'session'").fetchone():
+    if not has_table(db, "session"):
         return []
-    rows = db.execute(f"SELECT * FROM session WHERE {condition} ORDER BY time_created, id", values)
-    names = [column[0] for column in rows.description]
-    found = (dict(zip(names, row, strict=True)) for row in rows)
+    found = rows(db, f"SELECT * FROM session WHERE {condition} ORDER BY time_created, id", *values)
     return [_filled(_SESSION, _sound(row)) for row in found if type(row.get("id")) is str]
+
+
+def folders_and_titles(db: sqlite3.Connection) -> dict[str, tuple[Json, Json]]:
+    found = db.execute("SELECT id, directory, title FROM session")
+    return {id: (folder, title) for id, folder, title in found}
 
 
 def _sound(row: JsonDict) -> JsonDict:
@@ -108,22 +71,17 @@ def _filled(template: JsonDict, row: JsonDict) -> JsonDict:
         if type(value) is float and value.is_integer():
             value = int(value)  # as JavaScript writes it
         if value is not None:
-            members[key] = _json_or_text(value) if column in _JSON_COLUMNS else value
+            members[key] = json_or_text(value) if column in _JSON_COLUMNS else value
     return members
 
 
-def export(db: sqlite3.Connection, session_id: str) -> bytes | None:
-    """What `opencode export` would write, or None if there is no such session."""
-    for info in sessions(db, "id = ?", session_id):
-        head = {"info": info, "messages": []}
-        return b"".join(document.encode(chain([head], messages_of(db, session_id))))
-    return None
-
-
-def messages_of(db: sqlite3.Connection, session_id: str) -> Iterator[JsonDict]:
-    messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+def messages(
+    db: sqlite3.Connection, session_id: str, order: Literal["ASC", "DESC"] = "ASC"
+) -> Iterator[JsonDict]:
+    by_time = f"ORDER BY time_created {order}, id {order}"
+    query = f"SELECT id, data FROM message WHERE session_id = ? {by_time}"
     parts = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
-    for message_id, data in db.execute(messages, (session_id,)):
+    for message_id, data in db.execute(query, (session_id,)):
         owner = {"sessionID": session_id, "messageID": message_id}
         yield {
             "info": _row(data, {"id": message_id, "sessionID": session_id}),
@@ -136,15 +94,20 @@ def messages_of(db: sqlite3.Connection, session_id: str) -> Iterator[JsonDict]:
 
 def _row(data: str, ids: JsonDict) -> JsonDict:
     """A damaged row costs only itself: its text stays under `data`, and it has no type."""
-    value = _json_or_text(data)
+    value = json_or_text(data)
     return value | ids if type(value) is dict else {"data": value, **ids}
 
 
-def _json_or_text(data: Json) -> Json:
-    try:
-        return json.decode(data) if isinstance(data, str | bytes) else data
-    except json.JsonError:
-        return data
+def parts_with(db: sqlite3.Connection, session_id: str, find: Finder) -> Iterator[JsonDict]:
+    """Each part in which `find` finds something, as a message of its own."""
+    query = "SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ? AND data NOT NULL"
+    cursor = db.execute(query, (session_id,))
+    # Most rows are so short that starting a scan costs more than the scan.
+    while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+        if find(b"\n".join([data for _, data in batch]), 0) >= 0:
+            for message_id, data in (row for row in batch if find(row[1], 0) >= 0):
+                for (info,) in db.execute("SELECT data FROM message WHERE id = ?", (message_id,)):
+                    yield {"info": _row(info, {}), "parts": [json_or_text(data)]}
 
 
 def calls_by_child(db: sqlite3.Connection, session_id: str) -> dict[str, str]:

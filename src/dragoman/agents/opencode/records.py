@@ -6,205 +6,222 @@ the result of each call. Its field `parts` keeps the bookkeeping parts, with a n
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any, Final
 
 from msgspec.structs import replace
 
-from dragoman.agents.opencode.document import NAME
-from dragoman.agents.opencode.vocabulary import (
-    BOOKKEEPING_PARTS,
-    FINISHES,
-    REDACTIONS,
-    SIGNATURES,
-    opaque_in,
-)
 from dragoman.agents.times import to_milliseconds, to_timestamp
 from dragoman.ir import content as c
 from dragoman.ir.content import Content
-from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    StopReason,
+    ToolResultMessage,
+    Usage,
+    UserMessage,
+)
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.transcript import Record
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.rewrites import media_of_type
 from dragoman.wire.shape import ANY, Field, Shape, Table, required
-from dragoman.wire.spellings import Blocks, Irregular, Via, issued_by
+from dragoman.wire.spellings import Blocks, Irregular, Via, codes, data_url, issued_by
+
+BOOKKEEPING_PARTS: Final = (
+    *("step-start", "step-finish", "patch", "snapshot"),
+    *("agent", "retry", "compaction", "subtask"),
+)
+
+_FINISHES: Final = codes(
+    {
+        "stop": StopReason.COMPLETED,
+        "tool-calls": StopReason.TOOL_USE,
+        "length": StopReason.LENGTH,
+        "content-filter": StopReason.REFUSAL,
+        "error": StopReason.ERROR,
+    }
+)
+_SIGNATURES: Final = {
+    "anthropic": ("anthropic", "signature"),
+    "openai-responses": ("openai", "reasoningEncryptedContent"),
+    "gemini": ("google", "thoughtSignature"),
+}
+"""For each issuer, the way to its signature in a part's `metadata`."""
+_REDACTIONS: Final = {"anthropic": ("anthropic", "redactedData")}
 
 _UNANSWERED: Final = "unanswered"
 _IDENTITY: Final[Table] = {
     "id": Field("id", str),
     "time": {"created": Field("timestamp", Via(to_timestamp, to_milliseconds))},
 }
-_HEAD: Final = Shape(Record, NAME, {"info": _IDENTITY}, fixed={"kind": "session"})
-_USER: Final = Shape(UserMessage, NAME, {"role": "user", **_IDENTITY})
-_ASSISTANT: Final = Shape(
-    AssistantMessage,
-    NAME,
-    {
-        "role": "assistant",
-        "modelID": Field("model", str),
-        "finish": Field("stop_reason", FINISHES),
-        **_IDENTITY,
-    },
-)
+_REPLY: Final[Table] = {"modelID": Field("model", str), "finish": Field("stop_reason", _FINISHES)}
+_TOKENS: Final[Table] = {
+    "input": Field("input_tokens", int),
+    "output": Field("output_tokens", int),
+    "reasoning": Field("reasoning_tokens", int),
+    "cache": {"read": Field("cache_read_tokens", int), "write": Field("cache_write_tokens", int)},
+}
+_CALL: Final[Table] = {
+    "type": "tool",
+    "callID": required("id", str),
+    "tool": required("name", str),
+    "state": {"input": Field("input", ANY)},
+}
 
 
-def _sealed(
-    kind: type[Any],
-    table: Table,
-    attribute: str = "signature",
-    ways: dict[str, tuple[str, str]] = SIGNATURES,
-) -> Irregular:
-    """A part whose `metadata` may hold what one of several APIs issued."""
-    shapes: dict[str | None, Shape[Any]] = {None: Shape(kind, NAME, table)}
-    for issuer, (provider, key) in ways.items():
-        sealed = {provider: {key: Field(attribute, issued_by(issuer))}}
-        shapes[issuer] = Shape(kind, NAME, {**table, "metadata": sealed})
+class Records:
+    """The records of OpenCode, or of the fork that is named `origin`."""
 
-    def lift(wire: Json) -> Any:
-        opaque = opaque_in(wire.get("metadata"), ways)
-        if opaque is None and kind is c.RedactedThinkingContent:
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self._head = Shape(Record, origin, {"info": _IDENTITY}, fixed={"kind": "session"})
+        self.prompt = Shape(UserMessage, origin, {"role": "user", **_IDENTITY})
+        self.reply = Shape(AssistantMessage, origin, {"role": "assistant", **_REPLY, **_IDENTITY})
+        self.tokens = Shape(Usage, origin, _TOKENS)
+        media = (c.ImageContent, c.DocumentContent, c.AudioContent, c.VideoContent)
+        files = [self._file(kind) for kind in media]
+        self._attachments = Blocks(origin, files)
+        text: Table = {"text": required("text", str)}
+        said = [
+            self._signed(c.TextContent, {"type": "text", **text}),
+            self._signed(c.RedactedThinkingContent, {"type": "reasoning"}, "data", _REDACTIONS),
+            self._signed(c.ThinkingContent, {"type": "reasoning", **text}),
+            self._signed(c.ToolUseContent, _CALL),
+        ]
+        self.parts = Blocks(origin, [*said, *files])
+
+    def _signed(
+        self,
+        kind: type[Any],
+        table: Table,
+        attribute: str = "signature",
+        ways: dict[str, tuple[str, str]] = _SIGNATURES,
+    ) -> Irregular:
+        """A part whose `metadata` may hold what one of several APIs issued."""
+        unsigned, shapes = Shape(kind, self.origin, table), {}
+        for issuer, (provider, key) in ways.items():
+            signed = {provider: {key: required(attribute, issued_by(issuer))}}
+            shapes[issuer] = Shape(kind, self.origin, {**table, "metadata": signed})
+
+        def lift(wire: Json) -> Any:
+            for shape in shapes.values() if "metadata" in wire else ():
+                if (block := shape.lift(wire)) is not None:
+                    return block
+            return None if kind is c.RedactedThinkingContent else unsigned.lift(wire)
+
+        def lower(block: Content) -> Json:
+            opaque = getattr(block, attribute)
+            shape = unsigned if opaque is None else shapes.get(opaque.issuer)
+            return shape and shape.lower(block)
+
+        return Irregular(kind, str(table["type"]), lift, lower)
+
+    def _file(self, kind: type[c.Media]) -> Irregular:
+        named = {"filename": Field("name", str)} if kind is c.DocumentContent else {}
+        table = {"mime": required("mime_type", str), "url": required("url", str), **named}
+        shape = Shape(kind, self.origin, {"type": "file", **table})
+
+        def lift(wire: Json) -> c.Media | None:
+            media = shape.lift(wire)
+            if media is None or media_of_type(media.mime_type) is not kind:
+                return None
+            data = wire["url"].removeprefix(f"data:{media.mime_type};base64,")
+            return media if data == media.url else replace(media, url=None, data=data)
+
+        def lower(media: c.Media) -> Json:
+            return shape.lower(media if media.data is None else replace(media, url=data_url(media)))
+
+        return Irregular(kind, "file", lift, lower)
+
+    def lift(self, wire: Json) -> Record | None:
+        if type(wire) is not dict:
             return None
-        return shapes[None if opaque is None else opaque.issuer].lift(wire)
+        info, parts = wire.get("info"), wire.get("parts")
+        message = self.reply.lift(info) or self.prompt.lift(info)
+        if message is None or type(parts) is not list:
+            return self._head.lift(wire) if "messages" in wire else None
+        blocks: list[Content] = []
+        results: list[ToolResultMessage] = []
+        slots: list[Json] = []
+        for part in parts:
+            tag = part.get("type") if type(part) is dict else None
+            slots.append(part if tag in BOOKKEEPING_PARTS else None)
+            if tag == "tool":
+                call, result = self.call_and_result(part)
+                blocks.append(call)
+                results += [] if result is None else [ToolResultMessage(part["callID"], result)]
+            elif tag not in BOOKKEEPING_PARTS:
+                blocks.append(self.parts.lift(part))
+        fields = wire | {"parts": slots}
+        del fields["info"]
+        messages = (replace(message, content=tuple(blocks)), *results)
+        return Record("message", messages=messages, extensions=Extensions(self.origin, fields))
 
-    def lower(block: Content) -> Json:
-        opaque = getattr(block, attribute)
-        shape = shapes.get(None if opaque is None else opaque.issuer)
-        return shape and shape.lower(block)
+    def call_and_result(self, part: JsonDict) -> tuple[Content, c.ToolResult | None]:
+        """The call in a tool part, and its result if it has one."""
+        state = part.get("state")
+        rest = state.copy() if type(state) is dict else {}
+        result = self._take_result(rest)
+        call = self.parts.lift(part if result is None else part | {"state": rest})
+        if type(call) is not c.ToolUseContent:
+            return Raw(self.origin, part), None
+        if result is None:
+            marked = Extensions(self.origin, call.extensions.fields, (_UNANSWERED,))
+            return replace(call, extensions=marked), None
+        return call, result
 
-    return Irregular(kind, str(table["type"]), lift, lower)
-
-
-def _file(kind: type[c.Media]) -> Irregular:
-    named = {"filename": Field("name", str)} if kind is c.DocumentContent else {}
-    table = {"mime": required("mime_type", str), "url": required("url", str), **named}
-    shape = Shape(kind, NAME, {"type": "file", **table})
-
-    def lift(wire: Json) -> c.Media | None:
-        media = shape.lift(wire)
-        if media is None or media_of_type(media.mime_type) is not kind:
+    def _take_result(self, state: JsonDict) -> c.ToolResult | None:
+        status = state.pop("status", None)
+        text = state.pop("error" if status == "error" else "output", None)
+        if status not in ("completed", "error") or type(text) is not str:
             return None
-        data = wire["url"].removeprefix(f"data:{media.mime_type};base64,")
-        return media if data == media.url else replace(media, url=None, data=data)
+        content: tuple[Content, ...] = (c.TextContent(text),)
+        if type(files := state.get("attachments")) is list and files:
+            content += self._attachments.lift_all(state.pop("attachments"))
+        return c.ToolResult(content, status == "error")
 
-    def lower(media: c.Media) -> Json:
-        if media.data is not None:
-            media = replace(media, url=f"data:{media.mime_type};base64,{media.data}")
-        return shape.lower(media)
-
-    return Irregular(kind, "file", lift, lower)
-
-
-_FILES: Final = [
-    _file(c.ImageContent),
-    _file(c.DocumentContent),
-    _file(c.AudioContent),
-    _file(c.VideoContent),
-]
-_ATTACHMENTS: Final = Blocks(NAME, _FILES)
-_PARTS: Final = Blocks(
-    NAME,
-    [
-        _sealed(c.TextContent, {"type": "text", "text": required("text", str)}),
-        _sealed(c.RedactedThinkingContent, {"type": "reasoning"}, "data", REDACTIONS),
-        _sealed(c.ThinkingContent, {"type": "reasoning", "text": required("text", str)}),
-        _sealed(
-            c.ToolUseContent,
-            {
-                "type": "tool",
-                "callID": required("id", str),
-                "tool": required("name", str),
-                "state": {"input": Field("input", ANY)},
-            },
-        ),
-        *_FILES,
-    ],
-)
-
-
-def lift_record(wire: Json) -> Record | None:
-    if type(wire) is not dict:
-        return None
-    info, parts = wire.get("info"), wire.get("parts")
-    message = _ASSISTANT.lift(info) or _USER.lift(info)
-    if message is None or type(parts) is not list:
-        return _HEAD.lift(wire) if "messages" in wire else None
-    blocks: list[Content] = []
-    results: list[ToolResultMessage] = []
-    slots: list[Json] = []
-    for part in parts:
-        tag = part.get("type") if type(part) is dict else None
-        if tag in BOOKKEEPING_PARTS:
-            slots.append(part)
+    def lower(self, record: Record) -> Json:
+        if not record.messages:
+            return self._head.lower(replace(record, kind="session"))
+        message, *others = record.messages
+        if type(message) is AssistantMessage:
+            info = self.reply.lower(message)
+        elif type(message) is UserMessage:
+            info = self.prompt.lower(message)
         else:
-            slots.append(None)
-            blocks.append(_lift_call(part, results) if tag == "tool" else _PARTS.lift(part))
-    fields = wire | {"parts": slots}
-    del fields["info"]
-    messages = (replace(message, content=tuple(blocks)), *results)
-    return Record("message", messages=messages, extensions=Extensions(NAME, fields))
+            reason = "a record opens with a user's or assistant's message"
+            raise FieldNotRepresentable(reason, self.origin)
+        said = deque(self._lower_part(block, others) for block in message.content)
+        if others:
+            reason = "a record holds one message and its calls' results"
+            raise FieldNotRepresentable(reason, self.origin)
+        fields = record.extensions.fields if record.extensions.origin == self.origin else {}
+        slots = fields["parts"] if type(fields.get("parts")) is list else ()
+        parts = [
+            said.popleft() if slot is None else slot for slot in slots if slot is not None or said
+        ]
+        return {"info": info, **fields, "parts": [*parts, *said]}
+
+    def _lower_part(self, block: Content, others: list[Message]) -> Json:
+        """A call takes its result out of `others`."""
+        part = self.parts.lower(block)
+        if type(block) is c.ToolUseContent and _UNANSWERED not in block.extensions.layout:
+            for position, other in enumerate(others):
+                if type(other) is ToolResultMessage and other.tool_call_id == block.id:
+                    del others[position]
+                    return part | {"state": part.get("state", {}) | self._outcome(other.result)}
+        return part
+
+    def _outcome(self, result: c.ToolResult) -> JsonDict:
+        text = "\n".join([block.text for block in result.content if type(block) is c.TextContent])
+        files = [self._attachments.lower(b) for b in result.content if type(b) is not c.TextContent]
+        status, key = ("error", "error") if result.is_error else ("completed", "output")
+        return {"status": status, key: text} | ({"attachments": files} if files else {})
 
 
-def _lift_call(part: JsonDict, results: list[ToolResultMessage]) -> Content:
-    """The call in a tool part. Its result, if it has one, is added to `results`."""
-    state = part.get("state")
-    rest = state.copy() if type(state) is dict else {}
-    result = _take_result(rest)
-    call = _PARTS.lift(part if result is None else part | {"state": rest})
-    if type(call) is not c.ToolUseContent:
-        return Raw(NAME, part)
-    if result is None:
-        return replace(call, extensions=Extensions(NAME, call.extensions.fields, (_UNANSWERED,)))
-    results.append(ToolResultMessage(call.id, result))
-    return call
-
-
-def _take_result(state: JsonDict) -> c.ToolResult | None:
-    status = state.pop("status", None)
-    text = state.pop("error" if status == "error" else "output", None)
-    if status not in ("completed", "error") or type(text) is not str:
-        return None
-    files = state.get("attachments")
-    attached = state.pop("attachments") if files and type(files) is list else ()
-    return c.ToolResult((c.TextContent(text), *map(_ATTACHMENTS.lift, attached)), status == "error")
-
-
-def lower_record(record: Record) -> Json:
-    if not record.messages:
-        return _HEAD.lower(replace(record, kind="session"))
-    message, *others = record.messages
-    if type(message) is AssistantMessage:
-        info = _ASSISTANT.lower(message)
-    elif type(message) is UserMessage:
-        info = _USER.lower(message)
-    else:
-        raise FieldNotRepresentable("a record opens with a user's or assistant's message", NAME)
-    said = iter([_lower_part(block, others) for block in message.content])
-    if others:
-        raise FieldNotRepresentable("a record holds one message and its calls' results", NAME)
-    fields = record.extensions.fields if record.extensions.origin == NAME else {}
-    parts: list[Json] = []
-    for slot in slots if type(slots := fields.get("parts")) is list else ():
-        if slot is not None:
-            parts.append(slot)
-        elif (part := next(said, said)) is not said:
-            parts.append(part)
-    return {"info": info, **fields, "parts": [*parts, *said]}
-
-
-def _lower_part(block: Content, others: list[Message]) -> Json:
-    """A call takes its result out of `others`."""
-    part = _PARTS.lower(block)
-    if type(block) is c.ToolUseContent and not block.extensions.laid_out(NAME, _UNANSWERED):
-        for position, other in enumerate(others):
-            if type(other) is ToolResultMessage and other.tool_call_id == block.id:
-                del others[position]
-                return part | {"state": part.get("state", {}) | _outcome(other.result)}
-    return part
-
-
-def _outcome(result: c.ToolResult) -> JsonDict:
-    text = "\n".join([block.text for block in result.content if type(block) is c.TextContent])
-    files = [_ATTACHMENTS.lower(b) for b in result.content if type(b) is not c.TextContent]
-    status, key = ("error", "error") if result.is_error else ("completed", "output")
-    return {"status": status, key: text} | ({"attachments": files} if files else {})
+def awaiting_result(call: Content) -> Content:
+    """A call without its mark of having no result."""
+    return replace(call, extensions=replace(call.extensions, layout=()))

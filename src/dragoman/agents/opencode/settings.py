@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from dragoman.agents.opencode import program
+from dragoman.agents.spec import Agent
+from dragoman.agents.storage.importing import environment, find_program
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.ir.json import JsonDict
 
-_NAMES: Final = ("opencode.json", "opencode.jsonc")
 _STRING: Final = r'("(?:[^"\\]|\\.)*")'
 _COMMENTS: Final = rf"{_STRING}|//[^\n]*|/\*(?s:.*?)\*/"
 _TRAILING_COMMAS: Final = rf"{_STRING}|,(?=\s*[}}\]])"
@@ -22,50 +22,84 @@ _PREFERRED: Final = ("gemini-3-pro", "big-pickle", "claude-sonnet-4", "gpt-5")
 _SECONDS_TO_LIST: Final = 60
 
 
-def default_model(cwd: str) -> str | None:
-    """As PROVIDER/MODEL: the configured one, else the latest used, else one that is on offer."""
-    configs = list(_configs(Path(cwd)))
-    for config in reversed(configs):
-        model = config.get("model")
-        if type(model) is str and "/" in model and "{file:" not in model:
-            return model
-    recent, offered = _recent_models(), offered_models(cwd)
-    providers = {name for config in configs for name in config.get("provider") or ()}
-    usable = [model for model in recent if model in offered or not offered]
-    offered = [model for model in offered if model.partition("/")[0] in providers] or offered
-    preferred = [model for name in _PREFERRED for model in offered[::-1] if name in model]
-    return next(iter(usable + preferred + offered), None)
+class Settings:
+    """A fork puts its own program's name into the names of files, folders and variables."""
 
+    def __init__(self, agent: Agent, cwd: str) -> None:
+        self._agent, self._name, self._cwd = agent, agent.program or "", Path(cwd)
 
-def _configs(cwd: Path) -> Iterator[JsonDict]:
-    """The user's settings, each overriding those before it."""
-    for path in _config_files(cwd):
-        if path.is_file():
-            yield _settings_in(path.read_text("utf-8-sig", "replace"), str(path))
-    yield _settings_in(os.environ.get("OPENCODE_CONFIG_CONTENT", ""), "OPENCODE_CONFIG_CONTENT")
+    def default_model(self) -> str | None:
+        """As PROVIDER/MODEL: the configured one, else the latest used, else one on offer."""
+        configs = list(self.configs())
+        for config in reversed(configs):
+            model = config.get("model")
+            if type(model) is str and "/" in model and "{file:" not in model:
+                return model
+        offered = self.offered_models()
+        providers = {name for config in configs for name in config.get("provider") or ()}
+        usable = [model for model in self._recent_models() if model in offered or not offered]
+        offered = [model for model in offered if model.partition("/")[0] in providers] or offered
+        preferred = [model for name in _PREFERRED for model in offered[::-1] if name in model]
+        return next(iter(usable + preferred + offered), None)
 
+    def offered_models(self) -> list[str]:
+        try:
+            listed = subprocess.run(
+                [find_program(self._agent), "models"],
+                cwd=self._cwd,
+                env=environment(str(self._cwd)),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS_TO_LIST,
+            )
+        except (RefusedError, OSError, subprocess.TimeoutExpired):
+            return []
+        return re.findall(r"(?m)^[\w.-]+/\S+(?=\r?$)", listed.stdout.decode(errors="replace"))
 
-def _config_files(cwd: Path) -> list[Path]:
-    personal = program.folder("XDG_CONFIG_HOME", ".config")
-    files = [personal / name for name in ("config.json", *_NAMES)]
-    if named := os.environ.get("OPENCODE_CONFIG"):
-        files.append(cwd / named)
-    project = _project_folders(cwd)
-    folders = [*reversed(project), *(each / ".opencode" for each in (*project, Path.home()))]
-    if named := os.environ.get("OPENCODE_CONFIG_DIR"):
-        folders.append(cwd / named)
-    return files + [folder / name for folder in dict.fromkeys(folders) for name in _NAMES]
+    def configs(self) -> Iterator[JsonDict]:
+        """The user's settings, each overriding those before it."""
+        for path in self._config_files():
+            if path.is_file():
+                yield _settings_in(path.read_text("utf-8-sig", "replace"), str(path))
+        yield _settings_in(self._variable("CONFIG_CONTENT"), f"{self._name.upper()}_CONFIG_CONTENT")
 
+    def _config_files(self) -> list[Path]:
+        names = (f"{self._name}.json", f"{self._name}.jsonc")
+        personal = self._xdg_folder("XDG_CONFIG_HOME", ".config")
+        files = [personal / name for name in ("config.json", *names)]
+        if named := self._variable("CONFIG"):
+            files.append(self._cwd / named)
+        project = list(self._project_folders())
+        folders = [
+            *reversed(project),
+            *(each / f".{self._name}" for each in (*project, Path.home())),
+        ]
+        if named := self._variable("CONFIG_DIR"):
+            folders.append(self._cwd / named)
+        return files + [folder / name for folder in dict.fromkeys(folders) for name in names]
 
-def _project_folders(cwd: Path) -> list[Path]:
-    """From `cwd` up to the root of its repository."""
-    folders: list[Path] = []
-    if os.environ.get("OPENCODE_DISABLE_PROJECT_CONFIG", "").lower() not in ("1", "true"):
-        for folder in (cwd, *cwd.parents):
-            folders.append(folder)
-            if (folder / ".git").exists():
-                break
-    return folders
+    def _project_folders(self) -> Iterator[Path]:
+        """From the working folder up to the root of its repository."""
+        if self._variable("DISABLE_PROJECT_CONFIG").lower() not in ("1", "true"):
+            for folder in (self._cwd, *self._cwd.parents):
+                yield folder
+                if (folder / ".git").exists():
+                    break
+
+    def _recent_models(self) -> list[str]:
+        path = self._xdg_folder("XDG_STATE_HOME", ".local/state") / "model.json"
+        try:
+            recent = json.decode(path.read_bytes())["recent"]
+            return [f"{model['providerID']}/{model['modelID']}" for model in recent]
+        except (OSError, json.JsonError, LookupError, TypeError):
+            return []
+
+    def _variable(self, name: str) -> str:
+        return os.environ.get(f"{self._name.upper()}_{name}", "")
+
+    def _xdg_folder(self, variable: str, usual: str) -> Path:
+        """OpenCode uses the XDG folders on every system."""
+        return Path(os.environ.get(variable) or Path.home() / usual).absolute() / self._name
 
 
 def _settings_in(text: str, name: str) -> JsonDict:
@@ -76,27 +110,3 @@ def _settings_in(text: str, name: str) -> JsonDict:
         return json.JsonObject.parse(text.strip() or "{}")
     except json.JsonError as error:
         raise InputError(f"cannot read {name}: {error}") from None
-
-
-def _recent_models() -> list[str]:
-    path = program.folder("XDG_STATE_HOME", ".local/state") / "model.json"
-    try:
-        recent = json.decode(path.read_bytes())["recent"]
-        return [f"{model['providerID']}/{model['modelID']}" for model in recent]
-    except (OSError, json.JsonError, LookupError, TypeError):
-        return []
-
-
-def offered_models(cwd: str) -> list[str]:
-    try:
-        listed = subprocess.run(
-            [program.find(), "models"],
-            cwd=cwd,
-            env=program.environment(cwd),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS_TO_LIST,
-        )
-    except (RefusedError, OSError, subprocess.TimeoutExpired):
-        return []
-    return re.findall(r"(?m)^[\w.-]+/\S+(?=\r?$)", listed.stdout.decode(errors="replace"))

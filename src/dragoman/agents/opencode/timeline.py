@@ -5,101 +5,207 @@ The order in a document decides nothing: OpenCode sorts messages by time and par
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from operator import attrgetter
-from typing import Final
+from array import array
+from collections.abc import Iterator
+from typing import Any, Final
 
-from dragoman.agents.opencode.document import MESSAGES
-from dragoman.agents.opencode.session import Part, Session
-from dragoman.agents.opencode.vocabulary import RESTORE_ORDER, SKIP_REPEATED_PART
-from dragoman.lowering.lowering import Lowering
+from msgspec import Struct, field
 
-_ID: Final = attrgetter("id")
-_MOMENT: Final = attrgetter("info.time.created", "info.id")
+from dragoman.agents.replay import Other, members_of, text_or_none
+from dragoman.agents.rules import KEEP_DROPPED_TURN
+from dragoman.agents.state import Mode
+from dragoman.agents.storage.document import Document
+from dragoman.agents.timeline import MALFORMED, REPEATED_RECORD, Correction
+from dragoman.ir import json
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.rules import flagged, lossless
+
+SKIP_REPEATED_PART: Final = flagged("skip-repeated-part", "A part whose id is taken is skipped")
+RESTORE_ORDER: Final = lossless("restore-order", "Records take the order of their times and ids")
+
+ABORTED: Final = "MessageAbortedError"
 
 
-def in_order(session: Session) -> list[int]:
-    """The indices of the messages, oldest first. Without a time or an id, the document decides."""
-    moments = list(map(_MOMENT, session.messages))
-    indices = range(len(moments))
-    return sorted(indices, key=moments.__getitem__) if all(map(all, moments)) else list(indices)
+class _Part(Struct, gc=False):
+    id: Any = None
+    type: Any = None
 
 
-class Timeline:
-    """`kept` are the indices of the messages that the next prompt leaves in the session."""
+class Info(Struct, gc=False):
+    """The members that place a message."""
 
-    def __init__(self, session: Session, lowering: Lowering) -> None:
-        self._entries, self._lowering = session.messages, lowering
-        self._revert = session.info.revert
+    id: Any = None
+    role: Any = None
+    agent: Any = None
+    time: Any = None
+    finish: Any = None
+    error: Any = None
+    summary: Any = None
+    """True on a compaction's answer. On a user's message it lists changed files."""
+    parent_id: Any = field(default=None, name="parentID")
+
+
+class _Message(Struct, gc=False):
+    info: Info | list[Any] | Other = None
+    parts: list[_Part | list[Any] | Other] | dict[str, Any] | Other = None
+
+
+class OpenCodeTimeline(Document):
+    outline = json.TypedDecoder(_Message | list[Any] | Other)
+
+    def begin(self) -> None:
+        self.infos: dict[int, Info] = {}
+        self.kept: list[int] = []
+        """The messages that the next prompt leaves in the session, oldest first."""
         self._part_ids: set[str] = set()
-        self.withheld: Counter[str] = Counter()
-        self.kept = in_order(session)
-        if self.kept != sorted(self.kept):
-            lowering.step(RESTORE_ORDER, MESSAGES)
-        if self._revert.message_id is not None:
-            self._apply_revert()
+        self._compaction_prompts: set[int] = set()
 
-    def _apply_revert(self) -> None:
-        ids = [self._entries[index].info.id for index in self.kept]
-        if self._revert.message_id in ids:
-            end = ids.index(self._revert.message_id) + (self._revert.part_id is not None)
-            self.withheld["reverted message"] += len(ids) - end
-            del self.kept[end:]
+    def take(self, index: int, record: Any) -> None:
+        info = record.info if type(record) is _Message else None
+        if type(info) is not Info or not text_or_none(info.role) or type(record.parts) is not list:
+            self.withheld[None] += 1
+            return
+        self.infos[index], ids = info, []
+        for part in record.parts:
+            ids.append(part.id if type(part) is _Part and type(part.id) is str else "")
+            if type(part) is _Part and part.type == "compaction":
+                self._compaction_prompts.add(index)
+        is_in_order = self._part_ids.isdisjoint(ids) and ids == sorted(set(ids))
+        if not is_in_order and all(ids):
+            self._sort_parts(index, ids)
+        self._part_ids.update(ids)
 
-    def positions(self, index: int) -> Sequence[int]:
-        """Where a message's parts lie, in their order. Ask once for each message."""
-        ids = list(map(_ID, self._entries[index].parts))
-        seen, positions = self._part_ids, range(len(ids))
-        is_usual = seen.isdisjoint(ids) and ids == sorted(set(ids))
-        kept = positions if is_usual else self._untangled(ids, index)
-        seen.update(ids)
-        first_reverted = self._revert.part_id
-        if first_reverted is not None and first_reverted in ids:
-            before = [position for position in kept if ids[position] < first_reverted]
-            self.withheld["reverted part"] += len(kept) - len(before)
-            return before
+    def _sort_parts(self, index: int, ids: list[str]) -> None:
+        positions: dict[str, int] = {}
+        for position, id in enumerate(ids):
+            if id in positions or id in self._part_ids:
+                self.lowering.step(
+                    SKIP_REPEATED_PART, f"{self.pointer(index)}/parts/{position}", id
+                )
+            else:
+                positions[id] = position
+        if list(positions) != sorted(positions):
+            self.lowering.step(RESTORE_ORDER, f"{self.pointer(index)}/parts")
+        wire = self.record(index)
+        self.edited[index] = wire | {
+            "parts": [wire["parts"][positions[id]] for id in sorted(positions)]
+        }
+
+    def finish(self) -> None:
+        self.order = self._in_order()
+        self.kept = self._without_reverted(self.order)
+        sent = self._compacted()
+        self.withheld["compacted message"] += len(self.kept) - len(sent)
+        self.live = array("q", [index for index in sent if self._is_sent(index, index == sent[-1])])
+        agents = (self.infos[index].agent for index in reversed(sent))
+        if next((name for name in agents if name not in (None, "compaction")), None) == "plan":
+            self.state.mode = Mode.PLAN
+
+    def _in_order(self) -> list[int]:
+        """Without a time or an id on every message, the document decides."""
+        moments = {at: (created_at(info), text_or_none(info.id)) for at, info in self.infos.items()}
+        if not all(map(all, moments.values())):
+            return list(moments)
+        order = sorted(moments, key=moments.__getitem__)
+        if order != list(moments):
+            self.lowering.step(RESTORE_ORDER, f"/{self.key}")
+        return order
+
+    def _without_reverted(self, order: list[int]) -> list[int]:
+        revert = members_of(members_of(self.head.get("info")).get("revert"))
+        ids = [self.infos[index].id for index in order] if revert.get("messageID") else []
+        if revert.get("messageID") not in ids:
+            return order
+        end = ids.index(revert["messageID"])
+        if type(first_reverted := revert.get("partID")) is str:
+            wire = self.message(order[end])
+            parts = [p for p in wire["parts"] if str(members_of(p).get("id")) < first_reverted]
+            self.withheld["reverted part"] += len(wire["parts"]) - len(parts)
+            self.edited[order[end]] = wire | {"parts": parts}
+            end += 1
+        self.withheld["reverted message"] += len(order) - end
+        return order[:end]
+
+    def message(self, index: int) -> JsonDict:
+        return self.edited.get(index) or self.record(index)
+
+    def _compacted(self) -> list[int]:
+        """The last compaction that applies, the tail that it keeps, and all that follows."""
+        kept, compactions = self.kept, list(self._compactions())
+        self.compactions = len(compactions)
+        for asked, answered in compactions[: self.compactions_to_apply][-1:]:
+            parts = map(members_of, self.record(kept[asked])["parts"])
+            tail_id = next(p for p in parts if p.get("type") == "compaction").get("tail_start_id")
+            ids = [self.infos[index].id for index in kept[: asked + 1]]
+            if not tail_id:
+                return kept[asked:]
+            if tail_id in ids:
+                tail = kept[ids.index(tail_id) : asked]
+                return kept[asked : answered + 1] + tail + kept[answered + 1 :]
         return kept
 
-    def _untangled(self, ids: list[str], index: int) -> Sequence[int]:
-        if not all(ids):
-            return range(len(ids))
-        firsts: dict[str, int] = {}
-        for position, part_id in enumerate(ids):
-            if part_id in firsts or part_id in self._part_ids:
-                path = f"{MESSAGES}/{index}/parts/{position}"
-                self._lowering.step(SKIP_REPEATED_PART, path, part_id)
-            else:
-                firsts[part_id] = position
-        if list(firsts) != sorted(firsts):
-            self._lowering.step(RESTORE_ORDER, f"{MESSAGES}/{index}/parts")
-        return [firsts[part_id] for part_id in sorted(firsts)]
+    def _compactions(self) -> Iterator[tuple[int, int]]:
+        """For each that succeeded: where in `kept` it was asked for, and where answered."""
+        asked: dict[str | None, int] = {}
+        for rank, index in enumerate(self.kept if self._compaction_prompts else ()):
+            info = self.infos[index]
+            if info.role == "user" and index in self._compaction_prompts:
+                asked[text_or_none(info.id)] = rank
+            is_answer = info.summary is True and info.finish and not error_in(info.error)
+            if is_answer and (prompt_id := text_or_none(info.parent_id)) in asked:
+                yield asked.pop(prompt_id), rank
 
-    def live(self, applied: int | None) -> tuple[list[int], int]:
-        """The messages to send with the first `applied` compactions, and how many there are."""
-        compactions = self._compactions()
-        live = self.kept
-        for asked, answered, part in compactions[:applied][-1:]:
-            ids = [self._entries[index].info.id for index in live[: asked + 1]]
-            if not part.tail_start_id:
-                live = live[asked:]
-            elif part.tail_start_id in ids:
-                tail = live[ids.index(part.tail_start_id) : asked]
-                live = live[asked : answered + 1] + tail + live[answered + 1 :]
-        self.withheld["compacted message"] += len(self.kept) - len(live)
-        return live, len(compactions)
+    def _is_sent(self, index: int, is_last: bool) -> bool:
+        info = self.infos[index]
+        if info.role == "user" or (info.role == "assistant" and not error_in(info.error)):
+            return True
+        parts = list(map(members_of, self.message(index)["parts"]))
+        has_begun = any(p.get("type") not in ("step-start", "reasoning", None) for p in parts)
+        if info.role == "assistant" and error_in(info.error) == ABORTED and has_begun:
+            return True
+        if info.role == "assistant" and is_last and any(map(_has_run, parts)):
+            self.lowering.step(KEEP_DROPPED_TURN, self.pointer(index))
+            self.state.has_dropped_turn = True
+            return True
+        self.withheld["failed reply" if info.role == "assistant" else info.role] += 1
+        return False
 
-    def _compactions(self) -> list[tuple[int, int, Part]]:
-        """For each that succeeded: where in `kept` it was asked for and answered, and its part."""
-        found = []
-        prompts: dict[str | None, int] = {}
-        for rank, index in enumerate(self.kept):
-            info = self._entries[index].info
-            if info.role == "user":
-                prompts[info.id] = rank
-            elif info.summary is True and info.finish and info.error.name is None:
-                asked = prompts.pop(info.parent_id, None)
-                if asked is not None:
-                    parts = self._entries[self.kept[asked]].parts
-                    found += [(asked, rank, p) for p in parts if p.type == "compaction"][:1]
-        return found
+    def corrections(self) -> Iterator[Correction]:
+        """An import stops at a part without a type, and skips one whose id is taken."""
+        taken: set[str] = set()
+        for index, wire in enumerate(self.items()):
+            if index not in self.infos:
+                yield Correction(index, MALFORMED, "it is not a message", None)
+                continue
+            parts = wire["parts"]
+            wire["parts"] = [part for part in parts if _is_whole(part, wire["info"]["role"])]
+            if len(wire["parts"]) < len(parts):
+                yield Correction(index, MALFORMED, "a part is damaged", wire)
+            for part in wire["parts"]:
+                if (id := part.get("id")) and str(id) in taken:
+                    while str(part["id"]) in taken:
+                        part["id"] = f"{part['id']}0"
+                    reason = f"an earlier part has the id {id}, so this one is lost"
+                    yield Correction(index, REPEATED_RECORD, reason, wire)
+                taken.add(str(part.get("id")))
+
+
+def created_at(info: Info) -> int:
+    """In milliseconds, or 0 if the message does not say."""
+    created: Json = members_of(info.time).get("created")
+    return int(created) if type(created) in (int, float) else 0
+
+
+def error_in(error: Json) -> str | None:
+    """The name of the error that ended a reply."""
+    return text_or_none(error.get("name")) if type(error) is dict else None
+
+
+def _has_run(part: JsonDict) -> bool:
+    return members_of(part.get("state")).get("status") == "completed"
+
+
+def _is_whole(part: Json, role: str) -> bool:
+    if members_of(part).get("type") == "tool":
+        return type(part.get("state")) is dict and role == "assistant"
+    return "type" in members_of(part)

@@ -4,46 +4,56 @@ from __future__ import annotations
 
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from typing import Final
 
 from dragoman.agents.destination import Destination
+from dragoman.agents.injected import in_reminder
+from dragoman.agents.opencode.adoption import Adoption
 from dragoman.agents.opencode.identity import Ids, session_id
-from dragoman.agents.opencode.vocabulary import LEAVE_MODEL_OPEN, REMINDER, SUMMARY_MARK
+from dragoman.agents.opencode.timeline import ABORTED, OpenCodeTimeline, created_at
+from dragoman.agents.replay import members_of, report_withheld, text_or_none
 from dragoman.agents.rules import THINKING_TO_SCREEN
 from dragoman.agents.screen import excerpt
 from dragoman.agents.times import to_milliseconds
+from dragoman.agents.writer import Writer
 from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir import content as c
 from dragoman.ir.conversation import (
     AssistantMessage,
-    Message,
     SystemMessage,
     ToolResultMessage,
     UserMessage,
 )
-from dragoman.ir.json import JsonDict
+from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering
-from dragoman.lowering.rules import DOCUMENT_TO_TEXT, FAILURE_TO_TEXT
+from dragoman.lowering.rules import DOCUMENT_TO_TEXT, FAILURE_TO_TEXT, flagged
+
+LEAVE_MODEL_OPEN: Final = flagged(
+    "leave-model-open", "No PROVIDER/MODEL is named, so one must be chosen on resuming"
+)
+
+SUMMARY_MARK: Final = {"injected": "summary"}
+"""The metadata of a text that holds another agent's summary."""
+
+_LEFT_BEHIND: Final = ("parentID", "projectID", "workspaceID", "path", "share", "revert")
+"""What an adopted session loses. A revert is carried out: the next prompt would delete the rest."""
 
 _NO_TOKENS: Final = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
 """Real counts would be another model's, and a large one makes OpenCode compact at once."""
 
-_SHOWN_ONLY: Final = {"name": "MessageAbortedError", "data": {"message": "Shown, but not sent"}}
+_SHOWN_ONLY: Final = {"name": ABORTED, "data": {"message": "Shown, but not sent"}}
 """OpenCode sends another model's reasoning as text, unless it is all of an aborted reply."""
 
 _USUAL_TYPES: Final = {"image": "image/png", "audio": "audio/wav", "video": "video/mp4"}
 _SYNTHETIC: Final = {"synthetic": True}
 _NEVER: Final = 1 << 53
-_MESSAGES_SEARCHED: Final = 16
-_TITLE_LENGTH: Final = 80
 
 
-class Writer:
+class OpenCodeWriter(Writer[OpenCodeTimeline]):
     """Holds back one step of a reply, since a call and its result make one part."""
 
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
-        self.destination, self.lowering = destination, lowering
+        super().__init__(destination, lowering)
         self.ids = Ids(destination)
         self.agent = "build" if destination.parent is None else "general"
         self.model = _model_of(destination)
@@ -52,18 +62,38 @@ class Writer:
         # A conversion's time is when the conversation began. Only a handoff, which names a
         # provider, knows the present, and must keep every message ahead of the next prompt.
         self._latest = _NEVER if destination.provider is None else self._now
-        self._time = 0
+        self._created = 0
         self._path = {"cwd": destination.cwd or "", "root": destination.cwd or ""}
         self._thoughts: list[JsonDict] = []
         self._said: list[JsonDict] = []
         self._calls: dict[str | None, JsonDict] = {}
 
-    def session(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
-        """All the records of a session that has no base."""
-        remaining = iter(messages)
-        opening = list(islice(remaining, _MESSAGES_SEARCHED))
-        yield self.head({"title": _title_from(opening)})
-        yield from self.records(chain(opening, remaining))
+    def opening(self) -> Iterable[Json]:
+        return [self.head({})]
+
+    def adopt(self, records: Iterator[Json], timeline: OpenCodeTimeline) -> Iterable[Json]:
+        prompts = [at for at in timeline.kept if timeline.infos[at].role == "user"]
+        last = timeline.record(prompts[-1])["info"] if prompts else {}
+        # OpenCode resumes with the last prompt's model, and sends signatures only to their own.
+        model = members_of(last.get("model"))
+        self.model = model if model.get("providerID") and model.get("modelID") else self.model
+        self.agent = last.get("agent") or self.agent
+        info = members_of(timeline.head.get("info"))
+        yield self.head({key: value for key, value in info.items() if key not in _LEFT_BEHIND})
+        adoption = Adoption(self.ids, self.destination, info.get("directory"))
+        for index in timeline.kept:
+            wire = timeline.message(index)
+            parts = [part for part in wire["parts"] if text_or_none(members_of(part).get("type"))]
+            timeline.withheld[None] += len(wire["parts"]) - len(parts)
+            wire["parts"] = parts
+            adoption.rename(wire, self._advance(created_at(timeline.infos[index])))
+            if wire["info"]["role"] == "user":
+                self.prompt_id = wire["info"]["id"]
+                if not members_of(wire["info"].get("model")).get("providerID"):
+                    wire["info"]["model"] = self.model
+            yield wire
+        lost = (None, "reverted message", "reverted part")
+        report_withheld({kind: timeline.withheld[kind] for kind in lost}, 0, self.lowering)
 
     def head(self, known: JsonDict) -> JsonDict:
         """The first record. The destination overrides what is `known` of the session."""
@@ -84,32 +114,29 @@ class Writer:
             info["metadata"] = {**(info.get("metadata") or {}), "callID": destination.call_id}
         return {"info": info, "messages": []}
 
-    def advance(self, time: int) -> int:
+    def _advance(self, time: int) -> int:
         """The time for the next message. OpenCode sorts by it, so it never goes back."""
-        if time > self._time:
-            self._time = min(time, self._latest)
-        elif not self._time:
-            self._time = self._now
-        return self._time
+        if time > self._created:
+            self._created = min(time, self._latest)
+        elif not self._created:
+            self._created = self._now
+        return self._created
 
-    def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
-        answered = False
+    def prompt(self, message: UserMessage) -> Iterable[Json]:
+        return [*self._next_step(), self._prompt(self._given(message))]
+
+    def note(self, message: SystemMessage) -> Iterable[Json]:
+        text = in_reminder(c.text_of(message.content))
+        return [*self._next_step(), self._prompt([{"type": "text", "text": text, **_SYNTHETIC}])]
+
+    def reply(self, messages: list[AssistantMessage]) -> Iterable[Json]:
+        finished = self._next_step()
         for message in messages:
-            if type(message) is ToolResultMessage:
-                self._answer(message)
-                answered = True
-                continue
-            if answered or type(message) is not AssistantMessage:
-                yield from self._step()
-                answered = False
-            self.advance(to_milliseconds(message.timestamp) if message.timestamp else 0)
-            if type(message) is AssistantMessage:
-                self._hold(message)
-            elif type(message) is UserMessage:
-                yield self._prompt(self._given(message))
-            elif type(message) is SystemMessage:
-                yield self._prompt([_reminder(message)])
-        yield from self._step()
+            self._hold(message)
+        return finished
+
+    def closing(self) -> Iterable[Json]:
+        return self._next_step()
 
     def _given(self, message: UserMessage) -> list[JsonDict]:
         """Synthetic text is not shown. A summary is, since it stands for all that came before."""
@@ -145,7 +172,7 @@ class Writer:
             "id": self.prompt_id,
             "sessionID": self.ids.session,
             "role": "user",
-            "time": {"created": self._time},
+            "time": {"created": self._created},
             "agent": self.agent,
             "model": self.model,
         }
@@ -165,9 +192,9 @@ class Writer:
 
     @property
     def _span(self) -> JsonDict:
-        return {"start": self._time, "end": self._time}
+        return {"start": self._created, "end": self._created}
 
-    def _answer(self, message: ToolResultMessage) -> None:
+    def result(self, message: ToolResultMessage) -> Iterable[Json]:
         result, state = message.result, self._calls[message.tool_call_id]
         texts, files = [], []
         for block in result.content:
@@ -186,16 +213,17 @@ class Writer:
         if is_error:
             # Anthropic refuses a failure without text.
             state["status"], state["error"] = "error", text or FAILURE_MARK.rstrip()
-            return
+            return ()
         if result.is_error:  # only a call that succeeded has room for files
             self.lowering.step(FAILURE_TO_TEXT, message.place.block(0))
             text = FAILURE_MARK + text
         state["status"], state["output"], state["title"] = "completed", text, ""
         if files:
             state["attachments"] = files
+        return ()
 
-    def _step(self) -> list[JsonDict]:
-        """The records of the step that was held back."""
+    def _next_step(self) -> list[JsonDict]:
+        """Move on to the next message's time. Gives the records of the step that was held back."""
         records = []
         if self._thoughts:
             records.append(self._reply(self._thoughts, "error", _SHOWN_ONLY))
@@ -207,6 +235,7 @@ class Writer:
                     self.ids.claim(file, reply["info"]["id"])
             records.append(reply)
             self._said, self._calls = [], {}
+        self._advance(to_milliseconds(self.time))
         return records
 
     def _reply(self, parts: list[JsonDict], ending: str, how: object) -> JsonDict:
@@ -215,7 +244,7 @@ class Writer:
             "sessionID": self.ids.session,
             "role": "assistant",
             "parentID": self.prompt_id,
-            "time": {"created": self._time, "completed": self._time},
+            "time": {"created": self._created, "completed": self._created},
             "agent": self.agent,
             "mode": self.agent,
             "providerID": self.model["providerID"],
@@ -238,21 +267,6 @@ def _model_of(destination: Destination) -> JsonDict:
     if not provider and "/" in model:
         provider, _, model = model.partition("/")
     return {"providerID": provider, "modelID": model}
-
-
-def _title_from(opening: list[Message]) -> str:
-    """OpenCode's picker shows nothing but titles, and makes one only on a first turn."""
-    prompts = (m for m in opening if type(m) is UserMessage and m.injected is None)
-    for message in chain(prompts, opening):
-        words = c.text_of(message.content).removeprefix(INJECTED_LABEL)[:_TITLE_LENGTH].split()
-        if title := "".join(filter(str.isprintable, " ".join(words))):
-            return title
-    return "Untitled"
-
-
-def _reminder(message: SystemMessage) -> JsonDict:
-    text = c.text_of(message.content).replace("</system-reminder>", "<\\/system-reminder>")
-    return {"type": "text", "text": f"{REMINDER}\n{text}\n</system-reminder>", **_SYNTHETIC}
 
 
 def _file(media: c.Media) -> JsonDict:

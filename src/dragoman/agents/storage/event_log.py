@@ -10,12 +10,12 @@ from dragoman.agents.lines import (
     WHOLE,
     first_object,
     skip_damaged,
-    without_half_surrogates,
 )
 from dragoman.agents.timeline import Encoder, Replacements, Timeline
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
 from dragoman.wire.source import Source
 
 NONE: Final = -1
@@ -119,7 +119,7 @@ class EventLog(Timeline):
         window, start, end = memoryview(b""), 0, 0
         for index in indexes:
             if index in edited:
-                yield index, without_half_surrogates(edited[index], index + 1, self.lowering)
+                yield index, self._well_formed(index, edited[index])
                 continue
             offset, size = offsets[index], sizes[index]
             if offset < start or offset + size > end:
@@ -130,11 +130,19 @@ class EventLog(Timeline):
                 wire = decode(line)
             except (ValueError, RecursionError):
                 try:
-                    wire = without_half_surrogates(json.decode(line), index + 1, self.lowering)
+                    wire = self._well_formed(index, json.decode(line))
                 except json.JsonError as error:
                     skip_damaged(index + 1, self.lowering, error)
                     continue
             yield index, wire
+
+    def line_name(self, index: int) -> str:
+        return f"line {index + 1}"
+
+    def _well_formed(self, index: int, wire: Json) -> Json:
+        if json.holds_half_surrogate(wire):
+            self.lowering.step(REPLACE_HALF_SURROGATE, self.pointer(index), self.line_name(index))
+        return json.replace_half_surrogates(wire)
 
     def written(self, replacements: Replacements, encode: Encoder) -> Iterator[bytes]:
         """Other lines keep their bytes. A removed one leaves a blank, so no number changes."""

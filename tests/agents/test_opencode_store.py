@@ -7,13 +7,14 @@ from contextlib import closing
 import pytest
 
 from dragoman.agents.destination import Destination
-from dragoman.agents.opencode.codec import CODEC
 from dragoman.agents.replay import unheeded
 from dragoman.errors import InputError, RefusedError
+from dragoman.formats import codec_for
 from dragoman.ir.json import equal
 from tests.support.opencode import build_database, database_in
 from tests.support.recordings import RECORDINGS, SHOP
 
+CODEC = codec_for("opencode")
 HOME = CODEC.store()
 
 

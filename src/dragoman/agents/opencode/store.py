@@ -1,0 +1,158 @@
+"""OpenCode's folder: one database for every session, which only OpenCode writes to."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.opencode import database
+from dragoman.agents.opencode.identity import session_id
+from dragoman.agents.opencode.settings import Settings
+from dragoman.agents.peek import Finder
+from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.storage.importing import Importer, unfinished
+from dragoman.agents.storage.sqlite import SqliteStore
+from dragoman.agents.store import Found, SessionRef, folder_test
+from dragoman.agents.summary import Activity, SessionSummary, SummaryCache
+from dragoman.ir import json
+from dragoman.ir.conversation import Message
+from dragoman.ir.json import Json, JsonDict
+
+_UNTITLED: Final = r"(New|Child) session - [\dT:.-]{23}Z"
+
+
+def given_title(title: Json) -> str | None:
+    """A session's title, unless it is the one that OpenCode starts with."""
+    return None if re.fullmatch(_UNTITLED, str(title)) else text_or_none(title)
+
+
+class OpenCodeStore(SqliteStore):
+    @property
+    def database(self) -> Path:
+        """A fork puts its own program's name into the file's name and into the variable's."""
+        name = self.agent.program or ""
+        return self.root / (os.environ.get(f"{name.upper()}_DB") or f"{name}.db")
+
+    def _sessions(self, condition: str, *values: str) -> list[JsonDict]:
+        if not self.database.is_file():
+            return []
+        return self.query(lambda db: database.sessions(db, condition, *values))
+
+    def _finished(self, condition: str, *values: str) -> list[tuple[SessionRef, JsonDict]]:
+        """The sessions that meet an SQL condition and are not being imported, with their `info`."""
+        found, path = self._sessions(condition, *values), str(self.database)
+        importing = unfinished(self.database.parent)
+        return [
+            (SessionRef(self.agent.name, info["id"], path, info["time"]["updated"] / 1000), info)
+            for info in found
+            if info["id"] not in importing
+        ]
+
+    def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
+        is_wanted = folder_test(cwd)
+        for session, info in self._finished("parent_id IS NULL"):
+            if is_wanted(info.get("directory")):
+                yield session
+
+    def exists(self, session: SessionRef) -> bool:
+        return bool(self._finished("id = ?", session.id)) if session.id else super().exists(session)
+
+    def subagents(self, session: SessionRef) -> list[SessionRef]:
+        children = self._finished("parent_id = ?", session.id) if session.id else []
+        calls = self.query(lambda db: database.calls_by_child(db, session.id)) if children else {}
+        return [
+            # A sub-agent that came from another agent names its call itself.
+            replace(child, call_id=calls.get(child.id) or _call_named_in(info))
+            for child, info in children
+        ]
+
+    def records(self, db: sqlite3.Connection, session_id: str) -> Iterator[Json]:
+        for info in database.sessions(db, "id = ?", session_id):
+            yield {"info": info, "messages": []}
+            yield from database.messages(db, session_id)
+
+    def summaries(
+        self, candidates: Iterable[SessionRef], cwd: str | None, cache: SummaryCache | None
+    ) -> Iterator[tuple[SessionRef, SessionSummary]]:
+        """A session's folder and title may change while its time does not, so neither is cached."""
+        places = self.query(database.folders_and_titles)
+        for session, summary in super().summaries(candidates, cwd, cache):
+            folder, title = places.get(session.id, (None, None))
+            yield session, SessionSummary(text_or_none(folder), given_title(title), summary.prompt)
+
+    def summary(self, session: SessionRef) -> SessionSummary:
+        def first_prompt(db: sqlite3.Connection) -> str | None:
+            return self.codec.first_prompt(self._read(database.messages(db, session.id)))
+
+        return SessionSummary(prompt=self.query(first_prompt, Path(session.path)))
+
+    def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
+        parts = self.query(lambda db: database.parts_with(db, session.id, find))
+        return ((None, message) for message in self._read(parts))
+
+    def activity(self, session: SessionRef) -> Activity:
+        def newest_first(db: sqlite3.Connection) -> Iterator[Message]:
+            for wire in database.messages(db, session.id, "DESC"):
+                yield from reversed(list(self._read([wire])))
+
+        return self.query(lambda db: self.activity_in(newest_first(db)), Path(session.path))
+
+    def _read(self, wires: Iterable[JsonDict]) -> Iterator[Message]:
+        for wire in wires:
+            yield from self.codec.messages_in(json.replace_half_surrogates(wire), 0, self.lowering)
+
+    def configured(self, destination: Destination) -> Destination:
+        parent, named = destination.parent, destination.model or ""
+        if destination.provider:
+            return destination
+        if parent is not None and parent.provider:
+            return replace(destination, provider=parent.provider, model=parent.model)
+        settings = Settings(self.agent, _working_folder(destination))
+        chosen = named if "/" in named else settings.default_model()
+        provider, _, model = (chosen or "").partition("/")
+        model = model if "/" in named else named or model
+        return replace(destination, provider=provider, model=model)
+
+    def locate(self, destination: Destination) -> SessionRef:
+        id, path = session_id(destination), str(self.database)
+        return SessionRef(self.agent.name, id, path, 0, destination.call_id)
+
+    def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        session, cwd = self.locate(destination), _working_folder(destination)
+        importer = Importer(self.agent, ("import",), "Imported session", ("session", "delete"))
+        importer.run(self.database.parent, session.id, chunks, cwd, self._folder_of)
+        found = self._sessions("id = ?", session.id)
+        if not found:
+            remedy = f"set {self.agent.variables[0]} to its database"
+            return [f"{self.agent.title} does not keep it in {session.path}; {remedy}."]
+        return [] if destination.parent else list(self._remarks(destination, found[0], cwd))
+
+    def _folder_of(self, id: str) -> str | None:
+        return next((info["directory"] for info in self._sessions("id = ?", id)), None)
+
+    def _remarks(self, destination: Destination, info: JsonDict, cwd: str) -> Iterator[str]:
+        if destination.cwd and not os.path.isdir(destination.cwd):
+            yield f"{self.agent.title} takes only a folder that exists, so it is filed under {cwd}."
+        model = "{providerID}/{id}".format_map(info["model"]) if "model" in info else None
+        # Restored records keep their own model, which may be that of another machine.
+        if model and model != f"{destination.provider}/{destination.model}":
+            offered = Settings(self.agent, cwd).offered_models()
+            if offered and model not in offered:
+                remedy = "add --model to resume"
+                yield f"It was made with {model!r}, which is not on offer here; {remedy}."
+
+
+def _working_folder(destination: Destination) -> str:
+    cwd = destination.cwd
+    return os.path.abspath(cwd if cwd and os.path.isdir(cwd) else ".")
+
+
+def _call_named_in(info: JsonDict) -> str | None:
+    return text_or_none(members_of(info.get("metadata")).get("callID"))

@@ -1,0 +1,134 @@
+"""Adding a session through the agent's own import command, whole or not at all.
+
+Such a command may write row by row. So a supervisor, in a process group of its own, finishes the
+import or undoes it. Until then the export lies beside the database, and marks its session as
+unfinished. If even the supervisor is killed, the next import finishes that session first.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final
+
+from dragoman.agents.spec import Agent
+from dragoman.errors import RefusedError
+from dragoman.files import make_private_folder, write_whole
+from dragoman.ir import json
+from dragoman.ir.extensions import Frozen
+
+_PREFIX: Final = ".dragoman-"
+_SUFFIX: Final = ".importing"
+_SUPERVISOR: Final = str(Path(__file__).with_name("supervisor.py"))
+_REASON_LENGTH: Final = 400
+
+
+class Importer(Frozen, frozen=True):
+    """An agent's commands. Importing a file again must skip what is already there."""
+
+    agent: Agent
+    arguments: tuple[str, ...]
+    """Those that import the file whose path follows them."""
+    confirmation: str
+    """What a successful import prints. Some failures exit with status 0."""
+    undo: tuple[str, ...]
+    """The arguments that delete the session whose id follows them."""
+
+    def run(
+        self,
+        folder: Path,
+        session_id: str,
+        chunks: Iterable[bytes],
+        cwd: str,
+        folder_of: Callable[[str], str | None],
+    ) -> str:
+        """Import a session into the database in `folder`, and give what the command printed.
+
+        `folder_of` gives the working folder of a session that is in the database, or else None.
+        """
+        program, name = find_program(self.agent), self.agent.program
+        make_private_folder(folder)
+        with _locked(folder) as lock:
+            for stale_id, stale in unfinished(folder).items() if lock else ():
+                if (stale_cwd := folder_of(stale_id)) is None:
+                    stale.unlink()
+                elif os.path.isdir(stale_cwd):
+                    self._supervised(program, stale, stale_cwd, lock)
+            if folder_of(session_id) is not None:
+                raise RefusedError(f"{self.agent.title} has a session {session_id} already")
+            export = folder / f"{_PREFIX}{session_id}{_SUFFIX}"
+            write_whole(export, chunks)
+            is_imported, output = self._supervised(program, export, cwd, lock, session_id)
+            if is_imported:
+                return output
+            reason = " ".join(output.split())[:_REASON_LENGTH] or "it gave no reason"
+            if folder_of(session_id) is None:
+                export.unlink(missing_ok=True)
+            else:
+                reason += f"; remove what it left with `{name} {' '.join(self.undo)} {session_id}`"
+            raise RefusedError(f"`{name} {' '.join(self.arguments)}` failed: {reason}")
+
+    def _supervised(
+        self, program: str, export: Path, cwd: str, lock: tuple[int, ...], undo_id: str = ""
+    ) -> tuple[bool, str]:
+        """Whether the import succeeded, and its output. On failure `undo_id` is deleted."""
+        job = {
+            "command": [program, *self.arguments, str(export)],
+            "confirmation": self.confirmation,
+            "undo": [program, *self.undo, undo_id] if undo_id else None,
+            "export": str(export),
+        }
+        # Not `subprocess.run`, which kills its child on an interrupt.
+        supervisor = subprocess.Popen(
+            [sys.executable, "-I", "-S", _SUPERVISOR, json.encode_text(job)],
+            cwd=cwd,
+            env=environment(cwd),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=lock,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        output = supervisor.communicate()[0].decode(errors="replace")
+        return supervisor.returncode == 0, re.sub(r"\x1b\[[\d;]*m", "", output)
+
+
+def unfinished(folder: Path) -> dict[str, Path]:
+    """The exports whose import has not ended, by their sessions' ids."""
+    return {path.stem.removeprefix(_PREFIX): path for path in folder.glob(f"{_PREFIX}*{_SUFFIX}")}
+
+
+def find_program(agent: Agent) -> str:
+    program = agent.program and shutil.which(agent.program)
+    if not program:
+        reason = f"only it can add to {agent.title}'s database"
+        raise RefusedError(f"`{agent.program}` is not on PATH; {reason}")
+    return os.path.abspath(program)
+
+
+def environment(cwd: str) -> dict[str, str]:
+    """The variables for running an agent's program in a folder."""
+    return {**os.environ, "PWD": cwd, "NO_COLOR": "1"}
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[tuple[int, ...]]:
+    """One import at a time. Gives the descriptors that hold the lock; Windows has none."""
+    if sys.platform == "win32":
+        yield ()
+    else:
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield (descriptor,)
+        finally:
+            os.close(descriptor)
