@@ -60,9 +60,7 @@ def claude_facts(entry):
 
 
 def openai_facts(entry):
-    facts = {"cache_breakpoints": entry.get("supports_prompt_cache_breakpoint", False)}
-    if not entry.get("supports_audio_input"):
-        facts["refused_media"] = ["audio"]
+    facts = {} if entry.get("supports_audio_input") else {"refused_media": ["audio"]}
     if entry.get("supports_reasoning"):
         levels = efforts(entry)
         facts |= {

@@ -30,3 +30,8 @@ def test_converted_bodies_fit_the_sdks_types(target):
 @pytest.mark.parametrize("target", APIS)
 def test_the_sdk_rebuilds_each_translated_stream(target):
     judge("replay", SHARED / "providers/recorded", target)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_every_request_field_of_the_sdk_is_classed(api):
+    judge("request_fields", api)

@@ -51,6 +51,24 @@ def lift(format: str, wire: Json, *, method: str | None = None) -> Value:
         raise json.JsonError(json.TOO_DEEP) from None
 
 
+def lift_request(format: str, body: object) -> Conversation:
+    """The conversation in a request to a model API, or in a list of its messages."""
+    value = lift(api_codec(format).name, body)
+    if not isinstance(value, Conversation):
+        raise InputError(f"the input is a response of {format}, not a request; use lift_response")
+    return value
+
+
+def lift_response(format: str, body: object) -> Response:
+    """The response or the error in a model API's reply. An array of chunks is merged."""
+    value = lift(api_codec(format).name, body)
+    if isinstance(value, ChunkedResponse):
+        return value.merged()
+    if not isinstance(value, Response):
+        raise InputError(f"the input is a request of {format}, not a response; use lift_request")
+    return value
+
+
 def lower(
     format: str,
     value: Value | Sequence[Value],

@@ -1,6 +1,15 @@
 """The names that `dragoman` exports."""
 
-from dragoman.api import Converted, Lowered, check, convert, lift, lower
+from dragoman.api import (
+    Converted,
+    Lowered,
+    check,
+    convert,
+    lift,
+    lift_request,
+    lift_response,
+    lower,
+)
 from dragoman.browse.listing import sessions
 from dragoman.errors import DragomanError, InputError, RefusedError, UsageError
 from dragoman.formats import codec_for, format_names, rules
@@ -202,6 +211,8 @@ __all__ = [
     "handoff",
     "lift",
     "lift_envelope",
+    "lift_request",
+    "lift_response",
     "lower",
     "lower_envelope",
     "rules",

@@ -25,7 +25,17 @@ from tests.providers.recorded import (
 pytestmark = needs_recordings
 
 HISTORY = ("/messages", "/system", "/input", "/instructions", "/contents")
-LABELS = ("type", "role", "mimeType", "mime_type", "media_type", "status", "detail", "format")
+LABELS = (
+    "type",
+    "role",
+    "mimeType",
+    "mime_type",
+    "media_type",
+    "status",
+    "detail",
+    "format",
+    "mode",
+)
 
 
 def bodies(api):
@@ -122,9 +132,13 @@ def test_every_request_converts(source, target):
             out = dragoman.lower(target, dragoman.lift(source, request))
         except dragoman.LowerError as error:
             at(request, error.path)
-            excuses = ("held by the provider", "no form here for this media", "the request forces")
-            assert any(excuse in error.reason for excuse in excuses), str(error)
-            refused += 1
+            excuses = ("held by the provider", "no form here for this media", "a restriction")
+            if error.rule == "drop-forced-tool":
+                tools = dragoman.lift(source, request).tools
+                assert dragoman.HostedTool in map(type, tools) or "allowed_callers" in str(tools)
+            else:
+                assert any(excuse in error.reason for excuse in excuses), str(error)
+                refused += 1
             out = dragoman.lower(
                 target, dragoman.lift(source, request), policy=dragoman.DegradePolicy.permissive()
             )

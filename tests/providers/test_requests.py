@@ -99,7 +99,7 @@ def user_part(part):
         (C, A, allowed("required", "b"), "/tool_choice", {"type": "tool", "name": "b"}, None),
         (C, R, allowed("auto", "b"), "/tool_choice/tools", [{"type": "function", "name": "b"}], None),
         (C, G, allowed("auto", "b"), "/toolConfig/functionCallingConfig/mode", "VALIDATED", None),
-        (R, C, {"tools": [{"type": "web_search"}], "tool_choice": "auto"}, "/tool_choice", ABSENT, "withhold-tool"),
+        (R, C, {"tools": [{"type": "web_search"}], "tool_choice": "none"}, "/tool_choice", ABSENT, "narrow-tools"),
         (C, R, chat_tool(), "/tools/0/strict", False, "complete-schema"),
         (C, A, chat_tool(parameters=OPEN, strict=True), "/tools/0/strict", ABSENT, "relax-strict"),
         (C, R, chat_tool(parameters={"type": "object", "properties": {"l": {"type": "array"}}}), "/tools/0/parameters/properties/l/items", {}, "complete-schema"),
@@ -139,7 +139,7 @@ def test_a_setting_crosses(source, target, more, pointer, expected, rule):
         (G, A, {"cached_content": "c"}, "drop-provider-state", "/cached_content"),
         (G, C, user_part({"fileData": {"fileUri": "https://example.com/a.pdf"}}), "drop-document", "/contents/0/parts/0"),
         (G, C, user_part({"inlineData": {"mimeType": "audio/ogg", "data": "AAAA"}}), "audio-to-text-placeholder", "/contents/0/parts/0"),
-        (R, A, {"tools": [{"type": "web_search"}], "tool_choice": {"type": "web_search"}}, "drop-forced-tool", "/tool_choice"),
+        (R, A, {"tools": [{"type": "file_search"}], "tool_choice": {"type": "file_search"}}, "drop-forced-tool", "/tool_choice"),
     ],
 )  # fmt: skip
 def test_what_cannot_cross_is_refused_until_its_rule_is_named(source, target, more, rule, path):

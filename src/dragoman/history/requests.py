@@ -43,7 +43,7 @@ def repair_request(
 
 def rules_for_request(request: Conversation, accepted: HistoryRules) -> HistoryRules:
     """A request that forbids storing responses cannot refer to stored reasoning either."""
-    is_stored = request.extensions.get("store") is not False
+    is_stored = request.settings is None or request.settings.store is not False
     return accepted if is_stored else replace(accepted, looks_up_items=False)
 
 

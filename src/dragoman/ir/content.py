@@ -350,17 +350,18 @@ class ToolResultContent(Block, frozen=True, tag="tool_result"):
 
 
 class ToolReferenceContent(Block, frozen=True, tag="tool_reference"):
-    """Makes a tool available whose definition was held back."""
+    """Makes a tool available whose definition was held back, or with `removed` takes one away."""
 
     tag = "tool_reference"
 
     name: str
+    removed: bool = False
 
     def needs(self) -> int:
         return f.TOOL_REFERENCE | Block.needs(self)
 
     def as_text(self) -> str:
-        return f"[Tool loaded: {self.name}]"
+        return f"[Tool {'removed' if self.removed else 'loaded'}: {self.name}]"
 
 
 class HostedToolContent(Block, frozen=True, tag="hosted_tool"):

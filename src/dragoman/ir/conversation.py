@@ -132,13 +132,14 @@ class AssistantMessage(CanonicalMessage, frozen=True, tag="assistant"):
 
 
 class ToolResultMessage(CanonicalMessage, frozen=True, tag="tool_result"):
-    """Ties a result to its call."""
+    """Ties a result to its call. `loaded_tools` are those that a search for tools found."""
 
     role: ClassVar[Role] = Role.TOOL_RESULT
 
     tool_call_id: str | None
     result: ToolResult
     tool_name: str | None = None
+    loaded_tools: tuple[Tool, ...] | None = None
 
     @property
     def content(self) -> tuple[Content, ...]:

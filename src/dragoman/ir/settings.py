@@ -22,6 +22,9 @@ THINKING_BUDGET = Feature("thinking-budget", "A limit on reasoning, in tokens")
 SHOW_THINKING = Feature("show-thinking", "Asking to see a summary of the reasoning")
 STORED_RESPONSES = Feature("stored-responses", "Resting on a stored response, thread or prompt")
 CACHED_CONTENT = Feature("cached-content", "Resting on content that the provider has cached")
+STORE_FLAG = Feature("store-flag", "Saying whether the provider may keep the exchange")
+CACHE_KEY = Feature("cache-key", "A key that sends requests with one prefix to one cache")
+HOSTED_CALL_LIMIT = Feature("hosted-call-limit", "A limit on calls to the provider's own tools")
 
 AUTO: Final = "auto"
 NONE: Final = "none"
@@ -48,6 +51,9 @@ GATES: Final = {
     "stored_conversation": STORED_RESPONSES,
     "stored_prompt": STORED_RESPONSES,
     "cached_content": CACHED_CONTENT,
+    "store": STORE_FLAG,
+    "cache_key": CACHE_KEY,
+    "max_hosted_calls": HOSTED_CALL_LIMIT,
 }
 """The settings that not every API has, each with the feature that it needs."""
 
@@ -57,15 +63,18 @@ _gated: Final = attrgetter(*GATES)
 class ToolChoice(Value, frozen=True):
     """Whether the model may, must or must not call a tool: `auto`, `required` or `none`.
 
-    `names` limits the choice to those tools, and `hosted` to one kind that the provider runs.
+    `names` limits the choice to those tools, and to the kinds of the provider's own tools that are
+    in `allowed_hosted`. `hosted` forces one such kind.
     """
 
     mode: str
     names: tuple[str, ...] | None = None
     hosted: str | None = None
+    allowed_hosted: tuple[str, ...] = ()
 
     def needs(self) -> int:
-        is_subset = self.names is not None and (self.mode != REQUIRED or len(self.names) != 1)
+        forces_one = self.mode == REQUIRED and len(self.names or ()) == 1
+        is_subset = self.names is not None and (not forces_one or bool(self.allowed_hosted))
         bound = BOUND if self.hosted is not None else Value.needs(self)
         return bound | TOOL_SUBSET if is_subset else bound
 
@@ -86,7 +95,8 @@ class OutputFormat(Value, frozen=True):
 class Settings(Value, frozen=True):
     """None leaves a setting to the provider.
 
-    `thinking_budget` is a number of tokens, `NO_THINKING` or `ADAPTIVE_THINKING`.
+    `thinking_budget` is a number of tokens, `NO_THINKING` or `ADAPTIVE_THINKING`. `cache` is for
+    callers to set: it says whether a converted request should ask the provider to cache its prompt.
     """
 
     max_tokens: int | None = None
@@ -110,6 +120,10 @@ class Settings(Value, frozen=True):
     stored_prompt: JsonDict | None = None
     cached_content: str | None = None
     places: Places = NO_PLACES
+    store: bool | None = None
+    cache: bool | None = None
+    cache_key: str | None = None
+    max_hosted_calls: int | None = None
 
     def needs(self) -> int:
         mask = BOUND if self.extensions.fields else 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from dragoman.ir import features as f
 from dragoman.ir.content import ResourceIcon, needs_of
@@ -17,6 +17,10 @@ OUTPUT_SCHEMA = Feature("output-schema", "A schema for a tool's structured conte
 ANY_OUTPUT_SCHEMA = Feature("any-output-schema", "An output schema whose root is no object")
 TASK_SUPPORT = Feature("task-support", "Whether a tool runs as a task")
 STRICT_TOOL = Feature("strict-tool", "A promise that arguments fit the schema")
+DEFERRED_TOOL = Feature("deferred-tool", "A tool that the model sees only once it is loaded")
+
+BUILT_IN_CALL: Final = "built-in"
+"""The layout of a call to a `built_in` tool."""
 
 
 class ToolAnnotations(Value, frozen=True):
@@ -28,7 +32,11 @@ class ToolAnnotations(Value, frozen=True):
 
 
 class ToolDefinition(Value, frozen=True, tag="tool"):
-    """A tool that the caller runs. A `freeform` one takes free text instead of arguments."""
+    """A tool that the caller runs.
+
+    A `freeform` one takes free text instead of arguments, which may have to fit a `grammar`.
+    A `built_in` one has a type of its own in its API, and so have its calls.
+    """
 
     name: str
     description: str | None = None
@@ -42,6 +50,10 @@ class ToolDefinition(Value, frozen=True, tag="tool"):
     task_support: str | None = None
     meta: JsonDict | None = None
     place: Place = NOWHERE
+    grammar: str | None = None
+    grammar_syntax: str | None = None
+    deferred: bool | None = None
+    built_in: bool = False
 
     def needs(self) -> int:
         mask = BOUND if self.extensions.fields else 0
@@ -53,6 +65,8 @@ class ToolDefinition(Value, frozen=True, tag="tool"):
             mask |= STRICT_TOOL
         if self.freeform:
             mask |= f.FREEFORM_CALL
+        if self.deferred:
+            mask |= DEFERRED_TOOL
         if self.title is not None:
             mask |= TITLE
         if self.annotations is not None:
@@ -65,12 +79,20 @@ class ToolDefinition(Value, frozen=True, tag="tool"):
 
 
 class HostedTool(Value, frozen=True, tag="hosted_tool_definition"):
-    """A tool that one provider defines or runs, such as its web search."""
+    """A tool that one provider defines or runs, such as its code interpreter.
+
+    Web search is the one that every provider has, so its options have attributes here.
+    """
 
     origin: str
     kind: str
     name: str | None = None
     place: Place = NOWHERE
+    searches_web: bool = False
+    allowed_domains: tuple[str, ...] | None = None
+    blocked_domains: tuple[str, ...] | None = None
+    max_uses: int | None = None
+    user_location: JsonDict | None = None
 
     def needs(self) -> int:
         return BOUND

@@ -6,7 +6,7 @@ from __future__ import annotations
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.rules import destructive, flagged, lossless
-from dragoman.lowering.target import HistoryRules
+from dragoman.lowering.target import HistoryRules, Syntax
 from dragoman.models import ModelFacts, Provider
 
 
@@ -17,6 +17,17 @@ class StrictSchemas(Frozen, frozen=True):
     refused: frozenset[str] = frozenset()
     formats: frozenset[str] | None = None
     recursive: bool = True
+    needs_types: bool = False
+    """Whether each schema must say what type it is, and a `$ref` must stand alone."""
+
+
+class WebSearch(Frozen, frozen=True):
+    """An API's own web search tool. `options` are the attributes of `HostedTool` that it takes."""
+
+    kind: str
+    name: str | None = None
+    options: tuple[str, ...] = ()
+    obeys_tool_choice: bool = True
 
 
 class ApiRules(Frozen, frozen=True):
@@ -31,6 +42,8 @@ class ApiRules(Frozen, frozen=True):
     names_model: bool = True
     """Whether the body names the model. If not, the URL does."""
 
+    vendor: str | None = None
+    """The provider whose API this is. Other providers may speak it too."""
     model: ModelFacts = ModelFacts()
     provider: Provider | None = None
     """Who serves the model, if that is known."""
@@ -41,6 +54,11 @@ class ApiRules(Frozen, frozen=True):
     plain_root: bool = False
     """Whether a tool's schema may not offer alternatives at its root."""
     arrays_need_items: bool = False
+    argument_name: Syntax | None = None
+    """What the name of a tool's argument may look like."""
+    tool_subsets: bool = True
+    """Whether the provider takes a choice among some of the tools, where its API can spell one."""
+    web_search: WebSearch | None = None
     strict: StrictSchemas | None = None
     strict_by_default: bool = False
     json_schemas: bool = True
@@ -58,6 +76,10 @@ class ApiRules(Frozen, frozen=True):
     max_stop_sequences: int | None = None
     refuses_blank_stops: bool = False
     refused_settings: tuple[str, ...] = ()
+
+    stores_by_default: bool = False
+    cache_mark: str | None = None
+    """Set where nothing is cached unless asked: the member of a block that asks for it."""
 
     efforts: tuple[str, ...] = ()
     """The levels of effort, lowest first."""
@@ -94,8 +116,24 @@ MOVE_TOOLS = flagged("move-tools", "Tools that were added in the history are dec
 WITHHOLD_TOOL_DETAIL = flagged("withhold-tool-detail", "Part of a tool's definition is withheld")
 NARROW_TOOLS = flagged("narrow-tools", "Tools that the model may not choose are withheld")
 DROP_FORCED_TOOL = destructive(
-    "drop-forced-tool", "A tool that the request forces, and only its provider has, is removed"
+    "drop-forced-tool",
+    "A tool that cannot cross is removed, though the request forces it or offers no other",
 )
+DROP_RESTRICTION = destructive(
+    "drop-restriction", "Something that the request forbids is no longer forbidden"
+)
+READ_UNKNOWN_FORMAT = destructive(
+    "read-unknown-format", "A body of another format is converted as far as it is understood"
+)
+USE_OWN_SEARCH = flagged("use-own-search", "Web search becomes the target's own")
+GRAMMAR_TO_TEXT = flagged("grammar-to-text", "A tool's grammar moves into its description")
+RENAME_ARGUMENT = lossless("rename-argument", "An argument name that the target refuses is changed")
+MOVE_CACHE_MARK = lossless("move-cache-mark", "A cache mark is spelled as the target's own")
+ASK_FOR_CACHE = lossless("ask-for-cache", "The target is asked to cache the prompt")
+WITHHOLD_PRIVATE_TEXT = flagged(
+    "withhold-private-text", "System text that is meant for another provider's servers is withheld"
+)
+PREFILL_TO_TEXT = flagged("prefill-to-text", "A model that takes no prefill is asked to continue")
 COMPLETE_SCHEMA = lossless("complete-schema", "A schema gets the keywords that the target needs")
 RESHAPE_SCHEMA = flagged("reshape-schema", "A schema is fitted to the subset that the target takes")
 RELAX_STRICT = flagged("relax-strict", "A schema is no longer enforced", STRICT_TOOL)

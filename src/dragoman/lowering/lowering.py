@@ -27,6 +27,9 @@ DEFAULT_POLICY: Final = DegradePolicy()
 FAILURE_MARK: Final = "[Tool call failed]\n"
 """Opens the text of a failed result where the target has no flag for one."""
 
+FAILED: Final = "failed"
+"""The layout of a result whose own format says in a status that it failed."""
+
 _EMPTY: Final[tuple[object, ...]] = (None, [], {})
 _OF_ONE_ORIGIN: Final = (Raw, c.UnknownContent, c.HostedToolContent, c.CompactionContent)
 _AS_TEXT: Final[dict[type, DegradeRule]] = {
@@ -170,7 +173,7 @@ class Lowering:
             self.step(r.FAILURE_DETAILS_TO_TEXT, path)
             details = TextContent(f"{failure.code}: {failure.message}")
             result = replace(result, content=(*result.content, details), failure=None)
-        if missing & f.FAILURE_FLAG:
+        if missing & f.FAILURE_FLAG and not result.extensions.laid_out(self.target.origin, FAILED):
             self.step(r.FAILURE_TO_TEXT, path)
             result = replace(result, content=prefixed(FAILURE_MARK, result.content))
         return result

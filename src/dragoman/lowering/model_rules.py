@@ -22,7 +22,7 @@ def rules_for_model(rules: ApiRules, model: ModelFacts, provider: Provider | Non
     if model.sampling == "none":
         refused += SAMPLING
     if provider is not None:
-        refused += provider.refused_settings
+        refused += provider.refused_settings + (() if provider.cache_key else ("cache_key",))
     efforts, budgets = rules.efforts, rules.budgets
     if model.efforts is not None:
         efforts = model.efforts
@@ -31,12 +31,13 @@ def rules_for_model(rules: ApiRules, model: ModelFacts, provider: Provider | Non
             # A server that offers such a model through effort alone derives the budget itself.
             efforts = ("low", "medium", "high")
     needs_signed_calls = model.signed_calls and rules.history.unsigned_call is not None
+    accepted = replace(_history_for(model, rules.accepted), needs_signed_calls=needs_signed_calls)
+    if provider is not None and provider.name != rules.vendor:
+        accepted = replace(accepted, vendor_rules=())
     return replace(
         rules,
         history=_history_for(model, rules.history),
-        accepted=replace(
-            _history_for(model, rules.accepted), needs_signed_calls=needs_signed_calls
-        ),
+        accepted=accepted,
         model=model,
         provider=provider,
         refused_settings=refused,

@@ -17,13 +17,20 @@ class Renames(Frozen, frozen=True):
     """What lowering renamed: each map goes from the new spelling back to the source's.
 
     `namespaces` holds the namespace that was joined to a tool's name, and `freeform` the tools
-    whose free text became the argument `input`. Both go by the new name.
+    whose free text became the argument `input`. `arguments` has each tool's renamed arguments,
+    and `built_in` the tools that were of a type of their own. All go by the tool's new name.
     """
 
     tools: dict[str, str] = {}
     call_ids: dict[str, str] = {}
     namespaces: dict[str, str] = {}
     freeform: list[str] = []
+    arguments: dict[str, dict[str, str]] = {}
+    built_in: list[str] = []
+
+    def changes_input_of(self, name: str) -> bool:
+        """Whether a call's input must be whole before it can be given back to the source."""
+        return name in self.freeform or name in self.arguments or name in self.built_in
 
 
 def joined_name(namespace: str | None, name: str) -> str:

@@ -77,6 +77,9 @@ class TranslationReport:
             counts[rule] += count
         return counts
 
+    def has(self, rule: DegradeRule) -> bool:
+        return rule in self._room
+
     def worst_loss(self) -> Loss:
         return max((rule.loss for rule in self._room), default=Loss.NONE)
 

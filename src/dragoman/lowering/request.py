@@ -1,40 +1,54 @@
-"""A conversation as a request that an API accepts, ready to be spelled."""
+"""Making a conversation into a request that an API accepts. The API's codec then writes it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final, TypeAlias
+from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
 from dragoman.history.engine import HistoryPass
 from dragoman.history.requests import rules_for_request, with_valid_tool_names
-from dragoman.ir.content import TextContent
+from dragoman.ir import settings as s
+from dragoman.ir.content import TextContent, ToolReferenceContent
 from dragoman.ir.conversation import (
+    AssistantMessage,
     Conversation,
     Message,
     SystemMessage,
     ToolResultMessage,
     UnknownMessage,
+    UserMessage,
 )
+from dragoman.ir.extensions import Raw
 from dragoman.ir.settings import Settings
-from dragoman.ir.tool import Tool
+from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering import api_rules as a
+from dragoman.lowering import caching, restrictions
+from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.output_format import fit_output_format
-from dragoman.lowering.settings import fit_settings, withhold_unsupported
+from dragoman.lowering.settings import fit_settings, fit_storage, withhold_unsupported
 from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.lowering.state import rests_on_provider
 from dragoman.lowering.thinking import turn_off_in_foreign_loop
-from dragoman.lowering.tool_choice import fit_tool_choice, forced_call_in_words
-from dragoman.lowering.tools import lower_tools
+from dragoman.lowering.tool_choice import choosable, fit_tool_choice, forced_call_in_words
+from dragoman.lowering.tools import lower_tools, with_arguments_renamed, with_tools_added
+from dragoman.lowering.web_search import fit_web_search
+from dragoman.models.request_fields import request_fields
+
+ASK_TO_CONTINUE: Final = "Continue from exactly where your last message stops. Do not repeat it."
 
 _NO_SETTINGS: Final = Settings()
 
 
-Request: TypeAlias = tuple[list[Message], list[Tool] | None, Settings]
-"""The tools are None where none are to be declared, not even an empty list."""
+class Request(NamedTuple):
+    """The parts of a request. `tools` is None where there is no list of them, not even empty."""
+
+    messages: list[Message]
+    tools: list[Tool] | None
+    settings: Settings
 
 
 def lower_model(
@@ -55,44 +69,126 @@ def is_only_tools(conversation: Conversation) -> bool:
     return bool(conversation.tools) and not any(more)
 
 
-def lower_request(conversation: Conversation, lowering: Lowering, rules: ApiRules) -> Request:
+def lower_request(
+    conversation: Conversation, lowering: Lowering, rules: ApiRules, *, is_example: bool = False
+) -> Request:
+    """A request that came from the target's own API changes only if it `is_redirected`.
+
+    An example for fine-tuning is never sent to the model, so it gets no defaults.
+    """
     own = conversation.origin == lowering.target.origin
-    if lowering.repair:
-        conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
+    if not own:
+        restrictions.check_fields(conversation, lowering)
     if conversation.extensions.fields:
         lowering.withhold_each(conversation.extensions, "")
     if conversation.id or conversation.title or conversation.cwd or conversation.started:
         lowering.step(a.WITHHOLD_IDENTITY)
     edit = SettingsEdit(conversation.settings or _NO_SETTINGS, lowering, rules)
     withhold_unsupported(edit)
-    declared = conversation.tools or ()
-    tools = lower_tools(declared, lowering, rules)
+    needs_fitting = not own or is_redirected(conversation, lowering, rules)
+    if own and needs_fitting and rules.provider and rules.provider.call_ids:
+        lowering.repair = True
+    if lowering.repair:
+        conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
+
+    added: list[SystemMessage] = []
     is_converted = not ((own or conversation.messages) and _is_own(conversation.messages, lowering))
     if is_converted:
-        added: list[SystemMessage] = []
-        history = HistoryPass(
-            lowering,
-            rules.history,
-            rules_for_request(conversation, rules.accepted) if lowering.repair else rules.accepted,
-            continues=rests_on_provider(edit.settings),
-            added_tools=added,
-        )
-        messages = history.whole(conversation.messages)
-        if added:
-            tools = _with_added(tools, added, lowering, rules)
+        messages = _converted_history(conversation, edit, added)
     else:
         messages = [as_it_came(message, lowering) for message in conversation.messages]
-    if edit.settings.tool_choice or edit.settings.parallel_calls is not None:
-        tools = fit_tool_choice(edit, declared, tools, own)
-    if not own or is_redirected(conversation, lowering, rules):
+    tools = _tools(conversation, edit, added)
+    if lowering.renames.arguments:
+        messages = with_arguments_renamed(messages, lowering.renames)
+
+    if needs_fitting and not is_example:
         _add_system(messages, forced_call_in_words(edit, tools), rules)
+        if not rules.model.prefill and _ends_in_prefill(conversation, messages):
+            lowering.step(a.PREFILL_TO_TEXT, messages[-1].place.pointer)
+            messages.append(UserMessage((TextContent(ASK_TO_CONTINUE),)))
         fit_settings(edit, has_tools=bool(tools))
+        if not own:
+            fit_storage(edit, conversation.origin)
+            caching.ask_for_cache(edit, conversation, request_fields(conversation.origin))
     if is_converted:
         turn_off_in_foreign_loop(edit, messages)
     output_format = edit.settings.output_format
     if output_format and output_format.extensions.origin != lowering.target.origin:
         _add_system(messages, fit_output_format(edit, output_format, messages), rules)
-    return (messages, tools if tools or (own and conversation.tools == ()) else None, edit.settings)
+    has_tool_list = bool(tools) or (own and conversation.tools == ())
+    return Request(messages, tools if has_tool_list else None, edit.settings)
+
+
+def _converted_history(
+    conversation: Conversation, edit: SettingsEdit, added: list[SystemMessage]
+) -> list[Message]:
+    """The history as the target accepts it. The messages that bring tools gather in `added`."""
+    lowering, rules = edit.lowering, edit.rules
+    messages: Sequence[Message] = conversation.messages
+    is_foreign = conversation.origin != lowering.target.origin
+    if is_foreign:
+        table = request_fields(conversation.origin)
+        if table.private_system_text:
+            messages = caching.without_private_text(messages, table, lowering)
+        if rules.cache_mark and table.cache_marks and edit.settings.cache is not False:
+            messages = caching.move_cache_marks(messages, table, lowering, rules.cache_mark)
+    converted = HistoryPass(
+        lowering,
+        rules.history,
+        rules_for_request(conversation, rules.accepted) if lowering.repair else rules.accepted,
+        continues=rests_on_provider(edit.settings),
+        added_tools=added,
+    ).whole(messages)
+    if is_foreign and lowering.report.has(r.UNKNOWN_TO_TEXT):
+        restrictions.check_unknown_blocks(conversation, lowering)
+    return converted
+
+
+def _tools(
+    conversation: Conversation, edit: SettingsEdit, added: list[SystemMessage]
+) -> list[Tool]:
+    """The tools to declare. The choice among them is fitted on the way."""
+    lowering, choice = edit.lowering, edit.settings.tool_choice
+    declared: Sequence[Tool] = conversation.tools or ()
+    is_foreign = conversation.origin != lowering.target.origin
+    if is_foreign or added:
+        declared = _as_history_leaves_them(conversation, added, lowering)
+    has_unfit_choice = choice and choice.needs() & s.TOOL_SUBSET & ~lowering.target.features
+    if not (is_foreign or has_unfit_choice):
+        return lower_tools(declared, lowering, edit.rules)
+    tools = lower_tools(choosable(edit, declared), lowering, edit.rules)
+    return fit_web_search(edit, fit_tool_choice(edit, declared, tools))
+
+
+def _as_history_leaves_them(
+    conversation: Conversation, added: list[SystemMessage], lowering: Lowering
+) -> Sequence[Tool]:
+    """The request's tools, with those that its history adds and without those that it removes."""
+    tools: Sequence[Tool] = conversation.tools or ()
+    additions: list[tuple[Message, Sequence[Tool]]] = [(each, each.tools or ()) for each in added]
+    if added or any(type(tool) is ToolDefinition and tool.built_in for tool in tools):
+        results = (each for each in conversation.messages if type(each) is ToolResultMessage)
+        additions += [(each, each.loaded_tools) for each in results if each.loaded_tools]
+    for message, more in additions:
+        lowering.step(a.MOVE_TOOLS, message.place.pointer)
+        placed = [t if isinstance(t, Raw) else replace(t, place=message.place) for t in more]
+        tools = with_tools_added(tools, placed)
+    if not lowering.report.has(r.TOOL_REFERENCE_TO_TEXT):
+        return tools
+    blocks = [block for message in conversation.messages for block in message.content]
+    references = [block for block in blocks if type(block) is ToolReferenceContent]
+    removed = {reference.name: reference.removed for reference in references}
+    kept = [tool for tool in tools if not removed.get(getattr(tool, "name", ""))]
+    if len(kept) < len(tools):
+        lowering.step(a.NARROW_TOOLS, "", "the history removes them")
+    return caching.deferred_tools_last(kept, references)
+
+
+def _ends_in_prefill(conversation: Conversation, messages: Sequence[Message]) -> bool:
+    """Whether the last message is the start of a reply, and not a whole one that was recorded."""
+    last = messages[-1] if messages else None
+    is_request = conversation.id is None and conversation.origin is not None
+    return is_request and type(last) is AssistantMessage and last.stop_reason is None
 
 
 def is_redirected(conversation: Conversation, lowering: Lowering, rules: ApiRules) -> bool:
@@ -122,16 +218,6 @@ def as_it_came(message: Message, lowering: Lowering) -> Message:
         )
     path = message.place.pointer
     return replace(message, content=lowering.blocks(message.content, features, path, indexed=False))
-
-
-def _with_added(
-    tools: list[Tool], added: list[SystemMessage], lowering: Lowering, rules: ApiRules
-) -> list[Tool]:
-    """A tool that is declared again replaces the earlier one of its name."""
-    for message in added:
-        lowering.step(a.MOVE_TOOLS, message.place.pointer)
-        tools += lower_tools(message.tools or (), lowering, rules, message.place.pointer)
-    return list({getattr(tool, "name", None) or id(tool): tool for tool in tools}.values())
 
 
 def _add_system(messages: list[Message], text: str | None, rules: ApiRules) -> None:

@@ -27,7 +27,7 @@ from dragoman.ir.place import Place, Places
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import ORIGIN, IrError, IrRequest, IrResult
 from dragoman.ir.settings import AUTO, EFFORTS, NONE, REQUIRED, Settings, ToolChoice
-from dragoman.ir.tool import STRICT_TOOL, Tool, ToolDefinition
+from dragoman.ir.tool import DEFERRED_TOOL, STRICT_TOOL, Tool, ToolDefinition
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
@@ -54,7 +54,7 @@ _SAMPLING: Final = ApiRules(
     _HISTORY,
     _HISTORY,
     vendor_formats=frozenset(),
-    tools=~(f.FREEFORM_CALL | f.TOOL_NAMESPACE | STRICT_TOOL),
+    tools=~(f.FREEFORM_CALL | f.TOOL_NAMESPACE | STRICT_TOOL | DEFERRED_TOOL),
     needs_schema=True,
     default_max_tokens=4096,
     efforts=EFFORTS,

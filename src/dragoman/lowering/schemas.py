@@ -9,10 +9,12 @@ from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.api_rules import StrictSchemas
 
-_NAMED: Final = frozenset({"properties", "$defs", "definitions", "patternProperties"})
+_NAMED: Final = frozenset({"properties", "$defs", "defs", "definitions", "patternProperties"})
 _DIRECT: Final = frozenset(
     {"items", "prefixItems", "additionalProperties", "anyOf", "any_of", "oneOf", "allOf", "not"}
 )
+_USUAL_KEYS: Final = {"any_of": "anyOf", "defs": "$defs"}
+"""Paths use JSON Schema's keywords, so that they are the same in Gemini's dialect."""
 ALTERNATIVES: Final = ("anyOf", "oneOf", "allOf")
 
 
@@ -24,7 +26,7 @@ def map_schemas(schema: Json, change: Callable[[JsonDict, str], JsonDict], path:
         return schema
     mapped = dict(change(schema, path))
     for key, member in mapped.items():
-        inner = f"{path}/{key.replace('any_of', 'anyOf')}"
+        inner = f"{path}/{_USUAL_KEYS.get(key, key)}"
         if key in _DIRECT:
             mapped[key] = map_schemas(member, change, inner)
         elif key in _NAMED and type(member) is dict:
@@ -113,12 +115,18 @@ def is_enforceable(schema: JsonDict, rules: StrictSchemas) -> bool:
     for node in nodes.values():
         if _refused_in(node, rules):
             return False
+        if rules.needs_types and not _is_typed(node):
+            return False
         if _is_object(node):
             required = _members(node, "required", list)
             optional = any(name not in required for name in _members(node, "properties", dict))
             if node.get("additionalProperties") is not False or (rules.all_required and optional):
                 return False
     return rules.recursive or not _is_recursive(nodes)
+
+
+def _is_typed(node: JsonDict) -> bool:
+    return len(node) == 1 if "$ref" in node else "type" in node or "anyOf" in node
 
 
 def _is_recursive(nodes: dict[str, JsonDict]) -> bool:

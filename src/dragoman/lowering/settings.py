@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from dragoman.ir import settings as s
 from dragoman.ir.features import BOUND
 from dragoman.lowering import api_rules as a
@@ -15,6 +17,9 @@ from dragoman.lowering.thinking import (
     will_think,
 )
 
+_LATER: Final = s.THINKING_BUDGET | s.HOSTED_CALL_LIMIT
+"""The features of settings that may yet cross in another form, and so are not withheld at once."""
+
 
 def withhold_unsupported(edit: SettingsEdit) -> None:
     """Removes the settings for which the target's API has no field."""
@@ -24,9 +29,7 @@ def withhold_unsupported(edit: SettingsEdit) -> None:
         return
     edit.settings = settings = without_foreign_state(edit.settings, lowering)
     lowering.withhold_each(settings.extensions, "")
-    # A thinking budget is left for `fit_thinking`, which turns it into an effort.
-    lacking = missing & ~s.THINKING_BUDGET
-    edit.withhold(*[name for name, feature in s.GATES.items() if lacking & feature])
+    edit.withhold(*[name for name, feature in s.GATES.items() if missing & feature & ~_LATER])
     if missing & BOUND:
         for name in ("tool_choice", "output_format"):
             if part := getattr(settings, name):
@@ -40,6 +43,8 @@ def fit_settings(edit: SettingsEdit, *, has_tools: bool) -> None:
     if has_tools:
         fit_thinking_to_tools(edit)
     edit.withhold(*edit.rules.refused_settings)
+    if not edit.lowering.target.features & s.HOSTED_CALL_LIMIT:
+        edit.withhold("max_hosted_calls")
     _fit_sampling(edit)
     if edit.settings.stop_sequences is not None:
         _fit_stop_sequences(edit, edit.settings.stop_sequences)
@@ -82,3 +87,13 @@ def _fit_stop_sequences(edit: SettingsEdit, given: tuple[str, ...]) -> None:
         edit.adjust("stop_sequences", kept)
     else:
         edit.withhold("stop_sequences")
+
+
+def fit_storage(edit: SettingsEdit, source: str | None) -> None:
+    """The target keeps the exchange only if the source asked for that."""
+    rules = edit.rules
+    if rules.stores_by_default:
+        if edit.settings.store is None and source is not None:
+            edit.set(a.SUPPLY_DEFAULT, "store", False)
+    elif edit.settings.store and source not in rules.vendor_formats:
+        edit.withhold("store")

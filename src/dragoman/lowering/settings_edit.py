@@ -20,6 +20,7 @@ _DEFAULTS: Final[dict[str, object]] = {
     "presence_penalty": 0,
     "show_thinking": False,
     "stop_sequences": (),
+    "store": False,
 }
 """The values that every API assumes, so that leaving one out loses nothing."""
 

@@ -52,8 +52,8 @@ class ModelFacts(_Row, frozen=True, repr_omit_defaults=True):
     """Whether it refuses a call in the history that has no signature."""
     system_role: bool = True
     refused_media: tuple[Literal["image", "audio", "document"], ...] = ()
-    cache_breakpoints: bool = False
-    """Whether it takes OpenAI's `prompt_cache_breakpoint`."""
+    needs_cache_marks: bool = False
+    """Whether its prompts are cached only when a request asks for that."""
     search_with_tools: bool = True
     """Whether a request may offer it web search beside the caller's own tools."""
     chat_search: bool = False
@@ -85,15 +85,15 @@ class Provider(_Row, frozen=True, repr_omit_defaults=True):
 
     refused_settings: tuple[str, ...] = ()
     """The attributes of `Settings` that it refuses for every model."""
-    stores: bool = False
-    """Whether it may keep a response unless told not to, and so takes `store`."""
     cache_key: bool = False
     """Whether it takes `prompt_cache_key`."""
+
+    # The rest describes its Chat Completions endpoint.
+    stores: bool = False
+    """Whether it can keep a response, and so takes `store`."""
     strict_tools: bool = False
     allowed_tools: bool = False
     """Whether a tool choice may list several tools."""
-
-    # The rest describes its Chat Completions endpoint.
     limit_fields: tuple[str, ...] = ("max_tokens",)
     """The names under which it obeys an output limit. The first is written."""
     efforts: tuple[str, ...] = ("low", "medium", "high")

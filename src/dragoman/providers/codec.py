@@ -25,8 +25,10 @@ from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.model_rules import rules_for_model
 from dragoman.lowering.request import is_only_tools, is_redirected, lower_model, lower_request
+from dragoman.lowering.restrictions import is_of_other_format
 from dragoman.lowering.tools import lower_tools
 from dragoman.models import ModelFacts, Provider, model_facts, provider_named
+from dragoman.models.request_fields import request_fields
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
 from dragoman.providers.streaming import StreamCodec
@@ -80,6 +82,9 @@ class ApiCodec(Codec):
     ) -> None:
         """Puts messages and system text into a request."""
         wire[self.history_key] = self.lower_messages(messages, lowering)
+
+    def put_tools(self, wire: JsonDict, tools: Sequence[Tool]) -> None:
+        wire["tools"] = self.lower_tools(tools)
 
     def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
         return self.lift_tools(rest.pop("tools")) if type(rest.get("tools")) is list else None
@@ -212,7 +217,7 @@ class ApiCodec(Codec):
             lowering.step(a.MODEL_IN_ADDRESS, "", model)
         self.put_history(wire, messages, layout, lowering)
         if tools is not None:
-            wire["tools"] = self.lower_tools(tools)
+            self.put_tools(wire, tools)
         wire |= self.settings.lower(settings)
         for name, _, spelling in self.setting_parts:
             if (part := getattr(settings, name)) is not None:
@@ -265,6 +270,17 @@ class ApiCodec(Codec):
                 break
             count += 1
         return count
+
+
+def shows_other_format(wire: Json, format: str) -> bool:
+    """Whether a body that looks like a request to this API has what only another format has."""
+    table = request_fields(format)
+    messages = messages_in(wire, "messages")
+    return bool(
+        (type(wire) is dict and table.request.other_format_in(wire))
+        or any(map(table.message.other_format_in, messages))
+        or any(is_of_other_format(b, table) for m in messages for b in objects_in(m, "content"))
+    )
 
 
 def objects_in(wire: Any, key: str) -> list[JsonDict]:

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from typing import Final
 
+from msgspec.structs import replace
+
 from dragoman.ir import settings as s
-from dragoman.ir.json import Json
+from dragoman.ir.extensions import Extensions
+from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.settings import OutputFormat, ToolChoice
 from dragoman.lowering.api_rules import StrictSchemas
-from dragoman.wire.shape import Field, Shape, Spelling, Table, required
+from dragoman.lowering.names import joined_name
+from dragoman.wire.shape import Field, Shape, Spelling, Table, required, with_extensions
 from dragoman.wire.spellings import Either, Via, words
 
 VENDOR_FORMATS: Final = frozenset({"openai-chat", "openai-responses", "codex"})
 _FORMATS: Final = "date-time time date duration email hostname ipv4 ipv6 uuid"
 STRICT: Final = StrictSchemas(
     all_required=True,
+    needs_types=True,
     refused=frozenset({"allOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas"}),
     formats=frozenset(_FORMATS.split()),
 )
@@ -24,6 +29,15 @@ FORMAT: Final[Table] = {
     "schema": required("schema", dict),
     "strict": Field("strict", bool),
 }
+GRAMMAR: Final[Table] = {
+    "syntax": required("grammar_syntax", str),
+    "definition": required("grammar", str),
+}
+SHARED_SETTINGS: Final[Table] = {
+    "store": Field("store", bool),
+    "prompt_cache_key": Field("cache_key", str),
+}
+TOOL_SEARCH: Final = "tool_search"
 MODES: Final = words({mode: mode for mode in (s.AUTO, s.NONE, s.REQUIRED)})
 
 
@@ -38,37 +52,87 @@ def output_formats(origin: str, with_schema: Table) -> Either:
     )
 
 
-def function_names(shape: Spelling) -> Via:
-    """A list of tools, each of which `shape` lifts to the choice of it alone."""
+class AllowedTools:
+    """A choice among a list of tools, which lies at `path` beside the choice's mode.
 
-    def lift(wire: Json) -> tuple[str, ...] | None:
-        choices = list(map(shape.lift, wire)) if type(wire) is list else []
-        if type(wire) is not list or any(
-            choice is None or choice.extensions.fields for choice in choices
-        ):
+    A list of functions is modelled whole. Any other list stays in the extensions too, so that it
+    can return to its API as it came.
+    """
+
+    def __init__(self, origin: str, function: Table, path: tuple[str, ...] = ()) -> None:
+        self._origin, self._path = origin, path
+        self._function = Shape(ToolChoice, origin, function, fixed={"mode": s.REQUIRED})
+        inner: Table = {"mode": required("mode", MODES)}
+        for key in path:
+            inner = {key: inner}
+        self._mode = Shape(ToolChoice, origin, {"type": "allowed_tools", **inner}, hint="allowed")
+
+    def lift(self, wire: Json) -> ToolChoice | None:
+        choice = self._mode.lift(wire)
+        entries = None if choice is None else self._entries_in(wire)
+        if choice is None or entries is None:
             return None
-        return tuple([choice.names[0] for choice in choices])
+        names, hosted = _allowed_in(entries)
+        choice = replace(choice, names=names, allowed_hosted=hosted)
+        if choice.extensions.fields == self._holding(self._functions(names)):
+            return replace(choice, extensions=replace(choice.extensions, fields={}))
+        return choice
 
-    return Via(lift, lambda names: [shape.lower(ToolChoice(s.REQUIRED, (name,))) for name in names])
+    def lower(self, choice: ToolChoice) -> Json:
+        came_so = choice.extensions.laid_out(self._origin, "allowed")
+        if choice.names is None or not (came_so or choice.needs() & s.TOOL_SUBSET):
+            return None
+        fields = choice.extensions.fields if came_so else {}
+        entries = self._entries_in(fields)
+        if entries is None or _allowed_in(entries) != (choice.names, choice.allowed_hosted):
+            entries = self._functions(choice.names) + [{"type": k} for k in choice.allowed_hosted]
+        fields = with_extensions(self._holding(entries), fields)
+        extensions = Extensions(self._origin, fields, ("allowed",))
+        return self._mode.lower(replace(choice, extensions=extensions))
+
+    def _entries_in(self, wire: Json) -> list[JsonDict] | None:
+        for key in (*self._path, "tools"):
+            wire = wire.get(key) if type(wire) is dict else None
+        return wire if type(wire) is list and all(type(each) is dict for each in wire) else None
+
+    def _holding(self, entries: list[Json]) -> JsonDict:
+        wire: JsonDict = {"tools": entries}
+        for key in self._path:
+            wire = {key: wire}
+        return wire
+
+    def _functions(self, names: tuple[str, ...]) -> list[Json]:
+        return [self._function.lower(ToolChoice(s.REQUIRED, (name,))) for name in names]
+
+
+def _allowed_in(entries: list[JsonDict]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of the caller's tools among the entries, and the kinds of the provider's."""
+    names, hosted = [], []
+    for entry in entries:
+        kind = str(entry.get("type"))
+        named = entry[kind] if type(entry.get(kind)) is dict else entry
+        if kind in ("function", "custom") and type(name := named.get("name")) is str:
+            namespace = named.get("namespace")
+            names.append(joined_name(namespace if type(namespace) is str else None, name))
+        elif kind == TOOL_SEARCH:
+            names.append(kind)
+        else:
+            hosted.append(kind)
+    return tuple(names), tuple(hosted)
 
 
 def tool_choices(
-    origin: str, function: Table, custom: Table, allowed: Table, *more: Spelling
+    origin: str, function: Table, custom: Table, allowed: AllowedTools, *more: Spelling
 ) -> Either:
-    """A bare mode, one forced tool, or the tools that are `allowed`, which stand at `tools`."""
+    """A bare mode, the tools that are allowed, or one forced tool."""
     forced = {"mode": s.REQUIRED}
-    one = Shape(ToolChoice, origin, function, fixed=forced)
     return Either(
         Via(
             lambda wire: (mode := MODES.lift(wire)) and ToolChoice(mode),
-            lambda choice: choice.mode if choice.names is choice.hosted is None else None,
+            lambda choice: choice.mode if choice.names is None and choice.hosted is None else None,
         ),
-        Shape(ToolChoice, origin, allowed, hint="allowed"),
+        allowed,
         Shape(ToolChoice, origin, custom, fixed=forced, hint="custom"),
-        Via(
-            lambda wire: one.lift(wire),
-            lambda c: None if c.needs() & s.TOOL_SUBSET else one.lower(c),
-        ),
-        Shape(ToolChoice, origin, allowed),
+        Shape(ToolChoice, origin, function, fixed=forced),
         *more,
     )

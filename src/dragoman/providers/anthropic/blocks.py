@@ -75,8 +75,10 @@ def blocks_for(origin: str) -> Blocks:
                 c.ToolReferenceContent,
                 origin,
                 {"type": "tool_addition", **addition},
+                fixed={"removed": False},
                 hint="addition",
             ),
+            shape(c.ToolReferenceContent, {"type": "tool_removal", **addition}, removed=True),
             *[shape(c.ImageContent, {"type": "image", "source": source}) for source in _SOURCES],
             *[
                 shape(
@@ -119,18 +121,22 @@ class ToolResults:
             "is_error": Field("is_error", bool),
         }
         self._result = Shape(c.ToolResult, blocks.origin, table)
+        failed: Table = {"type": "tool_result", "content": table["content"], "status": "failed"}
+        self._failed = Shape(
+            c.ToolResult, blocks.origin, failed, fixed={"is_error": True}, hint="failed"
+        )
 
     def lift(self, wire: Json) -> c.ToolResultContent | None:
         rest = wire.copy()
         call_id = rest.pop("tool_use_id") if type(wire.get("tool_use_id")) is str else None
-        result = self._result.lift(rest)
+        result = ("status" in rest and self._failed.lift(rest)) or self._result.lift(rest)
         return None if result is None else c.ToolResultContent(call_id, result)
 
     def lower(self, block: c.ToolResultContent) -> Json:
         return self.lower_result(block.tool_use_id, block.result)
 
     def lower_result(self, call_id: str | None, result: c.ToolResult) -> Json:
-        wire = self._result.lower(result)
+        wire = (result.is_error and self._failed.lower(result)) or self._result.lower(result)
         if call_id is not None:
             wire["tool_use_id"] = call_id
         return wire

@@ -20,8 +20,9 @@ from dragoman.providers.anthropic.reply import REPLIES
 from dragoman.providers.anthropic.rules import NAME
 from dragoman.providers.anthropic.settings import SETTINGS, TOOL_CHOICE
 from dragoman.providers.anthropic.stream import STREAMS
-from dragoman.providers.codec import TOP, ApiCodec, messages_in, objects_in
+from dragoman.providers.codec import TOP, ApiCodec, messages_in, objects_in, shows_other_format
 from dragoman.wire.shape import Field, Shape, Table, required
+from dragoman.wire.spellings import STRINGS, words
 
 _TOP: Final = Extensions(NAME, {}, (TOP,))
 _SYSTEM: Final = Place("/system")
@@ -32,14 +33,23 @@ _DEFINITION: Final[Table] = {
     "description": Field("description", str),
     "input_schema": Field("input_schema", dict),
     "strict": Field("strict", bool),
+    "defer_loading": Field("deferred", words({True: True})),
 }
 _TOOL: Final = Shape(ToolDefinition, NAME, _DEFINITION, marked=True)
 _TYPED_TOOL: Final = Shape(ToolDefinition, NAME, {"type": "custom", **_DEFINITION}, hint="typed")
-_HOSTED_TOOL: Final = Shape(
+_HOSTED: Final[Table] = {"type": required("kind", str), "name": Field("name", str)}
+_HOSTED_TOOL: Final = Shape(HostedTool, NAME, _HOSTED, fixed={"origin": NAME})
+_WEB_SEARCH: Final = Shape(
     HostedTool,
     NAME,
-    {"type": required("kind", str), "name": Field("name", str)},
-    fixed={"origin": NAME},
+    {
+        **_HOSTED,
+        "allowed_domains": Field("allowed_domains", STRINGS),
+        "blocked_domains": Field("blocked_domains", STRINGS),
+        "max_uses": Field("max_uses", int),
+        "user_location": Field("user_location", dict),
+    },
+    fixed={"origin": NAME, "searches_web": True},
 )
 
 _OWN_KEYS: Final = frozenset(
@@ -64,6 +74,8 @@ class Anthropic(ApiCodec):
             return False
         blocks = [block for each in messages for block in objects_in(each, "content")]
         if any(str(b.get("type")).startswith(("input_", "output_", "image_url")) for b in blocks):
+            return False
+        if shows_other_format(first, NAME):
             return False
         if (is_own := any(map(_is_own_block, blocks))) or type(first) is list:
             return is_own
@@ -111,7 +123,9 @@ class Anthropic(ApiCodec):
     def complete(
         self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
     ) -> None:
-        """The switch for parallel calls lives inside a choice of tool that allows some."""
+        if settings.cache:
+            wire["cache_control"] = {"type": "ephemeral"}
+        # The switch for parallel calls lives inside a choice of tool that allows some.
         if (choice := wire.get("tool_choice")) is not None:
             allows_none = choice.get("type") == s.NONE
             wire["tool_choice"] = {"type": s.NONE} if allows_none else {"type": s.AUTO} | choice
@@ -126,6 +140,8 @@ def _is_own_block(wire: JsonDict) -> bool:
 def _lift_tool(wire: Json, index: int) -> Tool:
     tag = wire.get("type") if type(wire) is dict else None
     shape = _TOOL if tag is None else _TYPED_TOOL if tag == "custom" else _HOSTED_TOOL
+    if type(tag) is str and tag.startswith("web_search_"):
+        shape = _WEB_SEARCH
     return shape.lift(wire, Place("/tools", index)) or Raw(NAME, wire)
 
 
@@ -133,7 +149,7 @@ def _lower_tool(tool: Tool) -> Json:
     if type(tool) is ToolDefinition:
         return (tool.extensions.layout and _TYPED_TOOL.lower(tool)) or _TOOL.lower(tool)
     if type(tool) is HostedTool:
-        return _HOSTED_TOOL.lower(tool)
+        return _WEB_SEARCH.lower(tool) or _HOSTED_TOOL.lower(tool)
     assert type(tool) is Raw
     return tool.value
 

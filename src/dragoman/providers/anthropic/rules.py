@@ -12,8 +12,8 @@ from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
-from dragoman.lowering.api_rules import ApiRules, StrictSchemas
-from dragoman.lowering.target import MediaLimit, Target
+from dragoman.lowering.api_rules import ApiRules, StrictSchemas, WebSearch
+from dragoman.lowering.target import MediaLimit, Syntax, Target
 from dragoman.providers.anthropic.blocks import ISSUER
 
 NAME: Final = "anthropic"
@@ -51,10 +51,18 @@ _FORMATS: Final = "date-time time date duration email hostname uri ipv4 ipv6 uui
 RULES: Final = ApiRules(
     _HISTORY,
     _ACCEPTED,
+    vendor=NAME,
     vendor_formats=frozenset({NAME, "claude-code"}),
     tools=STRICT_TOOL,
     needs_schema=True,
     plain_root=True,
+    argument_name=Syntax("a-zA-Z0-9_.-", 64),
+    web_search=WebSearch(
+        "web_search_20250305",
+        "web_search",
+        ("allowed_domains", "blocked_domains", "max_uses", "user_location"),
+    ),
+    cache_mark="cache_control",
     strict=StrictSchemas(
         refused=frozenset(f"{_BOUNDS} {_SIZES} oneOf not".split()),
         formats=frozenset(_FORMATS.split()),

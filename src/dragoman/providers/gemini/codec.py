@@ -8,7 +8,9 @@ from typing import Final
 from dragoman.ir.conversation import Message, SystemMessage
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
+from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
+from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
 from dragoman.providers.gemini import rules
@@ -18,6 +20,24 @@ from dragoman.providers.gemini.reply import REPLIES
 from dragoman.providers.gemini.rules import NAME
 from dragoman.providers.gemini.settings import OUTPUT_FORMAT, SETTINGS, lift_group, lower_groups
 from dragoman.providers.gemini.stream import STREAMS
+
+OUTSIDE_GENERATION_CONFIG: Final = frozenset(
+    {
+        "systemInstruction",
+        "tools",
+        "toolConfig",
+        "safetySettings",
+        "cachedContent",
+        "cacheControl",
+        "continuationToken",
+        "generationOutputConfig",
+        "labels",
+        "modelArmorConfig",
+        "serviceTier",
+        "store",
+    }
+)
+"""The members of the SDK's one configuration object that stand at the top of the body."""
 
 _SYSTEM: Final = "systemInstruction"
 _SNAKE_SYSTEM: Final = snake_case(_SYSTEM)
@@ -95,6 +115,14 @@ class Gemini(ApiCodec):
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return lower_groups(tools)
+
+    def complete(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
+        """Search beside functions must be switched on."""
+        if len(wire.get("tools", ())) > 1:
+            lowering.step(SUPPLY_DEFAULT, "", "includeServerSideToolInvocations")
+            wire.setdefault("toolConfig", {})["includeServerSideToolInvocations"] = True
 
     def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
         if _ONE_GROUP in layout and type(wire.get("tools")) is list and len(wire["tools"]) == 1:

@@ -11,7 +11,7 @@ from dragoman.history import limits
 from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
-from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.api_rules import ApiRules, WebSearch
 from dragoman.lowering.target import MediaLimit, Target
 from dragoman.providers.gemini.parts import ISSUER, UNSIGNED_CALL
 
@@ -22,7 +22,7 @@ _SAID: Final = _MEDIA | f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
 _RESULT: Final = f.TOOL_USE | f.FAILURE_FLAG
 _OWN_RESULT: Final = _RESULT | _MEDIA | f.STRUCTURED_CONTENT
 _SETTINGS: Final = (s.TOP_K | s.SEED | s.PENALTIES | s.CANDIDATES | s.TOOL_SUBSET | s.JSON_MODE) | (
-    s.THINKING_BUDGET | s.SHOW_THINKING | s.CACHED_CONTENT
+    s.THINKING_BUDGET | s.SHOW_THINKING | s.CACHED_CONTENT | s.STORE_FLAG
 )
 
 HISTORY: Final = replace(
@@ -46,8 +46,10 @@ _ACCEPTED: Final = replace(
 RULES: Final = ApiRules(
     HISTORY,
     _ACCEPTED,
+    vendor=NAME,
     vendor_formats=frozenset({NAME, "gemini-cli"}),
     names_model=False,
+    web_search=WebSearch("googleSearch", obeys_tool_choice=False),
     max_stop_sequences=5,
     efforts=("minimal", "low", "medium", "high"),
     budgets=(1, sys.maxsize),

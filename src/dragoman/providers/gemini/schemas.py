@@ -1,15 +1,17 @@
-"""Gemini's older schemas, in a dialect of OpenAPI. They lift to JSON Schema.
+"""Gemini's own dialect of schemas, which derives from OpenAPI. It lifts to JSON Schema.
 
-The layout lists each respelling, so that the same API gets back what it was given.
+The layout lists each change that lifting made, so that Gemini gets back what it was given.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.ir import json
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
@@ -23,89 +25,147 @@ _TYPES: Final = ("STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "N
 _COUNTS: Final = tuple(
     f"{end}{what}" for end in ("min", "max") for what in ("Items", "Length", "Properties")
 )
-_SNAKE_KEYS: Final = {snake_case(key): key for key in (*_COUNTS, "anyOf", "additionalProperties")}
+_KEYWORDS: Final = {
+    **{snake_case(key): key for key in (*_COUNTS, "anyOf", "additionalProperties")},
+    "ref": "$ref",
+    "defs": "$defs",
+}
+"""The dialect's keywords that JSON Schema spells otherwise."""
+_DEFS, _JSON_DEFS = "#/defs/", "#/$defs/"
+_ENUM_TYPES: Final = {"integer": (int,), "number": (int, float), "boolean": (bool,)}
+
+
+def _with_lower_case_type(given: JsonDict, done: list[str]) -> JsonDict:
+    if given.get("type") not in _TYPES:
+        return given
+    done.append("upper")
+    return given | {"type": given["type"].lower()}
 
 
 def _as_json_schema(given: JsonDict, done: list[str]) -> JsonDict:
+    """One node of the dialect as JSON Schema. Each change is named in `done`."""
     node = dict(given)
-    for snake, key in _SNAKE_KEYS.items():
-        if snake in node and key not in node:
-            node[key] = node.pop(snake)
-            done.append(snake)
+    for keyword, usual in _KEYWORDS.items():
+        if keyword in node and usual not in node:
+            node[usual] = node.pop(keyword)
+            done.append(keyword)
+    if type(target := node.get("$ref")) is str and target.startswith(_DEFS):
+        node["$ref"] = _JSON_DEFS + target.removeprefix(_DEFS)
+        done.append("target")
     for key in _COUNTS:
-        count = node.get(key)
-        if (
-            type(count) is str
-            and count.isdecimal()
-            and len(count) < 20
-            and str(int(count)) == count
-        ):
-            node[key] = int(count)
+        if (count := _parsed(node.get(key), (int,))) is not None:
+            node[key] = count
             done.append(key)
     if type(number := node.get("type")) is int and 0 < number <= len(_TYPES):
         node["type"] = _TYPES[number - 1]
         done.append("number")
-    if node.get("type") in _TYPES:
-        node["type"] = node["type"].lower()
-        done.append("upper")
-    if node.get("nullable") is True and type(node.get("type")) is str:
+    node = _with_lower_case_type(node, done)
+    if type(node.get("enum")) is list and (kinds := _ENUM_TYPES.get(str(node.get("type")))):
+        values = [_parsed(each, kinds) for each in node["enum"]]
+        if values and None not in values:
+            node["enum"] = values
+            done.append("enum")
+    if node.get("format") == "enum":
+        del node["format"]
+        done.append("format")
+    return _with_null_allowed(node, done) if node.get("nullable") is True else node
+
+
+def _parsed(text: Json, kinds: tuple[type, ...]) -> Json:
+    """The value of one of these types that `text` spells exactly, or None."""
+    try:
+        value = json.decode(text) if type(text) is str else None
+    except json.JsonError:
+        return None
+    return value if type(value) in kinds and json.encode_text(value) == text else None
+
+
+def _with_null_allowed(node: JsonDict, done: list[str]) -> JsonDict:
+    if type(node.get("type")) is str:
         node["type"] = [node["type"], "null"]
-        del node["nullable"]
         done.append("nullable")
+        if type(node.get("enum")) is list and None not in node["enum"]:
+            node["enum"] = [*node["enum"], None]
+            done.append("null value")
+    elif type(node.get("anyOf")) is list:
+        node["anyOf"] = [*node["anyOf"], {"type": "null"}]
+        done.append("null branch")
+    else:
+        return node
+    del node["nullable"]
     return node
 
 
-def _as_openapi(given: JsonDict, done: list[str]) -> JsonDict:
+def _as_it_came(given: JsonDict, done: list[str]) -> JsonDict:
+    """Undoes the changes in `done`, as far as the node still allows."""
     node = dict(given)
     for change in reversed(done):
-        kind = node.get("type")
+        kind, values = node.get("type"), node.get("enum")
         if change == "nullable" and type(kind) is list and kind[1:] == ["null"]:
             node |= {"type": kind[0], "nullable": True}
+        elif change == "null value" and type(values) is list and values[-1:] == [None]:
+            node["enum"] = values[:-1]
+        elif change == "null branch" and node.get("anyOf", [])[-1:] == [{"type": "null"}]:
+            node |= {"anyOf": node["anyOf"][:-1], "nullable": True}
+        elif change == "format":
+            node.setdefault("format", "enum")
+        elif change == "enum" and type(values) is list:
+            node["enum"] = list(map(json.encode_text, values))
         elif change == "upper" and type(kind) is str:
             node["type"] = kind.upper()
         elif change == "number" and kind in _TYPES:
             node["type"] = _TYPES.index(kind) + 1
+        elif change == "target" and type(node.get("$ref")) is str:
+            node["$ref"] = node["$ref"].replace(_JSON_DEFS, _DEFS, 1)
         elif change in _COUNTS and change in node:
             node[change] = str(node[change])
-        elif _SNAKE_KEYS.get(change) in node:
-            node[change] = node.pop(_SNAKE_KEYS[change])
+        elif _KEYWORDS.get(change) in node:
+            node[change] = node.pop(_KEYWORDS[change])
     return node
 
 
 class EitherSchema:
-    """A value whose `attribute` is a JSON Schema in the shape `usual`, or OpenAPI in `older`."""
+    """A value whose `attribute` is JSON Schema in the shape `usual`, or the dialect in `older`.
+
+    Some clients write the dialect's upper-case types in JSON Schema too, and the API takes them.
+    """
 
     def __init__(self, attribute: str, usual: Aliased[Any], older: Aliased[Any]) -> None:
         self._attribute, self._usual, self._older = attribute, usual, older
         self._origin = usual.usual.origin
 
-    def lift(self, wire: Json, place: Place | None = None) -> Any:
-        value = self._usual.lift(wire) if place is None else self._usual.lift(wire, place)
-        if value is not None and getattr(value, self._attribute) is not None:
-            return value
-        older = self._older.lift(wire) if place is None else self._older.lift(wire, place)
-        if older is None:
-            return value
-        layout = [*older.extensions.layout, _OPENAPI]
+    def lift(self, wire: Json, *place: Place) -> Any:
+        value = self._usual.lift(wire, *place)
+        if value is not None and (schema := getattr(value, self._attribute)) is not None:
+            is_dialect = schema.get("type") in _TYPES
+            return self._converted(value, _with_lower_case_type) if is_dialect else value
+        older = self._older.lift(wire, *place)
+        return value if older is None else self._converted(older, _as_json_schema, _OPENAPI)
 
-        def convert(node: JsonDict, path: str) -> JsonDict:
+    def _converted(
+        self, value: Any, convert: Callable[[JsonDict, list[str]], JsonDict], *hints: str
+    ) -> Any:
+        layout = [*value.extensions.layout, *hints]
+
+        def convert_and_note(node: JsonDict, path: str) -> JsonDict:
             done: list[str] = []
-            converted = _as_json_schema(node, done)
+            converted = convert(node, done)
             layout.extend(f"{change}@{path}" for change in done)
             return converted
 
-        schema = map_schemas(getattr(older, self._attribute), convert)
-        extensions = Extensions(self._origin, older.extensions.fields, tuple(layout))
-        return replace(older, extensions=extensions, **{self._attribute: schema})
+        schema = map_schemas(getattr(value, self._attribute), convert_and_note)
+        extensions = Extensions(self._origin, value.extensions.fields, tuple(layout))
+        return replace(value, extensions=extensions, **{self._attribute: schema})
 
     def lower(self, value: Any) -> Json:
-        schema = getattr(value, self._attribute)
-        if schema is None or not value.extensions.laid_out(self._origin, _OPENAPI):
+        schema, extensions = getattr(value, self._attribute), value.extensions
+        if schema is None or extensions.origin != self._origin or not extensions.layout:
             return self._usual.lower(value)
         done: defaultdict[str, list[str]] = defaultdict(list)
-        for hint in value.extensions.layout:
+        for hint in extensions.layout:
             change, found, path = hint.partition("@")
             if found:
                 done[path].append(change)
-        schema = map_schemas(schema, lambda node, path: _as_openapi(node, done[path]))
-        return self._older.lower(replace(value, **{self._attribute: schema}))
+        schema = map_schemas(schema, lambda node, path: _as_it_came(node, done[path]))
+        shape = self._older if _OPENAPI in extensions.layout else self._usual
+        return shape.lower(replace(value, **{self._attribute: schema}))

@@ -39,11 +39,13 @@ _MODES: Final = words(
         **_in_any_case({"validated": s.AUTO, "auto": s.AUTO, "any": s.REQUIRED, "none": s.NONE}),
     }
 )
+_SOME_NAMES: Final = Via(lambda wire: STRINGS.lift(wire) or None, list)
+"""An empty list of names limits nothing here."""
 _CHOICE: Final = _marked(
     ToolChoice,
     {
         "mode": Field("mode", _MODES, required=True, synonyms=True),
-        "allowedFunctionNames": Field("names", STRINGS),
+        "allowedFunctionNames": Field("names", _SOME_NAMES),
     },
 )
 
@@ -80,6 +82,7 @@ SETTINGS: Final = either_case(
             "functionCallingConfig": Field("tool_choice", Via(_CHOICE.lift_any, _lower_choice))
         },
         "cachedContent": Field("cached_content", str),
+        "store": Field("store", bool),
     },
 )
 
@@ -107,6 +110,7 @@ _DECLARATION: Final = EitherSchema(
 )
 _DECLARATIONS: Final = "functionDeclarations"
 _SNAKE_DECLARATIONS: Final = snake_case(_DECLARATIONS)
+_SEARCHES: Final = ("google_search", "google_search_retrieval")
 _APART: Final = "apart"
 """The layout of the first tool of each object in `tools` but the first."""
 
@@ -122,7 +126,9 @@ def lift_group(wire: Json, place: Place) -> list[Tool]:
             tools += declared if key == _DECLARATIONS else [_hinted(each, key) for each in declared]
         else:
             at, extensions = Place(pointer(place.pointer, key)), Extensions(NAME, {key: member})
-            tools.append(HostedTool(NAME, key, place=at, extensions=extensions))
+            tools.append(
+                HostedTool(NAME, key, None, at, snake_case(key) in _SEARCHES, extensions=extensions)
+            )
     if tools and place.index:
         tools[0] = _hinted(tools[0], _APART)
     return tools or [Raw(NAME, wire)]
@@ -151,6 +157,10 @@ def lower_groups(tools: Sequence[Tool]) -> list[Json]:
         if type(tool) is Raw:
             groups.append(tool.value)
             group = None
+            continue
+        # The API wants a search that crossed from another API in an object of its own.
+        if type(tool) is HostedTool and not tool.extensions.fields:
+            groups.append({tool.kind: {}})
             continue
         if group is None or _APART in layout:
             groups.append(group := {})

@@ -11,13 +11,13 @@ from dragoman.ir.extensions import Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.settings import Settings, ToolChoice
-from dragoman.ir.tool import Tool, ToolDefinition
+from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
 from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.models import ModelFacts, Provider
 from dragoman.providers import openai
-from dragoman.providers.codec import ApiCodec, messages_in
+from dragoman.providers.codec import ApiCodec, messages_in, shows_other_format
 from dragoman.providers.openai_chat import dialects, rules
 from dragoman.providers.openai_chat.messages import lift_message, lower_messages
 from dragoman.providers.openai_chat.reply import REPLIES
@@ -35,27 +35,35 @@ _FUNCTION: Final[Table] = {
     "strict": Field("strict", bool),
 }
 _TOOL: Final = Shape(ToolDefinition, NAME, {"type": "function", "function": _FUNCTION}, marked=True)
-_CUSTOM_TOOL: Final = Shape(
-    ToolDefinition,
+_GRAMMAR: Final[Table] = {"format": {"type": "grammar", "grammar": openai.GRAMMAR}}
+_GRAMMAR_TOOL, _CUSTOM_TOOL = (
+    Shape(
+        ToolDefinition,
+        NAME,
+        {"type": "custom", "custom": {**_NAMED, **more}},
+        fixed={"freeform": True},
+        marked=True,
+    )
+    for more in (_GRAMMAR, {})
+)
+_LOCATION: Final = Via(
+    lambda wire: _flat_location(wire),
+    lambda flat: {"type": "approximate", "approximate": _without_type(flat)},
+)
+_WEB_SEARCH: Final = Shape(
+    HostedTool,
     NAME,
-    {"type": "custom", "custom": _NAMED},
-    fixed={"freeform": True},
-    marked=True,
+    {"user_location": Field("user_location", _LOCATION)},
+    fixed={"origin": NAME, "kind": dialects.WEB_SEARCH, "searches_web": True},
 )
 
 _ONE_NAME: Final[Table] = {"name": required("names", ONE_STRING)}
 _FORCED: Final[Table] = {"type": "function", "function": _ONE_NAME}
-_ALLOWED: Final[Table] = {
-    "mode": required("mode", openai.MODES),
-    "tools": required(
-        "names", openai.function_names(Shape(ToolChoice, NAME, _FORCED, fixed={"mode": s.REQUIRED}))
-    ),
-}
 _TOOL_CHOICE: Final = openai.tool_choices(
     NAME,
     _FORCED,
     {"type": "custom", "custom": _ONE_NAME},
-    {"type": "allowed_tools", "allowed_tools": _ALLOWED},
+    openai.AllowedTools(NAME, _FORCED, ("allowed_tools",)),
 )
 _OLD_CHOICE: Final = Shape(ToolChoice, NAME, _ONE_NAME, fixed={"mode": s.REQUIRED}, hint="legacy")
 _OLD_KEYS: Final = {"max_completion_tokens": "max_tokens", "tool_choice": "function_call"}
@@ -81,6 +89,7 @@ _SETTINGS: Final[Table] = {
         "output_format", openai.output_formats(NAME, {"json_schema": openai.FORMAT})
     ),
     "reasoning_effort": Field("effort", str),
+    **openai.SHARED_SETTINGS,
 }
 
 
@@ -101,7 +110,9 @@ class Chat(ApiCodec):
         spoken = all(
             "role" in each and "parts" not in each and "type" not in each for each in messages
         )
-        return bool(messages) and spoken and not any(map(_has_responses_parts, messages))
+        if not (messages and spoken) or any(map(_has_responses_parts, messages)):
+            return False
+        return not shows_other_format(first, NAME)
 
     def lift_messages(self, wires: list[Json], container: str) -> list[Message]:
         return [lift_message(wire, container, index) for index, wire in enumerate(wires)]
@@ -110,6 +121,29 @@ class Chat(ApiCodec):
         return lower_messages(messages, lowering)
 
     def take_tools(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
+        """Web search is a member of the request here, and a tool in the other APIs."""
+        tools = self._take_functions(rest, layout)
+        key = dialects.WEB_SEARCH
+        if (
+            key in rest
+            and tools != []
+            and (search := _WEB_SEARCH.lift(rest[key], Place(f"/{key}")))
+        ):
+            del rest[key]
+            return [*(tools or ()), search]
+        return tools
+
+    def put_tools(self, wire: JsonDict, tools: Sequence[Tool]) -> None:
+        functions = []
+        for tool in tools:
+            if type(tool) is HostedTool and (search := _WEB_SEARCH.lower(tool)) is not None:
+                wire[dialects.WEB_SEARCH] = search
+            else:
+                functions.append(tool)
+        if functions or not tools:
+            wire["tools"] = self.lower_tools(functions)
+
+    def _take_functions(self, rest: JsonDict, layout: list[str]) -> list[Tool] | None:
         if "tools" in rest or type(rest.get(_FUNCTIONS)) is not list:
             return super().take_tools(rest, layout)
         layout.append(_FUNCTIONS)
@@ -126,6 +160,7 @@ class Chat(ApiCodec):
     def lift_tools(self, wires: list[Json], container: str = "/tools") -> list[Tool]:
         return [
             _TOOL.lift(wire, place := Place(container, index))
+            or _GRAMMAR_TOOL.lift(wire, place)
             or _CUSTOM_TOOL.lift(wire, place)
             or Raw(NAME, wire)
             for index, wire in enumerate(wires)
@@ -160,13 +195,27 @@ def _has_responses_parts(message: JsonDict) -> bool:
     )
 
 
+def _flat_location(wire: Json) -> JsonDict | None:
+    """Chat nests a location's members, where the other APIs have them beside its `type`."""
+    match wire:
+        case {"type": "approximate", "approximate": dict(members)} if len(wire) == 2:
+            return None if "type" in members else {"type": "approximate", **members}
+    return None
+
+
+def _without_type(location: JsonDict) -> JsonDict:
+    return {key: member for key, member in location.items() if key != "type"}
+
+
 def _as_tool(function: Json) -> JsonDict:
     return {"type": "function", "function": function}
 
 
 def _lower_tool(tool: Tool) -> Json:
     if type(tool) is ToolDefinition:
-        return (_CUSTOM_TOOL if tool.freeform else _TOOL).lower(tool)
+        if tool.freeform:
+            return _GRAMMAR_TOOL.lower(tool) or _CUSTOM_TOOL.lower(tool)
+        return _TOOL.lower(tool)
     if type(tool) is not Raw:
         raise FieldNotRepresentable("it has no hosted tools", NAME)
     return tool.value

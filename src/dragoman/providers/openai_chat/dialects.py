@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dragoman.ir import settings as s
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.settings import Settings
-from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.api_rules import ApiRules, WebSearch
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.model_rules import rules_for_model
 from dragoman.lowering.rules import lossless
@@ -20,14 +20,21 @@ from dragoman.wire.spellings import as_blocks
 
 USE_DIALECT: Final = lossless("use-dialect", "A field is spelled as this provider wants it")
 
+WEB_SEARCH: Final = "web_search_options"
+
+_WEB_SEARCH: Final = WebSearch(WEB_SEARCH, options=("user_location",), obeys_tool_choice=False)
 _LIMIT_FIELDS: Final = ("max_completion_tokens", "max_tokens")
 
 
 def narrowed(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> ApiRules:
     """Chat's rules for one model at one provider."""
+    if model.chat_search:
+        rules = replace(rules, web_search=_WEB_SEARCH)
     if provider is not None:
         rules = replace(
             rules,
+            refused_settings=() if provider.stores else ("store",),
+            tool_subsets=provider.allowed_tools,
             history=replace(
                 _enforced_by(provider, rules.history), has_late_system=provider.late_system
             ),
@@ -37,7 +44,7 @@ def narrowed(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> A
             json_schemas=provider.json_schemas,
             thinking_has_switch=provider.thinking_field != "reasoning_effort",
             # Only the maker's own endpoint has this limit; a router calls its other API.
-            reasons_with_tools=model.tools_with_effort or provider.name != model.maker,
+            reasons_with_tools=model.tools_with_effort or provider.name != rules.vendor,
         )
     return rules_for_model(rules, model, provider)
 
@@ -55,6 +62,8 @@ def respell(wire: JsonDict, settings: Settings, lowering: Lowering, provider: Pr
         if field in wire and field not in provider.limit_fields:
             lowering.step(USE_DIALECT, "", provider.limit_fields[0])
             wire.setdefault(provider.limit_fields[0], wire.pop(field))
+    if settings.cache and provider.cache_control:
+        wire.setdefault("cache_control", {"type": "ephemeral"})
     _respell_thinking(wire, settings, lowering, provider)
     messages = wire["messages"]
     if not provider.developer_role:

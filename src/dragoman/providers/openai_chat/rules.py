@@ -35,6 +35,8 @@ _SETTINGS: Final = (
     | s.PARALLEL_FLAG
     | s.TOOL_SUBSET
     | s.JSON_MODE
+    | s.STORE_FLAG
+    | s.CACHE_KEY
 )
 
 _HISTORY: Final = replace(
@@ -57,6 +59,7 @@ RULES: Final = ApiRules(
     _HISTORY,
     replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
     openai.VENDOR_FORMATS,
+    vendor="openai",
     tools=STRICT_TOOL,
     plain_root=True,
     arrays_need_items=True,

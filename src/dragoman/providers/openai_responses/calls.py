@@ -6,6 +6,10 @@ from typing import Any, Final
 
 from dragoman.ir import content as c
 from dragoman.ir import json
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.tool import BUILT_IN_CALL
+from dragoman.lowering.lowering import FAILED
+from dragoman.providers.openai import TOOL_SEARCH
 from dragoman.providers.openai_responses.parts import ISSUED
 from dragoman.wire.shape import ANY, Field, Shape, Table, required
 from dragoman.wire.spellings import TextOrBlocks, Via, with_data_urls
@@ -27,6 +31,10 @@ _BUILT_IN: Final = {
 }
 """The tools that OpenAI defines and the caller runs, each with the member that holds its input."""
 
+_FAILURES: Final = Via(
+    lambda wire: wire in ("failed", "incomplete") or None,
+    lambda is_error: "failed" if is_error else "completed",
+)
 _INPUT: Final = Field("input", ANY)
 _OUTPUT: Final = Field("output", ANY)
 _NAME: Final = Field("name", str)
@@ -76,6 +84,12 @@ def call_shapes(origin: str) -> list[Shape[Any]]:
         )
         for name, key in _BUILT_IN.items()
     ]
+    search: Table = {
+        "type": "tool_search_call",
+        "execution": "client",
+        "call_id": call_id,
+        "arguments": _INPUT,
+    }
     image: Table = {"type": "image_generation_call", "result": required("data", str)}
     sealed: Table = {"type": "compaction", "encrypted_content": Field("signature", ISSUED)}
     held = {"origin": origin}
@@ -84,6 +98,7 @@ def call_shapes(origin: str) -> list[Shape[Any]]:
         Shape(c.ToolUseContent, origin, custom, fixed={"freeform": True}),
         Shape(c.ToolUseContent, origin, odd, hint="as it came"),
         *built_in,
+        Shape(c.ToolUseContent, origin, search, fixed={"name": TOOL_SEARCH}, hint=BUILT_IN_CALL),
         Shape(c.ImageContent, origin, image, fixed={"mime_type": "image/png"}, hint=GENERATED),
         Shape(
             c.CompactionContent, origin, {"type": "item_reference"}, fixed=held, hint="reference"
@@ -93,7 +108,7 @@ def call_shapes(origin: str) -> list[Shape[Any]]:
     ]
 
 
-def output_shapes(origin: str, content: TextOrBlocks) -> dict[str, Shape[c.ToolResult]]:
+def output_shapes(origin: str, content: TextOrBlocks) -> dict[str, OutputShapes]:
     """For each type of output item, its members apart from `type` and `call_id`."""
     picture: Table = {
         "type": "computer_screenshot",
@@ -115,4 +130,30 @@ def output_shapes(origin: str, content: TextOrBlocks) -> dict[str, Shape[c.ToolR
         "computer_call_output": {"output": Field("content", screenshot)},
         "tool_search_output": {"tools": Field("structured_content", ANY)},
     }
-    return {tag: Shape(c.ToolResult, origin, table) for tag, table in tables.items()}
+    return {tag: OutputShapes(origin, table) for tag, table in tables.items()}
+
+
+class OutputShapes:
+    """One type of output item: as `table` has it, with an object as its output, or as a failure."""
+
+    def __init__(self, origin: str, table: Table) -> None:
+        self._usual = Shape(c.ToolResult, origin, table)
+        status = Field("is_error", _FAILURES, required=True, synonyms=True)
+        as_object: Table = {"output": required("structured_content", dict)}
+        self._unusual = [
+            Shape(c.ToolResult, origin, {**table, "status": status}, hint=FAILED),
+            Shape(c.ToolResult, origin, as_object, hint="object"),
+        ]
+
+    def lift(self, wire: JsonDict) -> c.ToolResult | None:
+        if "status" in wire or type(wire.get("output")) is dict:
+            for shape in self._unusual:
+                if (result := shape.lift(wire)) is not None:
+                    return result
+        return self._usual.lift(wire)
+
+    def lower(self, result: c.ToolResult) -> Json:
+        for shape in self._unusual if result.extensions.layout else ():
+            if (wire := shape.lower(result)) is not None:
+                return wire
+        return self._usual.lower(result)

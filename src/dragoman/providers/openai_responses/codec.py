@@ -13,6 +13,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.settings import Settings, ToolChoice
 from dragoman.ir.tool import Tool
+from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers import openai
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
@@ -32,19 +33,15 @@ _NO_INPUT: Final = "no input"
 _STANDS_IN_FOR_INPUT: Final = ("prompt", "previous_response_id", "conversation", "instructions")
 
 _FORCED: Final[Table] = {"type": "function", "name": required("names", ONE_STRING)}
-_NAMES: Final = openai.function_names(Shape(ToolChoice, NAME, _FORCED, fixed={"mode": s.REQUIRED}))
+_NOT_HOSTED: Final = ("allowed_tools", "function", "custom")
 _HOSTED_KIND: Final = Via(
-    lambda wire: wire if type(wire) is str and wire != "allowed_tools" else None, str
+    lambda wire: wire if type(wire) is str and wire not in _NOT_HOSTED else None, str
 )
 _TOOL_CHOICE: Final = openai.tool_choices(
     NAME,
     _FORCED,
     {**_FORCED, "type": "custom"},
-    {
-        "type": "allowed_tools",
-        "mode": required("mode", openai.MODES),
-        "tools": required("names", _NAMES),
-    },
+    openai.AllowedTools(NAME, _FORCED),
     Shape(ToolChoice, NAME, {"type": required("hosted", _HOSTED_KIND)}, fixed={"mode": s.REQUIRED}),
 )
 _SUMMARIES: Final = words(dict.fromkeys(("concise", "detailed", "auto"), True))
@@ -67,6 +64,8 @@ _SETTINGS: Final[Table] = {
     "previous_response_id": Field("previous_response", str),
     "conversation": Field("stored_conversation", (str, dict)),
     "prompt": Field("stored_prompt", dict),
+    "max_tool_calls": Field("max_hosted_calls", int),
+    **openai.SHARED_SETTINGS,
 }
 
 
@@ -124,6 +123,14 @@ class Responses(ApiCodec):
 
     def lower_messages(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         return lower_items(messages)
+
+    def complete(
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+    ) -> None:
+        """Reasoning that is not stored can come back in the next request only if it is included."""
+        if settings.store is False and rules.model.reasons and rules.model.maker == rules.vendor:
+            lowering.step(SUPPLY_DEFAULT, "", "include")
+            wire["include"] = ["reasoning.encrypted_content"]
 
     def lift_tools(self, wires: list[Json]) -> list[Tool]:
         return [ITEMS.tools.lift(wire, Place("/tools", index)) for index, wire in enumerate(wires)]

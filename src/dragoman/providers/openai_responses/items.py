@@ -154,7 +154,9 @@ class Items:
         result = self._outputs[tag].lift(rest)
         if result is None:
             return None
-        return ToolResultMessage(call_id, result, place=place, extensions=self._output_marks[tag])
+        found = self.tools.lift_all(wire.get("tools")) if tag == "tool_search_output" else None
+        marks = self._output_marks[tag]
+        return ToolResultMessage(call_id, result, None, found, place=place, extensions=marks)
 
     def _lift_reasoning(self, wire: Json, place: Place) -> Message | None:
         """One block a summary part, the first of them signed. No summary gives one empty block."""

@@ -11,7 +11,7 @@ from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
-from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.api_rules import ApiRules, WebSearch
 from dragoman.lowering.target import Target
 from dragoman.providers import openai
 from dragoman.providers.openai_responses.parts import ISSUER
@@ -29,6 +29,9 @@ _SETTINGS: Final = (
     | s.JSON_MODE
     | s.SHOW_THINKING
     | s.STORED_RESPONSES
+    | s.STORE_FLAG
+    | s.CACHE_KEY
+    | s.HOSTED_CALL_LIMIT
 )
 
 _HISTORY: Final = replace(
@@ -51,10 +54,13 @@ RULES: Final = ApiRules(
         refuses_unknown_messages=False,  # Its items are of ever more kinds.
     ),
     openai.VENDOR_FORMATS,
+    vendor="openai",
     tools=STRICT_TOOL | f.FREEFORM_CALL | f.TOOL_NAMESPACE,
     needs_schema=True,
     plain_root=True,
     arrays_need_items=True,
+    web_search=WebSearch("web_search", options=("allowed_domains", "max_uses", "user_location")),
+    stores_by_default=True,
     strict=openai.STRICT,
     strict_by_default=True,
     names_formats=True,
