@@ -20,7 +20,8 @@ def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str)
     home, lowering = codec.store(), Lowering(codec.target)
     head = codec.replay_source(repaired, unheeded()).head
     cwd = head.cwd if head.cwd and os.path.isabs(head.cwd) else os.getcwd()
-    destination = home.configured(Destination(new_id, canonical_time(now, now), cwd, head.title))
+    # It names no provider or model, so the copy keeps those of the original.
+    destination = Destination(new_id, canonical_time(now, now), cwd, head.title)
     copy = home.locate(destination)
     if (folder := home.side_folder(copy)) is not None:
         for name, path in home.side_files(stored).items():

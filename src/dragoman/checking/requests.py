@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Final
+
+from msgspec.structs import replace
 
 from dragoman.checking.faults import Finding
 from dragoman.checking.pointers import lines_of
 from dragoman.errors import InputError
 from dragoman.ir import json
-from dragoman.ir.conversation import Conversation
+from dragoman.ir.conversation import Conversation, Message, SystemMessage, ToolResultMessage
+from dragoman.ir.extensions import Extensions
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import DegradePolicy
-from dragoman.providers.codec import ApiCodec
+from dragoman.lowering.splitting import JOINED
+from dragoman.providers.codec import TOP, ApiCodec
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
+
+_LAYOUT_OF_NEW: Final[dict[type, tuple[str, ...]]] = {
+    ToolResultMessage: (JOINED,),
+    SystemMessage: (TOP,),
+}
 
 
 class RequestCheck:
@@ -36,4 +46,13 @@ class RequestCheck:
         if not self.faults:
             return self._source.chunks()
         lowering = Lowering(self._codec.target, DegradePolicy.permissive())
-        return iter([json.encode(self._codec.lower(self._request, lowering)), b"\n"])
+        messages = tuple([self._as_own(message) for message in self._request.messages])
+        wire = self._codec.lower(replace(self._request, messages=messages), lowering)
+        return iter([json.encode(wire), b"\n"])
+
+    def _as_own(self, message: Message) -> Message:
+        """Marks a message that the repair made, since only an API's own are written as they are."""
+        if message.extensions.origin is not None:
+            return message
+        layout = _LAYOUT_OF_NEW.get(type(message), ())
+        return replace(message, extensions=Extensions(self._codec.target.origin, {}, layout))

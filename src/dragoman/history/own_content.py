@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from typing import Final, cast
+from typing import Final, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -26,13 +26,15 @@ from dragoman.ir.conversation import (
     UnknownMessage,
     UserMessage,
 )
-from dragoman.ir.extensions import Raw
+from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.features import FeatureSet
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import NoRuleForFeature
 from dragoman.lowering.rewrites import Blocks, holds_file
 from dragoman.lowering.signatures import looks_foreign
 from dragoman.lowering.target import HistoryRules
+
+V = TypeVar("V", bound=Value)
 
 _REASONING_TAG: Final = "reason|think|thought"
 """Matches the types that SDKs and gateways give to reasoning."""
@@ -239,6 +241,20 @@ class OwnContentRepairer:
         return self._rules.user & ~refused_features(block, self._rules)
 
 
+def as_own(message: Message, origin: str) -> Message:
+    """The message as one of the format `origin`, so that it is judged and not translated."""
+    if message.extensions.origin == origin:
+        return message
+    return replace(message, extensions=replace(message.extensions, origin=origin))
+
+
+def without_half_surrogates(value: V, lowering: Lowering, path: str) -> V:
+    if not json.holds_half_surrogate(value):
+        return value
+    faults.HALF_SURROGATE.report(lowering, path)
+    return json.replace_half_surrogates(value)
+
+
 def lacks_signature(thought: c.ThinkingContent) -> bool:
     return thought.signature is None or not thought.signature.value
 
@@ -251,7 +267,10 @@ def _as_text(block: Raw | c.UnknownContent) -> TextContent:
     """The block's JSON as text, without what only a provider could read."""
     if type(block) is Raw and block.data is not None:
         return TextContent(block.as_text())
-    value = c.readable(block.value)
-    if holds_file(value):
-        return note_for("a file in a block that the API does not take")
+    value = json.map_text(c.readable(block.value), _without_file)
     return TextContent(value if type(value) is str and value.strip() else json.encode_text(value))
+
+
+def _without_file(text: str) -> str:
+    """As text, Base64 would only cost tokens."""
+    return note_for("a file").text if holds_file(text) else text

@@ -11,9 +11,8 @@ from dragoman.history.engine import HistoryPass
 from dragoman.history.faults import FaultLog
 from dragoman.history.output import Output
 from dragoman.history.overview import Survey
-from dragoman.history.own_content import lacks_signature
+from dragoman.history.own_content import as_own, lacks_signature, without_half_surrogates
 from dragoman.history.pairing import OpenCall, Turn
-from dragoman.history.requests import as_stored
 from dragoman.ir.content import Content, ThinkingContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import NO_EXTENSIONS, Frozen
@@ -113,16 +112,16 @@ class _RecordPass:
     def read(self, record: StoredRecord) -> None:
         output, place = self._output, Place("", record.index)
         output.index, output.latest = record.index, []
-        fault_count = len(self._log.faults)
-        for stored in record.messages:
-            message: Message | None = as_stored(replace(stored, place=place), self._log)
+        origin = self._log.target.origin
+        stored = [as_own(replace(message, place=place), origin) for message in record.messages]
+        for original in stored:
+            message: Message | None = without_half_surrogates(original, self._log, place.pointer)
             if type(message) is ToolResultMessage:
                 output.last_result_record = (record.index, output.latest)
             elif type(message) is AssistantMessage and record.needs_signatures:
                 message = self._without_unsigned_thinking(message)
             self.history.read(() if message is None else (message,))
-        is_faulty = any(fault.path == place.pointer for fault in self._log.faults[fault_count:])
-        if is_faulty or _has_renamed_result(record.messages, output.latest):
+        if len(stored) != len(output.latest) or not all(map(_is_unchanged, stored, output.latest)):
             output.changed[record.index] = output.latest
 
     def _without_unsigned_thinking(self, reply: AssistantMessage) -> AssistantMessage | None:
@@ -152,11 +151,12 @@ def _is_unsigned_thought(block: Content) -> bool:
     return type(block) is ThinkingContent and bool(block.text.strip()) and lacks_signature(block)
 
 
-def _has_renamed_result(stored: Sequence[Message], repaired: Sequence[Message]) -> bool:
-    """A result is no fault itself, but follows its call when that gets a new id or name."""
-    return any(
-        type(old) is ToolResultMessage
-        and type(new) is ToolResultMessage
-        and (old.tool_call_id != new.tool_call_id or old.tool_name not in (None, new.tool_name))
-        for old, new in zip(stored, repaired, strict=False)
-    )
+def _is_unchanged(old: Message, new: Message) -> bool:
+    """The engine gives every result its tool's name, which is no change where none is stored."""
+    if type(old) is ToolResultMessage and type(new) is ToolResultMessage:
+        is_same_call = old.tool_call_id == new.tool_call_id and old.tool_name in (
+            None,
+            new.tool_name,
+        )
+        return is_same_call and old.result is new.result
+    return old is new

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,15 +10,12 @@ from dragoman.history import faults
 from dragoman.history.calls import tool_name
 from dragoman.history.engine import HistoryPass
 from dragoman.history.faults import Fault, FaultLog
-from dragoman.ir import json
-from dragoman.ir.conversation import Conversation, Message, SystemMessage
-from dragoman.ir.extensions import Value
+from dragoman.history.own_content import as_own, without_half_surrogates
+from dragoman.ir.conversation import Conversation, SystemMessage
 from dragoman.ir.tool import ToolDefinition
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.state import rests_on_provider
 from dragoman.lowering.target import HistoryRules, Target
-
-V = TypeVar("V", bound=Value)
 
 
 def repair_request(
@@ -27,7 +23,10 @@ def repair_request(
 ) -> tuple[Conversation, list[Fault]]:
     """The request without what the API refuses, and its faults in the order of their places."""
     log = FaultLog(target)
-    messages = [as_stored(message, log) for message in request.messages]
+    messages = [
+        without_half_surrogates(as_own(message, target.origin), log, message.place.pointer)
+        for message in request.messages
+    ]
     request = with_valid_tool_names(
         without_half_surrogates(replace(request, messages=()), log, ""), log, accepted
     )
@@ -64,21 +63,6 @@ def with_valid_tool_names(
         names = tuple([renamed.get(name, name) for name in choice.names])
         settings = replace(settings, tool_choice=replace(choice, names=names))
     return replace(request, tools=tuple(tools), settings=settings)
-
-
-def as_stored(message: Message, log: FaultLog) -> Message:
-    """The message as one of the target's own, so that it is judged and not translated."""
-    origin = log.target.origin
-    if message.extensions.origin != origin:
-        message = replace(message, extensions=replace(message.extensions, origin=origin))
-    return without_half_surrogates(message, log, message.place.pointer)
-
-
-def without_half_surrogates(value: V, log: FaultLog, path: str) -> V:
-    if not json.holds_half_surrogate(value):
-        return value
-    faults.HALF_SURROGATE.report(log, path)
-    return json.replace_half_surrogates(value)
 
 
 def _place_of(fault: Fault) -> list[int]:

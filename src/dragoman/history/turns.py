@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dragoman.history import faults
 from dragoman.history.labels import RESULTS_RECEIVED, SYSTEM_LABEL
-from dragoman.ir.content import HostedToolContent, TextContent, ToolUseContent
+from dragoman.ir.content import HostedToolContent, TextContent, ToolReferenceContent, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -40,7 +40,11 @@ def in_valid_order(
 
 def system_as_user(message: SystemMessage, lowering: Lowering) -> UserMessage:
     faults.MISPLACED_SYSTEM.report(lowering, message.place.pointer)
-    content = prefixed(SYSTEM_LABEL, message.content)
+    blocks = [
+        TextContent(block.as_text()) if type(block) is ToolReferenceContent else block
+        for block in message.content
+    ]
+    content = prefixed(SYSTEM_LABEL, tuple(blocks))
     return UserMessage(content, "notice", timestamp=message.timestamp, place=message.place)
 
 
