@@ -2,6 +2,7 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,7 +66,7 @@ def test_what_fits_is_untouched():
 
 def test_the_oldest_output_goes_first():
     messages = [message for number in range(6) for message in turn(number, output=3000)]
-    changed = [old for old, new in zip(messages, fitted(messages, 6200), strict=True) if old != new]
+    changed = [old for old, new in zip(messages, fitted(messages, 6800), strict=True) if old != new]
     assert [message.tool_call_id for message in changed] == ["c0_0", "c1_0"]
 
 
@@ -123,15 +124,16 @@ def test_no_more_is_cut_than_must_be():
     assert 0.95 * 20_000 < measured(fitted(messages, 20_000)).total.tokens <= 20_000
 
 
-def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk):
+@pytest.mark.parametrize(("tokens", "rule"), [(3000, "shorten-to-fit"), (1000, "cut-to-fit")])
+def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk, tokens, rule):
     original = desk.restore("claude-code", "plain")
     desk.add(
         original,
         *(message for n in range(8) for message in turn(n, output=2000, reply=900 * (n < 3) + 1)),
     )
     before = events("claude-code", original.path)
-    away = desk.hand(original, "codex", max_tokens=1500)
-    assert {"shorten-to-fit", "cut-to-fit"} <= away.report.counts().keys()
+    away = desk.hand(original, "codex", max_tokens=tokens)
+    assert rule in away.report.counts()
     there = "\n".join(event.text for event in events("codex", away.session.path))
     commands = set(re.findall(r"dragoman (archive show \w+ [\d-]+)", there))
     readable = there + "".join(dragoman(*command.split()).stdout.decode() for command in commands)

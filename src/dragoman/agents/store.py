@@ -44,6 +44,8 @@ class ConfiguredModel(Frozen, frozen=True):
     name: str | None = None
     window: int | None = None
     """Its context in tokens, where the agent decides that and not the model's maker."""
+    compacts_at: int | None = None
+    """The tokens at which the agent replaces the history by a summary, where that is set."""
 
 
 class UnknownVersionError(InputError):

@@ -23,7 +23,8 @@ from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError, UsageError
 from dragoman.handoffs.copies import latest_conversation
 from dragoman.handoffs.result import HandoffResult
-from dragoman.handoffs.transfer import LEAST_MAX_TOKENS, handoff
+from dragoman.handoffs.target import LEAST_MAX_TOKENS
+from dragoman.handoffs.transfer import handoff
 from dragoman.ir import json
 
 _QUOTE_LENGTH: Final = 80

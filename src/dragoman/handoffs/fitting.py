@@ -12,8 +12,9 @@ from typing import Final
 
 from dragoman.handoffs.sizes import TOKENS_PER_ITEM, Kind, MessageSize, Size
 
-MARKER_TOKENS: Final = 55
-"""At most what a marker takes, which says that something was cut and how to read it."""
+# At most what the two markers take, which say that something was cut and how to read it.
+_SHORTENED_MARKER_TOKENS: Final = 42
+_LEFT_OUT_MARKER_TOKENS: Final = 50
 
 _EXCERPT_TOKENS: Final = 60
 _NOTE_TOKENS: Final = 500
@@ -111,7 +112,7 @@ class FitPlan:
         for piece in pieces:
             if self._excess_tokens <= 0:
                 return
-            overhead = (MARKER_TOKENS + TOKENS_PER_ITEM) * piece.items
+            overhead = (_SHORTENED_MARKER_TOKENS + TOKENS_PER_ITEM) * piece.items
             tokens = max(to + overhead, piece.tokens - self._excess_tokens)
             if not piece.is_left_out and tokens < piece.tokens:
                 self._excess_tokens -= piece.tokens - tokens
@@ -129,7 +130,7 @@ class FitPlan:
         shares_marker = pieces[0] is turn.prompt and turn.previous and turn.previous.has_marker
         new_markers = int(not shares_marker) - int(turn.has_marker)
         turn.has_marker = True
-        self._excess_tokens += new_markers * (MARKER_TOKENS + TOKENS_PER_ITEM)
+        self._excess_tokens += new_markers * (_LEFT_OUT_MARKER_TOKENS + TOKENS_PER_ITEM)
         self._excess_items += new_markers
 
     def _fits(self) -> bool:

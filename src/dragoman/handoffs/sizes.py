@@ -18,7 +18,7 @@ from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessag
 from dragoman.ir.extensions import Frozen
 from dragoman.models.tokens import estimate_tokens
 
-TOKENS_PER_ITEM: Final = 8
+TOKENS_PER_ITEM: Final = 6
 """What an API puts around each message, call and result."""
 
 _TOKENS_PER_IMAGE: Final = 1600

@@ -28,13 +28,11 @@ from dragoman.handoffs.reuse import Existing, find_existing
 from dragoman.handoffs.saving import save_original
 from dragoman.handoffs.scan import OpenSession, Scan, count_in
 from dragoman.handoffs.sidecars import Sidecars
-from dragoman.handoffs.target import HandoffTarget
+from dragoman.handoffs.target import LEAST_MAX_TOKENS, HandoffTarget
 from dragoman.handoffs.writing import CopyWriter
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
-
-LEAST_MAX_TOKENS: Final = 500
 
 _ENTRY_ID_LENGTH: Final = 12
 

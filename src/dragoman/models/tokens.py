@@ -1,9 +1,9 @@
 """Estimating how many tokens a text takes, without a tokenizer.
 
 The unit is a token of OpenAI's `o200k_base`. For another model, multiply by its `token_factor`.
-The weights were fitted so that the estimate errs on the high side: it is 1.05 to 1.4 times the
-true count for code, prose, tables, logs, lock files, Base64, and six languages other than English.
-It is no bound: random letters and rare Chinese characters take more than it says.
+The weights were fitted so that the estimate errs on the high side: on samples of code, prose,
+tables, logs, lock files, Base64 and six languages other than English, it was 1.03 to 1.6 times the
+true count. It is no bound: random letters and rare Chinese characters take more than it says.
 """
 
 from __future__ import annotations
@@ -32,18 +32,20 @@ _CLASS_OF_BYTE: Final = b"".join(
 
 _TOKENS_OF_CLASSES: Final = {
     b"a": 0.21,
-    b"A": 0.29,
-    b"0": 0.82,
-    b".": 0.51,
-    b" ": 0.12,
-    b"n": 0.78,
-    b"2": 0.40,
-    b"3": 0.99,
+    b"A": 0.47,
+    b"0": 0.62,
+    b".": 0.16,
+    b"n": 2.19,
+    b"2": 0.45,
+    b"3": 0.98,
     b"4": 2.5,
-    # These pairs are common in hashes, Base64 and tables, which break into many short tokens.
-    b"Aa": 1.85,
-    b"a0": 1.27,
-    b"0 ": 1.64,
+    # A token usually ends where the class changes, which hashes and tables do at every turn.
+    b"aA": 1.43,
+    b"Aa": 0.55,
+    b"a.": 0.85,
+    b"0a": 0.59,
+    b"0.": 0.57,
+    b"0 ": 2.36,
 }
 
 _SAMPLES: Final = 32

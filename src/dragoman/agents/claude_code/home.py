@@ -9,12 +9,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
 
+from dragoman.agents.claude_code.model import configured_model
 from dragoman.agents.claude_code.records import NAME
 from dragoman.agents.destination import Destination
 from dragoman.agents.home import SessionRef, SessionStore, write_private
 from dragoman.agents.lines import objects_in
 from dragoman.agents.peek import files_in
 from dragoman.agents.replay import text_or_none
+from dragoman.agents.store import ConfiguredModel
 from dragoman.ir import json
 
 _MAX_FOLDER_NAME: Final = 200
@@ -88,6 +90,9 @@ class ClaudeHome(SessionStore):
             call_id = text_or_none(facts.get("toolUseId"))
             found.append(SessionRef(NAME, path.stem, str(path), path.stat().st_mtime, call_id))
         return found
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        return configured_model(self.root, cwd)
 
     def locate(self, destination: Destination) -> SessionRef:
         from dragoman.agents.claude_code.writer import agent_id

@@ -1,4 +1,4 @@
-"""Codex's settings, as far as they choose the model provider."""
+"""Codex's settings, as far as they choose the model and its provider."""
 
 from __future__ import annotations
 
@@ -6,11 +6,16 @@ import tomllib
 from pathlib import Path
 from typing import Final
 
-from dragoman.agents.replay import text_or_none
+from dragoman.agents.settings import setting
+from dragoman.agents.store import ConfiguredModel
 from dragoman.errors import InputError
 from dragoman.ir.json import JsonDict
+from dragoman.models import model_facts
 
 _PROFILE_SUFFIX: Final = ".config.toml"
+_USUAL_WINDOW: Final = 272_000
+"""What Codex gives most of its models, and any that it does not know. A few get more."""
+_USABLE_PERCENT: Final = 95
 
 
 class Config:
@@ -32,12 +37,22 @@ class Config:
 
     def provider(self, profile: str | None) -> str:
         """The provider under a profile, or under the one that `config.toml` itself selects."""
+        return setting(self._layers(profile), str, "model_provider") or "openai"
+
+    def model(self, profile: str | None) -> ConfiguredModel:
+        layers = self._layers(profile)
+        name = setting(layers, str, "model")
+        usual_window = min(_USUAL_WINDOW, model_facts(name).input_limit or _USUAL_WINDOW)
+        window = setting(layers, int, "model_context_window") or usual_window
+        compacts_at = setting(layers, int, "model_auto_compact_token_limit")
+        return ConfiguredModel(name, window * _USABLE_PERCENT // 100, compacts_at)
+
+    def _layers(self, profile: str | None) -> list[JsonDict]:
         name = profile or self._base.get("profile")
         layers = [self._base]
         if name in self.profiles:
             layers += [self._tables.get(name, {}), _read(self._root / f"{name}{_PROFILE_SUFFIX}")]
-        named = (text_or_none(layer.get("model_provider")) for layer in reversed(layers))
-        return next(filter(None, named), "openai")
+        return layers
 
     def profile_for(self, provider: str | None) -> str | None:
         """The first profile with this provider, unless Codex uses that without any."""

@@ -16,6 +16,7 @@ from dragoman.agents.codex.rollouts import ARCHIVED, meta_at, rollouts
 from dragoman.agents.destination import Destination
 from dragoman.agents.home import SessionRef, SessionStore, folder_test
 from dragoman.agents.replay import text_or_none
+from dragoman.agents.store import ConfiguredModel
 from dragoman.errors import UsageError
 from dragoman.ir import json
 
@@ -73,6 +74,10 @@ class CodexHome(SessionStore):
         newest_first = sorted(rollouts(self.root), key=lambda each: -each.modified)
         last_used = next(map(_provider_of, filter(_was_started_by_codex, newest_first)), None)
         return config.provider(config.profile_for(last_used))
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        config = Config(self.root)
+        return config.model(self._profile or config.profile_for(self._provider()))
 
     def locate(self, destination: Destination) -> SessionRef:
         time = destination.time[:19].replace(":", "-")

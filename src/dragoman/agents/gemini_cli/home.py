@@ -13,12 +13,14 @@ from typing import Final
 from dragoman.agents.destination import Destination
 from dragoman.agents.gemini_cli import projects
 from dragoman.agents.gemini_cli.documents import document_in
+from dragoman.agents.gemini_cli.model import configured_model
 from dragoman.agents.gemini_cli.records import NAME
 from dragoman.agents.gemini_cli.sandbox import is_sandboxed, roots
 from dragoman.agents.gemini_cli.tools import id_on_wire
 from dragoman.agents.home import SessionRef, SessionStore, write_private
 from dragoman.agents.lines import objects_in
 from dragoman.agents.peek import Peek, files_in
+from dragoman.agents.store import ConfiguredModel
 from dragoman.errors import RefusedError
 from dragoman.ir.json import Json
 from dragoman.wire.source import Source
@@ -73,6 +75,9 @@ class GeminiHome(SessionStore):
             SessionRef(NAME, agent := Path(path).stem, path, modified, calls.get(agent))
             for path, modified in files
         ]
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        return configured_model(self.root, cwd)
 
     def locate(self, destination: Destination) -> SessionRef:
         chats = self._folder_to_write(destination.cwd or ".") / "chats"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
+from dragoman.agents.settings import setting
 from dragoman.agents.spec import Agent
 from dragoman.agents.storage.importing import environment, find_program
 from dragoman.errors import InputError, RefusedError
@@ -41,6 +42,11 @@ class Settings:
         offered = [model for model in offered if model.partition("/")[0] in providers] or offered
         preferred = [model for name in _PREFERRED for model in offered[::-1] if name in model]
         return next(iter(usable + preferred + offered), None)
+
+    def window_of(self, provider: str, model: str) -> int | None:
+        """A model's limit on input, if the settings give one."""
+        configs, limit = list(self.configs()), ("provider", provider, "models", model, "limit")
+        return setting(configs, int, *limit, "input") or setting(configs, int, *limit, "context")
 
     def offered_models(self) -> list[str]:
         try:

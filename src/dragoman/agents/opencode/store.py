@@ -11,7 +11,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from dragoman.agents.destination import Destination
+from dragoman.agents.destination import EPOCH, Destination
 from dragoman.agents.opencode import database
 from dragoman.agents.opencode.identity import session_id
 from dragoman.agents.opencode.settings import Settings
@@ -19,7 +19,7 @@ from dragoman.agents.peek import Finder
 from dragoman.agents.replay import members_of, text_or_none
 from dragoman.agents.storage.importing import Importer, unfinished
 from dragoman.agents.storage.sqlite import SqliteStore
-from dragoman.agents.store import Found, SessionRef, folder_test
+from dragoman.agents.store import ConfiguredModel, Found, SessionRef, folder_test
 from dragoman.agents.summary import Activity, SessionSummary, SummaryCache
 from dragoman.ir import json
 from dragoman.ir.conversation import Message
@@ -119,6 +119,12 @@ class OpenCodeStore(SqliteStore):
         provider, _, model = (chosen or "").partition("/")
         model = model if "/" in named else named or model
         return replace(destination, provider=provider, model=model)
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        chosen = self.configured(Destination("", EPOCH, cwd))
+        settings = Settings(self.agent, _working_folder(chosen))
+        window = settings.window_of(chosen.provider or "", chosen.model or "")
+        return ConfiguredModel(chosen.model, window)
 
     def locate(self, destination: Destination) -> SessionRef:
         id, path = session_id(destination), str(self.database)

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
 from msgspec.structs import replace
 
-from dragoman.agents.destination import Destination
-from dragoman.agents.lines import objects_in
+from dragoman.agents.destination import EPOCH, Destination
 from dragoman.agents.replay import text_or_none
+from dragoman.agents.settings import read_layers, setting
 from dragoman.agents.storage.files import JsonLinesStore
+from dragoman.agents.store import ConfiguredModel
 from dragoman.errors import RefusedError
 from dragoman.ir.json import JsonDict
 
 _MAX_NAME_BYTES: Final = 255
+_UNSTATED_WINDOW: Final = 128_000
 
 
 def folder_name(cwd: str) -> str:
@@ -50,9 +51,8 @@ class PiStore(JsonLinesStore):
 
     def settings(self, cwd: str) -> JsonDict:
         """The person's settings under the project's. Like pi, it passes over a broken file."""
-        paths = (self.root / "settings.json", Path(cwd, ".pi", "settings.json"))
-        texts = [path.read_bytes().removeprefix(BOM_UTF8) for path in paths if os.path.isfile(path)]
-        return {key: value for settings in objects_in(texts) for key, value in settings.items()}
+        layers = read_layers(self.root / "settings.json", Path(cwd, ".pi", "settings.json"))
+        return {key: value for layer in layers for key, value in layer.items()}
 
     def configured(self, destination: Destination) -> Destination:
         settings = self.settings(destination.cwd or ".")
@@ -61,6 +61,17 @@ class PiStore(JsonLinesStore):
             provider=destination.provider or text_or_none(settings.get("defaultProvider")),
             model=destination.model or text_or_none(settings.get("defaultModel")),
         )
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        """`models.json` gives the window of a model that the user has added or changed."""
+        chosen = self.configured(Destination("", EPOCH, cwd))
+        files, name = read_layers(self.root / "models.json"), chosen.model or ""
+        provider = [setting(files, dict, "providers", chosen.provider or "")]
+        models = setting(provider, list, "models") or []
+        added = [model for model in models if setting([model], str, "id") == name]
+        override = setting(provider, dict, "modelOverrides", name)
+        window = setting([*added, override], int, "contextWindow")
+        return ConfiguredModel(chosen.model, window or (_UNSTATED_WINDOW if added else None))
 
     def path_for(self, destination: Destination) -> Path:
         cwd = destination.cwd or "."
