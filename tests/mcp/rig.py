@@ -2,11 +2,11 @@
 
 from dragoman.ir import json
 from dragoman.mcp import frames
-from dragoman.mcp.bridge.caller import Caller
-from dragoman.mcp.bridge.ports import Host, Options
-from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.bridge.router import Bridge
+from dragoman.mcp.bridge.runtime import Options, Runtime
+from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.revisions import REVISIONS, find
-from dragoman.mcp.transports.lines import line_of
+from dragoman.mcp.transports.encoding import encode_line
 from tests.mcp import official
 
 V = {"jsonrpc": "2.0"}
@@ -29,7 +29,7 @@ class End:
         self.inbox, self.received, self.sent = [], [], []
 
     def send(self, message):
-        wire = json.decode(line_of(message))
+        wire = json.decode(encode_line(message))
         self.inbox.append(wire)
         self.received += wire if isinstance(wire, list) else [wire]
 
@@ -53,13 +53,14 @@ class End:
 
 
 class Client(End):
-    def __init__(self, rig, revision, capabilities):
+    def __init__(self, rig, revision, capabilities, sharing=None):
+        """`sharing` is another stateless client, whose bridge this one uses too."""
         super().__init__(rig, revision)
         self.capabilities = capabilities
-        self.caller = Caller(rig.upstream, self.send)
+        self.bridge = sharing.bridge if sharing else Bridge(rig.connection, self.send)
 
     def deliver(self, wire):
-        self.caller.receive(wire, self)
+        self.bridge.receive(wire, self)
 
     def answer(self, answer):
         if answer is not None:
@@ -107,7 +108,7 @@ class Server(End):
         return self.has_sessions
 
     def deliver(self, wire, related=None):
-        self.rig.upstream.receive(wire, related)
+        self.rig.connection.receive(wire, related)
 
     def finish(self, request, result):
         self.reply(request, result | ({"resultType": "complete"} if self.stateless else {}))
@@ -132,7 +133,7 @@ class Rig:
         self.options = Options(revisions=revisions, **{"gathering_time": 0} | options)
         self.now, self.timers, self.steps, self.notes = 0, [], [], []
         self.server = Server(self, server)
-        self.upstream = Upstream(Host(self.options, self.later, self), self.server)
+        self.connection = ServerConnection(Runtime(self.options, self.later, self), self.server)
         self.client = Client(self, client, capabilities)
 
     def open(self, offers=OFFERS):

@@ -18,9 +18,9 @@ TOOL = {"name": "t", "inputSchema": {"type": "object"}}
 AUDIO = {"type": "audio", "data": "AA==", "mimeType": "audio/wav"}
 
 
-@pytest.mark.parametrize(("near", "far"), PAIRS)
-def test_calls_progress_cancellation_and_the_unknown(rig, near, far):
-    client, server = rig(near, far).open(PLAIN)
+@pytest.mark.parametrize(("client_revision", "server_revision"), PAIRS)
+def test_calls_progress_cancellation_and_the_unknown(rig, client_revision, server_revision):
+    client, server = rig(client_revision, server_revision).open(PLAIN)
     client.call(1, meta={"progressToken": "p", "x/y": 1}, arguments={"n": 2**53 + 1}, odd=None)
     client.call("1")
     first, second = server.take("tools/call"), server.take("tools/call")
@@ -91,7 +91,7 @@ def test_an_object_is_wrapped_if_its_schema_was(rig):
 
 
 @pytest.mark.parametrize(
-    ("near", "far", "code", "becomes"),
+    ("client_revision", "server_revision", "code", "becomes"),
     [
         (MODERN, OLDEST, -32002, -32602),
         (MODERN, OLDEST, -32021, -32603),
@@ -99,8 +99,8 @@ def test_an_object_is_wrapped_if_its_schema_was(rig):
         (OLDEST, MODERN, -32602, -32002),
     ],
 )
-def test_error_codes(rig, near, far, code, becomes):
-    client, server = rig(near, far).open(PLAIN)
+def test_error_codes(rig, client_revision, server_revision, code, becomes):
+    client, server = rig(client_revision, server_revision).open(PLAIN)
     client.ask(1, "resources/read", uri="a:b")
     server.refuse(server.take("resources/read"), code, data={"uri": "a:b"})
     assert client.error(1)["code"] == becomes
@@ -139,9 +139,11 @@ def test_batches(rig):
     assert not client.inbox
 
 
-@pytest.mark.parametrize(("near", "batch"), [(WITH_BATCHES, []), (WITH_TASKS, [V | {"id": 1}])])
-def test_a_batch_out_of_place(near, batch):
-    client, _ = Rig(near, near).open()
+@pytest.mark.parametrize(
+    ("client_revision", "batch"), [(WITH_BATCHES, []), (WITH_TASKS, [V | {"id": 1}])]
+)
+def test_a_batch_out_of_place(client_revision, batch):
+    client, _ = Rig(client_revision, client_revision).open()
     client.deliver(batch)
     assert client.error(None)["code"] == -32600
 
@@ -154,10 +156,10 @@ def test_open_requests_are_bounded(rig):
     assert "limit of 1 open" in client.error(2)["message"]
 
 
-def test_callers_that_reuse_ids_get_their_own_answers(rig):
+def test_clients_that_reuse_ids_get_their_own_answers(rig):
     bridge = rig(MODERN, WITH_TASKS)
     one, server = bridge.open()
-    other = Client(bridge, MODERN, one.capabilities)
+    other = Client(bridge, MODERN, one.capabilities, sharing=one)
     one.call(1)
     other.call(1)
     first, second = server.take("tools/call"), server.take("tools/call")
@@ -168,9 +170,10 @@ def test_callers_that_reuse_ids_get_their_own_answers(rig):
 
 
 @pytest.mark.parametrize(
-    ("near", "far"), [(OLDEST, MODERN), (MODERN, WITH_TASKS), (MODERN, MODERN)]
+    ("client_revision", "server_revision"),
+    [(OLDEST, MODERN), (MODERN, WITH_TASKS), (MODERN, MODERN)],
 )
-def test_every_request_gets_one_answer_whatever_the_server_says(near, far):
+def test_every_request_gets_one_answer_whatever_the_server_says(client_revision, server_revision):
     form = {"message": "?", "requestedSchema": {"type": "object", "properties": {}}}
     asking = {"q": {"method": "roots/list", "params": {}}}
     said = [
@@ -187,19 +190,21 @@ def test_every_request_gets_one_answer_whatever_the_server_says(near, far):
     @settings(max_examples=150)
     @given(st.lists(st.sampled_from(said).flatmap(lambda m: st.just(m) | mutations(m)), max_size=4))
     def check(messages):
-        bridge = Rig(near, far)
+        bridge = Rig(client_revision, server_revision)
         client, server = bridge.open(PLAIN)
         client.call("call", meta={"progressToken": 1})
         for message in messages:
-            latest = {"id": bridge.upstream.next_id - 1} if message.get("id") == 0 else {}
+            latest = (
+                {"id": bridge.connection.requests.next_id - 1} if message.get("id") == 0 else {}
+            )
             try:
                 server.deliver(V | message | latest)
             except EnvelopeError:
                 continue
-        bridge.upstream.lost("gone")
+        bridge.connection.lost("gone")
         bridge.wait(1000)
         assert [m["id"] for m in client.inbox if "method" not in m] == ["call"]
-        assert not client.caller.calls
-        assert not client.caller.parked
+        assert not client.bridge.client.calls
+        assert not client.bridge.client.suspended
 
     check()

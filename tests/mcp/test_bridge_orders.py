@@ -15,8 +15,12 @@ ROOTS = {"roots": []}
 class World:
     """A client and a server that behave well, but whose every move may come at any time."""
 
-    def __init__(self, near, far, seed):
-        self.rig, self.random, self.ids = Rig(near, far), random.Random(seed), count(1)
+    def __init__(self, client_revision, server_revision, seed):
+        self.rig, self.random, self.ids = (
+            Rig(client_revision, server_revision),
+            random.Random(seed),
+            count(1),
+        )
         self.client, self.server = self.rig.open({"tools": {}})
         self.asked, self.cancelled = {}, set()
         self.answers, self.runs = Counter(), Counter()
@@ -56,7 +60,7 @@ class World:
 
     def die(self):
         self.running.clear()
-        self.rig.upstream.lost("exited")
+        self.rig.connection.lost("exited")
 
     def _any_of(self, items):
         return items.pop(self.random.randrange(len(items)))
@@ -94,11 +98,12 @@ class World:
 
 
 @pytest.mark.parametrize(
-    ("near", "far"), list(product([each.name for each in REVISIONS], repeat=2))
+    ("client_revision", "server_revision"),
+    list(product([each.name for each in REVISIONS], repeat=2)),
 )
-def test_each_request_gets_one_answer_and_nothing_is_left_behind(near, far):
+def test_each_request_gets_one_answer_and_nothing_is_left_behind(client_revision, server_revision):
     for seed in range(12):
-        world = World(near, far, seed)
+        world = World(client_revision, server_revision, seed)
         moves = [
             world.call,
             world.finish,
@@ -123,5 +128,6 @@ def test_each_request_gets_one_answer_and_nothing_is_left_behind(near, far):
 
         assert max(world.answers.values()) == max(world.runs.values()) == 1
         assert world.asked.keys() - world.answers.keys() <= world.cancelled
-        upstream, caller = world.rig.upstream, world.client.caller
-        assert not (caller.calls or caller.parked or upstream.pending or upstream.questions)
+        bridge = world.client.bridge
+        assert not (bridge.client.calls or bridge.client.suspended)
+        assert not (bridge.server.requests.pending or bridge.questions)

@@ -29,7 +29,7 @@ def retry(client, id, asking, *responses, **params):
     client.call(id, requestState=asking["requestState"], inputResponses=answers, **params)
 
 
-def parked(rig, question=ROOTS, **options):
+def suspended(rig, question=ROOTS, **options):
     bridge = rig(MODERN, WITH_TASKS, **options)
     client, server = bridge.open()
     client.call(1)
@@ -86,7 +86,7 @@ def test_rounds_are_capped(rig):
 
 
 @pytest.mark.parametrize(
-    ("near", "question", "reason"),
+    ("client_revision", "question", "reason"),
     [
         (OLDEST, form(), "has no elicitation/create"),
         (WITH_FORMS, form() | {"params": PAGE | {"elicitationId": "e"}}, '"url"'),
@@ -97,8 +97,8 @@ def test_rounds_are_capped(rig):
         ),
     ],
 )
-def test_a_question_that_cannot_be_carried_gets_an_error(rig, near, question, reason):
-    _, server = rig(near, WITH_TASKS).open()
+def test_a_question_that_cannot_be_carried_gets_an_error(rig, client_revision, question, reason):
+    _, server = rig(client_revision, WITH_TASKS).open()
     server.say(id=9, **question)
     assert reason in server.take()["error"]["message"]
 
@@ -142,8 +142,8 @@ def test_a_page_gets_an_id_where_one_is_needed(rig):
     assert client.take("elicitation/create")["params"]["elicitationId"]
 
 
-def test_a_parked_call_runs_once(rig):
-    bridge, call, asking = parked(rig, SAMPLE)
+def test_a_suspended_call_runs_once(rig):
+    bridge, call, asking = suspended(rig, SAMPLE)
     client, server = bridge.client, bridge.server
     assert list(asking["inputRequests"].values()) == [SAMPLE]
     retry(client, 2, asking, SAMPLED, arguments={"other": 1})
@@ -163,15 +163,15 @@ def test_a_parked_call_runs_once(rig):
 
 
 def test_a_result_waits_for_the_retry(rig):
-    bridge, call, asking = parked(rig)
+    bridge, call, asking = suspended(rig)
     bridge.server.notify("cancelled", requestId="q")
     bridge.server.finish(call, text("early"))
     retry(bridge.client, 2, asking, NO_ROOTS)
     assert bridge.client.result(2)["content"] == text("early")["content"]
 
 
-def test_a_parked_call_expires(rig):
-    bridge, call, asking = parked(rig, form())
+def test_a_suspended_call_expires(rig):
+    bridge, call, asking = suspended(rig, form())
     bridge.wait(901)
     assert bridge.server.take()["result"] == {"action": "cancel"}
     assert bridge.server.take("notifications/cancelled")["params"]["requestId"] == call["id"]
@@ -180,7 +180,7 @@ def test_a_parked_call_expires(rig):
 
 
 def test_a_full_lot_gives_up_its_oldest_call(rig):
-    bridge, call, _ = parked(rig, max_parked_calls=1)
+    bridge, call, _ = suspended(rig, max_suspended_calls=1)
     client, server = bridge.client, bridge.server
     client.call(2)
     server.take("tools/call")
@@ -216,17 +216,16 @@ def test_only_a_call_that_declared_the_capability_carries_a_question(rig):
     assert "no open request" in server.take()["error"]["message"]
 
 
-def test_a_question_never_goes_to_another_caller(rig):
+def test_a_question_goes_to_the_call_on_whose_stream_it_came(rig):
     bridge = rig(MODERN, WITH_TASKS)
     client, server = bridge.open()
-    other = Client(bridge, MODERN, ASKABLE)
+    other = Client(bridge, MODERN, ASKABLE, sharing=client)
     client.call(1)
-    call = server.take("tools/call")
-    server.say(id="unowned", **ROOTS)
-    assert "error" in server.take()
+    other.call(1)
+    call, _ = server.take("tools/call"), server.take("tools/call")
     server.deliver(V | {"id": "owned", **ROOTS}, related=call["id"])
-    retry(other, 1, client.result(1), NO_ROOTS)
-    assert other.error(1)["code"] == -32602
+    assert "inputRequests" in client.result(1)
+    assert not other.inbox
 
 
 def test_pages_that_an_error_demands_become_a_round(rig):

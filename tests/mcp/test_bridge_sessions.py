@@ -10,8 +10,8 @@ PLAIN = {"tools": {}}
 LISTEN = "subscriptions/listen"
 
 
-def probed(rig, far):
-    bridge = rig(MODERN, far)
+def probed(rig, server_revision):
+    bridge = rig(MODERN, server_revision)
     bridge.client.greet()
     return bridge, bridge.server.take("server/discover")
 
@@ -28,7 +28,7 @@ def tagged(listen, **params):
 
 def test_a_server_that_exits_on_the_probe_is_started_again(rig):
     bridge, _ = probed(rig, WITH_FORMS)
-    bridge.upstream.lost("exited")
+    bridge.connection.lost("exited")
     greeted(bridge)
     assert bridge.server.starts == 2
 
@@ -37,7 +37,7 @@ def test_a_server_that_ignores_the_probe_and_exits_on_what_follows(rig):
     bridge, _ = probed(rig, OLDEST)
     bridge.wait(0.5)
     bridge.server.take("initialize")
-    bridge.upstream.lost("exited")
+    bridge.connection.lost("exited")
     assert bridge.server.inbox[0]["method"] == "initialize"
     greeted(bridge)
 
@@ -82,11 +82,11 @@ def test_a_server_that_refuses_an_offer_gets_the_one_it_names(rig):
     assert bridge.server.hello["protocolVersion"] == OLDEST
 
 
-@pytest.mark.parametrize("near", [*LEGACY, MODERN])
-def test_a_server_is_offered_the_clients_own_era_first(rig, near):
-    bridge = rig(near, near)
+@pytest.mark.parametrize("client_revision", [*LEGACY, MODERN])
+def test_a_server_is_offered_the_clients_own_era_first(rig, client_revision):
+    bridge = rig(client_revision, client_revision)
     bridge.open(PLAIN)
-    opening = "server/discover" if near == MODERN else "initialize"
+    opening = "server/discover" if client_revision == MODERN else "initialize"
     assert bridge.server.received[0]["method"] == opening
 
 
@@ -96,13 +96,13 @@ def test_a_stateless_server_is_probed_after_the_greeting(rig, reaction):
     bridge.client.greet()
     greeting = bridge.server.take("initialize")
     if reaction == "exits":
-        bridge.upstream.lost("exited")
+        bridge.connection.lost("exited")
     elif reaction == "refuses":
         bridge.server.refuse(greeting, -32022, data={"supported": [MODERN]})
     else:
         bridge.wait(10)
     greeted(bridge)
-    assert bridge.upstream.server.revision.name == MODERN
+    assert bridge.connection.profile.revision.name == MODERN
 
 
 @pytest.mark.parametrize(
@@ -123,24 +123,7 @@ def test_a_greeting_that_opens_no_session_is_second_best(reaction, spoken):
         server.refuse(probe, -32600, data={"supported": [OLDEST]})
     bridge.wait(1)
     assert bridge.client.result("hello")["capabilities"] == PLAIN
-    assert (bridge.upstream.server.revision.name, server.inbox) == (spoken, [])
-
-
-@pytest.mark.parametrize(
-    ("spoken", "other", "cause"),
-    [
-        (MODERN, WITH_TASKS, "this context has no back-channel for server-initiated requests."),
-        (WITH_TASKS, MODERN, "Handler returned an invalid result"),
-    ],
-)
-def test_a_handler_of_the_other_era_is_named_and_not_run_again(rig, spoken, other, cause):
-    bridge = rig(spoken, spoken)
-    client, server = bridge.open(PLAIN)
-    client.call(1)
-    server.refuse(server.take("tools/call"), -32600, message=cause)
-    bridge.wait(1)
-    assert client.error(1)["message"] == cause
-    assert (server.starts, other in bridge.notes[0]) == (1, True)
+    assert (bridge.connection.profile.revision.name, server.inbox) == (spoken, [])
 
 
 def test_questions_that_come_together_share_a_round(rig):
@@ -304,7 +287,7 @@ def test_a_lost_session_is_restored_and_no_call_is_repeated():
     client.call(3)
     server.say(id=1, method="roots/list")
     client.take("roots/list")
-    bridge.upstream.lost("it exited")
+    bridge.connection.lost("it exited")
     client.take("notifications/cancelled")
     assert client.error(3)["message"] == "it exited"
 

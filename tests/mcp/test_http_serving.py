@@ -14,10 +14,10 @@ import uvicorn
 
 from dragoman.http.access import Access
 from dragoman.mcp import Limits
-from dragoman.mcp.bridge.ports import Options
+from dragoman.mcp.bridge.runtime import Options
 from dragoman.mcp.observer import LossLog
 from dragoman.mcp.transports import targets
-from dragoman.mcp.transports.http import hub, pool
+from dragoman.mcp.transports.http import pool, session_manager
 from dragoman.mcp.transports.http.app import App
 from tests.mcp.listening import listening
 from tests.mcp.visitors import (
@@ -65,8 +65,8 @@ def endpoint(access=None, options=None, server=SERVER, **limits):
                 await test(http, url)
 
         def run(monkeypatch):
-            monkeypatch.setattr(hub, "_SWEEP_SECONDS", 0.02)
-            monkeypatch.setattr(pool, "_PATIENCE_WITH_PARKED", 0.6)
+            monkeypatch.setattr(session_manager, "_EXPIRY_CHECK_SECONDS", 0.02)
+            monkeypatch.setattr(pool, "_ABANDONED_AFTER_SECONDS", 0.6)
             asyncio.run(main())
 
         return run
@@ -137,7 +137,7 @@ async def test_a_change_at_any_process_reaches_a_listen(http, url):
         assert json.loads((await anext(events))[1])["params"]["uri"] == "a://b"
 
 
-@endpoint(options=Options(parked_timeout=0.7))
+@endpoint(options=Options(retry_timeout=0.7))
 async def test_a_forged_replayed_or_expired_state_is_refused(http, url):
     visitor = Stateless(http, url)
     message = visitor.tool("ask", "w")
@@ -161,7 +161,7 @@ import asyncio, dataclasses
 from dragoman.mcp import Context, Server
 server = Server("asking")
 @server.tool
-async def ask(word: str, context: Context):
+async def ask(word: str, seconds: float, context: Context):
     await asyncio.sleep(0.2)
     await context.log(word)
     return await context.ask(word, dataclasses.make_dataclass("Form", [("word", str)]))
@@ -180,7 +180,7 @@ async def test_a_stateless_servers_retry_returns_to_its_process(http, url):
 
 
 @endpoint(pool_size=1)
-async def test_a_full_pool_gives_up_a_parked_call(http, url):
+async def test_a_full_pool_gives_up_a_suspended_call(http, url):
     visitor = Stateless(http, url)
     assert "requestState" in (await visitor.exchange(visitor.tool("ask", "left")))["result"]
     assert text_of(await visitor.call("ask", "next")) == "next"

@@ -15,7 +15,7 @@ import pytest
 
 from dragoman import AudioContent, DocumentContent, UsageError
 from dragoman.mcp import Client, Context, McpError, Server, ToolError
-from dragoman.mcp.bridge.ports import Host, Options
+from dragoman.mcp.bridge.runtime import Options, Runtime
 from dragoman.mcp.observer import LossLog
 from dragoman.mcp.revisions import REVISIONS as ROWS
 from tests.mcp import official, rig
@@ -92,8 +92,8 @@ class Wire(rig.Client):
 
     def __init__(self, server, revision):
         self.options = Options(revisions=ROWS)
-        host = Host(self.options, asyncio.get_running_loop().call_later, LossLog())
-        self.upstream = server.connect(host).upstream
+        host = Runtime(self.options, asyncio.get_running_loop().call_later, LossLog())
+        self.connection = server.connect(host).connection
         super().__init__(self, revision, rig.ASKABLE)
         self.greet()
         self.inbox.clear()

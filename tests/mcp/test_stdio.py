@@ -1,6 +1,4 @@
-import asyncio
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,7 +8,7 @@ from threading import Timer
 
 import pytest
 
-from dragoman.mcp.transports import pipes
+from dragoman.mcp.transports.stdio import buffers
 from tests.support.command import DRAGOMAN, dragoman
 
 SERVER = ["--", sys.executable, "-S", str(Path(__file__).with_name("unruly_server.py"))]
@@ -180,27 +178,21 @@ def test_no_child_outlives_the_bridge(bridge, how):
 
 @pytest.mark.parametrize("piece", [1, 7, 1 << 16])
 def test_lines_however_they_are_cut(monkeypatch, piece):
-    monkeypatch.setattr(pipes, "_FIRST_BUFFER", 512)
-    monkeypatch.setattr(pipes, "MAX_LINE_BYTES", 2048)
+    monkeypatch.setattr(buffers, "_FIRST_BYTES", 512)
+    monkeypatch.setattr(buffers, "MAX_LINE_BYTES", 2048)
     lines = [b"a", b"", b"b" * 2000, b"<" + b"c" * 9000 + b">", b"d" * 511, b"last"]
     data, seen = b"\n".join(lines), []
-    loop, (source, sink) = asyncio.new_event_loop(), os.pipe()
-    os.set_blocking(source, False)
-    reader = pipes.LineReader(
-        loop,
-        source,
+    buffer = buffers.LineBuffer(
         lambda line: seen.append(bytes(line)),
         lambda ends: seen.append(ends.replace(b"c", b"")),
         lambda: seen.append("end"),
     )
-    for start in range(0, len(data), piece):
-        os.write(sink, data[start : start + piece])
-        while reader.read():
-            pass
-    os.close(sink)
-    reader.read()
-    os.close(source)
-    loop.close()
+    while data:
+        space = buffer.free_space()
+        count = min(piece, len(space), len(data))
+        space[:count], data = data[:count], data[count:]
+        buffer.commit(count)
+    buffer.commit(0)
     assert seen == [*lines[:3], b"<>", *lines[4:], "end"]
 
 

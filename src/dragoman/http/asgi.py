@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, MutableMapping, Sequence
+from types import MappingProxyType
 from typing import Any, Final, TypeAlias
 
 Scope: TypeAlias = MutableMapping[str, Any]
@@ -17,6 +18,7 @@ Headers: TypeAlias = Mapping[bytes, bytes]
 HeaderList: TypeAlias = Sequence[tuple[bytes, bytes]]
 """A response's headers."""
 
+NO_HEADERS: Final[Headers] = MappingProxyType({})
 HEADER_NAME: Final = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 _JSON: Final = (b"content-type", b"application/json")
@@ -34,6 +36,22 @@ class HttpError(Exception):
     def __init__(self, status: int, message: str, headers: HeaderList = ()) -> None:
         super().__init__(message)
         self.status, self.headers = status, headers
+
+
+class HeaderView(Mapping[str, str]):
+    """A request's headers as read-only text, whose names may be given in any case."""
+
+    def __init__(self, headers: Headers) -> None:
+        self._headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in headers.items()}
+
+    def __getitem__(self, name: str) -> str:
+        return self._headers[name.lower()]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._headers)
+
+    def __len__(self) -> int:
+        return len(self._headers)
 
 
 class Request:

@@ -46,35 +46,35 @@ from dragoman.lowering.lowering import DEFAULT_POLICY
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationStep
 from dragoman.mcp import frames
-from dragoman.mcp.bridge.caller import Caller
-from dragoman.mcp.bridge.listens import CHANGES
 from dragoman.mcp.bridge.messages import json_of, member, not_found
-from dragoman.mcp.bridge.ports import Answer, Host, Options
+from dragoman.mcp.bridge.router import Bridge
+from dragoman.mcp.bridge.runtime import Answer, Options, Runtime
+from dragoman.mcp.bridge.subscriptions import CHANGES
 from dragoman.mcp.errors import McpError
 from dragoman.mcp.methods import lift_params, lift_result, spell
 from dragoman.mcp.observer import LOGGER, LossLog
 from dragoman.mcp.revisions import NATIVE, pinned
 from dragoman.mcp.transports import targets
-from dragoman.mcp.transports.far import Connect, Far, fulfilling
+from dragoman.mcp.transports.base import Connect, ServerTransport, result_setter
+from dragoman.mcp.transports.http.oauth import OAuth
 
 if TYPE_CHECKING:
     from dragoman.mcp.server.server import Server
-    from dragoman.mcp.transports.http.oauth import OAuth
 
 T = TypeVar("T")
 
-MaybeLater: TypeAlias = T | Awaitable[T]
+MaybeAwaitable: TypeAlias = T | Awaitable[T]
 
 _MAX_PAGES: Final = 10_000
 
 
-class _Exchange:
-    """The channel of one request."""
+class _Reply:
+    """The `Channel` of one request: its answer becomes the result of `outcome`."""
 
     def __init__(self, send: Callable[[IrMessage], None]) -> None:
         self.send = send
         self.outcome: asyncio.Future[Answer | IrBatch | None] = asyncio.Future()
-        self.answer = fulfilling(self.outcome)
+        self.answer = result_setter(self.outcome)
 
 
 class Client:
@@ -91,12 +91,12 @@ class Client:
         self,
         server: str | Sequence[str] | Server,
         *,
-        elicit: Callable[[q.ElicitRequest], MaybeLater[q.ElicitResult | JsonDict | None]]
+        elicit: Callable[[q.ElicitRequest], MaybeAwaitable[q.ElicitResult | JsonDict | None]]
         | None = None,
-        sample: Callable[[q.SamplingRequest], MaybeLater[AssistantMessage | str]] | None = None,
+        sample: Callable[[q.SamplingRequest], MaybeAwaitable[AssistantMessage | str]] | None = None,
         roots: Sequence[q.Root | str | os.PathLike[str]] | None = None,
-        on_log: Callable[[LogRecord], MaybeLater[None]] | None = None,
-        on_change: Callable[[str, str | None], MaybeLater[None]] | None = None,
+        on_log: Callable[[LogRecord], MaybeAwaitable[None]] | None = None,
+        on_change: Callable[[str, str | None], MaybeAwaitable[None]] | None = None,
         headers: Mapping[str, str] | None = None,
         oauth: OAuth | None = None,
         revision: str | None = None,
@@ -111,22 +111,27 @@ class Client:
         self._roots = None if roots is None else q.RootList(tuple(map(_root, roots)))
         self._on_log, self._on_change = on_log, on_change
         self._log = LossLog(on_step)
-        self._connect = _way_to(server, headers, oauth, self._log.note)
+        self._connect = _connector(server, headers, oauth, self._log.note)
         self._options = Options(NATIVE, pinned(revision), policy)
         declared = {"elicitation": elicit, "sampling": sample, "roots": roots}
-        offers: JsonDict = {kind: {} for kind, given in declared.items() if given is not None}
-        self._hello = {"capabilities": offers, "clientInfo": {"name": name, "version": version}}
+        capabilities: JsonDict = {kind: {} for kind, given in declared.items() if given is not None}
+        self._initialize_params = {
+            "capabilities": capabilities,
+            "clientInfo": {"name": name, "version": version},
+        }
         self._ids = count(1)
-        self._on_progress: dict[object, Callable[[Progress], MaybeLater[None]]] = {}
+        self._on_progress: dict[object, Callable[[Progress], MaybeAwaitable[None]]] = {}
         self._tasks: dict[object, asyncio.Future[Any]] = {}
-        self._open: tuple[Far, Caller] | None = None
+        self._open: tuple[ServerTransport, Bridge] | None = None
 
     async def __aenter__(self) -> Self:
-        far = self._connect(Host(self._options, asyncio.get_running_loop().call_later, self._log))
-        self._open = far, Caller(far.upstream, self._hear)
+        transport = self._connect(
+            Runtime(self._options, asyncio.get_running_loop().call_later, self._log)
+        )
+        self._open = transport, Bridge(transport.connection, self._receive)
         try:
-            greeting = await self.request("initialize", self._hello)
-            self._tell({"method": "notifications/initialized"})
+            greeting = await self.request("initialize", self._initialize_params)
+            self._send({"method": "notifications/initialized"})
             named = greeting | {"protocolVersion": self.revision or NATIVE.name}
             self.greeting = _expect(lift_result("initialize", named), InitializeResult)
         except BaseException:
@@ -136,16 +141,16 @@ class Client:
 
     async def __aexit__(self, *_: object) -> None:
         if self._open is not None:
-            (far, caller), self._open = self._open, None
-            caller.close("the client was closed")
+            (transport, bridge), self._open = self._open, None
+            bridge.close("the client was closed")
             for task in self._tasks.values():
                 task.cancel()
-            await far.close()
+            await transport.close()
 
     @property
     def revision(self) -> str | None:
-        """The one that the server speaks, while it is connected."""
-        server = self._open and self._open[0].upstream.server
+        """The revision that the server speaks, while it is connected."""
+        server = self._open and self._open[0].connection.profile
         return server.revision.name if server and server.revision is not NATIVE else None
 
     async def list_tools(self) -> list[ToolDefinition]:
@@ -165,7 +170,7 @@ class Client:
         name: str,
         arguments: JsonDict | None = None,
         *,
-        on_progress: Callable[[Progress], MaybeLater[None]] | None = None,
+        on_progress: Callable[[Progress], MaybeAwaitable[None]] | None = None,
     ) -> ToolResult:
         """A tool's own failure is a result with `is_error`."""
         params = {"name": name, "arguments": arguments or {}}
@@ -179,10 +184,14 @@ class Client:
             for key, value in arguments.items()
             if value is not None
         }
-        return await self._ask("prompts/get", o.GetPromptRequest(name, texts), o.GetPromptResult)
+        return await self._typed_request(
+            "prompts/get", o.GetPromptRequest(name, texts), o.GetPromptResult
+        )
 
     async def read_resource(self, uri: str) -> o.ReadResourceResult:
-        return await self._ask("resources/read", o.ResourceReference(uri), o.ReadResourceResult)
+        return await self._typed_request(
+            "resources/read", o.ResourceReference(uri), o.ReadResourceResult
+        )
 
     async def complete(self, target: str, argument: str, value: str) -> o.CompleteResult:
         """Suggestions for an argument. `target` is a prompt's name, or a resource's template."""
@@ -191,7 +200,7 @@ class Client:
             o.CompletionTarget("ref/resource", uri=target),
         )
         request = o.CompleteRequest(template if "{" in target else prompt, argument, value)
-        return await self._ask("completion/complete", request, o.CompleteResult)
+        return await self._typed_request("completion/complete", request, o.CompleteResult)
 
     async def subscribe(self, uri: str) -> None:
         """From now on `on_change` hears when this resource changes."""
@@ -208,21 +217,21 @@ class Client:
         method: str,
         params: JsonDict | None = None,
         *,
-        on_progress: Callable[[Progress], MaybeLater[None]] | None = None,
+        on_progress: Callable[[Progress], MaybeAwaitable[None]] | None = None,
     ) -> Json:
         """Send any request, and get its result as JSON."""
         if self._open is None:
             raise UsageError("the client is not open; use it in `async with`")
-        id, caller, exchange = next(self._ids), self._open[1], _Exchange(self._hear)
+        id, bridge, reply = next(self._ids), self._open[1], _Reply(self._receive)
         if on_progress is not None:
             self._on_progress[id] = on_progress
             params = frames.with_meta(params, {"progressToken": id})
         message = {"jsonrpc": "2.0", "id": id, "method": method}
-        caller.receive(message if params is None else message | {"params": params}, exchange)
+        bridge.receive(message if params is None else message | {"params": params}, reply)
         try:
-            answer = await exchange.outcome
+            answer = await reply.outcome
         except asyncio.CancelledError:
-            caller.abandon(exchange)
+            bridge.cancel_calls(reply)
             raise
         finally:
             self._on_progress.pop(id, None)
@@ -230,40 +239,40 @@ class Client:
             raise McpError.of(answer) if isinstance(answer, IrError) else McpError("no answer came")
         return json_of(answer.result)
 
-    async def _ask(self, method: str, params: Value, kind: type[T]) -> T:
+    async def _typed_request(self, method: str, params: Value, kind: type[T]) -> T:
         return _expect(lift_result(method, await self.request(method, spell(params))), kind)
 
     async def _list(self, method: str, name: str) -> list[Any]:
         entries: list[Any] = []
         cursor = None
         for _ in range(_MAX_PAGES):
-            page = await self._ask(method, PageRequest(cursor), Page)
+            page = await self._typed_request(method, PageRequest(cursor), Page)
             entries += [each for each in getattr(page, name) if not isinstance(each, Raw)]
             if (cursor := page.next_cursor) is None:
                 return entries
         raise McpError(f"{method} has over {_MAX_PAGES} pages")
 
-    def _tell(self, message: JsonDict) -> None:
+    def _send(self, message: JsonDict) -> None:
         if self._open is not None:
-            self._open[1].receive({"jsonrpc": "2.0", **message}, _Exchange(self._hear))
+            self._open[1].receive({"jsonrpc": "2.0", **message}, _Reply(self._receive))
 
-    def _hear(self, message: IrMessage) -> None:
+    def _receive(self, message: IrMessage) -> None:
         if isinstance(message, IrRequest):
-            self._keep(message.id, self._reply(message))
+            self._start_task(message.id, self._answer_question(message))
         elif isinstance(message, IrNotification):
             try:
-                outcome = self._notice(message.method, json_of(message.params))
+                outcome = self._run_callback(message.method, json_of(message.params))
             except Exception:
                 LOGGER.exception("a callback for %s failed", message.method)
             else:
                 if inspect.isawaitable(outcome):
-                    self._keep(object(), outcome)
+                    self._start_task(object(), outcome)
 
-    def _keep(self, key: object, work: Awaitable[None]) -> None:
+    def _start_task(self, key: object, work: Awaitable[None]) -> None:
         task = self._tasks[key] = asyncio.ensure_future(work)
         task.add_done_callback(lambda _: self._tasks.pop(key))
 
-    def _notice(self, method: str, params: Json) -> MaybeLater[None]:
+    def _run_callback(self, method: str, params: Json) -> MaybeAwaitable[None]:
         body = lift_params(method, params)
         if isinstance(body, Progress) and body.token in self._on_progress:
             return self._on_progress[body.token](body)
@@ -275,24 +284,24 @@ class Client:
             self._tasks[body.request_id].cancel()
         return None
 
-    async def _reply(self, request: IrRequest) -> None:
+    async def _answer_question(self, request: IrRequest) -> None:
         answer: Answer
         try:
-            result = await self._answer(request.method, json_of(request.params) or {})
+            result = await self._result_for(request.method, json_of(request.params) or {})
             answer = IrResult(request.id, IrParams(spell(result)))
         except McpError as error:
             answer = error.as_answer(request.id)
         except Exception as error:
             LOGGER.exception("the callback for %s failed", request.method)
             answer = IrError(request.id, message=f"the client failed with {type(error).__name__}")
-        self._tell(lower_envelope(answer))
+        self._send(lower_envelope(answer))
 
-    async def _answer(self, method: str, params: Json) -> Value:
+    async def _result_for(self, method: str, params: Json) -> Value:
         asked = lift_params(method, params)
         if isinstance(asked, q.ElicitRequest) and self._elicit is not None:
-            return _filled_in(asked, await _now(self._elicit(asked)))
+            return _filled_in(asked, await _resolved(self._elicit(asked)))
         if isinstance(asked, q.SamplingRequest) and self._sample is not None:
-            said: AssistantMessage | str = await _now(self._sample(asked))
+            said: AssistantMessage | str = await _resolved(self._sample(asked))
             reply = AssistantMessage((TextContent(said),)) if isinstance(said, str) else said
             if not isinstance(reply, AssistantMessage):
                 raise McpError("the client's `sample` must give text or an AssistantMessage")
@@ -304,7 +313,7 @@ class Client:
         raise McpError.of(not_found(method))
 
 
-def _way_to(
+def _connector(
     server: str | Sequence[str] | Server,
     headers: Mapping[str, str] | None,
     oauth: OAuth | None,
@@ -314,12 +323,14 @@ def _way_to(
         if targets.is_url(server):
             return targets.to_url(server, headers, oauth, note)
     elif isinstance(server, Sequence):
-        return targets.to_command(
-            server, lambda data: print(data.decode(errors="replace"), end="", file=sys.stderr)
-        )
+        return targets.to_command(server, _print_to_stderr)
     elif hasattr(server, "connect"):
         return server.connect
     raise UsageError("a server is an http(s):// URL, a command as a list of its words, or a Server")
+
+
+def _print_to_stderr(data: bytes) -> None:
+    print(data.decode(errors="replace"), end="", file=sys.stderr)
 
 
 def _root(given: q.Root | str | os.PathLike[str]) -> q.Root:
@@ -337,7 +348,7 @@ def _expect(body: object, kind: type[T]) -> T:
     return body
 
 
-async def _now(value: MaybeLater[T]) -> T:
+async def _resolved(value: MaybeAwaitable[T]) -> T:
     return await value if inspect.isawaitable(value) else value
 
 

@@ -60,12 +60,15 @@ WRAP_ERROR_CODE = flagged("wrap-error-code", "A code that the target reserves mo
 # The bridge.
 DROP_NOTIFICATION = flagged("drop-notification", "A notification has no place on the other side")
 DROP_STALE_PROGRESS = flagged("drop-stale-progress", "Progress that does not rise is dropped")
-GUESS_OWNER = flagged("guess-owner", "A question rides on one of several calls that could own it")
+GUESS_OWNER = flagged("guess-owner", "A question is sent with one of several calls that may own it")
 REFUSE_QUESTION = flagged("refuse-question", "A server's question cannot reach the client")
 DRIVE_TASK = lossless("drive-task", "A task is run to its end, and its result returned")
 INVENT_PEER_NAME = flagged("invent-peer-name", "A peer that gave no name is called `unknown`")
 HIDE_TOOL = flagged("hide-tool", "A tool with an invalid `x-mcp-header` is not listed")
-RESTART_SESSION = flagged("restart-session", "The server started anew, and lost any state")
+RESTART_SESSION = flagged("restart-session", "The server was restarted, and lost any state")
+RUN_IN_OTHER_ERA = flagged(
+    "run-in-other-era", "A call that needs the other era of MCP is run again from its beginning"
+)
 
 DROP_TITLE = flagged("drop-title", "A title is removed", tool.TITLE)
 DROP_TASK_SUPPORT = flagged("drop-task-support", "Task support is not shown", tool.TASK_SUPPORT)

@@ -12,17 +12,19 @@ from dragoman.errors import RefusedError
 from dragoman.ir import features as f
 from dragoman.ir import questions as q
 from dragoman.ir.features import FeatureSet
-from dragoman.ir.json import JsonDict
-from dragoman.ir.rpc import IrError, IrResult
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.rpc import IrError, IrErrorCode
 from dragoman.lowering.report import TranslationStep
 from dragoman.lowering.rules import DegradeRule
-from dragoman.mcp.bridge.messages import crossed, json_of
-from dragoman.mcp.bridge.peers import ClientProfile, ServerProfile, greeting
-from dragoman.mcp.bridge.ports import Answer, Host, Options
-from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.bridge.messages import failure, json_of, member, translate
+from dragoman.mcp.bridge.profiles import ClientProfile, ServerProfile, opening_result
+from dragoman.mcp.bridge.requests import PendingRequest
+from dragoman.mcp.bridge.router import Bridge
+from dragoman.mcp.bridge.runtime import Answer, Options, Runtime, ignore
+from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.methods import lift_result
 from dragoman.mcp.revisions import REVISIONS, Revision
-from dragoman.mcp.transports.far import Connect
+from dragoman.mcp.transports.base import Connect, result_setter
 
 _LISTS: Final = {
     "tools/list": ("tools", "tools"),
@@ -42,12 +44,14 @@ _SEEN_ONLY_IN_CALLS: Final = (
     | q.RICH_FORMS
     | q.SAMPLING_TOOLS
 )
-_INFO: Final = {"name": "dragoman-probe", "version": "1"}
-_PATIENCE: Final = 30.0
+_CLIENT_INFO: Final = {"name": "dragoman-probe", "version": "1"}
+_PAGE_SECONDS: Final = 30.0
 _MAX_PAGES: Final = 1000
 
 
-class _Tally(Counter[DegradeRule]):
+class _LossCounter(Counter[DegradeRule]):
+    """An `Observer` that counts the steps of each rule."""
+
     def step(self, step: TranslationStep) -> None:
         self[step.rule] += step.count
 
@@ -55,91 +59,127 @@ class _Tally(Counter[DegradeRule]):
         pass
 
 
-class _Visit:
-    """What the server showed one client: its greeting, and each page of its lists."""
+class _Listing:
+    """One of a server's lists: the pages that came, and why the next did not, if it was due."""
 
-    def __init__(self, server: ServerProfile) -> None:
-        self.server = server
-        self.pages: list[tuple[str, JsonDict]] = []
+    def __init__(self, method: str) -> None:
+        self.method, self.key = method, _LISTS[method][1]
+        self.pages: list[JsonDict] = []
+        self.error: str | None = None
+
+    @property
+    def entries(self) -> list[Json]:
+        return [entry for page in self.pages for entry in page[self.key]]
+
+    async def fetch(self, connection: ServerConnection, client: ClientProfile) -> None:
+        params: JsonDict | None = None
+        while self.error is None:
+            answer = await _request(connection, client, self.method, params)
+            if isinstance(answer, IrError):
+                # Many servers that have resources lack the method for templates.
+                if self.pages or answer.code != IrErrorCode.METHOD_NOT_FOUND:
+                    self.error = f"{answer.message} (error {answer.code})"
+                return
+            page = json_of(answer.result)
+            if type(member(page, self.key)) is not list:
+                self.error = f"the result has no list named {self.key}"
+                return
+            self.pages.append(page)
+            if page.get("nextCursor") is None:
+                return
+            if params == {"cursor": page["nextCursor"]} or len(self.pages) >= _MAX_PAGES:
+                self.error = "the list does not end"
+            params = {"cursor": page["nextCursor"]}
 
 
 async def survey(connect: Connect, pinned: Revision | None, start_timeout: float) -> JsonDict:
-    """Meet the server as a stateless client would, then offer it each older revision in turn."""
+    """Connect as a stateless client would, then offer the server each older revision in turn."""
     options = Options(server_revision=pinned, start_timeout=start_timeout)
-    latest = await _visit(connect, options, with_lists=True)
-    spoken = [latest.server.revision]
+    server, listings = await _visit(connect, options, with_lists=True)
+    spoken = [server.revision]
     for older in () if pinned else reversed(REVISIONS):
         if all(REVISIONS.index(older) < REVISIONS.index(known) for known in spoken):
             try:
                 offer = replace(options, server_revision=older)
-                visit = await _visit(connect, offer, with_lists=False)
+                answered, _ = await _visit(connect, offer, with_lists=False)
             except RefusedError:
                 break
-            spoken.append(visit.server.revision)
-    counts: Counter[str] = Counter()
-    for method, page in latest.pages:
-        counts[_LISTS[method][1]] += len(page[_LISTS[method][1]])
+            spoken.append(answered.revision)
+    tools = [entry for each in listings if each.key == "tools" for entry in each.entries]
     return {
-        "server": latest.server.info,
+        "server": server.info,
         "revisions": [revision.name for revision in REVISIONS if revision in spoken],
-        "capabilities": latest.server.capabilities.offers,
-        "offers": dict(counts),
-        "clients": {each.name: _outlook(latest, each) for each in REVISIONS},
+        "capabilities": server.capabilities.offers,
+        "offers": {each.key: len(each.entries) for each in listings if each.pages},
+        "tools": [str(member(tool, "name")) for tool in tools],
+        "errors": [_describe_error(each) for each in listings if each.error is not None],
+        "clients": {each.name: _losses_for(each, server, listings) for each in REVISIONS},
     }
 
 
-async def _visit(connect: Connect, options: Options, *, with_lists: bool) -> _Visit:
+async def _visit(
+    connect: Connect, options: Options, *, with_lists: bool
+) -> tuple[ServerProfile, list[_Listing]]:
     loop = asyncio.get_running_loop()
-    server = connect(Host(options, loop.call_later, _Tally()))
-    upstream = server.upstream
-    client = ClientProfile(options.server_revision or REVISIONS[-1], {}, _INFO)
-    ready: asyncio.Future[IrError | None] = loop.create_future()
+    transport = connect(Runtime(options, loop.call_later, _LossCounter()))
+    connection = transport.connection
+    Bridge(connection, ignore)  # It answers the server's pings, and refuses its questions.
+    client = ClientProfile(options.server_revision or REVISIONS[-1], {}, _CLIENT_INFO)
     try:
-        upstream.connect()
-        upstream.when_ready(client, ready.set_result)
-        error = await ready
-        if upstream.server is None:
+        error = await _ready(connection, client)
+        if (server := connection.profile) is None:
             raise RefusedError(f"cannot reach the server: {error.message if error else 'it ended'}")
-        visit = _Visit(upstream.server)
-        for method, (capability, _) in _LISTS.items():
-            if with_lists and visit.server.capabilities.has(capability):
-                visit.pages += [(method, page) for page in await _pages(upstream, client, method)]
-        return visit
+        listings = [
+            _Listing(method)
+            for method, (capability, _) in _LISTS.items()
+            if with_lists and server.capabilities.has(capability)
+        ]
+        for listing in listings:
+            await listing.fetch(connection, client)
+        return server, listings
     finally:
-        await server.close()
+        await transport.close()
 
 
-async def _pages(upstream: Upstream, client: ClientProfile, method: str) -> list[JsonDict]:
-    pages: list[JsonDict] = []
-    params = None
-    while len(pages) < _MAX_PAGES and upstream.server is not None:
-        answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        upstream.request(method, upstream.framed(params, client), answered.set_result)
-        if not (await asyncio.wait([answered], timeout=_PATIENCE))[0]:
-            raise RefusedError(f"the server did not answer {method} within {_PATIENCE:g} s")
-        answer = answered.result()
-        page = json_of(answer.result) if isinstance(answer, IrResult) else None
-        if type(page) is not dict or type(page.get(_LISTS[method][1])) is not list:
-            break
-        pages.append(page)
-        if (cursor := page.get("nextCursor")) is None:
-            break
-        params = {"cursor": cursor}
-    return pages
+async def _ready(connection: ServerConnection, client: ClientProfile) -> IrError | None:
+    ready: asyncio.Future[IrError | None] = asyncio.get_running_loop().create_future()
+    connection.when_ready(client, result_setter(ready))
+    return await ready
 
 
-def _outlook(visit: _Visit, revision: Revision) -> JsonDict:
-    tally, spoken = _Tally(), visit.server.revision
-    host = Host(Options(), asyncio.get_running_loop().call_later, tally)
-    greeting(visit.server, ClientProfile(revision, {}), host)
-    for method, page in visit.pages if revision is not spoken else ():
-        crossed(page, lift_result(method, page), host.lowerings[revision.name], "/result")
+async def _request(
+    connection: ServerConnection, client: ClientProfile, method: str, params: JsonDict | None
+) -> Answer:
+    if (error := await _ready(connection, client)) is not None:
+        return error
+    answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+    connection.request_for(method, params, client, PendingRequest(result_setter(answered)))
+    try:
+        return await asyncio.wait_for(answered, _PAGE_SECONDS)
+    except TimeoutError:
+        return failure(f"no answer came within {_PAGE_SECONDS:g} s")
+
+
+def _describe_error(listing: _Listing) -> JsonDict:
+    place = {"list": listing.key, "method": listing.method, "page": len(listing.pages) + 1}
+    return place | {"message": listing.error}
+
+
+def _losses_for(revision: Revision, server: ServerProfile, listings: list[_Listing]) -> JsonDict:
+    """What a client of `revision` would lose of this server."""
+    losses, spoken = _LossCounter(), server.revision
+    runtime = Runtime(Options(), asyncio.get_running_loop().call_later, losses)
+    opening_result(server, ClientProfile(revision, {}), runtime)
+    lowering = runtime.lowerings[revision.name]
+    for listing in listings if revision is not spoken else ():
+        for page in listing.pages:
+            translate(page, lift_result(listing.method, page), lowering, "/result")
     lacking = FeatureSet((_SEEN_ONLY_IN_CALLS & spoken.features & ~revision.features,))
     return {
         "bridged_revision": spoken.name,
         "losses": [
             {"rule": rule.name, "loss": rule.loss.value, "count": count, "summary": rule.summary}
-            for rule, count in tally.items()
+            for rule, count in losses.items()
         ],
         "lacks": [feature.name for feature in lacking],
     }

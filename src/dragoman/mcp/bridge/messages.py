@@ -1,8 +1,11 @@
-"""Building, reading and translating the untyped messages that the state machine routes."""
+"""Reading, building and translating the messages that the bridge routes."""
 
 from __future__ import annotations
 
+from typing import Final
+
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from dragoman.errors import DragomanError
 from dragoman.ir.json import Json
@@ -17,8 +20,17 @@ from dragoman.ir.rpc import (
     lift_envelope,
 )
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.policy import LowerError
+from dragoman.mcp import frames
+from dragoman.mcp.bridge.runtime import Runtime
 from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import lift_params, spell
+from dragoman.mcp.revisions import Revision
+
+CANCELLED: Final = "notifications/cancelled"
+ELICIT: Final = "elicitation/create"
+LISTEN: Final = "subscriptions/listen"
+"""The request by which a stateless client hears of changes, for as long as it stays open."""
 
 
 def read_message(wire: Json) -> IrMessage:
@@ -30,24 +42,26 @@ def read_message(wire: Json) -> IrMessage:
 
 
 def json_of(body: Body | None) -> Json:
+    """The JSON of a message's params or result."""
     return body.members if type(body) is IrParams else None
 
 
-def member(value: Json, key: str) -> Json:
-    """A member of what should be an object, or None."""
-    return value.get(key) if type(value) is dict else None
-
-
-def bag(params: Json) -> IrParams | None:
+def body_of(params: Json) -> IrParams | None:
+    """The reverse of `json_of`."""
     return None if params is None else IrParams(params)
 
 
+def member(value: Json, key: str) -> Json:
+    """`value[key]`, or None if `value` lacks that member or is no object."""
+    return value.get(key) if type(value) is dict else None
+
+
 def notification(method: str, params: Json = None) -> IrNotification:
-    return IrNotification(method, bag(params))
+    return IrNotification(method, body_of(params))
 
 
 def failure(text: str, code: int = IrErrorCode.INTERNAL_ERROR, data: Json = UNSET) -> IrError:
-    """An error that still lacks its id."""
+    """An error answer that still lacks its id."""
     return IrError(None, code, text, data)
 
 
@@ -60,11 +74,27 @@ def not_found(method: str) -> IrError:
     return failure(f"Method not found: {method}", IrErrorCode.METHOD_NOT_FOUND)
 
 
-def crossed(wire: Json, typed: Body, lowering: Lowering, path: str) -> Json:
-    """The JSON of `typed` for the target: `wire`, which it was lifted from, if that fits."""
+def translate(wire: Json, typed: Body, lowering: Lowering, path: str) -> Json:
+    """The JSON of `typed` for the target. If nothing must change that is `wire`, its source."""
     fitted = fit(typed, lowering, path)
     return wire if fitted is typed else spell(fitted)
 
 
-def crossed_params(method: str, params: Json, lowering: Lowering) -> Json:
-    return crossed(params, lift_params(method, params), lowering, "/params")
+def translate_params(method: str, params: Json, lowering: Lowering) -> Json:
+    return translate(params, lift_params(method, params), lowering, "/params")
+
+
+def translate_notification(
+    message: IrNotification, revision: Revision, runtime: Runtime
+) -> IrNotification | None:
+    """The notification as `revision` has it, or None if that has no form for it."""
+    if not revision.has_method(message.method):
+        return None
+    params = json_of(message.params)
+    if frames.meta_of(params) and not revision.stateless:
+        params = frames.without_meta(params, frames.BRIDGED_KEYS) or None
+    try:
+        params = translate_params(message.method, params, runtime.lowerings[revision.name])
+    except LowerError:
+        return None
+    return replace(message, params=body_of(params))

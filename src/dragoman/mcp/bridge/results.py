@@ -1,54 +1,90 @@
-"""What a server's answer means for a call that crosses revisions."""
+"""What a server's answer means for a call: its end, or a further step."""
 
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from dragoman.ir.content import ToolResult
 from dragoman.ir.json import JsonDict
 from dragoman.ir.lifecycle import COMPLETIONS_CAPABILITY
 from dragoman.ir.offerings import ToolList
+from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import Body, IrError, IrErrorCode, IrResult
 from dragoman.ir.tool import ANY_OUTPUT_SCHEMA, ToolDefinition
 from dragoman.mcp import frames
-from dragoman.mcp.bridge import rounds
-from dragoman.mcp.bridge.messages import crossed, failure, json_of, member
-from dragoman.mcp.bridge.ports import Answer
+from dragoman.mcp.bridge.call import Call
+from dragoman.mcp.bridge.eras import EraChange, revision_needed
+from dragoman.mcp.bridge.forwarder import Forwarder
+from dragoman.mcp.bridge.input_required import follow_input_required, follow_url_elicitations
+from dragoman.mcp.bridge.messages import LISTEN, failure, json_of, member, translate
+from dragoman.mcp.bridge.runtime import Answer
 from dragoman.mcp.bridge.tasks import TaskPoller, await_task
 from dragoman.mcp.errors import URL_ELICITATION_REQUIRED
 from dragoman.mcp.fitting import wrap_structured, wraps_schemas
 from dragoman.mcp.methods import lift_result, spell
 
-if TYPE_CHECKING:
-    from dragoman.mcp.bridge.call import Call
 
-
-def follow(call: Call, answer: Answer) -> None:
+def follow_answer(forwarder: Forwarder, answer: Answer) -> None:
     """Finish the call, or take its next step."""
-    in_task, call.task_id = call.task_id is not None, None
+    follow = _follow_relayed if forwarder.call.is_relayed else _follow_translated
+    has_failed = isinstance(answer, IrError) or member(json_of(answer.result), "isError")
+    if has_failed and (revision := revision_needed(forwarder, answer)):
+        EraChange(forwarder, revision, partial(follow, forwarder, answer)).begin()
+    else:
+        follow(forwarder, answer)
+
+
+def _follow_relayed(forwarder: Forwarder, answer: Answer) -> None:
+    call = forwarder.call
+    if call.method == LISTEN and isinstance(answer, IrResult):
+        answer = replace(answer, result=IrParams(call.with_subscription_id(json_of(answer.result))))
+    elif call.method == "tools/list":
+        forwarder.server.catalog.learn_from_relayed(answer)
+    call.finish(answer)
+
+
+def _follow_translated(forwarder: Forwarder, answer: Answer) -> None:
+    call = forwarder.call
+    was_task, call.task_id = call.task_id is not None, None
     if isinstance(answer, IrError):
-        _follow_error(call, answer, in_task=in_task)
+        _follow_error(forwarder, answer, was_task=was_task)
         return
     result = json_of(answer.result)
     if type(result) is not dict:
         call.finish(failure("the server's result is not an object"))
         return
-    stateless = call.server.revision.stateless
-    kind = result.get("resultType", "complete") if stateless else "complete"
+    kind = result.get("resultType", "complete") if call.server.revision.stateless else "complete"
     if kind == "input_required":
-        rounds.next_round(call, result)
+        follow_input_required(forwarder, result)
     elif kind == "task":
-        TaskPoller(call, result)
+        TaskPoller(forwarder).begin(result)
     elif kind != "complete":
         call.finish(failure(f"the server's result is of the unknown type {kind!r}"))
     elif "task" in result and call.method == "tools/call" and "content" not in result:
-        await_task(call, result["task"])
+        await_task(forwarder, result["task"])
     else:
-        _deliver(call, _unframed(result), answer)
+        _deliver(forwarder, _without_stateless_members(result), answer)
 
 
-def _unframed(result: JsonDict) -> JsonDict:
+def _follow_error(forwarder: Forwarder, error: IrError, *, was_task: bool) -> None:
+    call = forwarder.call
+    wants_pages_visited = error.code == URL_ELICITATION_REQUIRED and not was_task
+    if wants_pages_visited and call.client.revision.stateless and call.may_ask:
+        follow_url_elicitations(forwarder, error)
+    elif (
+        call.method == "completion/complete"
+        and error.code == IrErrorCode.METHOD_NOT_FOUND
+        and not call.server.revision.has(COMPLETIONS_CAPABILITY)
+    ):
+        # The bridge had to declare completions for this server without knowing if it has any.
+        call.succeed({"completion": {"values": []}})
+    else:
+        call.reject(error)
+
+
+def _without_stateless_members(result: JsonDict) -> JsonDict:
     """Hints that forbid caching say what a session assumes anyway, so they are no loss."""
     bare = frames.without(result, "resultType")
     if "ttlMs" in bare and frames.UNCACHED.items() <= bare.items():
@@ -56,47 +92,33 @@ def _unframed(result: JsonDict) -> JsonDict:
     return frames.without_meta(bare, frames.BRIDGED_KEYS)
 
 
-def _follow_error(call: Call, error: IrError, *, in_task: bool) -> None:
-    wants_pages = error.code == URL_ELICITATION_REQUIRED and not in_task
-    if wants_pages and call.client.revision.stateless and call.may_ask:
-        rounds.visit_pages(call, error)
-    elif (
-        call.method == "completion/complete"
-        and error.code == IrErrorCode.METHOD_NOT_FOUND
-        and not call.server.revision.has(COMPLETIONS_CAPABILITY)
-    ):
-        call.succeed({"completion": {"values": []}})
-    else:
-        call.reject(error)
-
-
-def _deliver(call: Call, result: JsonDict, answer: IrResult) -> None:
+def _deliver(forwarder: Forwarder, result: JsonDict, source: IrResult) -> None:
+    call, catalog = forwarder.call, forwarder.server.catalog
     typed = lift_result(call.method, result)
     if type(typed) is ToolList:
-        call.upstream.catalog.learn(typed)
+        catalog.learn(typed)
     elif (
         type(typed) is ToolResult
         and type(typed.structured_content) is dict
         and call.server.revision.has(ANY_OUTPUT_SCHEMA)
         and wraps_schemas(call.client.revision.features)
     ):
-        found = partial(call.guarded, partial(_deliver_structured, call, result, typed, answer))
-        call.upstream.catalog.find(str(member(call.params, "name")), call.client, found)
+        on_found = partial(call.guarded, partial(_deliver_structured, call, result, typed, source))
+        catalog.find(str(member(call.params, "name")), call.client, on_found)
         return
-    _succeed(call, result, typed, answer)
+    _succeed(call, result, typed, source)
 
 
 def _deliver_structured(
-    call: Call, result: JsonDict, typed: ToolResult, answer: IrResult, tool: ToolDefinition | None
+    call: Call, result: JsonDict, typed: ToolResult, source: IrResult, tool: ToolDefinition | None
 ) -> None:
-    """Even an object is wrapped, if its tool's schema was."""
+    """If the client was shown a wrapped output schema, even an object must be wrapped to fit it."""
     if tool is not None and tool.needs() & ANY_OUTPUT_SCHEMA:
-        lowering = call.upstream.host.lowerings[call.client.revision.name]
-        typed = wrap_structured(typed, lowering, "/result")
+        typed = wrap_structured(typed, call.runtime.lowerings[call.client.revision.name], "/result")
         result = spell(typed)
-    _succeed(call, result, typed, answer)
+    _succeed(call, result, typed, source)
 
 
-def _succeed(call: Call, result: JsonDict, typed: Body, answer: IrResult) -> None:
-    lowering = call.upstream.host.lowerings[call.client.revision.name]
-    call.succeed(crossed(result, typed, lowering, "/result"), answer)
+def _succeed(call: Call, result: JsonDict, typed: Body, source: IrResult) -> None:
+    lowering = call.runtime.lowerings[call.client.revision.name]
+    call.succeed(translate(result, typed, lowering, "/result"), source)

@@ -2,40 +2,43 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.rpc import IrError, lift_envelope
 from dragoman.mcp import rules as r
+from dragoman.mcp.bridge.call import Call
+from dragoman.mcp.bridge.forwarder import Forwarder
+from dragoman.mcp.bridge.input_required import ask_all
 from dragoman.mcp.bridge.messages import failure, json_of, member
-from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.bridge.rounds import gather
+from dragoman.mcp.bridge.runtime import Answer
 
-if TYPE_CHECKING:
-    from dragoman.mcp.bridge.call import Call
-
-_USUAL_POLL, _FASTEST_POLL, _SLOWEST_POLL = 500, 10, 60_000
+_DEFAULT_POLL_MS: Final = 500
+_FASTEST_POLL_MS: Final = 10
+_SLOWEST_POLL_MS: Final = 60_000
 _RUNNING: Final = ("working", "input_required")
 
 
-def await_task(call: Call, task: Json) -> None:
-    """With sessions, `tasks/result` blocks until the end, and questions come as requests."""
-    _adopt(call, task)
-    call.send("tasks/result", {"taskId": call.task_id}, call.on_answer)
+def await_task(forwarder: Forwarder, task: Json) -> None:
+    """Await a task in a session: `tasks/result` is answered only once the task has ended."""
+    _take_over(forwarder.call, task)
+    forwarder.send("tasks/result", {"taskId": forwarder.call.task_id}, forwarder.receive_answer)
 
 
-def _adopt(call: Call, task: Json) -> None:
-    call.upstream.host.report(r.DRIVE_TASK, call.method)
+def _take_over(call: Call, task: Json) -> None:
+    call.runtime.report(r.DRIVE_TASK, call.method)
     call.task_id = member(task, "taskId")
 
 
 class TaskPoller:
-    """A stateless server's task, which is polled and lists its questions."""
+    """Polls a stateless server's task, and has the client answer the questions that it lists."""
 
-    def __init__(self, call: Call, task: JsonDict) -> None:
-        self._call = call
-        self._asked: set[str] = set()
-        _adopt(call, task)
+    def __init__(self, forwarder: Forwarder) -> None:
+        self._forwarder, self._call = forwarder, forwarder.call
+        self._asked_keys: set[str] = set()
+
+    def begin(self, task: JsonDict) -> None:
+        _take_over(self._call, task)
         # The result that creates a task may show a status and still lack what goes with it.
         if task.get("status") == "working":
             self._poll_later(task)
@@ -43,42 +46,46 @@ class TaskPoller:
             self._poll()
 
     def _poll(self) -> None:
-        self._call.send("tasks/get", {"taskId": self._call.task_id}, self._polled)
+        self._forwarder.send("tasks/get", {"taskId": self._call.task_id}, self._on_polled)
 
     def _poll_later(self, task: JsonDict) -> None:
         wanted = task.get("pollIntervalMs")
-        interval = wanted if isinstance(wanted, int | float) else _USUAL_POLL
-        self._call.wait(min(max(interval, _FASTEST_POLL), _SLOWEST_POLL) / 1000, self._poll)
+        interval = wanted if isinstance(wanted, int | float) else _DEFAULT_POLL_MS
+        milliseconds = min(max(interval, _FASTEST_POLL_MS), _SLOWEST_POLL_MS)
+        self._forwarder.wait(milliseconds / 1000, self._poll)
 
-    def _polled(self, answer: Answer) -> None:
+    def _on_polled(self, answer: Answer) -> None:
         if isinstance(answer, IrError):
             self._call.reject(answer)
         else:
             self._call.guarded(self._follow, json_of(answer.result))
 
     def _follow(self, task: JsonDict) -> None:
-        call, status = self._call, task.get("status")
-        if status in _RUNNING:
-            asked = task.get("inputRequests") or {}
-            if fresh := {key: entry for key, entry in asked.items() if key not in self._asked}:
-                self._asked.update(fresh)
-                gather(call, fresh, self._update)
-            else:
-                self._poll_later(task)
+        if task.get("status") not in _RUNNING:
+            self._finish(task)
             return
-        call.task_id = None
+        listed = task.get("inputRequests") or {}
+        if unasked := {key: each for key, each in listed.items() if key not in self._asked_keys}:
+            self._asked_keys.update(unasked)
+            ask_all(self._call, unasked, self._update)
+        else:
+            self._poll_later(task)
+
+    def _finish(self, task: JsonDict) -> None:
+        self._call.task_id = None
         if outcome := {key: task[key] for key in ("result", "error") if task.get(key) is not None}:
             answer = lift_envelope({"jsonrpc": "2.0", "id": 0, **outcome})
             assert isinstance(answer, Answer)
-            call.on_answer(answer)
+            self._forwarder.receive_answer(answer)
         else:
-            call.finish(failure(f"the task is {status}: {task.get('statusMessage', 'no result')}"))
+            detail = task.get("statusMessage", "no result")
+            self._call.finish(failure(f"the task is {task.get('status')}: {detail}"))
 
     def _update(self, responses: JsonDict) -> None:
         params = {"taskId": self._call.task_id, "inputResponses": responses}
-        self._call.send("tasks/update", params, self._updated)
+        self._forwarder.send("tasks/update", params, self._on_updated)
 
-    def _updated(self, answer: Answer) -> None:
+    def _on_updated(self, answer: Answer) -> None:
         if isinstance(answer, IrError):
             self._call.reject(answer)
         else:

@@ -23,15 +23,15 @@ from dragoman.ir.rpc import IrError, IrErrorCode, IrRequest
 from dragoman.ir.settings import Settings
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import Call
-from dragoman.mcp.bridge.messages import bag, json_of, member, notification
-from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.bridge.questions import Question
+from dragoman.mcp.bridge.messages import body_of, json_of, member, notification
+from dragoman.mcp.bridge.question import Question
+from dragoman.mcp.bridge.runtime import Answer
 from dragoman.mcp.errors import MISSING_CAPABILITY, McpError
 from dragoman.mcp.methods import lift_result, spell
 from dragoman.mcp.revisions import NATIVE
 from dragoman.mcp.server.forms import Form
 from dragoman.mcp.server.json_types import to_json
-from dragoman.mcp.transports.far import fulfilling
+from dragoman.mcp.transports.base import result_setter
 
 T = TypeVar("T")
 
@@ -69,8 +69,8 @@ class Context:
     ) -> None:
         """The protocol wants `done` to rise, so a report in which it does not is dropped."""
         if done <= self._done:
-            self._call.upstream.host.report(r.DROP_STALE_PROGRESS, self._call.method)
-        elif self._call.is_open:
+            self._call.runtime.report(r.DROP_STALE_PROGRESS, self._call.method)
+        elif self._call.is_running:
             self._done = done
             report = spell(Progress(0, done, total, message))
             self._call.progress(notification("notifications/progress", report))
@@ -81,9 +81,7 @@ class Context:
     ) -> None:
         """Send a record to the client, if it wants those of this level."""
         call, level = self._call, LogLevel(level)
-        in_session = call.upstream.log_level or LogLevel.DEBUG
-        wanted = in_session if call.caller.session else call.client.log_level
-        if call.is_open and wanted is not None and level >= wanted:
+        if call.is_running and call.wants_log(level):
             record = spell(LogRecord(level, to_json(data), logger))
             call.notify(notification("notifications/message", record))
         await asyncio.sleep(0)
@@ -140,7 +138,7 @@ class Context:
             given = lift_result(method, member(member(self._call.params, "inputResponses"), key))
             if isinstance(given, kind):
                 return given
-        answer = await self._answer_to(IrRequest(id(params), method, bag(params)), key)
+        answer = await self._answer_to(IrRequest(id(params), method, body_of(params)), key)
         if isinstance(answer, IrError):
             raise McpError.of(answer)
         result = lift_result(method, json_of(answer.result))
@@ -157,9 +155,9 @@ class Context:
                 "only a tool, prompt or resource can ask, and only while its call is open"
             )
         answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        question = Question(call.caller, NATIVE, request, fulfilling(answered), call.questions)
+        question = Question(call.runtime, NATIVE, request, result_setter(answered), call.questions)
         question.key = key
-        question.put(call)
+        call.connection.ask(question, call)
         try:
             return await answered
         finally:

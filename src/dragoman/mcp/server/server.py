@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
 
 from dragoman.errors import UsageError
@@ -18,19 +16,20 @@ from dragoman.ir.tool import ToolAnnotations, ToolDefinition
 from dragoman.lowering.lowering import DEFAULT_POLICY
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationStep
-from dragoman.mcp.bridge.listens import LIST_CHANGED, UPDATED
-from dragoman.mcp.bridge.peers import ServerProfile
-from dragoman.mcp.bridge.ports import Host, Options
+from dragoman.mcp.bridge.profiles import ServerProfile
+from dragoman.mcp.bridge.runtime import Options, Runtime
+from dragoman.mcp.bridge.subscriptions import LIST_CHANGED, UPDATED
 from dragoman.mcp.observer import LossLog
 from dragoman.mcp.revisions import NATIVE, pinned
 from dragoman.mcp.server.handler import Handler
+from dragoman.mcp.server.in_process import InProcessServer
 from dragoman.mcp.server.prompts import Prompt
 from dragoman.mcp.server.registry import Completer, Registry
-from dragoman.mcp.server.resident import Resident
 from dragoman.mcp.server.resources import Resource
 from dragoman.mcp.server.tools import Tool
-from dragoman.mcp.transports import far
+from dragoman.mcp.transports import base
 from dragoman.mcp.transports.http.limits import Limits
+from dragoman.mcp.transports.stdio.serving import protocol_streams, serve
 
 if TYPE_CHECKING:
     from dragoman.mcp.transports.http.app import App
@@ -63,17 +62,17 @@ class Server:
         instructions: str | None = None,
         revision: str | None = None,
         policy: DegradePolicy = DEFAULT_POLICY,
-        parked_timeout: float = Options().parked_timeout,
+        parked_timeout: float = Options().retry_timeout,
         on_step: Callable[[TranslationStep], None] | None = None,
     ) -> None:
         info = {"name": name, "version": version}
         greeting: JsonDict = {"capabilities": _OFFERS, "serverInfo": info}
         greeting |= {} if instructions is None else {"instructions": instructions}
         self._profile = ServerProfile(NATIVE, Capabilities(_OFFERS), info, greeting)
-        self._options = Options(pinned(revision), policy=policy, parked_timeout=parked_timeout)
+        self._options = Options(pinned(revision), policy=policy, retry_timeout=parked_timeout)
         self._log = LossLog(on_step)
         self._registry = Registry()
-        self._residents: set[Resident] = set()
+        self._connected: set[InProcessServer] = set()
 
     @overload
     def tool(self, function: F) -> F: ...
@@ -169,13 +168,10 @@ class Server:
         if not isinstance(port, int | None) or (port is None and access):
             raise UsageError("use run() for stdio, or run(port=8000, ...) for HTTP")
         if port is not None:
-            far.run(self.app(**access).listen(host, port))
+            base.run(self.app(**access).listen(host, port))
             return
-        far.check_stdio()
-        from dragoman.mcp.transports.stdio import serve
-
-        with _standard_streams() as (source, sink):
-            far.run(serve(self.connect, self._options, self._log, source, sink))
+        with protocol_streams() as (source, sink):
+            base.run(serve(self.connect, self._options, self._log, source, sink))
 
     def app(
         self,
@@ -191,9 +187,9 @@ class Server:
         token = token if token is not None else os.environ.get(TOKEN_VARIABLE) or None
         return App(self.connect, self._options, self._log, Access(token, hosts, origins), limits)
 
-    def connect(self, host: Host) -> far.Far:
+    def connect(self, runtime: Runtime) -> base.ServerTransport:
         """A connection for a transport, or for a `Client` in this process."""
-        return Resident(host, self._profile, self._registry, self._residents)
+        return InProcessServer(runtime, self._profile, self._registry, self._connected)
 
     def _offer(self, kind: str, name: str, offering: object) -> None:
         """The table is replaced whole, since another thread may be listing it."""
@@ -205,26 +201,10 @@ class Server:
         self._announce({"method": LIST_CHANGED[kind]})
 
     def _announce(self, change: JsonDict) -> None:
-        for resident in list(self._residents):
-            resident.announce({"jsonrpc": "2.0", **change})
+        for server in list(self._connected):
+            server.announce({"jsonrpc": "2.0", **change})
 
 
 def _described(handler: Handler, given: JsonDict) -> JsonDict:
     stated = {key: value for key, value in given.items() if value is not None}
     return {"name": handler.name, "description": handler.description, **stated}
-
-
-@contextmanager
-def _standard_streams() -> Iterator[tuple[int, int]]:
-    """Keep them for the protocol, so that what a handler prints goes to standard error."""
-    source, sink = os.dup(0), os.dup(1)
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
-    try:
-        yield source, sink
-    finally:
-        sys.stdout.flush()
-        for copy, standard in ((source, 0), (sink, 1)):
-            os.dup2(copy, standard)
-            os.close(copy)

@@ -1,1 +1,1 @@
-"""What carries the bridge's messages."""
+"""What carries the bridge's messages: standard streams or HTTP, towards either side."""

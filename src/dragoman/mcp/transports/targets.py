@@ -1,15 +1,12 @@
-"""The way to a server that is named by its URL or its command."""
+"""Choosing the transport for a server that is named by its URL or its command."""
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from dragoman.mcp.transports.far import Connect, check_stdio
-
-if TYPE_CHECKING:
-    from dragoman.mcp.transports.http.oauth import OAuth
+from dragoman.mcp.transports.base import Connect
+from dragoman.mcp.transports.http.oauth import OAuth, SignIn
+from dragoman.mcp.transports.stdio.process import STALL_SECONDS, ProcessTransport, check_command
 
 
 def is_url(word: str) -> bool:
@@ -17,24 +14,21 @@ def is_url(word: str) -> bool:
 
 
 def to_command(
-    command: Sequence[str], on_stderr: Callable[[bytes], None], stall_seconds: float | None = None
+    command: Sequence[str], on_stderr: Callable[[bytes], None], stall_seconds: float = STALL_SECONDS
 ) -> Connect:
-    check_stdio()
-    from dragoman.mcp.transports.process import BUSY_STALL_SECONDS, ProcessServer, check_command
-
+    """`on_stderr` takes what the server writes to its standard error."""
     check_command(command)
-    return lambda host: ProcessServer(
-        asyncio.get_running_loop(), host, command, on_stderr, stall_seconds or BUSY_STALL_SECONDS
-    )
+    return lambda runtime: ProcessTransport(runtime, command, on_stderr, stall_seconds)
 
 
 def to_url(
     url: str, headers: Mapping[str, str] | None, oauth: OAuth | None, note: Callable[[str], None]
 ) -> Connect:
+    """`note` tells the user where to sign in."""
+    # These import aiohttp, which would triple the start-up time of a bridge on stdio.
     from dragoman.http.client import Endpoint
-    from dragoman.mcp.transports.http.oauth import SignIn
-    from dragoman.mcp.transports.http.remote import RemoteServer
+    from dragoman.mcp.transports.http.remote import RemoteTransport
 
     endpoint = Endpoint(url, headers)
     sign_in = None if oauth is None or endpoint.has_credentials else SignIn(url, oauth, note)
-    return lambda host: RemoteServer(host, endpoint, sign_in)
+    return lambda runtime: RemoteTransport(runtime, endpoint, sign_in)

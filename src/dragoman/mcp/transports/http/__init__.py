@@ -1,4 +1,8 @@
 """MCP over HTTP: Streamable HTTP with sessions, its stateless successor, and the old HTTP+SSE.
 
-`app` and what it uses serve clients. `remote` and what it uses call a server.
+Serving clients: `app` routes each request to a session in `session_manager` or, for a stateless
+client, to the `pool`. Each response is one of `streams`.
+
+Calling a server: `remote` opens a `remote_session`, which reads `responses`. It sends its requests
+through `signed_in`, which uses `oauth`.
 """

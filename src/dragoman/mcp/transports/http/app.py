@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import cached_property
 from typing import Final, TypeAlias
 from urllib.parse import parse_qs, quote
@@ -13,26 +14,28 @@ from msgspec.structs import replace
 
 from dragoman.http.access import Access, bearer_token
 from dragoman.http.asgi import HttpError, Receive, Request, Scope, Send
+from dragoman.http.lifespan import Lifespan
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict, JsonError
 from dragoman.ir.rpc import ID_TYPES, IrError, IrErrorCode, IrResult
 from dragoman.mcp import frames
 from dragoman.mcp.bridge.messages import member, not_found
-from dragoman.mcp.bridge.peers import ClientProfile, stateless_client
-from dragoman.mcp.bridge.ports import Observer, Options
+from dragoman.mcp.bridge.profiles import ClientProfile, stateless_client
+from dragoman.mcp.bridge.runtime import Observer, Options
 from dragoman.mcp.errors import STATELESS_CODES
-from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect
-from dragoman.mcp.transports.http import mirror
-from dragoman.mcp.transports.http.hub import Hub, unavailable
+from dragoman.mcp.transports.base import SHUTTING_DOWN, Connect
+from dragoman.mcp.transports.encoding import encode_message
+from dragoman.mcp.transports.http import routing_headers
 from dragoman.mcp.transports.http.limits import Limits
+from dragoman.mcp.transports.http.pooled_server import PoolRequest
+from dragoman.mcp.transports.http.session_manager import SessionManager, unavailable
 from dragoman.mcp.transports.http.sessions import SseSession, StreamableSession
 from dragoman.mcp.transports.http.streams import KEEP_ALIVE_SECONDS, Stream
-from dragoman.mcp.transports.lines import bytes_of
 
 _Methods: TypeAlias = dict[str, Callable[[Request], Awaitable[None]]]
 
-_SESSION: Final = mirror.SESSION.lower().encode()
-_VERSION: Final = mirror.VERSION.lower().encode()
+_SESSION: Final = routing_headers.SESSION_HEADER.lower().encode()
+_VERSION: Final = routing_headers.VERSION_HEADER.lower().encode()
 _EXPOSED_HEADERS: Final = b"mcp-session-id, www-authenticate"
 _MALFORMED: Final = (IrErrorCode.PARSE_ERROR, IrErrorCode.INVALID_REQUEST)
 
@@ -58,15 +61,27 @@ def _refuse(request: Request, error: HttpError) -> Awaitable[None]:
         code = IrErrorCode.PARSE_ERROR
     else:
         code = IrErrorCode.INTERNAL_ERROR if error.status >= 500 else IrErrorCode.INVALID_REQUEST
-    return request.respond(error.status, bytes_of(IrError(None, code, str(error))), error.headers)
+    return request.respond(
+        error.status, encode_message(IrError(None, code, str(error))), error.headers
+    )
 
 
 class App:
-    """Serves `/mcp`, `/sse` with `/messages`, and `/health`, below wherever it is mounted."""
+    """Serves `/mcp`, `/sse` with `/messages`, and `/health`, below wherever it is mounted.
+
+    `lifespan` makes a context that is held from start-up, or else the first request, until `close`.
+    """
 
     def __init__(
-        self, connect: Connect, options: Options, observer: Observer, access: Access, limits: Limits
+        self,
+        connect: Connect,
+        options: Options,
+        observer: Observer,
+        access: Access,
+        limits: Limits,
+        lifespan: Callable[[], AbstractAsyncContextManager[object]] | None = None,
     ) -> None:
+        self._lifespan = None if lifespan is None else Lifespan(lifespan)
         self._connect, self._options, self._observer = connect, options, observer
         self.access, self._limits = access, limits
         self._revisions = {each.name.encode(): each for each in options.revisions}
@@ -79,23 +94,35 @@ class App:
         }
 
     @cached_property
-    def _hub(self) -> Hub:
+    def _manager(self) -> SessionManager:
         """Made on first use, since a mounted app is not told when its loop starts."""
-        return Hub(self._connect, self._options, self._observer, self._limits)
+        return SessionManager(self._connect, self._options, self._observer, self._limits)
 
     async def listen(self, host: str, port: int) -> None:
         """Serve on that address until a signal comes."""
         from dragoman.http.listener import listen
 
-        await listen(self, host, port, lambda at: self._observer.note(f"listening on {at}/mcp"))
+        await self.start()
+        try:
+            await listen(self, host, port, lambda at: self._observer.note(f"listening on {at}/mcp"))
+        finally:
+            await self.close()
+
+    async def start(self) -> None:
+        if self._lifespan is not None and not self._manager.is_closing:
+            await self._lifespan.start()
 
     async def close(self) -> None:
         """End every session and server. An app that mounts this one should await it at its end."""
-        await self._hub.close()
+        await self._manager.close()
+        if self._lifespan is not None:
+            await self._lifespan.stop()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             request = Request(scope, receive, send)
+            if self._lifespan is not None:
+                await self.start()
             try:
                 await self._route(request)
             except HttpError as refusal:
@@ -103,12 +130,20 @@ class App:
             except RecursionError:
                 await _refuse(request, HttpError(400, json.TOO_DEEP))
         elif scope["type"] == "lifespan":
-            await receive()
-            await send({"type": "lifespan.startup.complete"})
-            await receive()
-            await self.close()
-            del self._hub
-            await send({"type": "lifespan.shutdown.complete"})
+            await self._serve_lifespan(receive, send)
+
+    async def _serve_lifespan(self, receive: Receive, send: Send) -> None:
+        await receive()
+        try:
+            await self.start()
+        except Exception as error:
+            await send({"type": "lifespan.startup.failed", "message": repr(error)})
+            raise
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await self.close()
+        del self._manager  # The app may be started again, on another loop.
+        await send({"type": "lifespan.shutdown.complete"})
 
     def _route(self, request: Request) -> Awaitable[None]:
         scope = request.scope
@@ -131,7 +166,7 @@ class App:
 
     async def _health(self, request: Request) -> None:
         """Open to all, since a load balancer has neither the token nor a name for this host."""
-        status, word = (503, "closing") if self._hub.is_closing else (200, "ok")
+        status, word = (503, "closing") if self._manager.is_closing else (200, "ok")
         await request.respond(status, json.encode({"status": word}))
 
     async def _message_in(self, request: Request) -> Json:
@@ -142,7 +177,7 @@ class App:
             wire = json.decode(body.removeprefix(BOM_UTF8))
         except JsonError as error:
             raise _UnparsableBody(400, f"the body cannot be read: {error}") from None
-        if self._hub.is_closing and member(wire, "method") and "id" in wire:
+        if self._manager.is_closing and member(wire, "method") and "id" in wire:
             raise unavailable(SHUTTING_DOWN)
         return wire
 
@@ -152,42 +187,46 @@ class App:
         wire = await self._message_in(request)
         named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
         revision = self._revisions.get(named or b"")
-        is_framed = frames.VERSION in frames.meta_of(member(wire, "params"))
-        is_known = id in self._hub.sessions
-        if not is_framed and not is_known and member(wire, "method") == "initialize":
+        names_revision = frames.VERSION in frames.meta_of(member(wire, "params"))
+        has_session = id in self._manager.sessions
+        if not names_revision and not has_session and member(wire, "method") == "initialize":
             await self._open_session(request, wire)
         elif (
             (revision is not None and revision.stateless)
-            or (is_framed and not is_known)
+            or (names_revision and not has_session)
             or (id is None and named is not None and revision is None)
         ):
             await self._post_stateless(request, wire)
         else:
             with self._session_of(request) as session:
                 stream = session.open_stream(request)
-                session.caller.receive(wire, stream)
+                session.bridge.receive(wire, stream, request.headers)
                 await stream.reply(request, _session_status, 0)
 
     async def _open_session(self, request: Request, wire: JsonDict) -> None:
-        with self._hub.open(StreamableSession) as session:
+        with self._manager.open(StreamableSession) as session:
             stream = Stream(self._limits.max_unread, request)
-            session.caller.receive(wire, stream)
+            session.bridge.receive(wire, stream, request.headers)
             outcome = await stream.result()
             if isinstance(outcome, IrResult):
                 request.response_headers = (*request.response_headers, (_SESSION, session.id))
             else:
-                self._hub.end(session, "the session could not be opened")
+                self._manager.end(session, "the session could not be opened")
             await stream.reply(request, _session_status, 0)
 
     def _session_of(self, request: Request) -> StreamableSession:
         named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
         revision = self._revisions.get(named or b"")
         if named is not None and revision is None:
-            raise HttpError(400, f"{mirror.VERSION} names no revision that is served")
+            raise HttpError(
+                400, f"{routing_headers.VERSION_HEADER} names no revision that is served"
+            )
         if id is not None and not (revision and revision.stateless):
-            return self._hub.find(id, StreamableSession)
+            return self._manager.find(id, StreamableSession)
         if request.scope["method"] == "POST":
-            raise HttpError(400, f"send initialize first, and then its {mirror.SESSION}")
+            raise HttpError(
+                400, f"send initialize first, and then its {routing_headers.SESSION_HEADER}"
+            )
         raise HttpError(405, "without a session there is only POST", headers=((b"allow", b"POST"),))
 
     async def _get(self, request: Request) -> None:
@@ -195,7 +234,7 @@ class App:
             await session.resumed(request.headers.get(b"last-event-id", b"")).read(request)
 
     async def _delete(self, request: Request) -> None:
-        self._hub.end(self._session_of(request), "the client ended the session")
+        self._manager.end(self._session_of(request), "the client ended the session")
         await request.respond(200)
 
     async def _post_stateless(self, request: Request, wire: Json) -> None:
@@ -208,36 +247,36 @@ class App:
         client = self._stateless_client(request, wire)
         if isinstance(client, IrError):
             status = 404 if client.code == IrErrorCode.METHOD_NOT_FOUND else 400
-            await request.respond(status, bytes_of(replace(client, id=wire["id"])))
+            await request.respond(status, encode_message(replace(client, id=wire["id"])))
             return
         stream = Stream(self._limits.max_unread, request)
-        self._hub.pool.receive(wire, client, stream)
+        self._manager.pool.receive(PoolRequest(wire, client, stream, request.headers))
         await stream.reply(request, _stateless_status, KEEP_ALIVE_SECONDS)
 
     def _stateless_client(self, request: Request, wire: JsonDict) -> ClientProfile | IrError:
         method, params = wire["method"], wire.get("params")
         meta = frames.meta_of(params)
-        values = mirror.standard(method, params)
-        if frames.VERSION in meta and (error := mirror.mismatch(values, request.headers)):
+        values = routing_headers.standard_values(method, params)
+        if frames.VERSION in meta and (error := routing_headers.mismatch(values, request.headers)):
             return error
-        client = stateless_client(meta, self._hub.host.served)
-        is_greeting = method == "initialize" and not isinstance(client, IrError)
-        return not_found(method) if is_greeting else client
+        client = stateless_client(meta, self._manager.runtime.served_revisions)
+        is_initialize = method == "initialize" and not isinstance(client, IrError)
+        return not_found(method) if is_initialize else client
 
     # HTTP+SSE.
 
     async def _open_sse(self, request: Request) -> None:
-        with self._hub.open(SseSession) as session:
+        with self._manager.open(SseSession) as session:
             root = quote(request.scope.get("root_path", "")).encode()
             session.main.push(b"%b/messages?session=%b" % (root, session.id), b"endpoint")
             try:
                 await session.main.read(request)
             finally:
-                self._hub.end(session, "the client's stream ended")
+                self._manager.end(session, "the client's stream ended")
 
     async def _post_sse(self, request: Request) -> None:
         wire = await self._message_in(request)
         ids = parse_qs(request.scope["query_string"].decode("latin-1")).get("session", [""])
-        session = self._hub.find(ids[0].encode(), SseSession)
-        session.caller.receive(wire, session)
+        session = self._manager.find(ids[0].encode(), SseSession)
+        session.bridge.receive(wire, session, request.headers)
         await request.respond(202)

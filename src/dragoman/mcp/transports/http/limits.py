@@ -14,7 +14,7 @@ class Limits(Frozen, frozen=True):
     """What may wait for one stream's reader before the stream is dropped."""
     max_sessions: int = 256
     session_timeout: float = 1800
-    """How long a session, or a connection of the pool, lasts with no request and no stream."""
+    """How long a session, or a server of the pool, lasts with no request and no stream."""
     resume_timeout: float = 300
     pool_size: int = 16
     """How many connections to the server the stateless clients share."""

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 Resend: TypeAlias = Callable[[dict[str, str]], Awaitable["ClientResponse"]]
 
 _FORMAT: Final = 1
-_REST_SECONDS: Final = 10.0
-"""How long a failed sign-in stands, so that waiting requests do not each open a browser."""
+_RETRY_AFTER_SECONDS: Final = 10.0
+"""The pause after a failed sign-in, so that waiting requests do not each open a browser."""
 _BROWSER: Final = "import sys, webbrowser; webbrowser.open(sys.argv[1])"
 
 
@@ -51,8 +51,8 @@ class OAuth(Frozen, frozen=True):
         return f"OAuth(client_id={self.client_id!r})"
 
 
-class Vault:
-    """What one server's sign-in gave, in a file that only its owner can read."""
+class TokenFile:
+    """One server's tokens and client registration, in a file that only its owner can read."""
 
     def __init__(self, url: str) -> None:
         self._path = files.data_folder() / "oauth" / f"{sha256(url.encode()).hexdigest()}.json"
@@ -76,20 +76,20 @@ class Vault:
 
 
 class SignIn:
-    """One user's standing with one server, shared by all connections to it."""
+    """The user's OAuth token for one server, which all connections to it share."""
 
     def __init__(self, url: str, settings: OAuth, note: Callable[[str], None]) -> None:
         self._url, self._settings, self._note = url, settings, note
-        self._vault = Vault(url)
+        self._file = TokenFile(url)
         self._lock = asyncio.Lock()
-        self._failure, self._failed_at = "", -_REST_SECONDS
+        self._failure, self._failed_at = "", -_RETRY_AFTER_SECONDS
 
     @property
     def is_busy(self) -> bool:
         return self._lock.locked()
 
     def headers(self) -> dict[str, str]:
-        token = member(self._vault.get("tokens"), "access_token")
+        token = member(self._file.get("tokens"), "access_token")
         return {"Authorization": f"Bearer {token}"} if token else {}
 
     async def answer(
@@ -97,23 +97,23 @@ class SignIn:
     ) -> ClientResponse:
         """The response to a request once it has a better token than the one that was `refused`."""
         async with self._lock:
-            self._vault.load()
+            self._file.load()
             if self.headers() in (refused, {}):
                 return await self._sign_in(challenge, resend)
         return await resend(self.headers())
 
     async def _sign_in(self, challenge: ClientResponse, resend: Resend) -> ClientResponse:
-        if self._failure and monotonic() - self._failed_at < _REST_SECONDS:
+        if self._failure and monotonic() - self._failed_at < _RETRY_AFTER_SECONDS:
             raise RefusedError(self._failure)
         try:
-            from dragoman.mcp.transports.http.oauth_flow import Flow
+            from dragoman.mcp.transports.http.oauth_flow import SignInFlow
         except ImportError:
             advice = "give it a header, or install dragoman[oauth] to sign in"
             raise RefusedError(
                 f"the server refused access (HTTP {challenge.status}); {advice}"
             ) from None
         try:
-            return await Flow(self._url, self._settings, self._vault, self._note).run(
+            return await SignInFlow(self._url, self._settings, self._file, self._note).run(
                 challenge, resend
             )
         except RefusedError as error:

@@ -15,6 +15,7 @@ from urllib.parse import parse_qs, urlsplit
 import httpx2
 from aiohttp import ClientResponse, web
 from mcp.client.auth import OAuthClientProvider, OAuthFlowError, OAuthTokenError
+from mcp.client.auth.utils import validate_authorization_response_iss
 from mcp.shared import auth
 from mcp.shared.exceptions import MCPDeprecationWarning
 
@@ -22,10 +23,12 @@ from dragoman.errors import RefusedError
 from dragoman.http.access import is_loopback
 from dragoman.ir.json import Json
 from dragoman.mcp.bridge.messages import member
-from dragoman.mcp.transports.http.oauth import OAuth, Resend, Vault
+from dragoman.mcp.transports.http.oauth import OAuth, Resend, TokenFile
 
 _USER_SECONDS: Final = 110
 _REQUEST_SECONDS: Final = 30
+_BASIC: Final = "client_secret_basic"
+_POST: Final = "client_secret_post"
 _DONE: Final = "dragoman has the answer. You can close this page."
 
 # The package logs whole responses of the token endpoint, and warns of its own future.
@@ -33,17 +36,22 @@ logging.getLogger("mcp.client.auth").setLevel(logging.CRITICAL)
 warnings.filterwarnings("ignore", "The MCP server at", MCPDeprecationWarning)
 
 
-class Flow:
-    """Also the package's `TokenStorage`."""
+class SignInFlow:
+    """Refreshes the token, or has the user sign in. It is also the package's `TokenStorage`."""
 
     def __init__(
-        self, url: str, settings: OAuth, vault: Vault, note: Callable[[str], None]
+        self, url: str, settings: OAuth, file: TokenFile, note: Callable[[str], None]
     ) -> None:
-        self._url, self._settings, self._vault, self._note = url, settings, vault, note
-        self._socket = _bound(settings.port, vault.get("port"))
+        self._url, self._settings, self._file, self._note = url, settings, file, note
+        self._socket = _bind(settings.port, file.get("port"))
         self._port = self._socket.getsockname()[1]
         self._redirects = [f"http://127.0.0.1:{self._port}/callback"]
         self._page = ""
+        described = {"client_name": "dragoman", "redirect_uris": self._redirects}
+        metadata = auth.OAuthClientMetadata.model_validate(described)
+        self._provider = OAuthClientProvider(
+            url, metadata, self, self._prepare_sign_in, self._ask_user, settings.metadata_url
+        )
 
     async def run(self, challenge: ClientResponse, resend: Resend) -> ClientResponse:
         """The flow yields each request that it wants sent. The server's own goes by `resend`."""
@@ -51,69 +59,83 @@ class Flow:
         with closing(self._socket):
             async with (
                 httpx2.AsyncClient(timeout=_REQUEST_SECONDS) as client,
-                aclosing(self._provider().async_auth_flow(original)) as flow,
+                aclosing(self._provider.async_auth_flow(original)) as flow,
             ):
                 await anext(flow)
-                reply = _seen(challenge, original)
+                reply = _as_httpx(challenge, original)
                 while True:
                     try:
                         request = await flow.asend(reply)
                         if request is not original:
-                            reply = await client.send(_secure(request))
+                            reply = await client.send(_require_https(request))
                             continue
                     except StopAsyncIteration:
                         return response
                     except Exception as error:
-                        raise RefusedError(f"{_refusal(challenge)}: {_worded(error)}") from None
+                        raise RefusedError(f"{_refusal(challenge)}: {_explain(error)}") from None
                     response.close()
                     response = await resend({"Authorization": request.headers["Authorization"]})
-                    reply = _seen(response, original)
+                    reply = _as_httpx(response, original)
 
     async def get_tokens(self) -> auth.OAuthToken | None:
-        stored = self._vault.get("tokens")
+        stored = self._file.get("tokens")
         return None if stored is None else auth.OAuthToken.model_validate(stored)
 
     async def set_tokens(self, tokens: auth.OAuthToken) -> None:
-        self._vault.put("tokens", tokens.model_dump(mode="json"))
+        self._file.put("tokens", tokens.model_dump(mode="json"))
 
     async def get_client_info(self) -> auth.OAuthClientInformationFull | None:
         id, secret = self._settings.client_id, self._settings.client_secret
         stored: Json
         if id is not None:
-            method = "client_secret_basic" if secret else "none"
+            method = (self._file.get("secret_method") or _BASIC) if secret else "none"
             stored = {
                 "client_id": id,
                 "client_secret": secret,
                 "token_endpoint_auth_method": method,
             }
             stored |= {"redirect_uris": self._redirects, "issuer": self._bound_issuer(id)}
-        elif self._vault.get("port") == self._port:
-            stored = self._vault.get("client")
+        elif self._file.get("port") == self._port:
+            stored = self._file.get("client")
         else:
             return None
         return auth.OAuthClientInformationFull.model_validate(stored)
 
     async def set_client_info(self, client_info: auth.OAuthClientInformationFull) -> None:
-        self._vault.put("client", client_info.model_dump(mode="json"))
-        self._vault.put("port", self._port)
+        self._file.put("client", client_info.model_dump(mode="json"))
+        self._file.put("port", self._port)
 
     def _bound_issuer(self, client_id: str) -> Json:
         """A given client's secret goes only to the issuer that first accepted it."""
-        tokens = self._vault.get("tokens")
+        tokens = self._file.get("tokens")
         return (
             member(tokens, "bound_issuer")
             if member(tokens, "bound_client_id") == client_id
             else None
         )
 
-    def _provider(self) -> OAuthClientProvider:
-        described = {"client_name": "dragoman", "redirect_uris": self._redirects}
-        metadata = auth.OAuthClientMetadata.model_validate(described)
-        url = self._settings.metadata_url
-        return OAuthClientProvider(self._url, metadata, self, self._keep_page, self._ask_user, url)
+    async def _prepare_sign_in(self, url: str) -> None:
+        """Called once the authorization server's metadata is known, before the user is asked."""
+        self._require_pkce()
+        self._choose_secret_method()
+        self._page = str(_require_https(httpx2.Request("GET", url)).url)
 
-    async def _keep_page(self, url: str) -> None:
-        self._page = str(_secure(httpx2.Request("GET", url)).url)
+    def _require_pkce(self) -> None:
+        context = self._provider.context
+        metadata = context.oauth_metadata
+        if metadata is None and context.protected_resource_metadata is None:
+            return  # 2025-03-26 lets a server publish no metadata at all, and obliges it to PKCE.
+        if metadata is None or "S256" not in (metadata.code_challenge_methods_supported or ()):
+            raise OAuthFlowError("the authorization server does not declare PKCE with S256")
+
+    def _choose_secret_method(self) -> None:
+        """A given secret is sent as the metadata says. That is stored for the token's refresh."""
+        metadata, client = self._provider.context.oauth_metadata, self._provider.context.client_info
+        if metadata and client and self._settings.client_id and self._settings.client_secret:
+            listed = metadata.token_endpoint_auth_methods_supported or ()
+            method = _POST if _POST in listed and _BASIC not in listed else _BASIC
+            client.token_endpoint_auth_method = method
+            self._file.put("secret_method", method)
 
     async def _ask_user(self) -> auth.AuthorizationCodeResult:
         state = parse_qs(urlsplit(self._page).query)["state"][-1]
@@ -136,12 +158,14 @@ class Flow:
             raise OAuthFlowError(f"no one signed in within {_USER_SECONDS} s") from None
         finally:
             await runner.cleanup()
+        # An answer from another issuer may be forged, so not even its error is shown.
+        validate_authorization_response_iss(query.get("iss"), self._provider.context.oauth_metadata)
         if "code" not in query:
             raise OAuthFlowError(f"the sign-in ended with {query.get('error')!r}")
         return auth.AuthorizationCodeResult(code=query["code"], state=state, iss=query.get("iss"))
 
 
-def _bound(demanded: int, used_before: int | None) -> socket.socket:
+def _bind(demanded: int, used_before: int | None) -> socket.socket:
     """A registration names its port, so that one is used again if it is free."""
     with suppress(OSError):
         return socket.create_server(("127.0.0.1", demanded or used_before or 0))
@@ -150,14 +174,15 @@ def _bound(demanded: int, used_before: int | None) -> socket.socket:
     return socket.create_server(("127.0.0.1", 0))
 
 
-def _secure(request: httpx2.Request) -> httpx2.Request:
+def _require_https(request: httpx2.Request) -> httpx2.Request:
     url = request.url
     if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.host)):
         raise OAuthFlowError(f"{url.scheme}://{url.host} is neither HTTPS nor loopback")
     return request
 
 
-def _seen(response: ClientResponse, request: httpx2.Request) -> httpx2.Response:
+def _as_httpx(response: ClientResponse, request: httpx2.Request) -> httpx2.Response:
+    """As much of the server's response as the package looks at."""
     challenges = [("WWW-Authenticate", v) for v in response.headers.getall("WWW-Authenticate", ())]
     return httpx2.Response(response.status, headers=challenges, request=request)
 
@@ -166,7 +191,7 @@ def _refusal(challenge: ClientResponse) -> str:
     return f"the server refused access (HTTP {challenge.status}), and signing in failed"
 
 
-def _worded(error: Exception) -> str:
+def _explain(error: Exception) -> str:
     """What follows a colon in the package's errors is a response, which may hold a secret."""
     if isinstance(error, OAuthFlowError | OAuthTokenError):
         return str(error).partition(": ")[0]

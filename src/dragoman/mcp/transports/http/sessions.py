@@ -8,59 +8,63 @@ from typing import Final, Self
 
 from dragoman.http.asgi import HttpError, Request
 from dragoman.ir.rpc import EMPTY_EVENTS, IrBatch, IrMessage, IrNotification
-from dragoman.mcp.bridge.caller import Caller
-from dragoman.mcp.bridge.listens import CHANGES
-from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.transports.far import Far
+from dragoman.mcp.bridge.router import Bridge
+from dragoman.mcp.bridge.runtime import Answer
+from dragoman.mcp.bridge.subscriptions import CHANGES
+from dragoman.mcp.transports.base import ServerTransport
 from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.http.streams import Stream
 
 _MAIN: Final = b"main"
-_STREAMS_KEPT: Final = 64
-_BYTES_KEPT: Final = 4 << 20
+_MAX_ENDED_STREAMS: Final = 64
+_MAX_ENDED_BYTES: Final = 4 << 20
 
 
 class Session:
-    """`main` is the stream for what belongs to no exchange."""
+    """One client and its server. `main` is the stream for what belongs to none of its requests."""
 
-    def __init__(self, far: Far, limits: Limits) -> None:
+    def __init__(self, transport: ServerTransport, limits: Limits) -> None:
         self.id = token_urlsafe(24).encode()
-        self.far, self._limits = far, limits
-        self.caller = Caller(far.upstream, self.send)
-        self._visitors, self._last_used = 0, monotonic()
+        self.transport, self._limits = transport, limits
+        self.bridge = Bridge(transport.connection, self.send)
+        self._open_requests, self._last_used = 0, monotonic()
         self.main = Stream(limits.max_unread)
 
     def __enter__(self) -> Self:
         """A session is not idle while one of its HTTP requests is being served."""
-        self._visitors += 1
+        self._open_requests += 1
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._visitors, self._last_used = self._visitors - 1, monotonic()
+        self._open_requests, self._last_used = self._open_requests - 1, monotonic()
 
     def send(self, message: IrMessage) -> None:
         self.main.send(message)
 
-    def idle_for(self) -> float:
-        return 0 if self._visitors else monotonic() - self._last_used
+    @property
+    def is_working(self) -> bool:
+        return self.bridge.client.working > 0
 
-    def sweep(self) -> None:
-        """Forget what has expired."""
+    def seconds_idle(self) -> float:
+        return 0 if self._open_requests else monotonic() - self._last_used
+
+    def forget_old_streams(self) -> None:
+        """Forget the streams that ended too long ago to be resumed."""
 
     def end(self, reason: str) -> None:
-        self.caller.close(reason)
+        self.bridge.close(reason)
         self.main.answer(None)
 
 
 class SseSession(Session):
-    """Of the old transport, where one stream carries everything and the session ends with it."""
+    """A session of HTTP+SSE, where one stream carries everything and the session ends with it."""
 
     def answer(self, answer: Answer | IrBatch | None) -> None:
         if answer is not None:
             self.main.send(answer)
 
 
-class _Ended:
+class _EndedStreams:
     """Streams whose call is over, for a client that missed their end. The oldest go first."""
 
     def __init__(self) -> None:
@@ -72,7 +76,9 @@ class _Ended:
 
     def add(self, stream: Stream) -> None:
         self._bytes += stream.size
-        while self._kept and (self._bytes > _BYTES_KEPT or len(self._kept) >= _STREAMS_KEPT):
+        while self._kept and (
+            self._bytes > _MAX_ENDED_BYTES or len(self._kept) >= _MAX_ENDED_STREAMS
+        ):
             self._forget_oldest()
         self._kept[stream.name] = (stream, stream.size, monotonic())
 
@@ -87,24 +93,24 @@ class _Ended:
 class StreamableSession(Session):
     """Each request has a stream of its own, which is kept a while after it ends."""
 
-    def __init__(self, far: Far, limits: Limits) -> None:
-        super().__init__(far, limits)
+    def __init__(self, transport: ServerTransport, limits: Limits) -> None:
+        super().__init__(transport, limits)
         self._count = 0
         self._open: dict[bytes | None, Stream] = {}
         # Apart, so that a busy client's delivered answers never push out one that it missed.
-        self._missed, self._delivered = _Ended(), _Ended()
-        self.main = self._named(_MAIN)
+        self._missed, self._delivered = _EndedStreams(), _EndedStreams()
+        self.main = self._new_stream(_MAIN)
 
     def send(self, message: IrMessage) -> None:
-        """A client need not have a GET stream, so what may be a call's doing goes with a call."""
+        """A client need not open a GET stream, so what a call may have caused goes on a call's."""
         is_change = type(message) is IrNotification and message.method in CHANGES
         streams = reversed(self._open.values())
-        attended = (each for each in streams if each.reader and each.reader.accepts_events())
-        stream = None if is_change and self.main.reader else next(attended, None)
+        being_read = (each for each in streams if each.reader and each.reader.accepts_events())
+        stream = None if is_change and self.main.reader else next(being_read, None)
         (stream or self.main).send(message)
 
     def open_stream(self, request: Request) -> Stream:
-        stream = self._named(b"", request)
+        stream = self._new_stream(b"", request)
         self._open[stream.name] = stream
         stream.on_end = self._on_end
         return stream
@@ -119,21 +125,21 @@ class StreamableSession(Session):
         if last_id and not name.startswith(_MAIN):
             raise HttpError(410, "this stream can no longer be resumed")
         if self.main.is_dropped:
-            self.main = self._named(_MAIN)
+            self.main = self._new_stream(_MAIN)
         return self.main
 
-    def sweep(self) -> None:
+    def forget_old_streams(self) -> None:
         self._missed.expire(self._limits.resume_timeout)
         self._delivered.expire(self._limits.resume_timeout)
 
-    def _named(self, kind: bytes, reader: Request | None = None) -> Stream:
+    def _new_stream(self, kind: bytes, reader: Request | None = None) -> Stream:
         self._count += 1
-        stream, client = Stream(self._limits.max_unread, reader), self.caller.session
+        stream, client = Stream(self._limits.max_unread, reader), self.bridge.client.session
         stream.name = b"%b%d" % (kind, self._count)
-        stream.is_primed = client is not None and client.revision.has(EMPTY_EVENTS)
+        stream.starts_with_empty_event = client is not None and client.revision.has(EMPTY_EVENTS)
         return stream
 
-    def _on_end(self, stream: Stream, _: object) -> None:
+    def _on_end(self, stream: Stream) -> None:
         del self._open[stream.name]
         if stream.size:
             (self._delivered if stream.reader else self._missed).add(stream)

@@ -1,4 +1,4 @@
-"""What goes back to a client on one exchange: a JSON body, or events that can be resumed."""
+"""The response to one message of a client: a JSON body, or events that can be resumed."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from typing import Final
 from dragoman.http.asgi import Request
 from dragoman.http.sse import KEEP_ALIVE, encode_event
 from dragoman.ir.rpc import IrBatch, IrError, IrMessage
-from dragoman.mcp.bridge.ports import Answer
-from dragoman.mcp.transports.lines import bytes_of
+from dragoman.mcp.bridge.runtime import Answer
+from dragoman.mcp.transports.encoding import encode_message
 
 KEEP_ALIVE_SECONDS: Final = 15.0
 
 _QUICK_SECONDS: Final = 0.05
-"""An answer this quick needs no watch on its client, which would cost as much as the call."""
+"""For an answer this quick, no task watches for a disconnect: that costs as much as the call."""
 _REPLAY_BYTES: Final = 256 << 10
-_MAX_UNATTENDED_BYTES: Final = 1 << 20
+_MAX_BYTES_WITHOUT_READER: Final = 1 << 20
 
 
 class Stream:
@@ -28,9 +28,11 @@ class Stream:
     """
 
     name: bytes | None = None
-    is_primed = False
-    """Whether it opens with an empty event, which gives the client an id to resume from."""
-    on_end: Callable[[Stream, Answer | IrBatch | None], None] | None = None
+    starts_with_empty_event = False
+    """Such an event gives the client an id to resume from."""
+    on_answer: Callable[[Stream, Answer], Answer] | None = None
+    """Sees the answer first, and returns the one to send."""
+    on_end: Callable[[Stream], None] | None = None
     on_drop: Callable[[Stream], None] | None = None
     """Hears that the stream was given up: its reader was too slow, or left and cannot resume."""
 
@@ -50,18 +52,20 @@ class Stream:
         return self._read_bytes + self._unread_bytes
 
     def send(self, message: IrMessage | IrBatch) -> None:
-        if self._unread_bytes > (self._max_unread if self.reader else _MAX_UNATTENDED_BYTES):
+        if self._unread_bytes > (self._max_unread if self.reader else _MAX_BYTES_WITHOUT_READER):
             self.drop()
         elif not self.is_dropped:
-            self.push(bytes_of(message))
+            self.push(encode_message(message))
 
     def answer(self, answer: Answer | IrBatch | None) -> None:
+        if self.on_answer is not None and isinstance(answer, Answer):
+            answer = self.on_answer(self, answer)
         self.outcome, self.is_over = answer, True
         if self._has_events:
             self._push_outcome()
         self._wake()
         if self.on_end is not None:
-            self.on_end(self, answer)
+            self.on_end(self)
 
     def push(self, data: bytes, kind: bytes = b"message") -> None:
         self._count += 1
@@ -92,15 +96,17 @@ class Stream:
         return True
 
     async def reply(
-        self, request: Request, status_of: Callable[[IrError], int], patience: float
+        self, request: Request, status_of: Callable[[IrError], int], seconds_before_events: float
     ) -> None:
-        """Answer a POST. Events begin with the first one, or after `patience` seconds."""
+        """Answer a POST. It becomes a stream at its first event, or after that many seconds."""
         if not self.is_over and not self._count:
             await self._wait(_QUICK_SECONDS)
         if self.is_over and not self._count:
             await self._write_outcome(request, status_of)
         else:
-            await self._attach(request, self._reply_later(request, status_of, patience))
+            await self._attach(
+                request, self._reply_later(request, status_of, seconds_before_events)
+            )
 
     async def result(self) -> Answer | IrBatch | None:
         """Wait for the outcome, for a reply whose headers depend on it."""
@@ -109,16 +115,16 @@ class Stream:
         return self.outcome
 
     async def read(self, request: Request) -> None:
-        """Answer a GET. An earlier reader is sent away."""
+        """Answer a GET. The response of any earlier reader is ended."""
         self._detach()
         self.reader = request
         await self._attach(request, self._write_events(request))
 
     async def _reply_later(
-        self, request: Request, status_of: Callable[[IrError], int], patience: float
+        self, request: Request, status_of: Callable[[IrError], int], seconds_before_events: float
     ) -> None:
-        if patience and not self._count and not self.is_over:
-            await self._wait(patience)
+        if seconds_before_events and not self._count and not self.is_over:
+            await self._wait(seconds_before_events)
         while not request.accepts_events() and not self.is_over:
             await self._wait(KEEP_ALIVE_SECONDS)
         if self.is_over and not (self._count and request.accepts_events()):
@@ -153,11 +159,11 @@ class Stream:
             await request.respond(202)
         else:
             status = status_of(outcome) if type(outcome) is IrError else 200
-            await request.respond(status, bytes_of(outcome))
+            await request.respond(status, encode_message(outcome))
 
     async def _write_events(self, request: Request) -> None:
         self._has_events = True
-        if self.is_primed and not self._count:
+        if self.starts_with_empty_event and not self._count:
             self.push(b"")
         self._push_outcome()
         await request.start_events()
@@ -171,7 +177,7 @@ class Stream:
     def _push_outcome(self) -> None:
         outcome, self.outcome = self.outcome, None
         if outcome is not None and not self.is_dropped:
-            self.push(bytes_of(outcome))
+            self.push(encode_message(outcome))
 
     def _take(self) -> bytes:
         data = b"".join(self._unread)

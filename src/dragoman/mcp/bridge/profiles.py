@@ -1,4 +1,4 @@
-"""What is known of each side, and how each is introduced to the other."""
+"""What the client and the server have said of themselves, and how each is told of the other."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dragoman.ir.rpc import IrError, IrErrorCode
 from dragoman.mcp import frames
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.messages import failure, member
-from dragoman.mcp.bridge.ports import Host
+from dragoman.mcp.bridge.runtime import Runtime
 from dragoman.mcp.errors import UNSUPPORTED_VERSION
 from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import IMPLEMENTATION
@@ -25,49 +25,56 @@ QUESTION_CAPABILITIES: Final = {
 }
 LIST_KINDS: Final = ("tools", "prompts", "resources")
 
-_NAMELESS: Final = {"name": "unknown", "version": "0"}
+_UNKNOWN_PEER: Final = {"name": "unknown", "version": "0"}
 
 
 class ClientProfile(Frozen, frozen=True):
-    """A client as its handshake, whose params are `hello`, or as one request describes it."""
+    """A client as its `initialize` describes it, or as one stateless request does."""
 
     revision: Revision
     capabilities: JsonDict
     info: Json = None
     log_level: LogLevel | None = None
-    hello: JsonDict | None = None
+    initialize_params: JsonDict | None = None
+
+    @property
+    def can_be_asked(self) -> bool:
+        """Whether it has declared any kind of question."""
+        return not self.capabilities.keys().isdisjoint(QUESTION_CAPABILITIES.values())
 
     def lacks(self, method: str, params: Json) -> JsonDict | None:
         """The capability that a server's question needs and this client has not declared."""
         name = QUESTION_CAPABILITIES.get(method)
         if name is None:
             return None
-        offers = Capabilities(self.capabilities)
+        declared = Capabilities(self.capabilities)
         setting = None
         if name == "sampling" and (member(params, "tools") or member(params, "toolChoice")):
             setting = "tools"
         elif name == "elicitation" and member(params, "mode") == "url":
             setting = "url"
-        elif name == "elicitation" and offers.has(name, "url"):
+        elif name == "elicitation" and declared.has(name, "url"):
             setting = "form"
         if setting is None:
-            return None if offers.has(name) else {name: {}}
-        return None if offers.has(name, setting) else {name: {setting: {}}}
+            return None if declared.has(name) else {name: {}}
+        return None if declared.has(name, setting) else {name: {setting: {}}}
 
 
 class ServerProfile(Frozen, frozen=True):
-    """A server as it described itself in `greeting`, its result to the opening request."""
+    """A server as it described itself in `result`, its answer to the opening request."""
 
     revision: Revision
     capabilities: Capabilities
     info: Json
-    greeting: JsonDict
+    result: JsonDict
 
     def changing_lists(self) -> list[str]:
+        """The kinds of list whose changes the server announces."""
         return [kind for kind in LIST_KINDS if self.capabilities.has(kind, "listChanged")]
 
 
 def unsupported(requested: Json, served: tuple[Revision, ...]) -> IrError:
+    """The error for a client whose revision is not served."""
     data = {"supported": [each.name for each in reversed(served)], "requested": str(requested)}
     return failure("Unsupported protocol version", UNSUPPORTED_VERSION, data)
 
@@ -103,101 +110,111 @@ def widened(declared: JsonDict, wanted: JsonDict) -> JsonDict:
     return merged
 
 
-def askable(capabilities: JsonDict) -> frozenset[str]:
-    """The kinds of question that a client can answer, and their settings."""
-    names = QUESTION_CAPABILITIES.values()
-    declared = ((name, _settings(name, capabilities.get(name))) for name in names)
-    return frozenset(f"{name}{sorted(each)}" for name, each in declared if each is not None)
+def asks_alike(one: ClientProfile, other: ClientProfile) -> bool:
+    """Whether two clients can answer just the same kinds of question."""
+    ours, theirs = one.capabilities, other.capabilities
+    return ours == theirs or (widened(ours, theirs) == ours and widened(theirs, ours) == theirs)
 
 
 def _settings(name: str, settings: Json) -> JsonDict | None:
+    """A capability's settings, if it is declared. An empty `elicitation` means forms."""
     if type(settings) is not dict:
         return None
     return settings or ({"form": {}} if name == "elicitation" else {})
 
 
-def _fitted_info(info: Json, revision: Revision, host: Host, path: str) -> Json:
+def _fitted_info(info: Json, revision: Revision, runtime: Runtime, path: str) -> Json:
     typed = IMPLEMENTATION.lift(info)
     if typed is None:
         return info
-    return IMPLEMENTATION.lower(fit(typed, host.lowerings[revision.name], path))
+    return IMPLEMENTATION.lower(fit(typed, runtime.lowerings[revision.name], path))
 
 
-def _named(info: Json, revision: Revision, host: Host, path: str) -> Json:
+def _required_info(info: Json, revision: Revision, runtime: Runtime, path: str) -> Json:
+    """A session needs each peer's name, which a stateless peer need not give."""
     if type(info) is dict:
-        return _fitted_info(info, revision, host, path)
-    host.report(r.INVENT_PEER_NAME, path)
-    return _NAMELESS
+        return _fitted_info(info, revision, runtime, path)
+    runtime.report(r.INVENT_PEER_NAME, path)
+    return _UNKNOWN_PEER
 
 
-def _fitted_offers(
-    offers: JsonDict, revision: Revision, host: Host, path: str, *, with_extensions: bool
+def _fitted_capabilities(
+    declared: JsonDict, revision: Revision, runtime: Runtime, path: str, *, with_extensions: bool
 ) -> JsonDict:
-    """Capabilities for the other side. The bridge runs tasks itself, so it offers none.
+    """Capabilities for the other side. The bridge runs tasks itself, so it declares none.
 
     Peers with sessions also use `extensions`; `with_extensions` keeps them for those.
     """
-    lowering = host.lowerings[revision.name]
-    extensions = offers.get("extensions")
+    lowering = runtime.lowerings[revision.name]
+    extensions = declared.get("extensions")
     kept = {}
-    if "tasks" in offers or member(extensions, frames.TASKS_EXTENSION) is not None:
-        host.report(r.DROP_CAPABILITY, "tasks")
+    if "tasks" in declared or member(extensions, frames.TASKS_EXTENSION) is not None:
+        runtime.report(r.DROP_CAPABILITY, "tasks")
     if type(extensions) is dict and (with_extensions or revision.stateless):
         kept["extensions"] = frames.without(extensions, frames.TASKS_EXTENSION)
-    return fit(Capabilities(frames.without(offers, "tasks", *kept)), lowering, path).offers | kept
+    return fit(Capabilities(frames.without(declared, "tasks", *kept)), lowering, path).offers | kept
 
 
-def hello(client: ClientProfile, revision: Revision, host: Host) -> JsonDict:
+def initialize_params(client: ClientProfile, revision: Revision, runtime: Runtime) -> JsonDict:
     """The params of an `initialize` that offers `revision` on a client's behalf."""
-    params = frames.without_meta(client.hello or {}, frames.STATELESS_KEYS)
-    offers, info = client.capabilities, client.info
+    params = frames.without_meta(client.initialize_params or {}, frames.STATELESS_KEYS)
+    declared, info = client.capabilities, client.info
     if client.revision is not revision:
         path, sessions = "/params/capabilities", not client.revision.stateless
+        # Fitting to the client's own revision first removes what that gives no meaning.
         for each in (client.revision, revision):
-            offers = _fitted_offers(offers, each, host, path, with_extensions=sessions)
-        info = _named(info, revision, host, "/params/clientInfo")
-    named = {"capabilities": offers, "clientInfo": info or _NAMELESS}
+            declared = _fitted_capabilities(declared, each, runtime, path, with_extensions=sessions)
+        info = _required_info(info, revision, runtime, "/params/clientInfo")
+    named = {"capabilities": declared, "clientInfo": info or _UNKNOWN_PEER}
     return params | {"protocolVersion": revision.name} | named
 
 
-def request_frame(
-    client: ClientProfile, revision: Revision, host: Host, *, tasks: bool
+def request_meta(
+    client: ClientProfile, revision: Revision, runtime: Runtime, *, tasks: bool
 ) -> JsonDict:
     """The `_meta` keys that describe a client to a stateless server."""
-    offers = client.capabilities
+    declared = client.capabilities
     if client.revision is not revision:
         for each in (client.revision, revision):
-            offers = _fitted_offers(
-                offers, each, host, "/params/capabilities", with_extensions=True
+            declared = _fitted_capabilities(
+                declared, each, runtime, "/params/capabilities", with_extensions=True
             )
     if tasks:
-        extensions = member(offers, "extensions") or {}
-        offers = offers | {"extensions": {**extensions, frames.TASKS_EXTENSION: {}}}
-    frame = {frames.VERSION: revision.name, frames.CAPABILITIES: offers}
+        extensions = member(declared, "extensions") or {}
+        declared = declared | {"extensions": {**extensions, frames.TASKS_EXTENSION: {}}}
+    meta = {frames.VERSION: revision.name, frames.CAPABILITIES: declared}
     if type(client.info) is dict:
-        frame[frames.CLIENT_INFO] = _fitted_info(client.info, revision, host, "/params/clientInfo")
+        meta[frames.CLIENT_INFO] = _fitted_info(
+            client.info, revision, runtime, "/params/clientInfo"
+        )
     if client.log_level is not None:
-        frame[frames.LOG_LEVEL] = client.log_level.value
-    return frame
+        meta[frames.LOG_LEVEL] = client.log_level.value
+    return meta
 
 
-def greeting(server: ServerProfile, client: ClientProfile, host: Host) -> JsonDict:
-    """The result of `initialize` or `server/discover`, before any stateless frame."""
+def opening_result(server: ServerProfile, client: ClientProfile, runtime: Runtime) -> JsonDict:
+    """The server's answer to `initialize` or `server/discover`, in the client's revision."""
     revision = client.revision
     if revision is server.revision:
-        return server.greeting
-    offers = server.capabilities.offers
-    if not server.revision.has(COMPLETIONS_CAPABILITY) and offers.keys() & {"prompts", "resources"}:
-        offers = offers | {"completions": {}}
+        return server.result
+    declared = server.capabilities.offers
+    if not server.revision.has(COMPLETIONS_CAPABILITY) and declared.keys() & {
+        "prompts",
+        "resources",
+    }:
+        declared = declared | {"completions": {}}
     extended = "extensions" in client.capabilities
     result = frames.without(
-        frames.without_meta(server.greeting, frames.STATELESS_KEYS),
+        frames.without_meta(server.result, frames.STATELESS_KEYS),
         *("protocolVersion", "supportedVersions", "serverInfo", *frames.COMPLETE, *frames.UNCACHED),
     )
-    result["capabilities"] = _fitted_offers(
-        offers, revision, host, "/result/capabilities", with_extensions=extended
+    result["capabilities"] = _fitted_capabilities(
+        declared, revision, runtime, "/result/capabilities", with_extensions=extended
     )
     if revision.stateless:
-        return {"supportedVersions": [each.name for each in reversed(host.served)], **result}
-    info = _named(server.info, revision, host, "/result/serverInfo")
+        return {
+            "supportedVersions": [each.name for each in reversed(runtime.served_revisions)],
+            **result,
+        }
+    info = _required_info(server.info, revision, runtime, "/result/serverInfo")
     return {"protocolVersion": revision.name, **result, "serverInfo": info}

@@ -1,4 +1,4 @@
-"""The far side of a bridge, whatever carries it, and the loop that all transports run on."""
+"""What every transport to a server offers, and the event loop that all of them run on."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, Final, Protocol, TypeAlias, TypeVar
 
-from dragoman.errors import UsageError
 from dragoman.http.access import TOKEN_VARIABLE
-from dragoman.mcp.bridge.ports import Host
-from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.bridge.runtime import Runtime
+from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.memory import reuse_freed_pages
 
 T = TypeVar("T")
@@ -23,28 +22,25 @@ SECRET_VARIABLES: Final = (TOKEN_VARIABLE, HEADERS_VARIABLE, CLIENT_SECRET_VARIA
 SHUTTING_DOWN: Final = "the bridge is shutting down"
 
 
-class Far(Protocol):
-    """One connection to a server: a process, an HTTP session, or handlers in this process."""
+class ServerTransport(Protocol):
+    """Carries `connection` to one server: a process, a URL, or handlers in this process."""
 
-    upstream: Upstream
+    connection: ServerConnection
 
     def pause(self) -> None:
-        """Take nothing from the server for now."""
+        """Read nothing from the server for now, since the client is behind."""
 
     def resume(self) -> None: ...
 
     async def close(self) -> None: ...
 
 
-Connect: TypeAlias = Callable[[Host], Far]
-
-
-def check_stdio() -> None:
-    if sys.platform == "win32":
-        raise UsageError("the stdio transport needs Linux, macOS or WSL")
+Connect: TypeAlias = Callable[[Runtime], ServerTransport]
+"""Makes a new transport to the same server each time that it is called."""
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, on the fastest event loop that the system has."""
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop
@@ -53,7 +49,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-def fulfilling(future: asyncio.Future[T]) -> Callable[[T], None]:
+def result_setter(future: asyncio.Future[T]) -> Callable[[T], None]:
     """A callback that gives a future its result, unless its waiter has given up."""
     return lambda result: None if future.done() else future.set_result(result)
 

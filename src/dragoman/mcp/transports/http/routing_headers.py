@@ -15,14 +15,14 @@ from dragoman.mcp.bridge.messages import failure, member
 from dragoman.mcp.errors import HEADER_MISMATCH
 from dragoman.mcp.schemas import subschemas
 
-VERSION: Final = "MCP-Protocol-Version"
-SESSION: Final = "Mcp-Session-Id"
-Marks: TypeAlias = list[tuple[str, tuple[str, ...]]]
+VERSION_HEADER: Final = "MCP-Protocol-Version"
+SESSION_HEADER: Final = "Mcp-Session-Id"
+HeaderArguments: TypeAlias = list[tuple[str, tuple[str, ...]]]
 """Each header of a tool, and the path to its argument."""
 
 _MARK: Final = "x-mcp-header"
 _MARKABLE: Final = ("string", "integer", "boolean")
-_OPEN, _CLOSE = "=?base64?", "?="
+_BASE64_OPEN, _BASE64_CLOSE = "=?base64?", "?="
 _NAMING_MEMBERS: Final = {
     "tools/call": "name",
     "prompts/get": "name",
@@ -31,11 +31,11 @@ _NAMING_MEMBERS: Final = {
     "tasks/update": "taskId",
     "tasks/cancel": "taskId",
 }
-_TOOLS_KEPT: Final = 4096
+_MAX_TOOLS: Final = 4096
 
 
-def marks_of(schema: Json) -> Marks | None:
-    """The arguments that a tool wants mirrored, or None if it asks for that wrongly."""
+def header_arguments(schema: Json) -> HeaderArguments | None:
+    """The arguments that a tool wants repeated as headers, or None if it asks for that wrongly."""
     marked = [(each, path) for each, path in subschemas(schema) if _MARK in each]
     marks = [
         (f"Mcp-Param-{each[_MARK]}", path)
@@ -46,19 +46,19 @@ def marks_of(schema: Json) -> Marks | None:
     return marks if len({name.lower() for name, _ in marks}) == len(marked) else None
 
 
-class Mirror:
-    """Reads each tool's schema once."""
+class ToolHeaders:
+    """Works out the headers of a tool's call, and reads each tool's schema only once."""
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[ToolDefinition, Marks]] = {}
+        self._known: dict[str, tuple[ToolDefinition, HeaderArguments]] = {}
 
-    def arguments(self, tool: ToolDefinition, params: Json) -> Iterator[tuple[str, Json]]:
+    def values_for(self, tool: ToolDefinition, params: Json) -> Iterator[tuple[str, Json]]:
         """Each header of the tool, and the value that it must have. None means no header."""
         known = self._known.get(tool.name)
         if known is None or known[0] is not tool:
-            if len(self._known) >= _TOOLS_KEPT:
+            if len(self._known) >= _MAX_TOOLS:
                 self._known.clear()
-            known = self._known[tool.name] = (tool, marks_of(tool.input_schema) or [])
+            known = self._known[tool.name] = (tool, header_arguments(tool.input_schema) or [])
         for name, path in known[1]:
             value = member(params, "arguments")
             for key in path:
@@ -66,59 +66,57 @@ class Mirror:
             yield name, None if isinstance(value, dict | list) else value
 
 
-def standard(method: str, params: Json) -> Iterator[tuple[str, Json]]:
+def standard_values(method: str, params: Json) -> Iterator[tuple[str, Json]]:
     """The headers that need no schema, and their values."""
-    yield VERSION, frames.meta_of(params).get(frames.VERSION)
+    yield VERSION_HEADER, frames.meta_of(params).get(frames.VERSION)
     yield "Mcp-Method", method
     if method in _NAMING_MEMBERS:
         yield "Mcp-Name", member(params, _NAMING_MEMBERS[method])
 
 
-def spelled(values: Iterator[tuple[str, Json]]) -> JsonDict:
-    return {name: _spelled(value) for name, value in values if value is not None}
+def encode(values: Iterator[tuple[str, Json]]) -> JsonDict:
+    """The headers to send."""
+    return {name: _encode_value(value) for name, value in values if value is not None}
 
 
 def mismatch(values: Iterator[tuple[str, Json]], headers: Headers) -> IrError | None:
     """The error for the first header that does not say what the body does."""
     for name, value in values:
         found = headers.get(name.lower().encode())
-        if not (value is None if found is None else _says(found, value)):
+        if not (value is None if found is None else _matches(found, value)):
             fault = "is missing" if found is None else "does not match the body"
             return failure(f"the header {name} {fault}", HEADER_MISMATCH)
     return None
 
 
-def _is_wrapped(text: str) -> bool:
-    return text.startswith(_OPEN) and text.endswith(_CLOSE)
+def _is_base64(text: str) -> bool:
+    return text.startswith(_BASE64_OPEN) and text.endswith(_BASE64_CLOSE)
 
 
-def _spelled(value: Json) -> str:
+def _encode_value(value: Json) -> str:
     if type(value) is not str:
         return encode_text(int(value) if type(value) is float and value.is_integer() else value)
-    if (
-        value.isascii()
-        and value.isprintable()
-        and value == value.strip()
-        and not _is_wrapped(value)
-    ):
+    if value.isascii() and value.isprintable() and value == value.strip() and not _is_base64(value):
         return value
-    return f"{_OPEN}{b64encode(value.encode(errors='surrogatepass')).decode()}{_CLOSE}"
+    return (
+        f"{_BASE64_OPEN}{b64encode(value.encode(errors='surrogatepass')).decode()}{_BASE64_CLOSE}"
+    )
 
 
-def _says(header: bytes, value: Json) -> bool:
+def _matches(header: bytes, value: Json) -> bool:
     try:
         text = header.strip(b" \t").decode("ascii")
-        if _is_wrapped(text):
-            data = b64decode(text[len(_OPEN) : -len(_CLOSE)], validate=True)
+        if _is_base64(text):
+            data = b64decode(text[len(_BASE64_OPEN) : -len(_BASE64_CLOSE)], validate=True)
             text = data.decode(errors="surrogatepass")
         if type(value) is str or value is None:
             return text == value
-        return text == _spelled(value) or (type(value) is not bool and _is_number(text, value))
+        return text == _encode_value(value) or (type(value) is not bool and _is_number(text, value))
     except ValueError:
         return False
 
 
 def _is_number(text: str, value: Json) -> bool:
-    """Spelled in another way, such as `42.0`. Python's own spellings do not count."""
+    """Whether `text` is the same number in another JSON spelling, such as `42.0`."""
     number = decode_well_formed(text)
     return type(number) in (int, float) and number == value

@@ -1,4 +1,4 @@
-"""The bridge's way to handlers in its own process."""
+"""The transport to a `Server`'s handlers, which run in the bridge's own process."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrError, IrMessage, IrNotification, IrRequest, IrResult
 from dragoman.lowering.policy import LowerError
 from dragoman.mcp.bridge.messages import json_of, member
-from dragoman.mcp.bridge.peers import ServerProfile
-from dragoman.mcp.bridge.ports import Answer, Host
-from dragoman.mcp.bridge.upstream import Upstream
+from dragoman.mcp.bridge.profiles import ServerProfile
+from dragoman.mcp.bridge.runtime import Answer, Runtime
+from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.errors import McpError, ToolError
 from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import lift_params, spell
@@ -19,26 +19,30 @@ from dragoman.mcp.observer import LOGGER
 from dragoman.mcp.server.registry import Registry
 
 
-class Resident:
-    """An `Upstream`, and its port. Each request is a task. While open, it is in `residents`."""
+class InProcessServer:
+    """A transport that runs each request as a task. It is in `connected` until it is closed."""
 
     has_streams = True
 
     def __init__(
-        self, host: Host, profile: ServerProfile, registry: Registry, residents: set[Resident]
+        self,
+        runtime: Runtime,
+        profile: ServerProfile,
+        registry: Registry,
+        connected: set[InProcessServer],
     ) -> None:
-        self.upstream = Upstream(host, self)
-        self.upstream.assume(profile)
-        self._registry, self._residents = registry, residents
-        self._lowering = host.lowerings[profile.revision.name]
+        self.connection = ServerConnection(runtime, self)
+        self.connection.assume(profile)
+        self._registry, self._connected = registry, connected
+        self._lowering = runtime.lowerings[profile.revision.name]
         self._loop = asyncio.get_running_loop()
         self._running: dict[object, asyncio.Task[None]] = {}
-        self._flowing = asyncio.Event()
-        self._flowing.set()
-        residents.add(self)
+        self._may_answer = asyncio.Event()
+        self._may_answer.set()
+        connected.add(self)
 
     def start(self) -> None:
-        """It never stops."""
+        """There is nothing to start."""
 
     def has_read(self) -> bool:
         return True
@@ -47,10 +51,10 @@ class Resident:
         return True
 
     def pause(self) -> None:
-        self._flowing.clear()
+        self._may_answer.clear()
 
     def resume(self) -> None:
-        self._flowing.set()
+        self._may_answer.set()
 
     def send(self, message: IrMessage) -> None:
         if type(message) is IrRequest:
@@ -61,21 +65,21 @@ class Resident:
                 task.cancel()
 
     def announce(self, change: JsonDict) -> None:
-        """From any thread."""
+        """Tell the client of a change. This may be called from any thread."""
         if not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(self.upstream.receive, change)
+            self._loop.call_soon_threadsafe(self.connection.receive, change)
 
     async def close(self) -> None:
-        self._residents.discard(self)
+        self._connected.discard(self)
         while self._running:
             self._running.popitem()[1].cancel()
 
     async def _serve(self, request: IrRequest) -> None:
-        id, pending = request.id, self.upstream.pending.get(request.id)
+        id, pending = request.id, self.connection.requests.pending.get(request.id)
         answer: Answer
         try:
-            if not self._flowing.is_set():
-                await self._flowing.wait()
+            if not self._may_answer.is_set():
+                await self._may_answer.wait()
             params = lift_params(request.method, json_of(request.params) or {})
             call = None if pending is None else pending.call
             result = await self._registry.answer(request.method, params, call)
@@ -90,4 +94,4 @@ class Resident:
             LOGGER.exception("%s failed", request.method)
             answer = IrError(id, message=f"the server failed with {type(error).__name__}")
         self._running.pop(id, None)
-        self.upstream.settle(answer)
+        self.connection.receive_answer(answer)

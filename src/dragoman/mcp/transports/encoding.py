@@ -1,4 +1,4 @@
-"""Messages as lines, and what can still be learnt from a damaged one."""
+"""Messages as bytes, and what can still be learnt from a damaged one."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dragoman.ir import json
 from dragoman.ir.json import Json, JsonError
 from dragoman.ir.rpc import IrBatch, IrError, IrMessage, IrResult, lower_envelope
 
-_EDGE: Final = 256
+_EDGE_BYTES: Final = 256
 _ID: Final = rb'"id"\s*:\s*(-?\d{1,30}|"[^"\\\x00-\x1f\x80-\xff]*")'
 _VERSION: Final = rb'"jsonrpc"\s*:\s*"2\.0"'
 _METHOD: Final = rb'"method"\s*:\s*"[^"]*"'
@@ -24,11 +24,13 @@ def _one_line(wire: Json) -> bytes:
     return json.encode_lines([wire])
 
 
-def line_of(message: IrMessage | IrBatch) -> bytes:
-    return bytes_of(message, _one_line)
+def encode_line(message: IrMessage | IrBatch) -> bytes:
+    return encode_message(message, _one_line)
 
 
-def bytes_of(message: IrMessage | IrBatch, encode: Callable[[Json], bytes] = json.encode) -> bytes:
+def encode_message(
+    message: IrMessage | IrBatch, encode: Callable[[Json], bytes] = json.encode
+) -> bytes:
     """An answer that JSON cannot hold becomes an error. Anything else raises `JsonError`."""
     if isinstance(message, IrBatch):
         return encode([lower_envelope(each) for each in message.messages])
@@ -50,10 +52,12 @@ def message_after_noise(line: bytes) -> Json:
     return wire if type(wire) is dict and "jsonrpc" in wire else None
 
 
-def remains(line: bytes) -> tuple[Json, bool]:
+def identify_damaged(line: bytes) -> tuple[Json, bool]:
     """The id of a message that cannot be parsed, if it shows, and whether it was an answer."""
-    found = re.match(_LEADING_ID, line[:_EDGE]) or re.search(_TRAILING_ID, line[-_EDGE:])
-    kind = re.search(_KIND, line[:_EDGE])
+    found = re.match(_LEADING_ID, line[:_EDGE_BYTES]) or re.search(
+        _TRAILING_ID, line[-_EDGE_BYTES:]
+    )
+    kind = re.search(_KIND, line[:_EDGE_BYTES])
     try:
         id = json.decode(found[1]) if found and kind else None
     except JsonError:

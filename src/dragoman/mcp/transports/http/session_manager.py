@@ -1,4 +1,4 @@
-"""All the clients of one endpoint, and their connections to the server."""
+"""All the clients of one HTTP endpoint: its sessions, and the pool for those without one."""
 
 from __future__ import annotations
 
@@ -7,46 +7,48 @@ from time import monotonic
 from typing import Final, TypeVar
 
 from dragoman.http.asgi import HttpError
-from dragoman.mcp.bridge.ports import Host, Observer, Options
-from dragoman.mcp.transports.far import SHUTTING_DOWN, Connect, Far, spawn
+from dragoman.mcp.bridge.runtime import Observer, Options, Runtime
+from dragoman.mcp.transports.base import SHUTTING_DOWN, Connect, ServerTransport, spawn
 from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.http.pool import Pool
 from dragoman.mcp.transports.http.sessions import Session
 
 S = TypeVar("S", bound=Session)
 
-_SWEEP_SECONDS: Final = 1.0
-_SPARE_AFTER: Final = 10.0
+_EXPIRY_CHECK_SECONDS: Final = 1.0
+_REPLACEABLE_AFTER_SECONDS: Final = 10.0
 """How long a session must have been idle before a new one may take its place."""
-_POLL: Final = 0.02
+_POLL_SECONDS: Final = 0.02
 
 
 def unavailable(reason: str) -> HttpError:
     return HttpError(503, reason, ((b"retry-after", b"5"),))
 
 
-class Hub:
+class SessionManager:
+    """Opens, finds and ends sessions, within the limits."""
+
     def __init__(
         self, connect: Connect, options: Options, observer: Observer, limits: Limits
     ) -> None:
-        self.host = Host(options, asyncio.get_running_loop().call_later, observer)
+        self.runtime = Runtime(options, asyncio.get_running_loop().call_later, observer)
         self._connect, self._limits = connect, limits
         self.sessions: dict[bytes, Session] = {}
-        self.pool = Pool(self.host, connect, limits, self._release)
+        self.pool = Pool(self.runtime, connect, limits, self._release)
         self.is_closing = False
-        self._ending: set[asyncio.Task[None]] = set()
-        self._sweeper = self.host.later(_SWEEP_SECONDS, self._sweep)
+        self._closing_transports: set[asyncio.Task[None]] = set()
+        self._timer = self.runtime.call_later(_EXPIRY_CHECK_SECONDS, self._end_expired)
 
     def open(self, kind: type[S]) -> S:
         if self.is_closing:
             raise unavailable(SHUTTING_DOWN)
         if len(self.sessions) >= self._limits.max_sessions:
-            resting = (each for each in self.sessions.values() if not each.caller.working)
-            idlest = max(resting, key=Session.idle_for, default=None)
-            if idlest is None or idlest.idle_for() < _SPARE_AFTER:
+            idle = (each for each in self.sessions.values() if not each.is_working)
+            idlest = max(idle, key=Session.seconds_idle, default=None)
+            if idlest is None or idlest.seconds_idle() < _REPLACEABLE_AFTER_SECONDS:
                 raise unavailable(f"over the limit of {self._limits.max_sessions} sessions")
             self.end(idlest, "the session made room for another")
-        session = kind(self._connect(self.host), self._limits)
+        session = kind(self._connect(self.runtime), self._limits)
         self.sessions[session.id] = session
         return session
 
@@ -59,30 +61,30 @@ class Hub:
     def end(self, session: Session, reason: str) -> None:
         if self.sessions.pop(session.id, None) is not None:
             session.end(reason)
-            self._release(session.far)
+            self._release(session.transport)
 
     async def close(self) -> None:
         """Take no new request, let the open ones finish for a while, then end everything."""
         self.is_closing = True
-        self._sweeper.cancel()
+        self._timer.cancel()
         deadline = monotonic() + self._limits.shutdown_timeout
         while monotonic() < deadline and self._is_busy():
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(_POLL_SECONDS)
         self.pool.close(SHUTTING_DOWN)
         for session in list(self.sessions.values()):
             self.end(session, SHUTTING_DOWN)
-        await asyncio.gather(*self._ending)
+        await asyncio.gather(*self._closing_transports)
 
     def _is_busy(self) -> bool:
-        return self.pool.is_busy() or any(each.caller.working for each in self.sessions.values())
+        return self.pool.is_busy() or any(each.is_working for each in self.sessions.values())
 
-    def _release(self, far: Far) -> None:
-        spawn(far.close(), self._ending)
+    def _release(self, transport: ServerTransport) -> None:
+        spawn(transport.close(), self._closing_transports)
 
-    def _sweep(self) -> None:
-        self._sweeper = self.host.later(_SWEEP_SECONDS, self._sweep)
-        self.pool.sweep()
+    def _end_expired(self) -> None:
+        self._timer = self.runtime.call_later(_EXPIRY_CHECK_SECONDS, self._end_expired)
+        self.pool.end_unused()
         for session in list(self.sessions.values()):
-            session.sweep()
-            if session.idle_for() > self._limits.session_timeout:
+            session.forget_old_streams()
+            if session.seconds_idle() > self._limits.session_timeout:
                 self.end(session, "the session expired")

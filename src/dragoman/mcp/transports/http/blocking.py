@@ -1,0 +1,143 @@
+"""Telling whether a call keeps its server from reading further requests.
+
+Most servers run calls side by side, but a plain function blocks the Python SDK's, and nothing says
+so beforehand. So a server that has an unproven call, or has gone silent, is pinged before it gets
+another. Calls that have proved harmless are remembered, and cost no ping.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Final
+
+from dragoman.errors import RefusedError
+from dragoman.ir.json import Json
+from dragoman.mcp.bridge.messages import LISTEN, member
+from dragoman.mcp.bridge.requests import PendingRequest
+from dragoman.mcp.bridge.router import Bridge
+from dragoman.mcp.bridge.runtime import Timer
+
+_HEAD_START_SECONDS: Final = 0.01
+"""How long a call is given to begin, so that the ping cannot overtake it."""
+_SILENCE_SECONDS: Final = 0.05
+_PING_SECONDS: Final = 0.1
+_RUNS_TO_CLEAR: Final = 10
+"""How many harmless runs make up for one that blocked."""
+_MAX_NAMES: Final = 4096
+
+
+class CallHistory:
+    """For each tool or method, whether its calls have blocked a server. A pool shares one."""
+
+    def __init__(self) -> None:
+        self._scores: dict[str, int] = {}
+
+    def is_harmless(self, name: str) -> bool:
+        return self._scores.get(name, 0) > 0
+
+    def has_blocked(self, name: str) -> bool:
+        return self._scores.get(name, 0) < 0
+
+    def note_harmless(self, name: str) -> None:
+        self._set(name, self._scores.get(name, 0) + 1)
+
+    def note_blocking(self, name: str) -> None:
+        self._set(name, -_RUNS_TO_CLEAR)
+
+    def doubt(self, name: str) -> None:
+        if self.is_harmless(name):
+            del self._scores[name]
+
+    def _set(self, name: str, score: int) -> None:
+        if len(self._scores) >= _MAX_NAMES:
+            self._scores.clear()
+        self._scores[name] = score
+
+
+class BlockingDetector:
+    """Watches one server. `on_unblocked` is called when that has answered a ping."""
+
+    def __init__(
+        self, bridge: Bridge, history: CallHistory, on_unblocked: Callable[[], None]
+    ) -> None:
+        self._client, self._server = bridge.client, bridge.server
+        self._history, self._on_unblocked = history, on_unblocked
+        self._unproven: dict[object, str] = {}
+        """The name of each call that is not known to be harmless, by its channel."""
+        self._silent_since: float | None = None
+        """Since when the server has had work and answered nothing."""
+        self._timer: Timer | None = None
+        """Runs from the start of a test until the ping is answered."""
+        self._is_ping_late = False
+
+    def is_blocked(self) -> bool | None:
+        """None while that is still being found out."""
+        is_silent = self._silent_since and monotonic() - self._silent_since > _SILENCE_SECONDS
+        if not self._unproven and not is_silent:
+            return False
+        if self._timer is None:
+            self._wait_for_calls_to_be_sent()
+        if self._is_ping_late or any(map(self._history.has_blocked, self._unproven.values())):
+            return True
+        return None
+
+    def on_request(self, channel: object, method: str, params: Json) -> None:
+        self._silent_since = self._silent_since or monotonic()
+        if not self._history.is_harmless(name := _name_of(method, params)):
+            self._unproven[channel] = name
+
+    def on_answer(self, channel: object) -> None:
+        name = self._unproven.pop(channel, None)
+        was_quick = self._silent_since and monotonic() - self._silent_since < _SILENCE_SECONDS
+        if name is not None and was_quick:
+            self._history.note_harmless(name)
+        self._note_sign_of_life()
+
+    def close(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+
+    def _note_sign_of_life(self) -> None:
+        self._silent_since = monotonic() if self._client.working else None
+
+    def _wait_for_calls_to_be_sent(self) -> None:
+        is_unsent = any(
+            not each.is_forwarded and each.method != LISTEN for each in self._client.calls
+        )
+        next_step = self._wait_for_calls_to_be_sent if is_unsent else self._ping
+        self._timer = self._server.runtime.call_later(_HEAD_START_SECONDS, next_step)
+
+    def _ping(self) -> None:
+        profile, client = self._server.profile, self._client.latest
+        tested = dict(self._unproven)
+        if profile is None or client is None:
+            self._on_pong(tested)  # The server has gone, and the next request starts a fresh one.
+            return
+        self._timer = self._server.runtime.call_later(_PING_SECONDS, self._on_ping_late)
+        method = "server/discover" if profile.revision.stateless else "ping"
+        with suppress(RefusedError):
+            pending = PendingRequest(lambda _: self._on_pong(tested))
+            self._server.request_for(method, None, client, pending)
+
+    def _on_ping_late(self) -> None:
+        self._is_ping_late = True
+        for call in self._client.calls:
+            self._history.doubt(_name_of(call.method, call.params))
+        for name in self._unproven.values():
+            self._history.note_blocking(name)
+
+    def _on_pong(self, tested: dict[object, str]) -> None:
+        """Any answer will do, even an error."""
+        self.close()
+        for channel, name in tested.items():
+            if self._unproven.pop(channel, None) is not None and not self._is_ping_late:
+                self._history.note_harmless(name)
+        self._timer, self._is_ping_late = None, False
+        self._note_sign_of_life()
+        self._on_unblocked()
+
+
+def _name_of(method: str, params: Json) -> str:
+    return f"{method} {member(params, 'name') or ''}"[:200]

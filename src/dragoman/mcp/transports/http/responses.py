@@ -1,0 +1,131 @@
+"""Reading the responses of a server at a URL, and handing their messages to the bridge."""
+
+from __future__ import annotations
+
+import asyncio
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Final
+
+from aiohttp import ClientResponse
+
+from dragoman.http.client import CONNECTION_ERRORS, read_body
+from dragoman.http.sse import DEFAULT_NAME, EventReader
+from dragoman.ir import json
+from dragoman.ir.extensions import Frozen
+from dragoman.ir.json import Json, JsonDict, JsonError
+from dragoman.ir.rpc import EnvelopeError, IrErrorCode, IrRequest
+from dragoman.mcp import rules as r
+from dragoman.mcp.bridge.messages import member
+from dragoman.mcp.bridge.server import ServerConnection
+from dragoman.mcp.transports.encoding import identify_damaged
+from dragoman.mcp.transports.http.routing_headers import header_arguments
+from dragoman.mcp.transports.http.signed_in import SignedInClient
+
+_AFTER_ANSWER_SECONDS: Final = 1.0
+"""How long a stream may go on after its answer. One that ends leaves its connection usable."""
+_CHARACTERS_SHOWN: Final = 200
+
+
+class Refusal(Frozen, frozen=True):
+    """A response with an error status."""
+
+    status: int
+    error: JsonDict
+    """The JSON-RPC error in its body, or one that was made from its status."""
+    id: Json
+    """The request that its body names, if any."""
+
+
+class ResponseReader:
+    """In each method, `request` is the one whose response is being read."""
+
+    is_muted = False
+    """Set once the session has been given up. Nothing is handed on from then."""
+
+    def __init__(
+        self, connection: ServerConnection, http: SignedInClient, may_read: asyncio.Event
+    ) -> None:
+        self._connection, self._http, self._may_read = connection, http, may_read
+
+    def is_awaited(self, request: IrRequest) -> bool:
+        return not self.is_muted and request.id in self._connection.requests.pending
+
+    def note(self, text: str) -> None:
+        if not self.is_muted:
+            self._connection.runtime.observer.note(text)
+
+    def fail(self, id: Json, reason: str) -> None:
+        if not self.is_muted:
+            self._connection.requests.fail(id, reason)
+
+    async def read_refusal(self, response: ClientResponse) -> Refusal:
+        text = self._http.hide_secrets((await read_body(response)).decode(errors="replace"))
+        body = json.decode_well_formed(text)
+        if type(member(error := member(body, "error"), "code")) is int:
+            return Refusal(response.status, error, body.get("id"))
+        is_plain = response.content_type == "text/plain" or "Content-Type" not in response.headers
+        detail = f": {text[:_CHARACTERS_SHOWN]}" if text and is_plain else ""
+        message = f"{self._http.endpoint.origin} answered HTTP {response.status}{detail}"
+        error = {"code": IrErrorCode.INTERNAL_ERROR, "message": message}
+        return Refusal(response.status, error, None)
+
+    async def read_json(self, response: ClientResponse, request: IrRequest) -> None:
+        await self._may_read.wait()
+        if body := await read_body(response):
+            self._decode_and_deliver(body, request)
+
+    async def read_events(
+        self,
+        response: ClientResponse,
+        events: EventReader,
+        request: IrRequest | None = None,
+        on_endpoint: Callable[[str], None] | None = None,
+    ) -> None:
+        """Returns when the stream ends or breaks, or soon after the request's answer."""
+        events.restart()
+        with suppress(*CONNECTION_ERRORS):
+            async with asyncio.timeout(None) as deadline:
+                while chunk := await response.content.readany():
+                    for name, data in events.feed(chunk):
+                        if name == DEFAULT_NAME:
+                            self._decode_and_deliver(data, request)
+                        elif name == b"endpoint" and on_endpoint is not None:
+                            on_endpoint(data.decode(errors="replace").strip())
+                    if request and deadline.when() is None and not self.is_awaited(request):
+                        now = asyncio.get_running_loop().time()
+                        deadline.reschedule(now + _AFTER_ANSWER_SECONDS)
+                    await self._may_read.wait()
+
+    def deliver(self, wire: Json, request: IrRequest | None) -> None:
+        if self.is_muted:
+            return
+        if request is not None and member(wire, "error") and wire.get("id") is None:
+            wire["id"] = request.id
+        elif request is not None and request.method == "tools/list":
+            self._hide_unusable_tools(member(wire, "result"))
+        self._connection.receive(wire, None if request is None else request.id)
+
+    def _decode_and_deliver(self, data: bytes, request: IrRequest | None) -> None:
+        try:
+            self.deliver(json.decode(data.removeprefix(BOM_UTF8)), request)
+        except (JsonError, EnvelopeError) as error:
+            id, is_answer = identify_damaged(data)
+            if is_answer:
+                self.fail(id, f"the server's answer is malformed: {error}")
+            else:
+                self.note(f"the server sent no message: {error}")
+        except Exception as error:
+            self.note(f"a message of the server was skipped: {error!r}")
+
+    def _hide_unusable_tools(self, result: Json) -> None:
+        """The specification has a client leave out a tool whose `x-mcp-header` is invalid."""
+        tools = member(result, "tools")
+        if self._connection.is_stateless and type(tools) is list:
+            result["tools"] = []
+            for tool in tools:
+                if header_arguments(member(tool, "inputSchema")) is None:
+                    self._connection.runtime.report(r.HIDE_TOOL, str(member(tool, "name")))
+                else:
+                    result["tools"].append(tool)
