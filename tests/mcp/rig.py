@@ -1,7 +1,7 @@
 """A bridge joined in memory to scripted ends, on a clock that the test moves."""
 
 from dragoman.ir import json
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.router import Bridge
 from dragoman.mcp.bridge.runtime import Options, Runtime
 from dragoman.mcp.bridge.server import ServerConnection
@@ -67,7 +67,7 @@ class Client(End):
             self.send(answer)
 
     def ask(self, id, method, meta=None, **params):
-        frame = {frames.VERSION: self.revision, frames.CAPABILITIES: self.capabilities}
+        frame = {metadata.VERSION: self.revision, metadata.CAPABILITIES: self.capabilities}
         meta = (frame if self.stateless else {}) | (meta or {})
         self.say(id=id, method=method, params=params | ({"_meta": meta} if meta else {}))
 
@@ -120,7 +120,10 @@ class Server(End):
             if (request["method"] == "server/discover") != self.stateless:
                 self.refuse(request, -32601)
             elif self.stateless:
-                named = {"supportedVersions": [self.revision], "_meta": {frames.SERVER_INFO: INFO}}
+                named = {
+                    "supportedVersions": [self.revision],
+                    "_meta": {metadata.SERVER_INFO: INFO},
+                }
                 self.reply(request, CACHED | named | {"capabilities": offers})
             else:
                 self.hello = request["params"]

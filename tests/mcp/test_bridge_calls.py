@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from dragoman.ir import features
 from dragoman.ir.rpc import EnvelopeError
 from dragoman.lowering.policy import DegradePolicy
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.revisions import REVISIONS as ROWS
 from tests.mcp.official import LEGACY, MODERN, REVISIONS
 from tests.mcp.rig import CACHED, Client, Rig, V, text
@@ -26,7 +26,7 @@ def test_calls_progress_cancellation_and_the_unknown(rig, client_revision, serve
     first, second = server.take("tools/call"), server.take("tools/call")
     assert first["params"]["arguments"] == {"n": 2**53 + 1}
     assert (first["params"]["odd"], first["params"]["_meta"]["x/y"]) == (None, 1)
-    assert (frames.VERSION in first["params"]["_meta"]) == server.stateless
+    assert (metadata.VERSION in first["params"]["_meta"]) == server.stateless
 
     server.notify("progress", progressToken=first["params"]["_meta"]["progressToken"], progress=1)
     assert client.take("notifications/progress")["params"] == {"progressToken": "p", "progress": 1}
@@ -66,7 +66,7 @@ def test_a_new_revision_is_a_new_row(rig):
     server.refuse(server.take("server/discover"), -32022, data={"supported": [MODERN]})
     server.welcome(PLAIN)
     request = server.take("tools/call")
-    assert request["params"]["_meta"][frames.VERSION] == MODERN
+    assert request["params"]["_meta"][metadata.VERSION] == MODERN
     server.finish(request, {"content": [AUDIO]})
     assert client.result(1)["content"][0]["resource"]["blob"] == "AA=="
     assert bridge.steps == ["audio-to-resource"]
@@ -120,7 +120,7 @@ def test_a_stateless_request_must_describe_its_client(rig):
     client, _ = rig(MODERN, OLDEST).open(PLAIN)
     client.say(id=1, method="tools/list")
     assert client.error(1)["code"] == -32602
-    client.ask(2, "tools/list", meta={frames.VERSION: "1999"})
+    client.ask(2, "tools/list", meta={metadata.VERSION: "1999"})
     assert client.error(2)["data"] == {"supported": REVISIONS[::-1], "requested": "1999"}
     client.ask(3, "ping")
     assert client.error(3)["code"] == -32601

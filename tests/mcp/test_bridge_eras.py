@@ -2,7 +2,7 @@
 
 import pytest
 
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.revisions import find
 from tests.mcp.official import LEGACY, MODERN
 from tests.mcp.rig import ASKABLE, CACHED, OFFERS, Rig, text
@@ -18,7 +18,11 @@ def serve_one_era(server, accepted):
     first_methods = {}
     while server.inbox and server.inbox[0]["method"] in ("initialize", "server/discover"):
         request = server.inbox[0]
-        if first_methods.setdefault(server.starts, request["method"]) == request["method"] == accepted:
+        if (
+            first_methods.setdefault(server.starts, request["method"])
+            == request["method"]
+            == accepted
+        ):
             server.welcome(PLAIN)
         else:
             server.refuse(server.inbox.pop(0), -32022, data={"supported": [MODERN]})
@@ -63,7 +67,9 @@ def fail_in_this_era(bridge, annotations=None):
     server.refuse(server.take("tools/call"), -32600, message=cause)
     if server.inbox:
         tool = {"name": "t", "inputSchema": {"type": "object"}, "annotations": annotations or {}}
-        server.reply(server.take("tools/list"), {"tools": [tool]} | (CACHED if server.stateless else {}))
+        server.reply(
+            server.take("tools/list"), {"tools": [tool]} | (CACHED if server.stateless else {})
+        )
     return cause
 
 
@@ -130,7 +136,7 @@ def test_a_read_only_tool_is_run_again_unasked_and_the_session_keeps_its_setting
         server.reply(server.inbox.pop(0), {})
     fail_in_this_era(bridge, {"readOnlyHint": True})
     again = restart_as(bridge, MODERN, OFFERS)["tools/call"]
-    assert again["params"]["_meta"][frames.LOG_LEVEL] == "error"
+    assert again["params"]["_meta"][metadata.LOG_LEVEL] == "error"
     watched = [each["params"]["notifications"] for each in server.inbox if each is not again]
     assert watched == [{"toolsListChanged": True}, {"resourceSubscriptions": ["a:1"]}]
 

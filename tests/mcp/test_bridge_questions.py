@@ -1,6 +1,6 @@
 import pytest
 
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from tests.mcp.official import LEGACY, MODERN
 from tests.mcp.rig import ASKABLE, Client, Rig, V, text
 
@@ -43,7 +43,7 @@ def test_rounds_become_requests(rig):
     client, server = bridge.open(PLAIN)
     client.call(1, meta={"progressToken": 0})
     call = server.take("tools/call")
-    assert call["params"]["_meta"][frames.CAPABILITIES] == {"sampling": {}, "roots": {}}
+    assert call["params"]["_meta"][metadata.CAPABILITIES] == {"sampling": {}, "roots": {}}
     server.notify("progress", progressToken=call["id"], progress=2)
     client.take("notifications/progress")
     want(server, call, a=SAMPLE, b=ROOTS)
@@ -210,7 +210,7 @@ def test_a_question_moves_on_when_its_carrier_ends(rig):
 
 def test_only_a_call_that_declared_the_capability_carries_a_question(rig):
     client, server = rig(MODERN, WITH_TASKS).open()
-    client.call(1, meta={frames.CAPABILITIES: {}})
+    client.call(1, meta={metadata.CAPABILITIES: {}})
     server.take("tools/call")
     server.say(id="q", **ROOTS)
     assert "no open request" in server.take()["error"]["message"]
@@ -239,7 +239,7 @@ def test_pages_that_an_error_demands_become_a_round(rig):
     server.finish(server.take("tools/call"), text("in"))
     assert client.result(2)["resultType"] == "complete"
 
-    client.call(3, meta={frames.CAPABILITIES: {}})
+    client.call(3, meta={metadata.CAPABILITIES: {}})
     server.refuse(server.take("tools/call"), -32042, data=demand)
     assert client.error(3)["data"] == {"requiredCapabilities": {"elicitation": {"url": {}}}}
 
@@ -253,7 +253,7 @@ def test_a_required_task_is_run_for_the_client(rig):
         "inputSchema": {"type": "object"},
         "execution": {"taskSupport": "required"},
     }
-    tag = {"_meta": {frames.RELATED_TASK: {"taskId": "T"}}}
+    tag = {"_meta": {metadata.RELATED_TASK: {"taskId": "T"}}}
 
     def start(id):
         call = server.take("tools/call")
@@ -281,11 +281,11 @@ def test_a_required_task_is_run_for_the_client(rig):
 
 def test_a_stateless_task_is_polled(rig):
     bridge = rig(OLDEST, MODERN)
-    client, server = bridge.open({"tools": {}, "extensions": {frames.TASKS_EXTENSION: {}}})
+    client, server = bridge.open({"tools": {}, "extensions": {metadata.TASKS_EXTENSION: {}}})
     assert bridge.greeting["capabilities"] == PLAIN
     client.call(1)
     call = server.take("tools/call")
-    assert frames.TASKS_EXTENSION in call["params"]["_meta"][frames.CAPABILITIES]["extensions"]
+    assert metadata.TASKS_EXTENSION in call["params"]["_meta"][metadata.CAPABILITIES]["extensions"]
     task = {"taskId": "T", "status": "working", "pollIntervalMs": 2000}
     server.reply(call, task | {"resultType": "task"})
     bridge.wait(1.9)

@@ -1,6 +1,6 @@
 import pytest
 
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.revisions import find
 from tests.mcp.official import LEGACY, MODERN
 from tests.mcp.rig import ASKABLE, INFO, Rig, text
@@ -23,7 +23,7 @@ def greeted(bridge):
 
 
 def tagged(listen, **params):
-    return params | {"_meta": {frames.SUBSCRIPTION_ID: listen["id"]}}
+    return params | {"_meta": {metadata.SUBSCRIPTION_ID: listen["id"]}}
 
 
 def test_a_server_that_exits_on_the_probe_is_started_again(rig):
@@ -150,7 +150,7 @@ def test_a_server_that_takes_no_second_greeting_is_used_as_it_is(rig, is_silent)
     client, server = bridge.open(PLAIN)
     client.ask(1, "tools/list")
     server.take("tools/list")
-    client.call(2, meta={frames.CAPABILITIES: ASKABLE})
+    client.call(2, meta={metadata.CAPABILITIES: ASKABLE})
     again = server.take("initialize")
     if not is_silent:
         server.refuse(again, -32600)
@@ -179,7 +179,7 @@ def test_a_request_may_declare_more_than_the_first(rig, has_state):
         client.call(1)
         server.finish(server.take("tools/call"), text(""))
         client.result(1)
-    client.call(2, meta={frames.CAPABILITIES: ASKABLE})
+    client.call(2, meta={metadata.CAPABILITIES: ASKABLE})
     server.welcome(PLAIN)
     server.take("notifications/initialized")
     server.take("tools/call")
@@ -247,7 +247,7 @@ def test_a_relayed_listen_keeps_its_own_id(rig):
     listen = server.take(LISTEN)
     server.notify("subscriptions/acknowledged", **tagged(listen, notifications={}))
     server.finish(listen, tagged(listen))
-    mine = {frames.SUBSCRIPTION_ID: "l"}
+    mine = {metadata.SUBSCRIPTION_ID: "l"}
     assert client.take("notifications/subscriptions/acknowledged")["params"]["_meta"] == mine
     assert client.result("l")["_meta"] == mine
 
@@ -258,7 +258,7 @@ def test_a_log_level_is_stamped_on_later_requests(rig):
     client.ask(2, "ping")
     assert (client.result(1), client.result(2)) == ({}, {})
     client.call(3)
-    assert server.take("tools/call")["params"]["_meta"][frames.LOG_LEVEL] == "error"
+    assert server.take("tools/call")["params"]["_meta"][metadata.LOG_LEVEL] == "error"
     server.notify("message", level="error", data="x")
     client.take("notifications/message")
 
@@ -267,7 +267,7 @@ def test_a_stateless_client_hears_only_the_logs_it_asked_for(rig):
     bridge = rig(MODERN, OLDEST)
     client, server = bridge.open()
     server.notify("message", level="alert", data="unasked")
-    client.call(1, meta={frames.LOG_LEVEL: "warning"})
+    client.call(1, meta={metadata.LOG_LEVEL: "warning"})
     assert server.take("logging/setLevel")["params"] == {"level": "warning"}
     server.take("tools/call")
     for level in ("info", "error"):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import dragoman
 from dragoman.ir import json
 from dragoman.lowering.policy import DegradePolicy
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from tests.mcp import official
 from tests.mcp.generated import Generator
 from tests.mcp.official import REVISIONS
@@ -30,15 +30,17 @@ MOVES = {
 def without_frame(message):
     """What a stateless revision puts on every message is spelling, and gets no step."""
     if "result" in message:
-        frame = (frames.COMPLETE | frames.UNCACHED).items()
+        frame = (metadata.COMPLETE | metadata.UNCACHED).items()
         return message | {
             "result": {k: v for k, v in message["result"].items() if (k, v) not in frame}
         }
     if "method" not in message or message["method"] in QUESTIONS:
         return message
-    meta = frames.meta_of(message.get("params"))
+    meta = metadata.meta_of(message.get("params"))
     meta = {
-        k: v for k, v in meta.items() if k != frames.VERSION and (k, v) != (frames.CAPABILITIES, {})
+        k: v
+        for k, v in meta.items()
+        if k != metadata.VERSION and (k, v) != (metadata.CAPABILITIES, {})
     }
     return message | {"params": message.get("params", {}) | {"_meta": meta}}
 

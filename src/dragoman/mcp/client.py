@@ -45,7 +45,7 @@ from dragoman.ir.tool import ToolDefinition
 from dragoman.lowering.lowering import DEFAULT_POLICY
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationStep
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import json_of, member, not_found
 from dragoman.mcp.bridge.router import Bridge
 from dragoman.mcp.bridge.runtime import Answer, Options, Runtime
@@ -225,7 +225,7 @@ class Client:
         id, bridge, reply = next(self._ids), self._open[1], _Reply(self._receive)
         if on_progress is not None:
             self._on_progress[id] = on_progress
-            params = frames.with_meta(params, {"progressToken": id})
+            params = metadata.with_meta(params, {"progressToken": id})
         message = {"jsonrpc": "2.0", "id": id, "method": method}
         bridge.receive(message if params is None else message | {"params": params}, reply)
         try:

@@ -40,7 +40,7 @@ from dragoman.ir.tool import ToolDefinition
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import LowerError
 from dragoman.lowering.surrogates import well_formed
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.blocks import BLOCKS, TOOL
 from dragoman.mcp.errors import fit_error
@@ -51,7 +51,7 @@ from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
 _ANSWERS: Final = (q.SamplingResult, q.ElicitResult, q.RootList)
-"""A client's results, which no revision frames."""
+"""A client's results, which no revision metadata."""
 _RESULTS: Final = (ToolResult, Cacheable, GetPromptResult, CompleteResult, Empty, q.InputRequired)
 _OF_MODEL_APIS: Final = (Conversation, ToolResultMessage, Response, ChunkedResponse)
 
@@ -95,9 +95,9 @@ class McpCodec(Codec):
         if message is not first:
             return self.revision.has(BATCHES)
         body = IrParams(message.get("params", message.get("result")))
-        meta = frames.meta_of(body.members)
-        named = find(meta.get(frames.VERSION, body.get("protocolVersion")))
-        stateless = "resultType" in body or not frames.STATELESS_KEYS.isdisjoint(meta)
+        meta = metadata.meta_of(body.members)
+        named = find(meta.get(metadata.VERSION, body.get("protocolVersion")))
+        stateless = "resultType" in body or not metadata.STATELESS_KEYS.isdisjoint(meta)
         return self.revision == (named or newest(REVISIONS, stateless=stateless))
 
     def read(self, source: Source) -> Value:
@@ -170,8 +170,8 @@ class McpCodec(Codec):
             wire["params"] = self._own(spell(fit(message.params, lowering, place)), lowering, place)
         params = wire.get("params", {})
         if self.revision.stateless and isinstance(message, IrRequest) and type(params) is dict:
-            meta = _request_frame(self.revision) | frames.meta_of(params)
-            wire["params"] = frames.with_meta(params, meta)
+            meta = _request_frame(self.revision) | metadata.meta_of(params)
+            wire["params"] = metadata.with_meta(params, meta)
         return wire
 
     def _lower_result(self, result: Value, lowering: Lowering, path: str) -> Json:
@@ -182,23 +182,23 @@ class McpCodec(Codec):
             return {**wire, **_result_frame(cacheable=isinstance(result, Cacheable)), **wire}
         if wire.get("resultType", "complete") != "complete":
             require(STATELESS, "a result that is not complete", lowering, f"{path}/resultType")
-        return frames.without(wire, "resultType")
+        return metadata.without(wire, "resultType")
 
     def _own(self, body: Json, lowering: Lowering, path: str) -> Json:
         """The body without the `_meta` keys that only a stateless revision has."""
-        keys = frames.STATELESS_KEYS.intersection(frames.meta_of(body))
+        keys = metadata.STATELESS_KEYS.intersection(metadata.meta_of(body))
         if self.revision.stateless or not keys:
             return body
         lowering.step(r.DROP_REQUEST_CONTEXT, f"{path}/_meta", ", ".join(sorted(keys)))
-        return frames.without_meta(body, keys)
+        return metadata.without_meta(body, keys)
 
 
 def _request_frame(revision: Revision) -> JsonDict:
-    return {frames.VERSION: revision.name, frames.CAPABILITIES: {}}
+    return {metadata.VERSION: revision.name, metadata.CAPABILITIES: {}}
 
 
 def _result_frame(*, cacheable: bool) -> JsonDict:
-    return frames.COMPLETE | frames.UNCACHED if cacheable else frames.COMPLETE
+    return metadata.COMPLETE | metadata.UNCACHED if cacheable else metadata.COMPLETE
 
 
 def _agreeing(members: JsonDict, frame: JsonDict) -> frozenset[str]:
@@ -243,9 +243,9 @@ def _lift_message(wire: Json, method: str | None, framer: Revision | None) -> Ir
     if isinstance(message, IrError) or message.params is None:
         return message
     params = members_of(message.params)
-    if framer is not None and isinstance(message, IrRequest) and frames.meta_of(params):
-        usual = _agreeing(frames.meta_of(params), _request_frame(framer))
-        params = frames.without_meta(params, usual)
+    if framer is not None and isinstance(message, IrRequest) and metadata.meta_of(params):
+        usual = _agreeing(metadata.meta_of(params), _request_frame(framer))
+        params = metadata.without_meta(params, usual)
         if not params:
             return replace(message, params=None)
     return replace(message, params=lift_params(message.method, params))
@@ -254,7 +254,7 @@ def _lift_message(wire: Json, method: str | None, framer: Revision | None) -> Ir
 def _lift_result(wire: Json, method: str | None, framer: Revision | None) -> Body:
     if framer is not None and type(wire) is dict:
         frame = _result_frame(cacheable=method in METHODS and METHODS[method].cacheable)
-        wire = frames.without(wire, *_agreeing(wire, frame))
+        wire = metadata.without(wire, *_agreeing(wire, frame))
     return lift_result(method, wire)
 
 

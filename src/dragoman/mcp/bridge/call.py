@@ -13,7 +13,7 @@ from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.payload import IrParams, LogLevel
 from dragoman.ir.rpc import IrError, IrNotification, IrRequest, IrResult
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.messages import LISTEN, failure_from, json_of, member
 from dragoman.mcp.bridge.profiles import ClientProfile, ServerProfile
@@ -79,7 +79,7 @@ class Call:
         self.channel: Channel | None = channel
         self.headers = headers
         """Those of the client's HTTP request. They are never sent to the server."""
-        self.progress_token = frames.meta_of(self.params).get("progressToken")
+        self.progress_token = metadata.meta_of(self.params).get("progressToken")
         self.questions: dict[object, Question] = {}
         """The open questions that are known to be this call's, and that end with it."""
         connection.add(self)
@@ -112,7 +112,7 @@ class Call:
                 result = self.with_subscription_id(result)
             result = self._as_stateless_result(result)
             if self.method in _CACHEABLE:
-                result = frames.UNCACHED | result
+                result = metadata.UNCACHED | result
         extensions = NO_EXTENSIONS if source is None else source.extensions
         self.finish(IrResult(self.request.id, IrParams(result), extensions=extensions))
 
@@ -196,7 +196,7 @@ class Call:
         self._queue.answer(params.get("inputResponses"))
         self.state = CALL_TRANSITIONS[self.state][CallEvent.RETRY]
         self.request, self.client, self.channel = retry, client, channel
-        self.progress_token = frames.meta_of(params).get("progressToken")
+        self.progress_token = metadata.meta_of(params).get("progressToken")
         if self._held_answer is not None:
             self._close(replace(self._held_answer, id=retry.id))
             return True
@@ -264,15 +264,15 @@ class Call:
             self.connection.notify(message, self.server.revision)
 
     def with_subscription_id(self, body: Json) -> JsonDict:
-        return frames.with_meta(body, {frames.SUBSCRIPTION_ID: self.request.id})
+        return metadata.with_meta(body, {metadata.SUBSCRIPTION_ID: self.request.id})
 
     def _as_stateless_result(self, result: JsonDict) -> JsonDict:
         info = self.server.info
-        named = frames.with_meta(result, {frames.SERVER_INFO: info}) if info else result
-        return frames.COMPLETE | named
+        named = metadata.with_meta(result, {metadata.SERVER_INFO: info}) if info else result
+        return metadata.COMPLETE | named
 
 
 def _repeats(retry: Json, original: Json) -> bool:
     """Whether a retry's params are those of the original request, apart from what it adds."""
     added = ("_meta", "inputResponses", "requestState")
-    return json.equal(frames.without(retry, *added), frames.without(original or {}, *added))
+    return json.equal(metadata.without(retry, *added), metadata.without(original or {}, *added))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dragoman.ir.json import Json
 from dragoman.ir.rpc import IrError, IrErrorCode, IrMessage, IrNotification
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.messages import (
@@ -62,7 +62,7 @@ class ClientConnection:
             return self.session
         if method == "server/discover" and newest(served, stateless=True) is None:
             return not_found(method)
-        return stateless_client(frames.meta_of(params), served)
+        return stateless_client(metadata.meta_of(params), served)
 
     def _open_session(self, params: Json) -> ClientProfile | IrError:
         if type(params) is not dict:

@@ -9,7 +9,7 @@ from dragoman.errors import RefusedError
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.rpc import IrError, IrResult
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.messages import LISTEN, failure, json_of, member, translate_params
 from dragoman.mcp.bridge.question_queue import STALE_STATE, is_retry
@@ -50,12 +50,12 @@ class Forwarder:
         call, params = self.call, self.call.params
         if not call.is_relayed and params is not None:
             if type(params) is dict:
-                params = frames.without_meta(params, frames.STATELESS_KEYS)
+                params = metadata.without_meta(params, metadata.STATELESS_KEYS)
                 if "requestState" in params or "inputResponses" in params:
                     if is_retry(params):
                         call.finish(STALE_STATE)
                         return
-                    params = frames.without(params, "requestState", "inputResponses")
+                    params = metadata.without(params, "requestState", "inputResponses")
             if call.server.revision is not NATIVE:
                 lowering = call.runtime.lowerings[call.server.revision.name]
                 params = translate_params(call.method, params, lowering)
@@ -66,7 +66,7 @@ class Forwarder:
         """Send the translated request. Do that a second time only if the server has asked."""
         params = {**(self._params or {}), **added} if added else self._params
         if self.call.progress_token is not None:
-            params = frames.with_meta(params, {"progressToken": self.server.requests.next_id})
+            params = metadata.with_meta(params, {"progressToken": self.server.requests.next_id})
         self.send(self.call.method, params, self.receive_answer)
 
     def send(self, method: str, params: Json, on_answer: Callable[[Answer], None]) -> None:
@@ -118,7 +118,7 @@ class Forwarder:
             self._timer.cancel()
         if self._request_id is not None and self._request_id in server.requests.pending:
             if cancellation and not call.is_relayed:
-                cancellation = frames.without_meta(cancellation, frames.STATELESS_KEYS)
+                cancellation = metadata.without_meta(cancellation, metadata.STATELESS_KEYS)
             server.requests.cancel(self._request_id, cancellation)
         if call.task_id is not None and server.profile is not None:
             with suppress(RefusedError):

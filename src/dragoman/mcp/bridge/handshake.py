@@ -21,7 +21,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS, Capabilities
 from dragoman.ir.rpc import IrError
 from dragoman.lowering.policy import LowerError
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import failure, failure_from, json_of, member
 from dragoman.mcp.bridge.profiles import (
     ClientProfile,
@@ -210,7 +210,7 @@ class Handshake:
         if offered.stateless:
             named = member(result, "supportedVersions")
             revision = offered if type(named) is list and offered.name in named else None
-            info = frames.meta_of(result).get(frames.SERVER_INFO)
+            info = metadata.meta_of(result).get(metadata.SERVER_INFO)
         else:
             named = member(result, "protocolVersion")
             revision = find(named, self._runtime.options.revisions)

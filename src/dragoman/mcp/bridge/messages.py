@@ -21,7 +21,7 @@ from dragoman.ir.rpc import (
 )
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import LowerError
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.runtime import Runtime
 from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import lift_params, spell
@@ -91,8 +91,8 @@ def translate_notification(
     if not revision.has_method(message.method):
         return None
     params = json_of(message.params)
-    if frames.meta_of(params) and not revision.stateless:
-        params = frames.without_meta(params, frames.BRIDGED_KEYS) or None
+    if metadata.meta_of(params) and not revision.stateless:
+        params = metadata.without_meta(params, metadata.BRIDGED_KEYS) or None
     try:
         params = translate_params(message.method, params, runtime.lowerings[revision.name])
     except LowerError:

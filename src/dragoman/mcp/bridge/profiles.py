@@ -9,7 +9,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import COMPLETIONS_CAPABILITY, Capabilities
 from dragoman.ir.payload import LogLevel
 from dragoman.ir.rpc import IrError, IrErrorCode
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.messages import failure, member
 from dragoman.mcp.bridge.runtime import Runtime
@@ -81,19 +81,19 @@ def unsupported(requested: Json, served: tuple[Revision, ...]) -> IrError:
 
 def stateless_client(meta: JsonDict, served: tuple[Revision, ...]) -> ClientProfile | IrError:
     """The client that a request's `_meta` describes."""
-    name, capabilities = meta.get(frames.VERSION), meta.get(frames.CAPABILITIES)
+    name, capabilities = meta.get(metadata.VERSION), meta.get(metadata.CAPABILITIES)
     if type(name) is not str:
-        text = f"send initialize first, or name a revision in _meta[{frames.VERSION!r}]"
+        text = f"send initialize first, or name a revision in _meta[{metadata.VERSION!r}]"
         return failure(text, IrErrorCode.INVALID_PARAMS)
     revision = find(name, served)
     if revision is None or not revision.stateless:
         return unsupported(name, served)
     if type(capabilities) is not dict:
-        return failure(f"_meta lacks {frames.CAPABILITIES}", IrErrorCode.INVALID_PARAMS)
-    level = meta.get(frames.LOG_LEVEL)
+        return failure(f"_meta lacks {metadata.CAPABILITIES}", IrErrorCode.INVALID_PARAMS)
+    level = meta.get(metadata.LOG_LEVEL)
     if level is not None and (level := known_level(level)) is None:
-        return failure(f"{frames.LOG_LEVEL} is no log level", IrErrorCode.INVALID_PARAMS)
-    return ClientProfile(revision, capabilities, meta.get(frames.CLIENT_INFO), level)
+        return failure(f"{metadata.LOG_LEVEL} is no log level", IrErrorCode.INVALID_PARAMS)
+    return ClientProfile(revision, capabilities, meta.get(metadata.CLIENT_INFO), level)
 
 
 def known_level(name: Json) -> LogLevel | None:
@@ -148,16 +148,18 @@ def _fitted_capabilities(
     lowering = runtime.lowerings[revision.name]
     extensions = declared.get("extensions")
     kept = {}
-    if "tasks" in declared or member(extensions, frames.TASKS_EXTENSION) is not None:
+    if "tasks" in declared or member(extensions, metadata.TASKS_EXTENSION) is not None:
         runtime.report(r.DROP_CAPABILITY, "tasks")
     if type(extensions) is dict and (with_extensions or revision.stateless):
-        kept["extensions"] = frames.without(extensions, frames.TASKS_EXTENSION)
-    return fit(Capabilities(frames.without(declared, "tasks", *kept)), lowering, path).offers | kept
+        kept["extensions"] = metadata.without(extensions, metadata.TASKS_EXTENSION)
+    return (
+        fit(Capabilities(metadata.without(declared, "tasks", *kept)), lowering, path).offers | kept
+    )
 
 
 def initialize_params(client: ClientProfile, revision: Revision, runtime: Runtime) -> JsonDict:
     """The params of an `initialize` that offers `revision` on a client's behalf."""
-    params = frames.without_meta(client.initialize_params or {}, frames.STATELESS_KEYS)
+    params = metadata.without_meta(client.initialize_params or {}, metadata.STATELESS_KEYS)
     declared, info = client.capabilities, client.info
     if client.revision is not revision:
         path, sessions = "/params/capabilities", not client.revision.stateless
@@ -181,14 +183,14 @@ def request_meta(
             )
     if tasks:
         extensions = member(declared, "extensions") or {}
-        declared = declared | {"extensions": {**extensions, frames.TASKS_EXTENSION: {}}}
-    meta = {frames.VERSION: revision.name, frames.CAPABILITIES: declared}
+        declared = declared | {"extensions": {**extensions, metadata.TASKS_EXTENSION: {}}}
+    meta = {metadata.VERSION: revision.name, metadata.CAPABILITIES: declared}
     if type(client.info) is dict:
-        meta[frames.CLIENT_INFO] = _fitted_info(
+        meta[metadata.CLIENT_INFO] = _fitted_info(
             client.info, revision, runtime, "/params/clientInfo"
         )
     if client.log_level is not None:
-        meta[frames.LOG_LEVEL] = client.log_level.value
+        meta[metadata.LOG_LEVEL] = client.log_level.value
     return meta
 
 
@@ -204,9 +206,15 @@ def opening_result(server: ServerProfile, client: ClientProfile, runtime: Runtim
     }:
         declared = declared | {"completions": {}}
     extended = "extensions" in client.capabilities
-    result = frames.without(
-        frames.without_meta(server.result, frames.STATELESS_KEYS),
-        *("protocolVersion", "supportedVersions", "serverInfo", *frames.COMPLETE, *frames.UNCACHED),
+    result = metadata.without(
+        metadata.without_meta(server.result, metadata.STATELESS_KEYS),
+        *(
+            "protocolVersion",
+            "supportedVersions",
+            "serverInfo",
+            *metadata.COMPLETE,
+            *metadata.UNCACHED,
+        ),
     )
     result["capabilities"] = _fitted_capabilities(
         declared, revision, runtime, "/result/capabilities", with_extensions=extended

@@ -11,7 +11,7 @@ from dragoman.ir.json import Json, JsonDict, encode_text
 from dragoman.ir.payload import IrParams
 from dragoman.ir.questions import RICH_FORMS, ElicitRequest, ElicitResult
 from dragoman.ir.rpc import IrError, IrErrorCode, IrRequest, IrResult
-from dragoman.mcp import forms, frames
+from dragoman.mcp import forms, metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.messages import (
     ELICIT,
@@ -29,7 +29,7 @@ from dragoman.mcp.fitting import fit
 from dragoman.mcp.methods import lift_params, lift_result, spell
 from dragoman.mcp.revisions import Revision
 
-_TASK_KEYS: Final = frozenset({frames.RELATED_TASK})
+_TASK_KEYS: Final = frozenset({metadata.RELATED_TASK})
 
 
 class Question:
@@ -78,7 +78,7 @@ class Question:
             text = f"{method} needs the client capability {encode_text(missing)}"
             return failure(text, IrErrorCode.METHOD_NOT_FOUND)
         try:
-            params = params and frames.without_meta(params, _TASK_KEYS)
+            params = params and metadata.without_meta(params, _TASK_KEYS)
             params = translate_params(method, params, self._runtime.lowerings[revision.name])
         except Exception as error:
             return failure_from(error)

@@ -7,7 +7,7 @@ from typing import Final
 from dragoman.ir.json import Json, JsonDict, encode_text
 from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrErrorCode, IrResult, lower_envelope
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import failure, member
 from dragoman.mcp.bridge.profiles import ClientProfile
 from dragoman.mcp.bridge.question import Question
@@ -51,7 +51,7 @@ class QuestionQueue:
         """The `inputRequests` of the next result."""
         self._shown_keys = set(self._questions)
         return {
-            key: frames.without(lower_envelope(question.translated), "jsonrpc", "id")
+            key: metadata.without(lower_envelope(question.translated), "jsonrpc", "id")
             for key, question in self._questions.items()
         }
 

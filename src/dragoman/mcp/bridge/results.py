@@ -13,7 +13,7 @@ from dragoman.ir.offerings import ToolList
 from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import Body, IrError, IrErrorCode, IrResult
 from dragoman.ir.tool import ANY_OUTPUT_SCHEMA, ToolDefinition
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.eras import EraChange, revision_needed
 from dragoman.mcp.bridge.forwarder import Forwarder
@@ -86,10 +86,10 @@ def _follow_error(forwarder: Forwarder, error: IrError, *, was_task: bool) -> No
 
 def _without_stateless_members(result: JsonDict) -> JsonDict:
     """Hints that forbid caching say what a session assumes anyway, so they are no loss."""
-    bare = frames.without(result, "resultType")
-    if "ttlMs" in bare and frames.UNCACHED.items() <= bare.items():
-        bare = frames.without(bare, *frames.UNCACHED)
-    return frames.without_meta(bare, frames.BRIDGED_KEYS)
+    bare = metadata.without(result, "resultType")
+    if "ttlMs" in bare and metadata.UNCACHED.items() <= bare.items():
+        bare = metadata.without(bare, *metadata.UNCACHED)
+    return metadata.without_meta(bare, metadata.BRIDGED_KEYS)
 
 
 def _deliver(forwarder: Forwarder, result: JsonDict, source: IrResult) -> None:

@@ -25,7 +25,7 @@ from dragoman.ir.rpc import (
     IrRequest,
     IrResult,
 )
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.client import ClientConnection
@@ -135,7 +135,7 @@ class Bridge:
         profile = client.identify(method, params)
         if isinstance(profile, IrError):
             # A client may ping before it sends `initialize`.
-            is_early_ping = method == "ping" and frames.VERSION not in frames.meta_of(params)
+            is_early_ping = method == "ping" and metadata.VERSION not in metadata.meta_of(params)
             pong = IrResult(request.id, IrParams({}))
             channel.answer(pong if is_early_ping else replace(profile, id=request.id))
             return
@@ -192,7 +192,7 @@ class Bridge:
             return
         if method == "notifications/tools/list_changed":
             self.server.catalog.clear()
-        subscription_id = frames.meta_of(params).get(frames.SUBSCRIPTION_ID)
+        subscription_id = metadata.meta_of(params).get(metadata.SUBSCRIPTION_ID)
         if method == "notifications/progress":
             self._route_progress(message)
         elif method == CANCELLED:
@@ -220,7 +220,7 @@ class Bridge:
         self.subscriptions.restore(profile)
 
     def _call_of_task(self, params: Json) -> Call | None:
-        task_id = member(frames.meta_of(params).get(frames.RELATED_TASK), "taskId")
+        task_id = member(metadata.meta_of(params).get(metadata.RELATED_TASK), "taskId")
         calls = self.server.task_calls.values() if task_id is not None else ()
         return next((call for call in calls if call.task_id == task_id and call.is_running), None)
 
@@ -249,7 +249,7 @@ class Bridge:
             self.questions[id].withdraw(member(params, "reason"))
         elif (stream := requests.pending.get(id)) and stream.on_event is not None:
             requests.forget(id)
-            stream.on_answer(IrResult(id, IrParams(frames.COMPLETE)))
+            stream.on_answer(IrResult(id, IrParams(metadata.COMPLETE)))
 
     def _route_log(self, message: IrNotification, call: Call | None) -> None:
         """A stateless client gets only the records that an open request of its has asked for."""

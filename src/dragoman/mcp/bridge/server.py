@@ -12,7 +12,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
 from dragoman.ir.payload import LogLevel
 from dragoman.ir.rpc import EnvelopeError, IrError, IrNotification, IrRequest, IrResult, RequestId
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.bridge.catalog import ToolCatalog
@@ -222,10 +222,10 @@ class ServerConnection:
         profile = self.profile
         if profile is not None and profile.revision.stateless:
             if self._cached_meta[0] is not client:
-                tasks = profile.capabilities.has("extensions", frames.TASKS_EXTENSION)
+                tasks = profile.capabilities.has("extensions", metadata.TASKS_EXTENSION)
                 meta = request_meta(client, profile.revision, self.runtime, tasks=tasks)
                 self._cached_meta = (client, meta)
-            params = frames.with_meta(params, self._cached_meta[1])
+            params = metadata.with_meta(params, self._cached_meta[1])
         return self.request(method, params, pending, extensions)
 
     def want_logs(self, level: LogLevel) -> None:

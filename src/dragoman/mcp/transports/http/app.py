@@ -18,7 +18,7 @@ from dragoman.http.lifespan import Lifespan
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict, JsonError
 from dragoman.ir.rpc import ID_TYPES, IrError, IrErrorCode, IrResult
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import member, not_found
 from dragoman.mcp.bridge.profiles import ClientProfile, stateless_client
 from dragoman.mcp.bridge.runtime import Observer, Options
@@ -187,7 +187,7 @@ class App:
         wire = await self._message_in(request)
         named, id = request.headers.get(_VERSION), request.headers.get(_SESSION)
         revision = self._revisions.get(named or b"")
-        names_revision = frames.VERSION in frames.meta_of(member(wire, "params"))
+        names_revision = metadata.VERSION in metadata.meta_of(member(wire, "params"))
         has_session = id in self._manager.sessions
         if not names_revision and not has_session and member(wire, "method") == "initialize":
             await self._open_session(request, wire)
@@ -255,9 +255,11 @@ class App:
 
     def _stateless_client(self, request: Request, wire: JsonDict) -> ClientProfile | IrError:
         method, params = wire["method"], wire.get("params")
-        meta = frames.meta_of(params)
+        meta = metadata.meta_of(params)
         values = routing_headers.standard_values(method, params)
-        if frames.VERSION in meta and (error := routing_headers.mismatch(values, request.headers)):
+        if metadata.VERSION in meta and (
+            error := routing_headers.mismatch(values, request.headers)
+        ):
             return error
         client = stateless_client(meta, self._manager.runtime.served_revisions)
         is_initialize = method == "initialize" and not isinstance(client, IrError)

@@ -22,7 +22,7 @@ from typing import Final
 from dragoman.ir.json import JsonDict
 from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrError, IrErrorCode, IrResult
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import member
 from dragoman.mcp.bridge.runtime import Runtime, Timer
 from dragoman.mcp.bridge.subscriptions import Subscriptions
@@ -247,7 +247,7 @@ def _take_roots(retry: PoolRequest) -> None:
     params = retry.wire["params"]
     retry.roots = member(member(params.get("inputResponses"), _ROOTS_KEY), "roots")
     retry.roots_are_unknown = False
-    retry.replace_params(frames.without(params, "requestState", "inputResponses"))
+    retry.replace_params(metadata.without(params, "requestState", "inputResponses"))
 
 
 def _refuse(request: PoolRequest, reason: str) -> None:

@@ -14,7 +14,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrError, IrResult
 from dragoman.ir.tool import ToolDefinition
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import RETRIABLE, Call
 from dragoman.mcp.bridge.messages import LISTEN, json_of, member
@@ -156,7 +156,9 @@ class PooledServer:
         if wants_logs and not is_own_retry:
             if self.client.working or self.has_cancelled_calls:
                 self.connection.runtime.report(r.DROP_NOTIFICATION, "notifications/message")
-                request.replace_params(frames.without_meta(params, frozenset({frames.LOG_LEVEL})))
+                request.replace_params(
+                    metadata.without_meta(params, frozenset({metadata.LOG_LEVEL}))
+                )
             else:
                 self._is_reserved = True
         elif not self.client.working:

@@ -21,7 +21,7 @@ from dragoman.ir import json
 from dragoman.ir.json import JsonDict
 from dragoman.ir.rpc import IrErrorCode, IrMessage, IrNotification, IrRequest
 from dragoman.ir.tool import ToolDefinition
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import CANCELLED, json_of, member
 from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.errors import HEADER_MISMATCH, STATELESS_CODES
@@ -176,7 +176,7 @@ class RemoteSession:
 
     async def _try_request(self, request: IrRequest, body: bytes) -> Refusal | None:
         """Send a request and hand on its answer, unless the response has an error status."""
-        is_stateless = frames.VERSION in frames.meta_of(json_of(request.params))
+        is_stateless = metadata.VERSION in metadata.meta_of(json_of(request.params))
         headers = await self._routing_headers(request) if is_stateless else self._headers
         async with self._post_slots:
             if not self._reader.is_awaited(request):

@@ -10,7 +10,7 @@ from dragoman.http.asgi import HEADER_NAME, Headers
 from dragoman.ir.json import Json, JsonDict, decode_well_formed, encode_text
 from dragoman.ir.rpc import IrError
 from dragoman.ir.tool import ToolDefinition
-from dragoman.mcp import frames
+from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import failure, member
 from dragoman.mcp.errors import HEADER_MISMATCH
 from dragoman.mcp.schemas import subschemas
@@ -68,7 +68,7 @@ class ToolHeaders:
 
 def standard_values(method: str, params: Json) -> Iterator[tuple[str, Json]]:
     """The headers that need no schema, and their values."""
-    yield VERSION_HEADER, frames.meta_of(params).get(frames.VERSION)
+    yield VERSION_HEADER, metadata.meta_of(params).get(metadata.VERSION)
     yield "Mcp-Method", method
     if method in _NAMING_MEMBERS:
         yield "Mcp-Name", member(params, _NAMING_MEMBERS[method])
