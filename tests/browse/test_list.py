@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import shutil
 import subprocess
 import time
@@ -12,8 +11,9 @@ from dragoman import catalog
 from dragoman.agents.store import SessionStore
 from dragoman.browse.table import clipped, shortened
 from dragoman.cli.main import main
-from tests.support.command import DRAGOMAN, dragoman
+from tests.support.command import dragoman
 from tests.support.recordings import TOOLS, lay_out, recording, recordings
+from tests.support.terminal import on_terminal
 
 
 def test_every_tool_is_listed_newest_first_by_the_persons_words(everything, project, rows):
@@ -138,18 +138,27 @@ def test_short_ids_stay_unique_and_lines_fit():
     assert clipped("ab价格是", 6) == "ab价…"
 
 
-@pytest.mark.parametrize(
-    ("typed", "title"), [("\n", "Second"), ("2\n", "First"), ("9\nfir\n\n", "First")]
-)
-def test_pick(claude, typed, title):
-    claude("First", modified=1), claude("Second", number=2, modified=2)
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, typed.encode())
-    command = [*DRAGOMAN, "handoff", "--pick", "--to", "pi", "--json"]
-    done = subprocess.run(command, stdin=terminal, capture_output=True, check=True)
-    os.close(keyboard), os.close(terminal)
-    with open(json.loads(done.stdout)["path"]) as copy:
-        assert f'"text":"{title}"' in copy.read()
+def test_a_limit_gives_the_newest_and_opens_no_older_file(claude, rows, monkeypatch):
+    for number in range(1, 31):
+        claude(f"Prompt {number}", number=number, modified=number)
+    opened, open_file = [], os.open
+    monkeypatch.setattr(
+        os, "open", lambda path, *rest: opened.append(path) or open_file(path, *rest)
+    )
+    assert [row["title"] for row in rows("list", "-n", "2")] == ["Prompt 30", "Prompt 29"]
+    assert len({path for path in opened if str(path).endswith(".jsonl")}) == 2
+    assert [row["title"] for row in rows("search", "prompt 1", "-n", "2")] == [
+        "Prompt 21",
+        "Prompt 19",
+    ]
+    assert len(rows("list", "-n", "0")) == 30
+
+
+def test_a_terminal_gets_one_screen_and_is_told_of_the_rest(claude):
+    for number in range(1, 23):
+        claude(f"Prompt {number}", number=number, modified=number)
+    printed = on_terminal("list")
+    assert printed.count("Prompt") == 20 and "-n 0 shows all" in printed
 
 
 def test_pick_needs_a_terminal(claude):

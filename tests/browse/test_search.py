@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from dragoman import catalog
 from dragoman.agents.peek import finder, lines_with
 from dragoman.agents.store import SessionStore
-from dragoman.browse import cores, searching
+from dragoman.browse import parallel, searching
 from dragoman.browse.listing import Scope
-from dragoman.browse.searching import Query
+from dragoman.browse.query import Term
 from tests.support.command import dragoman
 from tests.support.recordings import TOOLS, recording
+from tests.support.sharing import claude_lines
 
 
 def ids_of(scenario):
@@ -99,11 +100,11 @@ def test_a_repeat_is_shown_once_and_a_notice_is_not_the_users(claude, rows):
 @pytest.mark.parametrize("can_start", [True, False])
 def test_several_processes_find_what_one_does(everything, rows, monkeypatch, can_start):
     alone = rows("search", "shop")
-    monkeypatch.setattr(cores, "BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(parallel, "BYTES_A_PROCESS", 1)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
     if not can_start:
         monkeypatch.setattr("concurrent.futures.ProcessPoolExecutor.map", refuse)
-    assert cores._processes_for(Scope().candidates()) == 3
+    assert parallel._processes_for(Scope().candidates()) == 3
     assert rows("search", "shop") == alone != []
 
 
@@ -139,7 +140,7 @@ def test_the_scan_misses_nothing_that_json_can_hold(text, around, ensure_ascii, 
     stored = f"{around} {text} {around}"
     for _ in range(depth):
         stored = json.dumps({"key": stored}, ensure_ascii=ensure_ascii)
-    assert Query(text).find(stored.encode(), 0) >= 0
+    assert Term(text).find(stored.encode(), 0) >= 0
 
 
 @given(st.lists(st.text("ab\n", min_size=1).map(str.encode)))
@@ -147,3 +148,31 @@ def test_lines_are_found_whole_wherever_chunks_end(chunks):
     lines = enumerate(b"".join(chunks).split(b"\n"), 1)
     expected = [(number, line + b"\n") for number, line in lines if b"ab" in line]
     assert list(lines_with(chunks, finder(b"ab"))) == expected
+
+
+def test_words_are_found_in_any_order_and_the_best_excerpt_comes_first(claude, rows):
+    claude("The total is wrong", "Look at the cart", "So the cart total is off")
+    claude("Only a total", number=2), claude("A total", "and a cart", number=3, modified=1)
+    found = rows("search", "total cart")
+    assert [row["title"] for row in found] == ["The total is wrong", "A total"]
+    assert found[0]["matches"][0]["text"] == "So the cart total is off"
+    assert [row["title"] for row in rows("search", "--phrase", "cart", "total")] == [
+        "The total is wrong"
+    ]
+
+
+def test_show_starts_at_the_best_match(claude):
+    texts = ["Opening", "a cart\n" * 50, "the total of the cart", "End"]
+    path = claude()
+    path.write_text(claude_lines(zip(["user", "assistant"] * 2, texts, strict=True)))
+    shown = dragoman("show", "00000001", "--find", "cart total").stdout.decode()
+    assert "the total of the cart" in shown.split("\n")[3] and "Opening" not in shown
+    dragoman("show", "00000001", "--find", "zebra", status=1)
+
+
+@given(st.text("aAsSßσςΣéÉ -", min_size=1).filter(str.strip), st.booleans())
+def test_the_scan_and_the_excerpt_agree_in_any_case(text, ensure_ascii):
+    term = Term(text)
+    for said in (text.upper(), text.lower()):
+        if term.is_in(said):
+            assert term.find(json.dumps([said], ensure_ascii=ensure_ascii).encode(), 0) >= 0

@@ -11,7 +11,6 @@ from typing import Final, Self, TypeAlias
 from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.wire.source import MAX_LINE_BYTES
-from stringzilla import count, find, rfind
 
 Finder: TypeAlias = Callable[[bytes, int], int]
 """The offset of the next place of interest in some bytes, from an offset on; or -1."""
@@ -22,11 +21,12 @@ Lines: TypeAlias = Iterator[tuple[int, bytes]]
 _OPENING_BYTES: Final = 1 << 14
 _MOST_BYTES: Final = 1 << 18
 _ENDING_BYTES: Final = 1 << 16
+_MOST_UNCOUNTED: Final = 64
 _READING: Final = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def finder(mark: bytes) -> Finder:
-    return lambda data, start: find(data, mark, start)
+    return lambda data, start: data.find(mark, start)
 
 
 class Peek:
@@ -89,15 +89,25 @@ class Peek:
 def lines_with(chunks: Iterable[bytes], found: Finder, *, first: bool = False) -> Lines:
     """The lines in which something is `found`, and with `first` the first record too."""
     number = 1
+    passed: list[tuple[bytes, int, int]] = []
+    """Spans whose lines are not counted yet. Most files have no hit, and so need no count."""
+
+    def count_passed() -> int:
+        count = sum(data.count(b"\n", start, end) for data, start, end in passed)
+        passed.clear()
+        return count
+
     for data, end, whole in _runs_of_lines(chunks):
         while 0 <= (at := data.find(b"{", end) if first else found(data, end)) < whole:
             first = False
-            if (start := data.rfind(b"\n", end, at) + 1 or end) > end:
-                number += count(data, b"\n", end, start)
+            start = data.rfind(b"\n", end, at) + 1 or end
+            number += count_passed() + data.count(b"\n", end, start)
             end = data.find(b"\n", at) + 1
             yield number, data[start:end]
             number += 1
-        number += count(data, b"\n", end, whole)
+        passed.append((data, end, whole))
+        if len(passed) > _MOST_UNCOUNTED:
+            number += count_passed()
 
 
 def _runs_of_lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
@@ -123,7 +133,7 @@ def _runs_of_lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
 def last_record(data: bytes, kind: str) -> json.JsonDict:
     """The last whole line in `data` that is a record of this `type`, or nothing."""
     mark, end = f'"{kind}"'.encode(), len(data)
-    while (at := rfind(data, mark, 0, end)) >= 0:
+    while (at := data.rfind(mark, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, at) + 1
         with suppress(json.JsonError):
             record = json.decode(data[end : data.find(b"\n", at) + 1 or None])

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Final, TypeAlias, TypeVar
 
@@ -15,12 +16,13 @@ from msgspec.structs import replace
 
 from dragoman import catalog
 from dragoman.agents.replay import unheeded
-from dragoman.agents.store import SessionRef, SessionStore
+from dragoman.agents.store import SessionRef, SessionStore, folder_test
 from dragoman.agents.summary import SessionSummary, SummaryCache
 from dragoman.errors import InputError
 from dragoman.files import data_folder
 from dragoman.formats import agents_in_use
-from dragoman.handoffs.copies import group_copies
+from dragoman.handoffs.archive import Archive
+from dragoman.handoffs.copies import Copies, group_copies
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation
 from dragoman.ir.extensions import Frozen
@@ -35,6 +37,7 @@ Candidates: TypeAlias = dict[str, list[SessionRef]]
 Visit: TypeAlias = Callable[[SessionStore, SessionRef, SessionSummary], T]
 
 TITLE_LENGTH: Final = 200
+_BATCH_GROWTH: Final = 8
 
 
 def _ignore(warning: str) -> None:
@@ -67,6 +70,14 @@ class Scope(Frozen, frozen=True):
             except InputError as error:
                 warn(f"skipped {store.agent.title}: {error}")
         return found
+
+    def covers(self, folder: str) -> bool:
+        """Whether sessions that were held in a folder are within this scope."""
+        if self.cwd is None:
+            return True
+        if checkouts := checkouts_of(self.cwd):
+            return _is_inside(folder, checkouts)
+        return folder_test(self.cwd)(folder)
 
     def _stores(self) -> Iterator[SessionStore]:
         """An agent's code is imported only if it has been used on this machine, or is named."""
@@ -157,12 +168,36 @@ def sessions(
     return list_conversations(Scope(None if all else os.path.abspath(cwd), tools), warnings.warn)
 
 
-def list_conversations(scope: Scope, warn: Callable[[str], None] = _ignore) -> list[Row]:
+def list_conversations(
+    scope: Scope, warn: Callable[[str], None] = _ignore, *, limit: int | None = None
+) -> list[Row]:
+    """The rows of a scope, newest first. With a `limit`, older sessions are not even opened."""
     summaries = summary_cache()
-    rows = visited(scope.candidates(warn), scope.cwd, summaries, row_of)
-    if scope == Scope():
+    rows_of = partial(visited, cwd=scope.cwd, summaries=summaries, visit=row_of)
+    rows = newest_rows(scope.candidates(warn), rows_of, limit)
+    if scope == Scope() and limit is None:
         summaries.save()
-    return folded(rows)
+    return rows
+
+
+def newest_rows(
+    candidates: Candidates, rows_of: Callable[[Candidates], list[Row]], limit: int | None
+) -> list[Row]:
+    """The first rows that `rows_of` gives, which is asked about ever older and larger batches."""
+    if limit is None:
+        return folded(rows_of(candidates))
+    waiting = sorted(chain(*candidates.values()), key=lambda each: -each.modified)
+    copies = Copies(Archive())
+    families = copies.families(waiting)  # Copies share a row, so they are read together.
+    rows: list[Row] = []
+    batch_size = limit
+    while families and len(rows) < limit:
+        batch: Candidates = {}
+        for session in chain(*families[:batch_size]):
+            batch.setdefault(session.tool, []).append(session)
+        rows += folded(rows_of(batch))
+        families, batch_size = families[batch_size:], batch_size * _BATCH_GROWTH
+    return sorted(rows, key=_newest_first)[:limit]
 
 
 def summary_cache() -> SummaryCache:
@@ -196,28 +231,26 @@ def _held_in(
     filed_here: Callable[[], Iterable[SessionRef]],
 ) -> Iterator[tuple[SessionRef, SessionSummary]]:
     """The sessions of a repository. One that names no folder counts if its agent files it here."""
-
-    @cache
-    def is_inside(folder: str) -> bool:
-        return "\0" not in folder and any(
-            map(Path(os.path.realpath(folder)).is_relative_to, checkouts)
-        )
-
+    is_inside = cache(partial(_is_inside, checkouts=checkouts))
     ids_here = cache(lambda: {session.id for session in filed_here()})
     for session, summary in found:
         if is_inside(summary.cwd) if summary.cwd else session.id in ids_here():
             yield session, summary
 
 
+def _is_inside(folder: str, checkouts: list[str]) -> bool:
+    return "\0" not in folder and any(map(Path(os.path.realpath(folder)).is_relative_to, checkouts))
+
+
 def folded(rows: Iterable[Row]) -> list[Row]:
     """The rows, newest first, with each copy under the one that holds all of its replies."""
-
-    def newest_first(row: Row) -> tuple[float, str, str]:
-        return -row.stored.modified, row.stored.path, row.stored.id
-
-    by_session = {row.stored: row for row in sorted(rows, key=newest_first)}
+    by_session = {row.stored: row for row in sorted(rows, key=_newest_first)}
     leaders = [
         replace(by_session[leader], copies=tuple(others)) if others else by_session[leader]
         for leader, *others in group_copies(by_session)
     ]
-    return sorted(leaders, key=newest_first)
+    return sorted(leaders, key=_newest_first)
+
+
+def _newest_first(row: Row) -> tuple[float, str, str]:
+    return -row.stored.modified, row.stored.path, row.stored.id

@@ -13,6 +13,7 @@ from dragoman.browse.listing import Row
 
 _SHORTEST_ID: Final = 8
 _WIDEST_FOLDER: Final = 28
+_SECONDS_IN: Final = {"day": 86400, "hour": 3600, "minute": 60}
 
 
 def table(rows: Sequence[Row], *, folders: bool, short_ids: dict[str, str]) -> Iterator[str]:
@@ -23,7 +24,7 @@ def table(rows: Sequence[Row], *, folders: bool, short_ids: dict[str, str]) -> I
         [_tools(row) for row in rows],
     ]
     if folders:
-        shown = {cwd: _folder(cwd) for cwd in {row.cwd for row in rows}}
+        shown = {cwd: _folder_column(cwd) for cwd in {row.cwd for row in rows}}
         columns.append([shown[row.cwd] for row in rows])
     layout = "".join(f"{{:{max(map(len, column), default=1) or 1}}}  " for column in columns)
     titles = (row.title or "(no prompt)" for row in rows)
@@ -35,10 +36,16 @@ def _tools(row: Row) -> str:
     return f"{tool} +{len(row.copies)}" if row.copies else tool
 
 
-def _folder(cwd: str | None) -> str:
+def short_folder(cwd: str | None) -> str:
+    """A folder on one line, with `~` for the home folder."""
     home, folder = os.path.expanduser("~"), " ".join((cwd or "?").split())
     if f"{folder}{os.sep}".startswith(f"{home}{os.sep}"):
         folder = f"~{folder[len(home) :]}"
+    return folder
+
+
+def _folder_column(cwd: str | None) -> str:
+    folder = short_folder(cwd)
     return folder if len(folder) <= _WIDEST_FOLDER else f"…{folder[1 - _WIDEST_FOLDER :]}"
 
 
@@ -61,3 +68,12 @@ def clipped(line: str, columns: int) -> str:
         if used >= columns:
             return f"{line[:index]}…"
     return line
+
+
+def age_of(moment: float) -> str:
+    """How long ago a time in seconds since the epoch was, as in "3 hours ago"."""
+    seconds = time.time() - moment
+    for unit, length in _SECONDS_IN.items():
+        if (count := int(seconds // length)) > 0:
+            return f"{count} {unit}{'s' if count > 1 else ''} ago"
+    return "just now"

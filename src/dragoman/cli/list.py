@@ -1,15 +1,18 @@
-"""List this folder's conversations in every coding agent, newest first.
+"""List this repository's conversations in every coding agent, newest first.
 
-Copies that handoff made share one row, which names the newest. Every command that takes an ID
-also takes its start."""
+Copies that handoff made share one row. Every command that takes an ID also takes its start.
+
+    dragoman list -n 5
+    dragoman list --all --tool codex --since 3d"""
 
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Final
@@ -19,11 +22,19 @@ from dragoman.browse.table import clipped, shortened, table
 from dragoman.cli.terminal import printable, say
 from dragoman.ir import json
 
+_ROWS_ON_A_TERMINAL: Final = 20
 _SECONDS: Final = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="of every folder, not only this one")
+    parser.add_argument(
+        "-n",
+        "--limit",
+        type=_count,
+        metavar="N",
+        help=f"only the newest N, or 0 for all; default: {_ROWS_ON_A_TERMINAL} on a terminal",
+    )
     parser.add_argument(
         "--tool", action="append", metavar="TOOL", help="only this agent's; may be repeated"
     )
@@ -42,6 +53,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="last changed then or earlier",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON array")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
 
 
 def _moment(text: str, days_later: int = 0) -> float:
@@ -63,15 +80,21 @@ def scope_from(arguments: Namespace) -> Scope:
 
 
 def run(arguments: Namespace) -> int:
-    return show(list_conversations(scope_from(arguments), say), arguments)
+    return show(partial(list_conversations, scope_from(arguments), say), arguments)
 
 
-def show(rows: Sequence[Row], arguments: Namespace) -> int:
+def show(find: Callable[..., list[Row]], arguments: Namespace) -> int:
+    """Print the rows that `find(limit=...)` gives."""
+    fills_screen = arguments.limit is None and sys.stdout.isatty() and not arguments.json
+    # One row more shows whether any are left out.
+    rows = find(limit=_ROWS_ON_A_TERMINAL + 1 if fills_screen else arguments.limit or None)
+    shown = rows[:_ROWS_ON_A_TERMINAL] if fills_screen else rows
     if arguments.json:
-        sys.stdout.buffer.write(json.encode([row.to_json() for row in rows]) + b"\n")
-    elif rows:
-        text = "\n".join(fitted(_lines(rows, folders=arguments.all), sys.stdout.fileno()))
-        sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "replace"))
+        sys.stdout.buffer.write(json.encode([row.to_json() for row in shown]) + b"\n")
+    elif shown:
+        print("\n".join(_fitted(_lines(shown, folders=arguments.all))), flush=True)
+    if len(shown) < len(rows):
+        say(f"These are the newest {len(shown)}; -n 0 shows all.")
     if not rows:
         hint = "." if arguments.all else " in this folder; --all looks in every folder."
         say(f"No conversation was found{hint}")
@@ -88,9 +111,9 @@ def _lines(rows: Sequence[Row], *, folders: bool) -> Iterator[str]:
             yield f"    {match.role.replace('_', ' ')}: {match.text}"
 
 
-def fitted(lines: Iterable[str], descriptor: int) -> Iterator[str]:
+def _fitted(lines: Iterable[str]) -> Iterator[str]:
     """Lines that are safe to print, cut to the width of the terminal if there is one."""
-    columns = os.get_terminal_size(descriptor).columns if os.isatty(descriptor) else 0
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
     for line in lines:
         safe = line if line.isprintable() else printable(line)
         yield clipped(safe, columns) if columns else safe

@@ -13,23 +13,33 @@ from typing import Final
 
 import dragoman
 from dragoman.cli.terminal import say
-from dragoman.errors import DragomanError, RefusedError
+from dragoman.errors import DragomanError, RefusedError, UsageError
 
 COMMANDS: Final = {
-    "convert": "convert a transcript, an API request or an MCP message to another format",
     "handoff": "carry a conversation on in another coding agent",
+    "resume": "start the agent that has a conversation, and resume it",
     "list": "list the conversations of every coding agent",
-    "search": "find text in the conversations of every coding agent",
+    "search": "find words in the conversations of every coding agent",
     "show": "print a conversation",
+    "convert": "export a conversation, or convert an API request or an MCP message",
     "check": "name what would make a transcript or a request fail, and repair it",
-    "audit": "count what is modelled, unmodelled and damaged in a set of files",
+    "setup": "let an agent search other agents' conversations, and hand off from inside it",
+    "mcp": "serve the conversations of every coding agent to an MCP client",
     "archive": "see, read and prune what handoff has stored",
+    "audit": "count what is modelled, unmodelled and damaged in a set of files",
     "bridge": "put any MCP client in front of any MCP server",
     "probe": "show what an MCP server speaks, and what each client would lose",
     "completion": "print a shell completion script",
 }
 """Each names a module here with `add_arguments(parser)` and `run(arguments) -> int`."""
 
+_OTHER_NAMES: Final = {"export": "convert", "find": "search", "grep": "search", "ls": "list"}
+"""What people type for a command, where the spelling is no clue."""
+_EXAMPLES: Final = """\
+examples:
+  dragoman                      choose a conversation to resume, hand off or export
+  dragoman handoff --to codex   carry on this repository's latest conversation in Codex
+  dragoman COMMAND --help       see a command's options"""
 _FORMATTER: Final = partial(RawDescriptionHelpFormatter, width=100)
 
 
@@ -39,6 +49,7 @@ def build_parser(commands: Sequence[str]) -> ArgumentParser:
         prog="dragoman",
         formatter_class=_FORMATTER,
         description="Translates what AI agents say, and reports what is lost.",
+        epilog=_EXAMPLES,
     )
     parser.add_argument("--version", action="version", version=f"dragoman {dragoman.__version__}")
     subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
@@ -53,13 +64,15 @@ def build_parser(commands: Sequence[str]) -> ArgumentParser:
 
 
 def _prepare_streams() -> None:
-    """A stream may be closed, or in an encoding that lacks some characters."""
+    """A stream may be closed. Windows would write a pipe in a code page that lacks characters."""
     sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
     # Data for a closed output must not vanish, so writing to this one fails.
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            encoding = "utf-8" if sys.platform == "win32" else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _flush_or_discard() -> None:
@@ -82,13 +95,39 @@ def _described(error: OSError) -> str:
     return str(error.strerror or error)
 
 
+def _run(words: Sequence[str]) -> int:
+    name = words[0]
+    if name not in COMMANDS and not name.startswith("-"):
+        from difflib import get_close_matches
+
+        similar = get_close_matches(_OTHER_NAMES.get(name, name), COMMANDS, n=1)
+        advice = f"did you mean {similar[0]}?" if similar else "`dragoman --help` lists them"
+        raise UsageError(f"there is no command {name!r}; {advice}")
+    arguments = build_parser([name] if name in COMMANDS else []).parse_args(words)
+    status: int = arguments.run(arguments)
+    return status
+
+
+def _run_without_command() -> int:
+    """On a terminal, the picker; elsewhere, the help."""
+    from dragoman.cli.picker import has_terminal, pick_command
+
+    if not (has_terminal() and sys.stdout.isatty()):
+        build_parser([]).print_help()
+        return 0
+    chosen = pick_command()
+    if chosen is None:
+        return 0
+    say(f"dragoman {' '.join(chosen)}")
+    return _run(chosen)
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Exit status: 0 done; 1 refused, nothing found or faults remain; 2 bad usage or input."""
     _prepare_streams()
     words = sys.argv[1:] if words is None else words
-    arguments = build_parser([word for word in words[:1] if word in COMMANDS]).parse_args(words)
     try:
-        status: int = arguments.run(arguments)
+        status = _run(words) if words else _run_without_command()
         sys.stdout.flush()
     except DragomanError as error:
         say(f"dragoman: {error}")

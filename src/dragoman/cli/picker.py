@@ -1,54 +1,58 @@
-"""Letting the person choose a conversation. It all happens on standard error."""
+"""Choosing a conversation on the terminal, and what to do with it."""
 
 from __future__ import annotations
 
+import os
+import re
 import sys
-from collections.abc import Sequence
-from typing import Final
+from itertools import count
 
 from dragoman.agents.store import SessionRef
-from dragoman.browse.listing import Row, Scope, list_conversations
-from dragoman.browse.table import shortened, table
-from dragoman.cli.list import fitted
-from dragoman.cli.terminal import say
+from dragoman.browse.listing import Row, Scope
 from dragoman.errors import RefusedError, UsageError
 from dragoman.formats import agents_in_use
+from dragoman.launch import find_program
 
-_ROWS_SHOWN: Final = 20
+_ACTIONS = {"enter": "resume", "c-t": "hand off", "c-e": "export"}
+_LONGEST_FILE_STEM = 50
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def pick(cwd: str, *, without: str | None = None) -> SessionRef:
-    """One of the folder's conversations in any tool but `without`."""
-    if not sys.stdin.isatty():
+    """One of the conversations in any agent but `without`."""
+    if not has_terminal():
         raise UsageError("--pick needs a terminal; `dragoman list` shows the ids to choose from")
+    from dragoman.picker.conversations import ConversationScreen
+
     tools = tuple(name for name in agents_in_use() if name != without)
-    rows = offered = list_conversations(Scope(cwd, tools))
-    if not rows:
-        raise RefusedError(f"no other tool has a conversation in {cwd}; name an id or a file")
-    while True:
-        answer = _ask(offered) or "1"
-        numbers = [str(number + 1) for number in range(min(len(offered), _ROWS_SHOWN))]
-        if answer in numbers:
-            return offered[int(answer) - 1].stored
-        if not (narrowed := [row for row in rows if _fits(row, answer)]):
-            say(f"Nothing fits {answer!r}.")
-        offered = narrowed or rows
-
-
-def _ask(rows: Sequence[Row]) -> str:
-    shown = rows[:_ROWS_SHOWN]
-    ids = shortened({row.stored.id for row in shown})
-    lines = enumerate(table(shown, folders=False, short_ids=ids), 1)
-    say("\n".join(fitted((f"{number:>2}  {line}" for number, line in lines), sys.stdin.fileno())))
-    if len(rows) > len(shown):
-        say(f"    and {len(rows) - len(shown)} older")
-    print("Number, or words to narrow the list [1]: ", end="", file=sys.stderr, flush=True)
-    if not (answer := sys.stdin.readline()):
+    chosen = ConversationScreen(Scope(cwd, tools), {"enter": "hand off"}).run()
+    if chosen is None:
         raise RefusedError("no conversation was chosen")
-    return answer.strip()
+    return chosen[1].stored
 
 
-def _fits(row: Row, words: str) -> bool:
-    stored = row.stored
-    known = f"{stored.id} {stored.tool} {row.title}".casefold()
-    return all(word in known for word in words.casefold().split())
+def pick_command() -> list[str] | None:
+    """Let the user choose a conversation and an action. Gives the command that does it."""
+    from dragoman.picker.conversations import AgentScreen, ConversationScreen
+
+    screen = ConversationScreen(Scope(os.getcwd()), _ACTIONS)
+    while chosen := screen.run():
+        action, row = chosen
+        if action == "resume":
+            return ["resume", row.id]
+        if action == "export":
+            return ["convert", row.id, "--to", "html", "-o", _unused_file_name(row)]
+        if target := AgentScreen(row).run():
+            agent = target[1]
+            launch = ["--launch"] if find_program(agent.program or "") else []
+            return ["handoff", row.id, "--to", agent.name, *launch]
+    return None
+
+
+def _unused_file_name(row: Row) -> str:
+    stem = "-".join(re.findall(r"\w+", row.title.lower()))[:_LONGEST_FILE_STEM].strip("-")
+    names = (f"{stem or 'conversation'}{f'-{n}' if n > 1 else ''}.html" for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))

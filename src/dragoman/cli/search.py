@@ -1,9 +1,14 @@
-"""Find a text, in any case, in what was said in this folder's conversations: prompts, replies,
-reasoning, tool calls and their results. The first matches of each conversation are shown."""
+"""Find the conversations of this repository that hold some words, in any order and case.
+
+Prompts, replies, reasoning, tool calls and their results are searched.
+
+    dragoman search total cart
+    dragoman show 195f33c3 --find "total cart"    opens one at its best match"""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from dragoman.browse.searching import search
 from dragoman.cli import list as listing
@@ -11,10 +16,11 @@ from dragoman.cli.terminal import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("words", nargs="+", metavar="TEXT", help="a phrase, not a pattern")
+    parser.add_argument("words", nargs="+", metavar="WORD", help="plain text, not a pattern")
+    parser.add_argument("--phrase", action="store_true", help="only these words in this order")
     listing.add_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
-    rows = search(" ".join(arguments.words), listing.scope_from(arguments), say)
-    return listing.show(rows, arguments)
+    text, scope = " ".join(arguments.words), listing.scope_from(arguments)
+    return listing.show(partial(search, text, scope, say, phrase=arguments.phrase), arguments)

@@ -7,20 +7,23 @@ import shutil
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from dragoman import catalog
 from dragoman.agents.rules import SKIP_DAMAGED_LINE
 from dragoman.cli.options import add_pattern_option
 from dragoman.cli.terminal import say
+from dragoman.errors import RefusedError
 from dragoman.lowering.lowering import Lowering
 from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
 from dragoman.render.outline import outline_of
-from dragoman.render.terminal import Screen
+from dragoman.render.terminal import Screen, without_styles
 from dragoman.render.threads import thread_of
 
 _WIDEST = 120
+_LINES_BEFORE_MATCH = 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,6 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--full", action="store_true", help="unfold calls, results, reasoning and sub-agents"
+    )
+    parser.add_argument(
+        "--find", metavar="WORDS", help="unfold everything, and start at the best match"
     )
     parser.add_argument("--redact", action="store_true", help="mask secrets")
     add_pattern_option(parser)
@@ -51,16 +57,34 @@ def run(arguments: Namespace) -> int:
     screen = Screen(
         width=min(shutil.get_terminal_size().columns, _WIDEST) if on_terminal else None,
         colour=arguments.color == "always" or (arguments.color == "auto" and _takes_colour()),
-        full=arguments.full,
+        full=arguments.full or arguments.find is not None,
     )
-    lines = (f"{line}\n".encode() for line in screen.lines(outline))
-    if arguments.no_pager or not on_terminal or not _page(lines):
-        sys.stdout.buffer.writelines(lines)
+    lines: Iterable[str] = screen.lines(outline)
+    first = 0
+    if arguments.find is not None:
+        lines = list(lines)
+        first = max(_best_line(lines, arguments.find) - _LINES_BEFORE_MATCH, 0)
+    if arguments.no_pager or not on_terminal or not _page(lines, first):
+        sys.stdout.buffer.writelines(_encoded(islice(lines, first, None)))
         sys.stdout.flush()
     for step in lowering.report.steps:
         if step.rule in (SKIP_DAMAGED_LINE, SKIP_SUBAGENT):
             say(f"{step.rule.summary}: {step.detail}")
     return 0
+
+
+def _best_line(lines: list[str], words: str) -> int:
+    from dragoman.browse.query import Query
+
+    query = Query(words)
+    scores = [query.score(without_styles(line)) for line in lines]
+    if not any(scores):
+        raise RefusedError(f"this conversation does not hold {words!r}")
+    return scores.index(max(scores))
+
+
+def _encoded(lines: Iterable[str]) -> Iterator[bytes]:
+    return (f"{line}\n".encode() for line in lines)
 
 
 def _takes_colour() -> bool:
@@ -71,16 +95,20 @@ def _is_dumb() -> bool:
     return os.environ.get("TERM", "dumb" if os.name == "posix" else "") == "dumb"
 
 
-def _page(lines: Iterable[bytes]) -> bool:
-    """Send the lines through the person's pager, as git does. False if there is none."""
+def _page(lines: Iterable[str], first: int) -> bool:
+    """Open the user's pager at the line `first`, as git does. False if there is none."""
     pager = os.environ.get("PAGER", "less" if shutil.which("less") else "")
     if not pager or _is_dumb():
         return False
     environment = {"LESS": "FRX", **os.environ}
+    if first and pager.split()[0] == "less":
+        environment["LESS"] += f" +{first + 1}g"
+    else:
+        lines = islice(lines, first, None)
     with (
         suppress(BrokenPipeError),
         subprocess.Popen(pager, shell=True, stdin=subprocess.PIPE, env=environment) as process,
     ):
         assert process.stdin is not None
-        process.stdin.writelines(lines)
+        process.stdin.writelines(_encoded(lines))
     return True

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-import string
 from typing import Final
 
+import pybase64
 from msgspec.structs import replace
 
 from dragoman.history import faults, images
@@ -22,7 +22,6 @@ from dragoman.ir.content import (
 from dragoman.lowering import rules as r
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules, ImageLimits
-from stringzilla import find_first_not_of
 
 MEDIA: Final = f.IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.TEXT_DOCUMENT
 
@@ -32,7 +31,6 @@ PLACEHOLDER_BYTES: Final = 18
 _PDF: Final = "application/pdf"
 _PDF_HEADER_WITHIN: Final = 1024
 _COMMON_IMAGE_TYPES: Final = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_BASE64_DIGITS: Final = f"{string.ascii_letters}{string.digits}+/"
 _MASKED: Final = "REDACTED"
 """What secret scanners leave in Base64 that they took for a key."""
 _AUDIO_HEADERS: Final = {b"RIFF": "audio/wav", b"OggS": "audio/ogg", b"fLaC": "audio/flac"}
@@ -134,8 +132,13 @@ def _standard_base64(data: str) -> str | None:
 
 
 def _is_standard_base64(data: str) -> bool:
-    end = find_first_not_of(data, _BASE64_DIGITS)
-    return end < 0 or (end >= len(data) - 2 and data[end:] in ("=", "=="))
+    digits = data.removesuffix("=").removesuffix("=")
+    try:
+        # Padding may be missing or cut, so the last group is filled up with digits.
+        pybase64.b64decode(digits + "A" * (-len(digits) % 4), validate=True)
+    except ValueError:
+        return False
+    return "=" not in digits
 
 
 def _true_type(block: Media, head: bytes) -> str | None:

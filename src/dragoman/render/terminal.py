@@ -238,8 +238,12 @@ def _styled_spans(text: str) -> Iterator[tuple[int, int, str, Any]]:
                 yield span["start"], span["end"], tag, detail
 
 
+def without_styles(text: str) -> str:
+    return _STYLE.sub("", text) if "\x1b" in text else text
+
+
 def _length(text: str) -> int:
-    return len(_STYLE.sub("", text)) if "\x1b" in text else len(text)
+    return len(without_styles(text))
 
 
 def _open_style(text: str) -> str:

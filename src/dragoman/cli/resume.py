@@ -1,0 +1,49 @@
+"""Start the agent that has a conversation, in the conversation's folder, and resume it there.
+
+dragoman resume           the latest conversation of this repository
+dragoman resume 195f33c3"""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from dragoman import catalog
+from dragoman.agents.store import SessionRef
+from dragoman.browse.listing import Scope, list_conversations
+from dragoman.cli.terminal import printable, say
+from dragoman.errors import RefusedError
+from dragoman.handoffs.copies import latest_conversation
+from dragoman.launch import launch, shell_command
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("conversation", nargs="?", metavar="ID", help="an id, or its start")
+    parser.add_argument("--dry-run", action="store_true", help="only print the command")
+
+
+def run(arguments: Namespace) -> int:
+    session = catalog.by_id(arguments.conversation) if arguments.conversation else _latest()
+    store = catalog.tool(session.tool).store()
+    command = store.resume_command(session)
+    if not command:
+        raise RefusedError(
+            f"{store.agent.title} cannot be started on a conversation. To carry on in another"
+            f" agent: dragoman handoff {session.id} --to TOOL"
+        )
+    cwd = store.summary(session).cwd or os.getcwd()
+    if arguments.dry_run:
+        print(printable(shell_command(command, cwd)))
+        return 0
+    say(f"Resuming {session.id} in {store.agent.title}.")
+    return launch(command, cwd)
+
+
+def _latest() -> SessionRef:
+    rows = list_conversations(Scope(os.getcwd()), say)
+    found = latest_conversation(
+        [each for row in rows for each in (row.stored, *row.copies)], outside=""
+    )
+    if len(found) != 1:
+        raise RefusedError("name the id of a conversation; `dragoman list` shows them")
+    return found[0]

@@ -1,0 +1,83 @@
+"""Starting an agent in a folder, or spelling the command that does for the user's own shell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Literal, NoReturn
+
+from dragoman.errors import RefusedError
+from dragoman.files import is_same_file
+
+Shell = Literal["posix", "cmd", "powershell"]
+
+_PLAIN_WORD = re.compile(r"[\w.:/\\-]+")
+
+
+def users_shell() -> Shell:
+    """Windows does not say which shell started a program, but each leaves its variables."""
+    if sys.platform != "win32" or "MSYSTEM" in os.environ:
+        return "posix"
+    # cmd sets PROMPT, and PowerShell adds the user's own modules to PSModulePath.
+    modules = os.environ.get("PSMODULEPATH", "").lower()
+    is_powershell = "PROMPT" not in os.environ and os.path.expanduser("~").lower() in modules
+    return "powershell" if is_powershell else "cmd"
+
+
+def shell_command(arguments: Sequence[str], cwd: str, shell: Shell | None = None) -> str:
+    """What the user types to run `arguments` in the folder `cwd`."""
+    shell = shell or users_shell()
+    quote = {"posix": shlex.quote, "cmd": _for_cmd, "powershell": _for_powershell}[shell]
+    command = " ".join(map(quote, arguments))
+    if is_same_file(cwd, os.curdir):
+        return command
+    if shell == "powershell":  # Windows PowerShell 5.1 has no `&&`.
+        return f"Set-Location -LiteralPath {quote(cwd)}; if ($?) {{ {command} }}"
+    return f"cd {'/d ' if shell == 'cmd' else ''}{quote(cwd)} && {command}"
+
+
+def _for_cmd(word: str) -> str:
+    """cmd expands `%` even within quotes, so that is escaped outside them."""
+    if _PLAIN_WORD.fullmatch(word):
+        return word
+    return '"{}"'.format(word.replace('"', '""').replace("%", '"^%"'))
+
+
+def _for_powershell(word: str) -> str:
+    """PowerShell takes curly single quotes for straight ones."""
+    if _PLAIN_WORD.fullmatch(word):
+        return word
+    return "'{}'".format(re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word))
+
+
+def find_program(name: str) -> str | None:
+    """The program's path on `PATH`. Windows would look in the working folder first."""
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        endings = os.environ.get("PATHEXT", "").split(";") if sys.platform == "win32" else [""]
+        for ending in endings:
+            if found := shutil.which(os.path.join(folder, name + ending)):
+                return found
+    return None
+
+
+def launch(arguments: Sequence[str], cwd: str, variables: Mapping[str, str] = {}) -> NoReturn:
+    """Give the terminal to a program in the folder `cwd`, and end with its status."""
+    program = find_program(arguments[0])
+    if program is None:
+        raise RefusedError(f"cannot start {arguments[0]}: it is not on PATH")
+    if not os.path.isdir(cwd):
+        raise RefusedError(f"cannot start {arguments[0]}: its folder {cwd} does not exist")
+    sys.stdout.flush()
+    os.chdir(cwd)
+    environment = {**os.environ, **variables, "PWD": cwd}
+    if sys.platform != "win32":
+        os.execve(program, list(arguments), environment)
+    # Windows cannot replace a process, so this one waits, and leaves Ctrl-C to the agent.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    sys.exit(subprocess.call([program, *arguments[1:]], env=environment))

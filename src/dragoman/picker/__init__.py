@@ -1,0 +1,1 @@
+"""The full-screen picker. Only these modules import the terminal library."""

@@ -1,0 +1,60 @@
+"""The end of a conversation, as the picker shows it below the list."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import deque
+from typing import NamedTuple
+
+from dragoman import catalog
+from dragoman.agents.replay import unheeded
+from dragoman.agents.store import SessionRef
+from dragoman.errors import DragomanError
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import AssistantMessage
+from dragoman.render.text import gist, visible
+
+_MESSAGES_KEPT = 12
+_LINES_A_MESSAGE = 3
+_SPEAKER_WIDTH = 7
+
+
+class Said(NamedTuple):
+    """A prompt or a reply, on one line. `speaker` is also the name of its style."""
+
+    speaker: str
+    text: str
+
+
+def last_words(session: SessionRef) -> list[Said]:
+    """The last prompts and replies, without tool calls and reasoning."""
+    codec, kept = catalog.tool(session.tool), deque[tuple[str, str]](maxlen=_MESSAGES_KEPT)
+    try:
+        with catalog.open_stored(session) as source:
+            for message in codec.replay_source(source, unheeded()).messages:
+                if type(message) is AssistantMessage:
+                    texts = [each.text for each in message.content if type(each) is TextContent]
+                    speaker, text = "agent", " ".join(texts).strip()
+                else:
+                    speaker, text = "you", codec.words_of(message) or ""
+                if text:
+                    kept.append((speaker, text))
+    except (DragomanError, OSError) as error:
+        kept.append(("error", str(error)))
+    return [Said(speaker, visible(gist(text, 1000))) for speaker, text in kept]
+
+
+def preview_lines(words: list[Said], width: int, height: int) -> list[list[tuple[str, str]]]:
+    """As many of the last messages as fit, each line as pairs of a style and a text."""
+    lines: list[list[tuple[str, str]]] = []
+    for speaker, text in reversed(words):
+        room = max(width - _SPEAKER_WIDTH - 2, 10)
+        wrapped = textwrap.wrap(text, room, max_lines=_LINES_A_MESSAGE, placeholder=" …")
+        if lines and len(lines) + len(wrapped) > height:
+            break
+        labels = [speaker.capitalize(), *[""] * len(wrapped)]
+        lines[:0] = [
+            [(f"class:{speaker}", f" {label:<{_SPEAKER_WIDTH}}"), ("", line)]
+            for label, line in zip(labels, wrapped, strict=False)
+        ]
+    return lines[:height]
