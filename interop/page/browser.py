@@ -1,7 +1,8 @@
 """Runs in Playwright's environment: a JSON list of visits in, a list of what was seen out.
 
-A visit has a `path`, and may have a colour `scheme`, a `width`, a selector to `click`, a script
-whose value to `tell`, a `picture` to save, and `unguarded` to ignore the page's own policy.
+A visit has a `path`, and may have a colour `scheme`, a `width` and `height`, a selector to
+`click`, a script whose value to `tell`, a `picture` to save, and `unguarded` to ignore the page's
+own policy.
 """
 
 import json
@@ -13,8 +14,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 
-def look(browser, path, scheme="light", width=900, unguarded=False, **asked):
-    viewport = {"width": width, "height": 700}
+def look(browser, path, scheme="light", width=900, height=700, unguarded=False, **asked):
+    viewport = {"width": width, "height": height}
     with browser.new_context(color_scheme=scheme, viewport=viewport, bypass_csp=unguarded) as tab:
         page, address = tab.new_page(), Path(path).as_uri()
         requests, complaints = [], []
