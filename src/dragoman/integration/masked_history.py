@@ -62,7 +62,8 @@ def page(messages: Sequence[MessageText], start: int, end: int, offset: int) -> 
 
     The first of them begins at the character `offset`.
     """
-    lines, room = [], PAGE_CHARACTERS
+    lines: list[str] = []
+    room = PAGE_CHARACTERS
     for number in range(start, end + 1):
         role, text = messages[number - 1]
         heading = f"--- {number} of {len(messages)}: {role}"

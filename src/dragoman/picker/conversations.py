@@ -75,7 +75,7 @@ class ConversationScreen(Screen[Row]):
 
     def line_of(self, item: Row, width: int) -> Line:
         line = [
-            ("class:faint", f" {age_of(item.stored.modified):>14}  "),
+            ("class:faint", f" {age_of(item.stored.modified):>15}  "),
             ("class:tool", f"{item.tool:<13}"),
         ]
         if self._scope.cwd is None:

@@ -30,7 +30,7 @@ _STYLE = Style.from_dict(
     {
         "title": "bold",
         "faint": "ansibrightblack",
-        "selected": "reverse",
+        "selected": "bold ansiwhite bg:ansiblue",
         "key": "bold ansicyan",
         "you": "bold ansicyan",
         "agent": "bold ansimagenta",
@@ -150,7 +150,8 @@ class Screen(Generic[T]):
         for position in self.choices.visible(self._list_height()):
             line = self.line_of(self.choices.shown[position], width)
             if position == self.choices.position:
-                line = [("class:selected", "".join(text for _, text in line).ljust(width))]
+                plain = "".join(text for _, text in line)
+                line = [("class:selected", f">{plain[1:]}".ljust(width))]
             lines.append(line)
         return _joined(lines)
 
