@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sysconfig
 
 import pytest
 
@@ -13,7 +14,10 @@ APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 
 
 def judge(program, *words):
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT, ROOT / "src")))}
+    # The SDKs' own packages come first, and ours supply what dragoman needs besides.
+    sdk_packages = next(sdk_python().parents[1].glob("lib/python*/site-packages"))
+    folders = (ROOT, ROOT / "src", sdk_packages, sysconfig.get_path("purelib"))
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
     command = [sdk_python(), "-m", f"interop.provider_sdks.{program}", *words]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -35,3 +39,9 @@ def test_the_sdk_rebuilds_each_translated_stream(target):
 @pytest.mark.parametrize("api", APIS)
 def test_every_request_field_of_the_sdk_is_classed(api):
     judge("request_fields", api)
+
+
+@needs_shared
+@pytest.mark.parametrize("target", APIS)
+def test_the_sdk_sends_each_converted_request_as_it_is(target):
+    judge("calls", SHARED / "providers/recorded", target)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dragoman.errors import InputError, UsageError
 from dragoman.formats import codec_for, codec_of
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation, Message
+from dragoman.ir.dataset import Dataset
 from dragoman.ir.extensions import Frozen, Value
 from dragoman.ir.json import Json
 from dragoman.ir.response import ChunkedResponse, Response
@@ -35,6 +36,17 @@ class Lowered(Frozen, frozen=True):
     wire: Json
     report: TranslationReport
     renames: Renames
+    format: str = ""
+    model: str | None = None
+
+    def sdk_arguments(self) -> dict[str, Any]:
+        """The keyword arguments with which the API's official Python SDK sends this request."""
+        codec = api_codec(self.format)
+        if type(self.wire) is not dict or self.model is None:
+            raise UsageError(
+                "an SDK needs a whole request that names a model; pass model= to lower"
+            )
+        return codec.sdk_arguments(self.wire, self.model)
 
 
 class Converted(Frozen, frozen=True):
@@ -55,7 +67,7 @@ def lift_request(format: str, body: object) -> Conversation:
     """The conversation in a request to a model API, or in a list of its messages."""
     value = lift(api_codec(format).name, body)
     if not isinstance(value, Conversation):
-        raise InputError(f"the input is a response of {format}, not a request; use lift_response")
+        raise InputError(f"the input is {_kind_of(value)}, not a request of {format}")
     return value
 
 
@@ -65,8 +77,13 @@ def lift_response(format: str, body: object) -> Response:
     if isinstance(value, ChunkedResponse):
         return value.merged()
     if not isinstance(value, Response):
-        raise InputError(f"the input is a request of {format}, not a response; use lift_request")
+        raise InputError(f"the input is {_kind_of(value)}, not a response of {format}")
     return value
+
+
+def _kind_of(value: Value) -> str:
+    kinds = {Conversation: "a request (see lift_request)", Dataset: "a batch (see lift)"}
+    return kinds.get(type(value), "a response (see lift_response)")
 
 
 def lower(
@@ -92,7 +109,9 @@ def lower(
         wire = codec.lower(_crossed(given, codec, lowering), lowering)
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None
-    return Lowered(wire, lowering.report, lowering.renames)
+    if model is None and type(wire) is dict and type(wire.get("model")) is str:
+        model = wire["model"]
+    return Lowered(wire, lowering.report, lowering.renames, format, model)
 
 
 def convert(
@@ -189,6 +208,10 @@ def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
     """The part of a value that crosses to a format."""
     if not isinstance(value, Value):
         raise InputError(f"expected a lifted value, not {type(value).__name__}")
+    if type(value) is Dataset and not codec.holds_datasets:
+        raise InputError(
+            f"a file of many requests converts only to a model API, not to {codec.name}"
+        )
     if type(value) is Transcript:
         return value if codec.keeps_records_of(value.format) else _replayed(value, codec, lowering)
     return value if codec.target.history is None else well_formed(value, lowering)

@@ -32,6 +32,7 @@ _MAGIC: Final = "dragoman-ir"
 class IrCodec(Codec):
     target = Target("ir", features=-1, origin="ir")
     suffix = ".jsonl"
+    holds_datasets = True
 
     def keeps_records_of(self, format: str) -> bool:
         return True

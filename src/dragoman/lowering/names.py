@@ -28,6 +28,14 @@ class Renames(Frozen, frozen=True):
     arguments: dict[str, dict[str, str]] = {}
     built_in: list[str] = []
 
+    def add_tools_of(self, other: Renames) -> None:
+        """Takes on what another request renamed in its tools."""
+        self.tools.update(other.tools)
+        self.namespaces.update(other.namespaces)
+        self.arguments.update(other.arguments)
+        self.freeform.extend(name for name in other.freeform if name not in self.freeform)
+        self.built_in.extend(name for name in other.built_in if name not in self.built_in)
+
     def changes_input_of(self, name: str) -> bool:
         """Whether a call's input must be whole before it can be given back to the source."""
         return name in self.freeform or name in self.arguments or name in self.built_in

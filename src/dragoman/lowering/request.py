@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dragoman.history.engine import HistoryPass
 from dragoman.history.requests import rules_for_request, with_valid_tool_names
 from dragoman.ir import settings as s
-from dragoman.ir.content import TextContent, ToolReferenceContent
+from dragoman.ir.content import TextContent, ToolReferenceContent, ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Conversation,
@@ -94,7 +94,7 @@ def lower_request(
     added: list[SystemMessage] = []
     is_converted = not ((own or conversation.messages) and _is_own(conversation.messages, lowering))
     if is_converted:
-        messages = _converted_history(conversation, edit, added)
+        messages = _converted_history(conversation, edit, added, is_example)
     else:
         messages = [as_it_came(message, lowering) for message in conversation.messages]
     tools = _tools(conversation, edit, added)
@@ -120,7 +120,7 @@ def lower_request(
 
 
 def _converted_history(
-    conversation: Conversation, edit: SettingsEdit, added: list[SystemMessage]
+    conversation: Conversation, edit: SettingsEdit, added: list[SystemMessage], is_example: bool
 ) -> list[Message]:
     """The history as the target accepts it. The messages that bring tools gather in `added`."""
     lowering, rules = edit.lowering, edit.rules
@@ -137,6 +137,7 @@ def _converted_history(
         rules.history,
         rules_for_request(conversation, rules.accepted) if lowering.repair else rules.accepted,
         continues=rests_on_provider(edit.settings),
+        is_fragment=is_example and _ends_in_call(messages),
         added_tools=added,
     ).whole(messages)
     if is_foreign and lowering.report.has(r.UNKNOWN_TO_TEXT):
@@ -182,6 +183,10 @@ def _as_history_leaves_them(
     if len(kept) < len(tools):
         lowering.step(a.NARROW_TOOLS, "", "the history removes them")
     return caching.deferred_tools_last(kept, references)
+
+
+def _ends_in_call(messages: Sequence[Message]) -> bool:
+    return ToolUseContent in map(type, messages[-1].content)
 
 
 def _ends_in_prefill(conversation: Conversation, messages: Sequence[Message]) -> bool:

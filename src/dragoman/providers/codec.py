@@ -1,9 +1,9 @@
-"""What the codecs of all model APIs share. Each of them only spells; lowering does the rest."""
+"""What the codecs of all model APIs share. A codec only maps JSON; `lowering` makes it valid."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
@@ -14,7 +14,8 @@ from dragoman.history.engine import HistoryPass
 from dragoman.history.requests import repair_request
 from dragoman.ir import json
 from dragoman.ir.conversation import Conversation, Message, SystemMessage
-from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
+from dragoman.ir.dataset import Dataset
+from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Raw, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Places
 from dragoman.ir.response import ChunkedResponse, Response
@@ -29,10 +30,13 @@ from dragoman.lowering.restrictions import is_of_other_format
 from dragoman.lowering.tools import lower_tools
 from dragoman.models import ModelFacts, Provider, model_facts, provider_named
 from dragoman.models.request_fields import request_fields
+from dragoman.providers.batches import BatchLayout, member_at
+from dragoman.providers.datasets import is_json_lines, lift_dataset, lower_dataset, read_dataset
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
 from dragoman.providers.streaming import StreamCodec
 from dragoman.wire.codec import Codec
+from dragoman.wire.records import encode_lines
 from dragoman.wire.shape import Spelling, with_extensions, without_fields
 from dragoman.wire.source import MAX_DOCUMENT_BYTES, Source
 
@@ -55,6 +59,9 @@ class ApiCodec(Codec):
 
     replies: ReplyCodec
     stream_codec: StreamCodec | None = None
+
+    batch: BatchLayout | None = None
+    holds_datasets = True
 
     history_key: str
     settings: Spelling
@@ -109,7 +116,24 @@ class ApiCodec(Codec):
         return self.lift_parsed(as_json(wire))
 
     def read(self, source: Source) -> Value:
+        if is_json_lines(source):
+            return read_dataset(self, source)
         return self.lift_parsed(source.document())
+
+    def write(self, value: Value, lowering: Lowering) -> Iterator[bytes]:
+        if type(value) is Dataset:
+            return encode_lines(lower_dataset(self, value, lowering))
+        return super().write(value, lowering)
+
+    def recognises(self, first: Json) -> bool:
+        path = None if self.batch is None else self.batch.body_path(first)
+        if self.batch is None or path is None:
+            return self.recognises_body(first)
+        return path == (self.batch.request_key,) or self.recognises_body(member_at(first, path))
+
+    def recognises_body(self, first: Json) -> bool:
+        """Whether this is one of the API's requests, responses or lists of messages."""
+        return False
 
     def read_well_formed(self, data: bytes) -> Value | None:
         wire = json.decode_well_formed(data) if len(data) <= MAX_DOCUMENT_BYTES else None
@@ -118,16 +142,26 @@ class ApiCodec(Codec):
     def lift_parsed(self, wire: Json) -> Value:
         value: Value | None = None
         if type(wire) is dict:
-            value = self._lift_request(wire) or self.replies.lift(wire) or self._lift_piece(wire)
+            value = self._lift_batch([wire]) or self.lift_body(wire) or self._lift_piece(wire)
         elif type(wire) is list and all(type(each) is dict for each in wire):
-            value = self.replies.lift_chunks(wire) or self.lift_list(wire)
+            value = self._lift_batch(wire) or self.replies.lift_chunks(wire) or self.lift_list(wire)
         if value is not None:
             return value
         lacks = f"it has no array of {self.history_key}"
         found = lacks if type(wire) is dict else f"found {json.type_name(wire)}"
         raise InputError(f"the input is no {self.name} request, response or history: {found}")
 
+    def lift_body(self, wire: JsonDict) -> Conversation | Response | None:
+        return self._lift_request(wire) or self.replies.lift(wire)
+
+    def _lift_batch(self, wires: list[JsonDict]) -> Dataset | None:
+        is_batch = wires and self.batch is not None and self.batch.body_path(wires[0]) is not None
+        return lift_dataset(self, wires) if is_batch else None
+
     def lift_list(self, wires: list[JsonDict]) -> Value | None:
+        """A bare list of messages, or the lines of a file of requests."""
+        if wires and self.history_key in wires[0] and not self.is_message(wires[0]):
+            return lift_dataset(self, wires)
         is_history = not wires or self.is_message(wires[0])
         return self._bare(self.lift_messages(wires, ""), _BARE_LIST) if is_history else None
 
@@ -176,7 +210,10 @@ class ApiCodec(Codec):
 
     def lower(self, value: Value, lowering: Lowering) -> Json:
         if type(value) is Conversation:
-            return self._lower_conversation(value, lowering)
+            return self.lower_conversation(value, lowering)
+        if type(value) is Dataset:
+            lines = lower_dataset(self, value, lowering)
+            return [line.as_text() if isinstance(line, Raw) else line for line in lines]
         if type(value) is Response:
             return self.replies.lower(value, lowering)
         if type(value) is ChunkedResponse:
@@ -199,7 +236,10 @@ class ApiCodec(Codec):
         """What a request holds in `tools`."""
         return self.lower_tools(lower_tools(tools, lowering, self.rules))
 
-    def _lower_conversation(self, conversation: Conversation, lowering: Lowering) -> Json:
+    def lower_conversation(
+        self, conversation: Conversation, lowering: Lowering, *, is_example: bool = False
+    ) -> Json:
+        """A request or, with `is_example`, a line of a file for fine-tuning."""
         own = conversation.origin == lowering.target.origin
         layout = conversation.extensions.layout if own else ()
         if not conversation.messages and is_only_tools(conversation):
@@ -209,8 +249,12 @@ class ApiCodec(Codec):
             given, origin = conversation.model, conversation.origin
             model = lower_model(given, origin, lowering, self.rules, "/model")
         rules = self.rules_for(model, lowering.provider)
-        messages, tools, settings = lower_request(conversation, lowering, rules)
+        messages, tools, settings = lower_request(
+            conversation, lowering, rules, is_example=is_example
+        )
         wire: JsonDict = {}
+        if is_example:
+            model = None
         if model is not None and (rules.names_model or _NAMES_MODEL in layout):
             wire["model"] = model
         elif model is not None:
@@ -226,7 +270,7 @@ class ApiCodec(Codec):
             wire = with_extensions(wire, conversation.extensions.fields)
         else:
             self.complete(wire, settings, lowering, rules)
-        if not own or is_redirected(conversation, lowering, rules):
+        if not is_example and (not own or is_redirected(conversation, lowering, rules)):
             self.to_dialect(wire, settings, lowering, rules)
         return self.as_it_came(wire, layout) if own else wire
 
@@ -259,6 +303,15 @@ class ApiCodec(Codec):
         """The conversation without its faults, and those faults."""
         rules = self.rules_for(model or conversation.model, provider).accepted
         return repair_request(conversation, self.target, rules)
+
+    def sdk_arguments(self, wire: JsonDict, model: str | None) -> JsonDict:
+        """The keyword arguments with which the API's official Python SDK sends this request."""
+        table = request_fields(self.name)
+        extra = {
+            k: v for k, v in wire.items() if k in table.not_in_sdk or not table.request.names(k)
+        }
+        arguments = {key: member for key, member in wire.items() if key not in extra}
+        return arguments | {"extra_body": extra} if extra else arguments
 
     def leading_system(self, messages: list[Message]) -> int:
         """How many messages at the start are system text for the request's own member."""

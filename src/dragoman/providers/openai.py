@@ -12,6 +12,7 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.settings import OutputFormat, ToolChoice
 from dragoman.lowering.api_rules import StrictSchemas
 from dragoman.lowering.names import joined_name
+from dragoman.providers.batches import BatchLayout
 from dragoman.wire.shape import Field, Shape, Spelling, Table, required, with_extensions
 from dragoman.wire.spellings import Either, Via, words
 
@@ -135,4 +136,17 @@ def tool_choices(
         Shape(ToolChoice, origin, custom, fixed=forced, hint="custom"),
         Shape(ToolChoice, origin, function, fixed=forced),
         *more,
+    )
+
+
+def batch_layout(url: str) -> BatchLayout:
+    return BatchLayout(
+        "custom_id",
+        "body",
+        result_paths=(("response", "body"), ("error",)),
+        result_line=lambda body, status: {
+            "response": {"status_code": status, "body": body},
+            "error": None,
+        },
+        request_members={"method": "POST", "url": url},
     )

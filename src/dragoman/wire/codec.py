@@ -22,6 +22,8 @@ class Codec(ABC):
     """A pattern for what the tool prints ahead of its data, which people save with it."""
     streams = False
     """Whether another format's transcript may come as a `Replay` instead of a `Conversation`."""
+    holds_datasets = False
+    """Whether the format has files of many requests."""
 
     @property
     def name(self) -> str:

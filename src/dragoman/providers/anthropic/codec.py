@@ -14,12 +14,14 @@ from dragoman.ir.settings import Settings
 from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.target import Syntax
 from dragoman.providers.anthropic import rules
 from dragoman.providers.anthropic.messages import MESSAGES
 from dragoman.providers.anthropic.reply import REPLIES
 from dragoman.providers.anthropic.rules import NAME
 from dragoman.providers.anthropic.settings import SETTINGS, TOOL_CHOICE
 from dragoman.providers.anthropic.stream import STREAMS
+from dragoman.providers.batches import BatchLayout
 from dragoman.providers.codec import TOP, ApiCodec, messages_in, objects_in, shows_other_format
 from dragoman.wire.shape import Field, Shape, Table, required
 from dragoman.wire.spellings import STRINGS, words
@@ -55,17 +57,34 @@ _WEB_SEARCH: Final = Shape(
 _OWN_KEYS: Final = frozenset(
     {"system", "stop_sequences", "anthropic_version", "output_config", "output_format"}
 )
+_SDK_TIMEOUT_SECONDS: Final = 3600
+
+
+def _batch_result(body: JsonDict, status: int) -> JsonDict:
+    if status < 400:
+        return {"result": {"type": "succeeded", "message": body}}
+    return {"result": {"type": "errored", "error": body}}
+
+
+_BATCH: Final = BatchLayout(
+    "custom_id",
+    "params",
+    result_paths=(("result", "message"), ("result", "error"), ("result",)),
+    result_line=_batch_result,
+    id_syntax=Syntax("a-zA-Z0-9_-", 64),
+)
 
 
 class Anthropic(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
+    batch = _BATCH
     history_key = "messages"
     settings = SETTINGS
     setting_parts = (("tool_choice", ("tool_choice",), TOOL_CHOICE),)
 
-    def recognises(self, first: Json) -> bool:
+    def recognises_body(self, first: Json) -> bool:
         """A request with nothing of either API's own is left to Chat, which is the commoner."""
         if type(first) is dict and first.get("type") in ("message", "error"):
             return "stop_reason" in first or type(first.get("error")) is dict
@@ -119,6 +138,14 @@ class Anthropic(ApiCodec):
 
     def lower_tools(self, tools: Sequence[Tool]) -> list[Json]:
         return list(map(_lower_tool, tools))
+
+    def sdk_arguments(self, wire: JsonDict, model: str | None) -> JsonDict:
+        """The SDK sends a request for a long answer only as a stream, or with a timeout."""
+        arguments, limit = super().sdk_arguments(wire, model), wire.get("max_tokens")
+        is_long = type(limit) is int and limit > (self.rules.unstreamed_max_tokens or limit)
+        if is_long and not wire.get("stream"):
+            arguments["timeout"] = _SDK_TIMEOUT_SECONDS
+        return arguments
 
     def complete(
         self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules

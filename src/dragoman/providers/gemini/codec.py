@@ -12,6 +12,7 @@ from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
 from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
+from dragoman.providers.batches import BatchLayout
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
 from dragoman.providers.gemini import rules
 from dragoman.providers.gemini.contents import CONTENTS
@@ -46,17 +47,24 @@ _SYSTEM_PLACES: Final = {
 }
 _ONE_CONTENT: Final = "one content"
 _ONE_GROUP: Final = "one group"
+_BATCH: Final = BatchLayout(
+    "key",
+    "request",
+    result_paths=(("response",), ("error",)),
+    result_line=lambda body, status: {"response": body} if status < 400 else body,
+)
 
 
 class Gemini(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
+    batch = _BATCH
     history_key = "contents"
     settings = SETTINGS
     setting_parts = (("output_format", ("generationConfig", "generation_config"), OUTPUT_FORMAT),)
 
-    def recognises(self, first: Json) -> bool:
+    def recognises_body(self, first: Json) -> bool:
         wire = first[0] if type(first) is list and first else first
         if type(wire) is dict and type(error := wire.get("error")) is dict:
             return "status" in error and "jsonrpc" not in wire
@@ -123,6 +131,16 @@ class Gemini(ApiCodec):
         if len(wire.get("tools", ())) > 1:
             lowering.step(SUPPLY_DEFAULT, "", "includeServerSideToolInvocations")
             wire.setdefault("toolConfig", {})["includeServerSideToolInvocations"] = True
+
+    def sdk_arguments(self, wire: JsonDict, model: str | None) -> JsonDict:
+        """The SDK takes the model, the contents, and everything else in one flat `config`."""
+        config = dict(wire)
+        arguments = {"model": config.pop("model", model), "contents": config.pop("contents")}
+        for key in ("generationConfig", "generation_config"):
+            config |= config.pop(key, None) or {}
+        if type(config.get("tools")) is dict:
+            config["tools"] = [config["tools"]]
+        return arguments | {"config": config}
 
     def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
         if _ONE_GROUP in layout and type(wire.get("tools")) is list and len(wire["tools"]) == 1:

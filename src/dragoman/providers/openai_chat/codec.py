@@ -97,10 +97,11 @@ class Chat(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
+    batch = openai.batch_layout("/v1/chat/completions")
     history_key = "messages"
     settings = Aliased(Shape(Settings, NAME, _SETTINGS), lambda key: _OLD_KEYS.get(key, key))
 
-    def recognises(self, first: Json) -> bool:
+    def recognises_body(self, first: Json) -> bool:
         if type(first) is dict and type(error := first.get("error")) is dict:
             is_typed = "type" in error or ("code" in error and "status" not in error)
             return "message" in error and is_typed and "jsonrpc" not in first

@@ -73,10 +73,11 @@ class Responses(ApiCodec):
     target = rules.TARGET
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
+    batch = openai.batch_layout("/v1/responses")
     history_key = "input"
     settings = Shape(Settings, NAME, _SETTINGS)
 
-    def recognises(self, first: Json) -> bool:
+    def recognises_body(self, first: Json) -> bool:
         if type(first) is dict:
             is_request = type(first.get("input")) in (str, list) and "type" not in first
             return is_request or first.get("object") == "response"
