@@ -24,7 +24,7 @@ def install(store, cwd):
     """Put an empty conversation into a store. Gives it, and the provider that it is for."""
     new_id = f"{next(_serial):08}-70c2-4417-b57d-882c1b436463"
     destination = store.configured(Destination(new_id, "2027-01-02T04:00:00.000Z", str(cwd)))
-    codec = dragoman.codec_for(store.tool)
+    codec = store.codec
     records = codec.compose(destination, (), dragoman.Lowering(codec.target))
     store.install(destination, codec.encode(records))
     return store.locate(destination), destination.provider

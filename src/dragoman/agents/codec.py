@@ -254,7 +254,7 @@ class TranscriptCodec(Codec):
         """The conversation in a file, with all that stays behind reported. See `Timeline`."""
         timeline = self.timeline(source, lowering, compactions)
         report_withheld(timeline.withheld, len(timeline.live), lowering)
-        facts = Facts.merged(map(self.facts_in, timeline.descriptions()))
+        facts = self.facts_of(timeline)
         if unknown := self.unknown_version(facts.version):
             lowering.step(r.UNKNOWN_FORMAT_VERSION, "", unknown)
         head = Conversation(
@@ -262,6 +262,10 @@ class TranscriptCodec(Codec):
         )
         messages = self.messages_of(timeline, timeline.live)
         return Replay(head, messages, self.toolset, timeline.compactions, timeline.state)
+
+    def facts_of(self, timeline: Timeline) -> Facts:
+        """What is known of a whole session. A format adds what its agent keeps outside the file."""
+        return Facts.merged(map(self.facts_in, timeline.descriptions()))
 
     def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
         """The messages of some live records. No other record is decoded."""
@@ -350,6 +354,10 @@ class TranscriptCodec(Codec):
     def needs_signatures(self, wire: Json) -> bool:
         """Whether the reasoning in a record is of use only with a signature."""
         return False
+
+    def lost_header(self, identity: Destination, timeline: Timeline) -> list[Json]:
+        """The records to open a transcript that `lacks_header`."""
+        return list(self.writer(identity, unheeded()).opening())
 
     def emptied(self, wire: JsonDict) -> list[Json]:
         """What stands in the place of a record that a repair leaves without a message."""

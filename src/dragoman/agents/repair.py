@@ -44,7 +44,7 @@ class Repairer:
 
     def line(self, index: int) -> int | None:
         """The number of a record's line. None if it lies in another file."""
-        return index + 1 if index >= 0 else None
+        return self.timeline.line(index)
 
     def corrections(self) -> Iterator[Correction]:
         """The faults for which the agent would misread records, whatever their messages say."""
@@ -56,12 +56,12 @@ class Repairer:
             (index, corrected.get(index) or timeline.record(index)) for index in timeline.live
         )
         yield from self.codec.corrections(records)
-        if self.has_lines:
+        if self.has_lines and not timeline.repeats_records:
             yield from self.doubled()
 
     def doubled(self) -> Iterator[Correction]:
         """The lines that only repeat the call or the result on the line before."""
-        for (_, _, earlier), (number, _, line) in pairwise(self.source.lines()):
+        for (_, _, earlier), (number, _, line) in pairwise(self.timeline.source.lines()):
             if line == earlier or line + b"\n" == earlier:
                 record = self.codec.lift_record(json.decode(line))
                 if record is not None and record.needs() & TOOL_USE:
@@ -76,7 +76,7 @@ class Repairer:
         """The records that must open the transcript, if they are lost."""
         if not self.timeline.lacks_header:
             return []
-        return list(self.codec.writer(self.identity(), unheeded()).opening())
+        return self.codec.lost_header(self.identity(), self.timeline)
 
     def opening(self) -> JsonDict:
         return first_object(line for _, _, line in self.source.lines())

@@ -32,19 +32,21 @@ class Facts(Frozen, frozen=True):
     version: Json = None
     """The number of the file format's version."""
     is_subagent: bool = False
+    is_fork: bool = False
 
     @classmethod
     def merged(cls, all_facts: Iterable[Facts | None]) -> Facts:
         """The first that is said of each, but the last title. Each is well-formed text, or None."""
         id = cwd = title = started = version = None
-        is_subagent = False
+        is_subagent = is_fork = False
         for facts in all_facts:
             if facts is not None:
                 id, cwd = id or text_or_none(facts.id), cwd or text_or_none(facts.cwd)
                 title = title if facts.title is None else text_or_none(facts.title)
                 started, version = started or text_or_none(facts.started), version or facts.version
                 is_subagent = is_subagent or facts.is_subagent
-        return cls(id, cwd, title, started, version, is_subagent)
+                is_fork = is_fork or facts.is_fork
+        return cls(id, cwd, title, started, version, is_subagent, is_fork)
 
 
 class SessionSummary(Frozen, frozen=True, array_like=True):

@@ -28,7 +28,7 @@ CLAUDE_CODE: Final = Agent(
 CODEX: Final = Agent(
     name="codex",
     title="Codex",
-    codec="dragoman.agents.codex.codec:CODEC",
+    codec="dragoman.agents.codex.codec:CodexCodec",
     patterns=(
         {
             "type": ("session_meta", "response_item", "event_msg", "turn_context", "compacted"),
@@ -78,7 +78,7 @@ OPENCODE: Final = Agent(
 GEMINI_CLI: Final = Agent(
     name="gemini-cli",
     title="Gemini CLI",
-    codec="dragoman.agents.gemini_cli.codec:CODEC",
+    codec="dragoman.agents.gemini_cli.codec:GeminiCodec",
     patterns=(
         {"sessionId": object, "projectHash": object},
         {"sessionId": object, "messages": list},

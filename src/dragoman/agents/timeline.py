@@ -47,6 +47,10 @@ class Timeline(ABC):
     """The records that the model is sent, in that order."""
     lacks_header = False
     """Whether the record that must open the transcript is lost."""
+    inherited = 0
+    """How many of the first lines of `source` come from the file that a fork points into."""
+    repeats_records = False
+    """Whether the agent writes a record again to update it, so that a doubled line is no fault."""
 
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         self.source, self.lowering, self.compactions_to_apply = source, lowering, compactions
@@ -76,7 +80,12 @@ class Timeline(ABC):
         """
 
     def pointer(self, index: int) -> str:
-        return f"/{index}"
+        """The JSON Pointer to a record. An inherited one has none in the fork's own file."""
+        return f"/{index - self.inherited}" if index >= self.inherited else ""
+
+    def line(self, index: int) -> int | None:
+        """The number of a record's line. None if it lies in another file."""
+        return index + 1 - self.inherited if index >= self.inherited else None
 
     def corrections(self) -> Iterator[Correction]:
         """The faults in how records are tied together."""

@@ -1,56 +1,121 @@
-"""The `codex` format."""
+"""Codex's file format."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Final
+from pathlib import Path
+from typing import Final, Literal
 
 from msgspec.structs import replace
 
+from dragoman.agents import rules as r
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.codex import forks, records, spawns
-from dragoman.agents.codex.records import NAME
+from dragoman.agents.codex import forks, records, repair, spawns
+from dragoman.agents.codex.items import is_instruction, item_messages
+from dragoman.agents.codex.rollouts import is_subagent, thread_names
+from dragoman.agents.codex.store import CodexStore
+from dragoman.agents.codex.timeline import CodexTimeline
 from dragoman.agents.codex.tools import TOOLSET
-from dragoman.agents.deferred import deferred
-from dragoman.history.limits import rules_for_writing
+from dragoman.agents.codex.writer import CodexWriter
+from dragoman.agents.destination import Destination
+from dragoman.agents.injected import Markers
+from dragoman.agents.lines import first_object
+from dragoman.agents.replay import text_or_none, unheeded
+from dragoman.agents.summary import Facts
+from dragoman.agents.timeline import Correction, Timeline
+from dragoman.history.limits import rules_for_stored, rules_for_writing
 from dragoman.ir import features as f
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
 from dragoman.ir.extensions import Raw
-from dragoman.ir.json import Json
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import NOWHERE, Place
 from dragoman.ir.transcript import Record
-from dragoman.lowering.target import Target
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.target import HistoryRules
 from dragoman.providers.openai_responses.parts import ISSUER
 from dragoman.wire.source import Source
 
-_GIVEN: Final = f.IMAGE | f.MEDIA_URL
-_SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS | f.FREEFORM_CALL
-_HISTORY: Final = rules_for_writing(
-    "openai-responses",
-    user=_GIVEN,
-    assistant=_SAID,
-    result=_GIVEN | f.TOOL_USE,
-    has_system_role=True,
-)
-_KINDS: Final = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_BARE_TEXTS: Final[dict[str, tuple[str, Literal["summary", "notice"]]]] = {
+    "compacted": ("message", "summary"),
+    "inter_agent_communication": ("content", "notice"),
+}
+"""The records that hold a text in place of an item: its key, and what kind of text it is."""
 
 
-class Codex(TranscriptCodec):
-    target = Target(NAME, _GIVEN | _SAID, NAME, frozenset({ISSUER}), _HISTORY)
+class CodexCodec(TranscriptCodec):
     toolset = TOOLSET
-    replay_source = deferred(".reader:replay")
-    compose = deferred(".writer:compose")
-    home = deferred(".home:CodexHome")
-    glancer = deferred(".glance:CodexGlancer")
-    mender = deferred(".mending:CodexMender")
-
-    def recognises(self, first: Json) -> bool:
-        return type(first) is dict and first.get("type") in _KINDS and "payload" in first
+    sends_to = "openai-responses"
+    history_rules = rules_for_writing(
+        sends_to,
+        user=f.IMAGE | f.MEDIA_URL,
+        assistant=f.THINKING
+        | f.UNSIGNED_THINKING
+        | f.TOOL_USE
+        | f.TEXT_ARGUMENTS
+        | f.FREEFORM_CALL,
+        result=f.IMAGE | f.MEDIA_URL | f.TOOL_USE,
+        has_system_role=True,
+    )
+    issuers = frozenset({ISSUER})
+    markers = Markers(in_prompts=re.compile(r"<image(?: name=[^<>]*)?>|</image>"))
+    store_class = CodexStore
+    timeline_class = CodexTimeline
 
     def lift_record(self, wire: Json) -> Record | None:
         return records.lift_record(wire)
 
     def lower_record(self, record: Record) -> Json:
         return records.lower_record(record)
+
+    def writer(self, destination: Destination, lowering: Lowering) -> CodexWriter:
+        return CodexWriter(destination, lowering)
+
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        match wire:
+            case {"type": "session_meta", "payload": dict(meta)}:
+                return Facts(
+                    meta.get("id"),
+                    meta.get("cwd"),
+                    started=meta.get("timestamp"),
+                    is_subagent=is_subagent(meta),
+                    is_fork=meta.get("history_base") is not None,
+                )
+            case {"payload": {"type": "thread_name_updated", "thread_name": name}}:
+                return Facts(title=name)
+        return None
+
+    def facts_of(self, timeline: Timeline) -> Facts:
+        """A name in Codex's index outranks the one in the file."""
+        facts, path = super().facts_of(timeline), timeline.source.path
+        root = path and forks.home_of(path)
+        return replace(
+            facts, title=(root and thread_names(Path(root)).get(facts.id)) or facts.title
+        )
+
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        item = wire.get("payload") if wire.get("type") == "response_item" else None
+        if type(item) is not dict or is_instruction(item.get("type"), item.get("role")):
+            return ()
+        return item_messages(item, text_or_none(wire.get("timestamp")), NOWHERE, (), lowering)
+
+    def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
+        assert isinstance(timeline, CodexTimeline)
+        lowering, failed_calls = timeline.lowering, timeline.failed_calls
+        for index, wire in timeline.read(indexes, self.decoder):
+            payload, time = wire["payload"], wire.get("timestamp")
+            time = time if type(time) is str else None
+            if wire["type"] != "response_item":
+                yield from _said_beside_items(wire, index, time, timeline)
+                continue
+            place = _place(timeline, index, "/payload")
+            for message in item_messages(payload, time, place, failed_calls, lowering):
+                if index in timeline.usage and type(message) is AssistantMessage:
+                    model, usage = timeline.usage[index]
+                    message = replace(message, model=model, usage=usage)
+                yield message
 
     def read_records(self, source: Source) -> Iterator[Record | Raw]:
         # Without its base a fork still goes to `ir` and back; only its replay must refuse.
@@ -67,5 +132,50 @@ class Codex(TranscriptCodec):
     def self_contained(self, source: Source) -> Source:
         return forks.with_inherited(source)[0]
 
+    def check_rules(self, source: Source) -> HistoryRules:
+        provider = forks.meta_of(source).get("model_provider") or "openai"
+        return rules_for_stored(self.sends_to, is_vendor=provider == "openai")
 
-CODEC: Final = Codex()
+    def corrections(self, live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
+        return repair.corrections(live)
+
+    def refilled(
+        self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> tuple[list[Json], Sequence[Message]]:
+        return repair.refilled(wire, kept, added), ()
+
+    def emptied(self, wire: JsonDict) -> list[Json]:
+        return repair.refilled(wire, (), ())
+
+    def lost_header(self, identity: Destination, timeline: Timeline) -> list[Json]:
+        assert isinstance(timeline, CodexTimeline)
+        opening = first_object(line for _, _, line in timeline.source.lines())
+        mode = "paginated" if "ordinal" in opening else "legacy"
+        known = {"cwd": timeline.last_turn_context().get("cwd") or "/", "history_mode": mode}
+        return [CodexWriter(identity, unheeded()).header(known)]
+
+
+def _said_beside_items(
+    wire: JsonDict, index: int, time: str | None, timeline: CodexTimeline
+) -> Iterator[Message]:
+    """The messages of a compaction, or the words of another agent."""
+    payload, lowering = wire["payload"], timeline.lowering
+    if index not in timeline.replacement_lengths:
+        key, injected = _BARE_TEXTS[wire["type"]]
+        if text := text_or_none(payload.get(key)):
+            place = _place(timeline, index, f"/payload/{key}")
+            yield UserMessage((TextContent(text),), injected, timestamp=time, place=place)
+        return
+    items = payload["replacement_history"][: timeline.replacement_lengths[index]]
+    for position, item in enumerate(items):
+        place = _place(timeline, index, f"/payload/replacement_history/{position}")
+        if type(item) is not dict or is_instruction(item.get("type"), item.get("role")):
+            lowering.step(r.WITHHOLD_INJECTED, place.pointer)
+        else:
+            yield from item_messages(item, time, place, timeline.failed_calls, lowering)
+
+
+def _place(timeline: Timeline, index: int, inner: str) -> Place:
+    """A fork's inherited records have no place in its own file."""
+    own_index = index - timeline.inherited
+    return Place("", own_index, inner) if own_index >= 0 else NOWHERE

@@ -1,23 +1,22 @@
-"""Finding the rollouts in a Codex folder, and what the first line of each says."""
+"""Finding the rollouts, which are the files of Codex's threads, and what its index calls them."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final
-
-from msgspec import Struct
+from typing import Final
 
 from dragoman.agents.codex.records import NAME
-from dragoman.agents.home import SessionRef
-from dragoman.agents.peek import Lines, Peek, finder, lines_with
-from dragoman.errors import InputError
-from dragoman.ir import json
+from dragoman.agents.lines import objects_in
+from dragoman.agents.peek import Peek
+from dragoman.agents.replay import text_or_none
+from dragoman.agents.store import SessionRef
+from dragoman.ir.json import Json, JsonDict
 from dragoman.wire.source import Source
 
+NAME_INDEX: Final = "session_index.jsonl"
 ARCHIVED: Final = "archived_sessions"
 
 _ROLLOUT: Final = re.compile(
@@ -25,36 +24,21 @@ _ROLLOUT: Final = re.compile(
 )
 
 
-class Meta(Struct, gc=False):
-    """What places a thread. The rest of a `session_meta` is mostly a long prompt."""
+class CompressedPeek(Peek):
+    """A rollout that Codex has compressed, which must be unpacked whole."""
 
-    cwd: Any = None
-    source: Any = None
-    parent_thread_id: Any = None
-    history_base: Any = None
-    model_provider: Any = None
-    originator: Any = None
+    def __init__(self, path: str) -> None:
+        self._source = Source.open(path)
 
-    @property
-    def parent(self) -> object:
-        """Older versions name it only in `source`."""
-        match self.source:
-            case {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}:
-                return parent
-        return self.parent_thread_id
+    def __exit__(self, *_: object) -> None:
+        self._source.close()
 
-    @property
-    def is_main(self) -> bool:
-        is_subagent = type(self.source) is dict and "subagent" in self.source
-        return not self.parent_thread_id and not is_subagent
+    def chunks(self) -> Iterator[bytes]:
+        return self._source.chunks()
 
-
-class _Opening(Struct, gc=False):
-    payload: Meta
-
-
-_OPENING: Final = json.TypedDecoder[_Opening](_Opening)
-_USER: Final = finder(b'"user"')
+    def lines_backwards(self) -> Iterator[bytes]:
+        spans = [(offset, len(line)) for _, offset, line in self._source.lines()]
+        return (self._source.read_at(*span) for span in reversed(spans))
 
 
 def rollouts(root: Path, top: str = "sessions") -> Iterator[SessionRef]:
@@ -76,20 +60,29 @@ def rollouts(root: Path, top: str = "sessions") -> Iterator[SessionRef]:
             continue
 
 
-def rollout_chunks(peek: Peek, path: str) -> Iterator[bytes]:
-    return Source.open(path).chunks() if path.endswith(".zst") else peek.chunks()
+def thread_names(root: Path) -> dict[str | None, str | None]:
+    """The names that people gave their threads, by id."""
+    if not (root / NAME_INDEX).is_file():
+        return {}
+    with Source.open(root / NAME_INDEX) as source:
+        entries = objects_in(line for _, _, line in source.lines())
+        named = (entry for entry in entries if "thread_name" in entry)
+        return {text_or_none(each.get("id")): text_or_none(each["thread_name"]) for each in named}
 
 
-def opening_of(peek: Peek, path: str) -> tuple[Meta, Lines]:
-    """A rollout's `session_meta`, and its further lines that may be the user's."""
-    lines = lines_with(rollout_chunks(peek, path), _USER, first=True)
-    try:
-        return _OPENING.decode(next(lines, (1, b""))[1]).payload, lines
-    except json.JsonError:
-        return Meta(), lines
+def parent_of(header: JsonDict) -> Json:
+    """The thread that started a sub-agent's. Older versions name it only in `source`."""
+    return spawn_of(header).get("parent_thread_id") or header.get("parent_thread_id")
 
 
-def meta_at(path: str) -> Meta | None:
-    with suppress(InputError, OSError), Peek(path) as peek:
-        return opening_of(peek, path)[0]
-    return None
+def spawn_of(header: JsonDict) -> JsonDict:
+    """How a sub-agent was started: its parent, its depth and the name that it is addressed by."""
+    match header:
+        case {"source": {"subagent": {"thread_spawn": dict(spawn)}}}:
+            return spawn
+    return {}
+
+
+def is_subagent(header: JsonDict) -> bool:
+    source = header.get("source")
+    return bool(header.get("parent_thread_id")) or (type(source) is dict and "subagent" in source)

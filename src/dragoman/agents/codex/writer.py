@@ -2,67 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import count
 from typing import Final
 
 from msgspec.structs import replace
 
 import dragoman
 from dragoman.agents import rules as r
-from dragoman.agents.codex import screen
+from dragoman.agents.codex import ui_events
 from dragoman.agents.codex.forks import meta_of
-from dragoman.agents.codex.records import ITEMS, NAME
+from dragoman.agents.codex.records import ITEMS
+from dragoman.agents.codex.rollouts import spawn_of
 from dragoman.agents.codex.spawns import spawn_in
-from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.lines import records_in
+from dragoman.agents.codex.timeline import CodexTimeline
+from dragoman.agents.destination import Destination
+from dragoman.agents.writer import Writer
 from dragoman.ir import json
 from dragoman.ir.content import Media, TextContent, ThinkingContent, ToolUseContent, text_of
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
-from dragoman.wire.source import Source
 
 _ANCESTRY: Final = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
 
 
-def compose(
-    destination: Destination,
-    messages: Iterable[Message],
-    lowering: Lowering,
-    base: Source | None = None,
-) -> Iterator[Json]:
-    writer = Writer(destination, lowering)
-    meta = None if base is None else meta_of(base)
-    yield writer.opening(meta)
-    for wire in () if base is None else records_in(base, NAME):
-        if type(wire) is not dict or wire.get("type") != "session_meta":
-            yield writer.adopted(wire, meta and meta.get("cwd"))
-    yield from writer.records(messages)
-
-
-class Writer:
+class CodexWriter(Writer[CodexTimeline]):
     def __init__(self, destination: Destination, lowering: Lowering) -> None:
-        self._destination, self._lowering = destination, lowering
+        super().__init__(destination, lowering)
         self._ids = destination.ids("item")
-        self._cwd = destination.cwd or "/"
-        self._time = destination.time
-        self._paginated = True
-        self._ordinal = 0
+        self._is_paginated = True
+        """Whether the file numbers its records, as newer versions do."""
+        self._ordinals = count()
         self._turn: str | None = None
         self._calls: dict[str | None, ToolUseContent] = {}
         self._freeform_calls: set[str | None] = set()
         self._new_threads: dict[str, str] = {}
-        self._out: list[JsonDict] = []
 
-    def opening(self, earlier: JsonDict | None = None) -> JsonDict:
-        """The `session_meta`: a new one, or an earlier conversation's with this one's identity."""
-        to = self._destination
+    def opening(self) -> list[Json]:
+        return [self.header({"history_mode": "paginated"})]
+
+    def header(self, earlier: JsonDict) -> JsonDict:
+        """The `session_meta`: an earlier thread's members, with this one's identity."""
+        to = self.destination
+        self._is_paginated = earlier.get("history_mode") == "paginated"
         meta: JsonDict = {"originator": "dragoman", "cli_version": dragoman.__version__, "cwd": "/"}
-        if earlier is None:
-            meta["history_mode"] = "paginated"
-        else:
-            meta |= {key: value for key, value in earlier.items() if key not in _ANCESTRY}
-            self._paginated = earlier.get("history_mode") == "paginated"
+        meta |= {key: value for key, value in earlier.items() if key not in _ANCESTRY}
         meta |= {"id": to.id, "session_id": to.id, "timestamp": to.time, "source": "cli"}
         if to.cwd is not None and to.cwd != meta["cwd"]:
             meta["cwd"] = to.cwd
@@ -70,141 +55,107 @@ class Writer:
         if to.provider is not None:
             meta["model_provider"] = to.provider
         if to.parent is not None:
-            spawn = _spawn_of(earlier) | {"parent_thread_id": to.parent.id}
-            meta |= {
-                "session_id": to.parent.id,
-                "parent_thread_id": to.parent.id,
-                "thread_source": "subagent",
-            }
-            meta["source"] = {"subagent": {"thread_spawn": spawn}}
-        self._add("session_meta", meta)
-        return self._out.pop()
+            spawn = (spawn_of(earlier) or {"depth": 1}) | {"parent_thread_id": to.parent.id}
+            meta["session_id"] = meta["parent_thread_id"] = to.parent.id
+            meta |= {"thread_source": "subagent", "source": {"subagent": {"thread_spawn": spawn}}}
+        return self._record("session_meta", meta)
 
-    def adopted(self, wire: Json, old_cwd: object) -> Json:
-        """One of an earlier conversation's records, as the next record of this one."""
-        if type(wire) is not dict:
-            return wire
-        if self._paginated:
-            wire["ordinal"], self._ordinal = self._ordinal, self._ordinal + 1
-        payload = wire.get("payload")
+    def adopt(self, records: Iterator[Json], timeline: CodexTimeline) -> Iterator[Json]:
+        meta = meta_of(timeline.source)
+        yield self.header(meta)
+        for wire in records:
+            if type(wire) is not dict:
+                yield wire
+            elif wire.get("type") != "session_meta":
+                yield self._adopted(wire, meta.get("cwd"))
+
+    def _adopted(self, wire: JsonDict, old_cwd: Json) -> JsonDict:
+        if self._is_paginated:
+            wire["ordinal"] = next(self._ordinals)
+        to, payload = self.destination, wire.get("payload")
         if type(payload) is dict and wire.get("type") != "response_item":
             if "thread_id" in payload:
-                payload["thread_id"] = self._destination.id
+                payload["thread_id"] = to.id
             for settings in (payload, payload.get("thread_settings")):
-                if (
-                    type(settings) is dict
-                    and self._destination.cwd
-                    and settings.get("cwd", 0) == old_cwd
-                ):
-                    settings["cwd"] = self._destination.cwd
-            if self._destination.subagents and wire.get("type") == "event_msg":
+                if type(settings) is dict and to.cwd and settings.get("cwd", 0) == old_cwd:
+                    settings["cwd"] = to.cwd
+            if to.subagents and wire.get("type") == "event_msg":
                 wire["payload"] = self._with_new_subagents(payload)
         return wire
 
     def _with_new_subagents(self, event: JsonDict) -> JsonDict:
-        threads, children = self._new_threads, self._destination.subagents
+        threads, children = self._new_threads, self.destination.subagents
         if (spawn := spawn_in(event)) and spawn[1] in children:
             threads[spawn[0]] = children[spawn[1]].id
         return json.map_text(event, lambda text: threads.get(text, text))
 
-    def records(self, messages: Iterable[Message]) -> Iterator[JsonDict]:
-        out = self._out
+    def prompt(self, message: UserMessage) -> list[Json]:
+        if message.injected is not None:
+            return self.note(message)
+        records = [*self._end_turn(), *self._in_turn(), *self._items(message)]
+        return records + self._shown(ui_events.prompt(next(self._ids), _shown_text(message)))
+
+    def note(self, message: Message) -> list[Json]:
+        return self._in_turn() + self._items(message)
+
+    def reply(self, messages: list[AssistantMessage]) -> Iterator[Json]:
+        yield from self._in_turn()
         for message in messages:
-            if message.timestamp is not None and message.timestamp != self._time:
-                self._time = canonical_time(message.timestamp, self._time)
-            is_prompt = type(message) is UserMessage and message.injected is None
-            if is_prompt or self._turn is None:
-                self._start_turn()
-            if type(message) is AssistantMessage:
-                self._reply(message)
-            else:
-                self._send(message)
-                if type(message) is ToolResultMessage:
-                    call = self._calls.pop(message.tool_call_id)
-                    self._show(screen.run(call, message.result, self._cwd))
-                elif is_prompt:
-                    self._show(screen.prompt(next(self._ids), _shown_text(message)))
-            yield from out
-            out.clear()
-        self._end_turn()
-        if title := self._destination.title:
-            self._add(
-                "event_msg",
-                {
-                    "type": "thread_name_updated",
-                    "thread_id": self._destination.id,
-                    "thread_name": title,
-                },
+            for index, block in enumerate(message.content):
+                if type(block) is ToolUseContent:
+                    self._calls[block.id] = block
+                elif type(block) is TextContent:
+                    yield from self._shown(ui_events.reply(next(self._ids), block.text))
+                elif type(block) is ThinkingContent:
+                    if block.text:
+                        yield from self._shown(ui_events.thinking(next(self._ids), block.text))
+                    if block.signature is None:
+                        self.lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
+                        continue
+                is_whole = len(message.content) == 1
+                yield from self._items(message if is_whole else replace(message, content=(block,)))
+
+    def result(self, message: ToolResultMessage) -> list[Json]:
+        call, cwd = self._calls.pop(message.tool_call_id), self.destination.cwd or "/"
+        return self._items(message) + self._shown(ui_events.run(call, message.result, cwd))
+
+    def closing(self) -> Iterator[Json]:
+        yield from self._end_turn()
+        if title := self.destination.title:
+            yield self._event(
+                "thread_name_updated", thread_id=self.destination.id, thread_name=title
             )
-        yield from out
 
-    def _add(self, kind: str, payload: JsonDict) -> None:
-        if self._paginated:
-            self._out.append(
-                {
-                    "timestamp": self._time,
-                    "ordinal": self._ordinal,
-                    "type": kind,
-                    "payload": payload,
-                }
-            )
-            self._ordinal += 1
-        else:
-            self._out.append({"timestamp": self._time, "type": kind, "payload": payload})
+    def _record(self, kind: str, payload: JsonDict) -> JsonDict:
+        if not self._is_paginated:
+            return {"timestamp": self.time, "type": kind, "payload": payload}
+        ordinal = next(self._ordinals)
+        return {"timestamp": self.time, "ordinal": ordinal, "type": kind, "payload": payload}
 
-    def _start_turn(self) -> None:
-        self._end_turn()
-        self._turn = next(self._ids)
-        self._add(
-            "event_msg",
-            {"type": "task_started", "turn_id": self._turn, "model_context_window": None},
-        )
+    def _event(self, kind: str, **members: Json) -> JsonDict:
+        return self._record("event_msg", {"type": kind, **members})
 
-    def _end_turn(self) -> None:
+    def _in_turn(self) -> list[Json]:
+        """The event that starts a turn, unless one is under way."""
         if self._turn is not None:
-            self._add(
-                "event_msg",
-                {"type": "task_complete", "turn_id": self._turn, "last_agent_message": None},
-            )
+            return []
+        self._turn = next(self._ids)
+        return [self._event("task_started", turn_id=self._turn, model_context_window=None)]
 
-    def _send(self, message: Message) -> None:
-        for item in ITEMS.lower_all((message,), self._freeform_calls):
-            self._add("response_item", item)
+    def _end_turn(self) -> list[Json]:
+        turn, self._turn = self._turn, None
+        return [self._event("task_complete", turn_id=turn, last_agent_message=None)] if turn else []
 
-    def _show(self, item: JsonDict) -> None:
-        if self._paginated:
-            event = {
-                "type": "item_completed",
-                "thread_id": self._destination.id,
-                "turn_id": self._turn,
-                "item": item,
-            }
-            self._add("event_msg", event)
-        elif (legacy := screen.in_legacy_mode(item)) is not None:
-            self._add("event_msg", legacy)
+    def _items(self, message: Message) -> list[Json]:
+        items = ITEMS.lower_all((message,), self._freeform_calls)
+        return [self._record("response_item", item) for item in items]
 
-    def _reply(self, message: AssistantMessage) -> None:
-        content = message.content
-        for index, block in enumerate(content):
-            if type(block) is ToolUseContent:
-                self._calls[block.id] = block
-            elif type(block) is TextContent:
-                self._show(screen.reply(next(self._ids), block.text))
-            elif type(block) is ThinkingContent:
-                if block.text:
-                    self._show(screen.thinking(next(self._ids), block.text))
-                if block.signature is None:
-                    self._lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
-                    continue
-            self._send(message if len(content) == 1 else replace(message, content=(block,)))
-
-
-def _spawn_of(meta: JsonDict | None) -> JsonDict:
-    """A restored sub-agent keeps the path and the name by which its parent addresses it."""
-    match meta:
-        case {"source": {"subagent": {"thread_spawn": dict(spawn)}}}:
-            return spawn
-    return {"depth": 1}
+    def _shown(self, item: JsonDict) -> list[Json]:
+        if self._is_paginated:
+            thread = self.destination.id
+            return [self._event("item_completed", thread_id=thread, turn_id=self._turn, item=item)]
+        legacy = ui_events.in_legacy_mode(item)
+        return [] if legacy is None else [self._record("event_msg", legacy)]
 
 
 def _shown_text(message: Message) -> str:

@@ -1,62 +1,106 @@
-"""The `gemini-cli` format."""
+"""Gemini CLI's file format."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.deferred import deferred
-from dragoman.agents.gemini_cli import records
+from dragoman.agents.destination import Destination
+from dragoman.agents.gemini_cli import messages, records, repair
 from dragoman.agents.gemini_cli.documents import document_in, is_document, wires_in
-from dragoman.agents.gemini_cli.records import NAME
+from dragoman.agents.gemini_cli.injected import REFERENCES, is_command
+from dragoman.agents.gemini_cli.projects import project_of
+from dragoman.agents.gemini_cli.reader import Reader
+from dragoman.agents.gemini_cli.records import NAME, listed, parts_of
+from dragoman.agents.gemini_cli.store import GeminiStore
+from dragoman.agents.gemini_cli.timeline import GeminiTimeline
 from dragoman.agents.gemini_cli.tools import TOOLSET
-from dragoman.agents.lines import objects_in
+from dragoman.agents.gemini_cli.writer import GeminiWriter
+from dragoman.agents.injected import Markers, TextSource
+from dragoman.agents.lines import objects_in, only
+from dragoman.agents.summary import Facts
+from dragoman.agents.timeline import Correction, Timeline
 from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir import json
+from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Extensions, Value
-from dragoman.ir.json import Json
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import NOWHERE
 from dragoman.ir.transcript import DamagedLine, Record, Transcript
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.target import Target
 from dragoman.providers.gemini.parts import ISSUER
 from dragoman.wire.records import encode_lines
 from dragoman.wire.source import Source
 
-_RETURNED: Final = f.IMAGE | f.DOCUMENT
-_GIVEN: Final = _RETURNED | f.AUDIO | f.VIDEO
-_SAID: Final = f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
-_HISTORY: Final = rules_for_writing(
-    "gemini",
-    user=_GIVEN,
-    assistant=_SAID,
-    result=_RETURNED | f.TOOL_USE | f.FAILURE_FLAG,
-)
 _UNLISTED: Final = "unlisted"
 """The layout of a document that was lifted by itself, and not in a list of records."""
 
 
-class GeminiCli(TranscriptCodec):
+class GeminiCodec(TranscriptCodec):
     """A document of the older layout is a transcript of one record."""
 
-    target = Target(NAME, _GIVEN | _SAID | f.FAILURE_FLAG, NAME, frozenset({ISSUER}), _HISTORY)
     toolset = TOOLSET
-    replay_source = deferred(".reader:replay")
-    compose = deferred(".writer:compose")
-    home = deferred(".home:GeminiHome")
-    glancer = deferred(".glance:GeminiGlancer")
-    mender = deferred(".mending:GeminiMender")
+    history_rules = rules_for_writing(
+        "gemini",
+        user=f.IMAGE | f.DOCUMENT | f.AUDIO | f.VIDEO,
+        assistant=f.THINKING | f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS,
+        result=f.IMAGE | f.DOCUMENT | f.TOOL_USE | f.FAILURE_FLAG,
+    )
+    issuers = frozenset({ISSUER})
+    markers = Markers(in_prompts=re.compile(f"(?s){REFERENCES}.*"))
+    store_class = GeminiStore
+    timeline_class = GeminiTimeline
+    needed_members = only(
+        "id type timestamp content thoughts model tokens"
+        " sessionId startTime summary directories messages $set",
+        toolCalls=list[only("id name args result")],  # type: ignore[misc]
+    )
 
-    def recognises(self, first: Json) -> bool:
-        if type(first) is not dict:
-            return False
-        if "sessionId" in first:
-            return "projectHash" in first or is_document(first)
-        return first.get("type") == "gemini" and "id" in first
+    def writer(self, destination: Destination, lowering: Lowering) -> GeminiWriter:
+        return GeminiWriter(destination, lowering)
+
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        header = wire.get("$set", wire)
+        if type(header) is not dict or "id" in wire:
+            return None
+        cwd = next(iter(listed(header.get("directories"))), None)
+        return Facts(header.get("sessionId"), cwd, header.get("summary"), header.get("startTime"))
+
+    def facts_of(self, timeline: Timeline) -> Facts:
+        facts, path = super().facts_of(timeline), timeline.source.path
+        return replace(facts, cwd=(path and project_of(path)) or facts.cwd)
+
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        """A line read alone. A patch only repeats messages, and does not say whose they are."""
+        if type(wire) is not dict:
+            return ()
+        if type(wire.get("id")) is not str:
+            holder = wire.get("$set", wire)
+            inner = listed(holder.get("messages")) if type(holder) is dict else ()
+            return [each for one in inner for each in self.messages_in(one, index, lowering)]
+        if wire.get("type") == "user":
+            parts = parts_of(wire.get("content"))
+            usual: TextSource = "notice" if is_command(parts) else "person"
+            return messages.user_messages(parts, wire, NOWHERE, usual, lowering)
+        if wire.get("type") != "gemini":
+            return ()
+        said = messages.reply_messages(wire, NOWHERE, lowering)
+        for parts in messages.results_beside_calls(wire, ()):
+            said += messages.user_messages(parts, wire, NOWHERE, "notice", lowering)
+        return said
+
+    def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
+        assert isinstance(timeline, GeminiTimeline)
+        return Reader(timeline).messages(timeline.read(indexes, self.decoder))
+
+    def has_lines(self, source: Source) -> bool:
+        return document_in(source) is None
 
     def lift(self, wire: Json, method: str | None = None) -> Value:
         record = self.lift_record(wire) if is_document(wire) and "id" not in wire else None
@@ -98,10 +142,30 @@ class GeminiCli(TranscriptCodec):
         wires = super().records_for(value, lowering)
         if isinstance(value, Transcript):
             return wires
-        # A conversion knows only the source's time, for which Gemini CLI might delete the file.
-        header = next(wires)
-        del header["lastUpdated"]
-        return chain([header], wires)
+        return chain([_undated(next(wires))], wires)
+
+    def corrections(self, live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
+        return repair.corrections(live)
+
+    def stored_messages(self, wire: Json) -> Sequence[Message]:
+        return repair.stored_messages(wire)
+
+    def emptied(self, wire: JsonDict) -> list[Json]:
+        """Later lines may name the message, so it stays, as one that is only for the screen."""
+        return [wire | {"type": "info", "content": "[dragoman] A repair left this message empty."}]
+
+    def refilled(
+        self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> tuple[list[Json], Sequence[Message]]:
+        return [repair.refilled(wire, kept, added)], ()
+
+    def lost_header(self, identity: Destination, timeline: Timeline) -> list[Json]:
+        return [*map(_undated, super().lost_header(identity, timeline))]
+
+
+def _undated(header: JsonDict) -> JsonDict:
+    """Only `handoff` knows the present time, and Gemini CLI deletes a session that looks old."""
+    return {key: value for key, value in header.items() if key != "lastUpdated"}
 
 
 def _removal_after(source: Source, index: int) -> Iterator[bytes]:
@@ -121,6 +185,3 @@ def _without_separators(lines: bytes) -> bytes:
     if b"\xe2" not in lines:
         return lines
     return lines.replace("\u2028".encode(), rb"\u2028").replace("\u2029".encode(), rb"\u2029")
-
-
-CODEC: Final = GeminiCli()

@@ -6,7 +6,8 @@ import re
 from typing import Final
 
 from dragoman.agents.gemini_cli.tools import SHELL
-from dragoman.ir.conversation import ToolResultMessage
+from dragoman.ir.content import text_of
+from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
 
 MANUAL_EXIT: Final = "User has manually exited Plan Mode."
 """Opens the message that tells the model when the user leaves plan mode."""
@@ -16,13 +17,15 @@ _PLAN_FILE: Final = re.compile(r"[\\/]\.gemini[\\/]tmp[\\/]\S*[\\/]plans[\\/]\S*
 _TELLING_TOOLS: Final = ("enter_plan_mode", "exit_plan_mode", "write_file", "replace", SHELL)
 
 
-def shows_plan_mode(result: ToolResultMessage) -> bool | None:
-    """Whether a result shows that plan mode is on or off. None if it shows neither."""
-    tool = result.tool_name
-    if tool not in _TELLING_TOOLS or not result.content:
+def shows_plan_mode(message: Message) -> bool | None:
+    """Whether a message shows that plan mode is on or off. None if it shows neither."""
+    if type(message) is not ToolResultMessage:
+        is_notice = type(message) is UserMessage and message.injected == "notice"
+        return False if is_notice and text_of(message.content[:1]).startswith(MANUAL_EXIT) else None
+    if (tool := message.tool_name) not in _TELLING_TOOLS:
         return None
-    text = (result.content[0].as_text() or "")[:_OPENING]
-    if result.is_error:
+    text = text_of(message.content[:1])[:_OPENING]
+    if message.is_error:
         return True if "denied by policy. You are in Plan Mode" in text else None
     if tool == "exit_plan_mode":
         return "Plan approved." not in text

@@ -32,9 +32,31 @@ NAME: Final = "gemini-cli"
 
 PARTS: Final = Parts(NAME)
 
+ANSWERS: Final = "$answers"
+"""The key under which the checker gets, with a reply, the `answers_in` the messages after it."""
+
 
 def listed(value: Json) -> list[Json]:
     return value if type(value) is list else []
+
+
+def parts_of(content: Json) -> list[Json]:
+    """Content may be one part or a list of them, and a text part may be a bare string."""
+    parts = content if type(content) is list else [content] if content else []
+    if str in map(type, parts):
+        return [{"text": part} if type(part) is str else part for part in parts]
+    return parts
+
+
+def answers_in(message: JsonDict) -> list[Json]:
+    """For each result in a message, its call's id or None, and its tool's name."""
+    answers = []
+    for part in parts_of(message.get("content")):
+        result = part.get("functionResponse") if type(part) is dict else None
+        if type(result) is dict and type(name := result.get("name")) is str:
+            call_id = result.get("id")
+            answers.append([call_id if type(call_id) is str else None, name])
+    return answers
 
 
 def stored_calls(message: Json) -> list[JsonDict]:

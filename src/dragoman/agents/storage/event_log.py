@@ -44,7 +44,7 @@ class EventLog(Timeline):
         self._columns: list[tuple[array[int], int]] = []
         self._offsets, self._sizes = self.column(), self.column()
         self.begin()
-        self._scan()
+        self.scan()
         self.finish()
 
     def begin(self) -> None:
@@ -77,7 +77,8 @@ class EventLog(Timeline):
         self.withheld["abandoned or compacted"] += len(self.live[length:])
         del self.live[length:]
 
-    def _scan(self) -> None:
+    def scan(self) -> None:
+        """Give each line to `take`."""
         offsets, sizes, take = self._offsets, self._sizes, self.take
         decode, index = self.outline.decode_usual, NONE
         for number, offset, line in self.source.lines():
@@ -91,7 +92,7 @@ class EventLog(Timeline):
                 try:
                     record = self.outline.decode(line)
                 except json.JsonError as error:
-                    skip_damaged(number, self.lowering, error)
+                    skip_damaged(number - self.inherited, self.lowering, error)
                     continue
             take(index, record)
         for numbers, _ in self._columns:
@@ -119,7 +120,7 @@ class EventLog(Timeline):
         window, start, end = memoryview(b""), 0, 0
         for index in indexes:
             if index in edited:
-                yield index, self._well_formed(index, edited[index])
+                yield index, self.well_formed(index, edited[index])
                 continue
             offset, size = offsets[index], sizes[index]
             if offset < start or offset + size > end:
@@ -130,24 +131,26 @@ class EventLog(Timeline):
                 wire = decode(line)
             except (ValueError, RecursionError):
                 try:
-                    wire = self._well_formed(index, json.decode(line))
+                    wire = self.well_formed(index, json.decode(line))
                 except json.JsonError as error:
-                    skip_damaged(index + 1, self.lowering, error)
+                    skip_damaged(index + 1 - self.inherited, self.lowering, error)
                     continue
             yield index, wire
 
     def line_name(self, index: int) -> str:
-        return f"line {index + 1}"
+        return f"line {index + 1 - self.inherited}"
 
-    def _well_formed(self, index: int, wire: Json) -> Json:
+    def well_formed(self, index: int, wire: Json) -> Json:
         if json.holds_half_surrogate(wire):
             self.lowering.step(REPLACE_HALF_SURROGATE, self.pointer(index), self.line_name(index))
         return json.replace_half_surrogates(wire)
 
     def written(self, replacements: Replacements, encode: Encoder) -> Iterator[bytes]:
         """Other lines keep their bytes. A removed one leaves a blank, so no number changes."""
-        last = 0
+        last = self.inherited
         for number, _, line in self.source.lines():
+            if number <= self.inherited:
+                continue
             wires = replacements.get(number - 1)
             if wires is not None:
                 line = b"".join(encode(wires))

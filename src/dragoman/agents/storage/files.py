@@ -80,6 +80,8 @@ class JsonLinesStore(FileStore):
     """How many of the first records describe the session. With none, the file's name has its id."""
     prompt_marker: ClassVar[bytes] = b'"user"'
     """Bytes that the line of every prompt holds."""
+    message_marker: ClassVar[bytes] = b""
+    """Bytes that the line of every message holds. They spare decoding events that repeat it."""
     title_marker: ClassVar[bytes | None] = None
     """Bytes that every line that names the session holds."""
     repeats_title: ClassVar[bool] = False
@@ -106,24 +108,28 @@ class JsonLinesStore(FileStore):
 
             def messages() -> Iterator[Message]:
                 prompts = lines_with(peek.chunks(), finder(self.prompt_marker))
-                for number, wire in self._records(prompts):
+                for number, wire in self._records(prompts, self.message_marker):
                     facts.append(self.codec.facts_in(wire))
                     yield from self.codec.messages_in(wire, number - 1, self.lowering)
 
             prompt = self.codec.first_prompt(messages())
             facts += self._facts_in(self._titles(peek))
         known = Facts.merged(facts)
-        return SessionSummary(known.cwd, known.title, prompt, not known.is_subagent)
+        return SessionSummary(known.cwd, known.title, prompt, not known.is_subagent, known.is_fork)
 
     def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
         with self.peek(session.path) as peek:
-            for number, wire in self._records(lines_with(peek.chunks(), find)):
-                for message in self.codec.messages_in(wire, number - 1, self.lowering):
-                    yield number, message
+            yield from self.messages_on(lines_with(peek.chunks(), find))
+
+    def messages_on(self, lines: Iterable[tuple[int, bytes]]) -> Iterator[Found]:
+        """The messages on some numbered lines."""
+        for number, wire in self._records(lines, self.message_marker):
+            for message in self.codec.messages_in(wire, number - 1, self.lowering):
+                yield number, message
 
     def activity(self, session: SessionRef) -> Activity:
         with self.peek(session.path) as peek:
-            records = self._records(enumerate(peek.lines_backwards()))
+            records = self._records(enumerate(peek.lines_backwards()), self.message_marker)
             messages = (self.codec.messages_in(wire, 0, self.lowering) for _, wire in records)
             return self.activity_in(each for some in messages for each in reversed(some))
 
@@ -139,10 +145,14 @@ class JsonLinesStore(FileStore):
     def _facts_in(self, lines: Iterable[tuple[int, bytes]]) -> Iterator[Facts | None]:
         return (self.codec.facts_in(wire) for _, wire in self._records(lines))
 
-    def _records(self, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Json]]:
-        """The lines that are JSON objects, decoded."""
+    def _records(
+        self, lines: Iterable[tuple[int, bytes]], marker: bytes = b""
+    ) -> Iterator[tuple[int, Json]]:
+        """The lines that hold `marker` and are JSON objects, decoded."""
         decode = self.codec.decoder.decode_usual
         for number, line in lines:
+            if marker not in line:
+                continue
             try:
                 wire = decode(line)
             except (ValueError, RecursionError):

@@ -1,14 +1,21 @@
-"""Who says a text on the user's side of a Gemini CLI conversation."""
+"""Telling the person's words from the texts that Gemini CLI itself adds."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from dragoman.agents.gemini_cli.modes import MANUAL_EXIT
-from dragoman.agents.replay import Voice
+from dragoman.agents.injected import TextSource
+from dragoman.ir.json import Json
 
 REFERENCES: Final = "--- Content from referenced files ---"
 """The part that separates the person's words from the files that they name with `@`."""
+
+FILLERS: Final = (
+    "[The previous response was interrupted before it completed.]",
+    "Binary content received. Proceeding with analysis.",
+)
+"""Replies that Gemini CLI makes up, so that the two sides take turns."""
 
 _CONTEXT: Final = (
     "<session_context>",
@@ -26,7 +33,7 @@ _LAST_CHANCE: Final = "You have one final chance to complete the task with a sho
 _OPENING: Final = 300
 
 
-def voice_of(text: str) -> Voice:
+def source_of(text: str) -> TextSource:
     opening = text[:_OPENING].lstrip()
     if opening.startswith(_CONTEXT):
         return "context"
@@ -38,3 +45,14 @@ def voice_of(text: str) -> Voice:
 def looks_like_command(text: str) -> bool:
     """Gemini CLI leaves such a message out when it resumes."""
     return text.lstrip().startswith(("/", "?"))
+
+
+def is_guarded(parts: list[Json]) -> bool:
+    """Whether our writer marked these as the person's words, whatever they look like."""
+    first = parts[0] if parts else None
+    return type(first) is dict and first.get("thought") is False and type(first.get("text")) is str
+
+
+def is_command(parts: list[Json]) -> bool:
+    text = parts[0].get("text") if parts and type(parts[0]) is dict else None
+    return type(text) is str and looks_like_command(text) and not is_guarded(parts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from dragoman.agents.replay import Voice
+from dragoman.agents.injected import TextSource
 from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir.json import Json
 
@@ -47,7 +47,7 @@ def context_end(text: str) -> int:
     return 0 if at < 0 else at + len(_REQUEST)
 
 
-def voice_of(text: str) -> Voice:
+def source_of(text: str) -> TextSource:
     # Codex takes a text for its own only if the markup also closes it.
     marked = text.strip()
     if marked.endswith(">") and marked.startswith(_NOTICES + _CONTEXT):
@@ -57,7 +57,7 @@ def voice_of(text: str) -> Voice:
     return "summary" if text.startswith(_SUMMARIES) else "person"
 
 
-def declared_voice(item: Json) -> Voice:
+def declared_source(item: Json) -> TextSource:
     """Newer versions note who wrote each part of a message."""
     metadata = item.get("internal_chat_message_metadata_passthrough")
     kinds = metadata.get("content_item_kinds") if type(metadata) is dict else None
@@ -80,11 +80,11 @@ def is_prompt(item: Json) -> bool:
     texts = [part.get("text") for part in item["content"] if type(part) is dict]
     if texts and str(texts[0]).startswith("<user_action>"):
         return True  # A review is a turn.
-    return declared_voice(item) == "person" and not any(map(_is_injected, texts))
+    return declared_source(item) == "person" and not any(map(_is_injected, texts))
 
 
 def _is_injected(text: object) -> bool:
     """A prompt may come with context for its words."""
     if type(text) is not str or context_end(text):
         return False
-    return voice_of(text) != "person" or text.startswith(INJECTED_LABEL)
+    return source_of(text) != "person" or text.startswith(INJECTED_LABEL)

@@ -1,0 +1,188 @@
+"""Gemini CLI's stored messages as the messages that the model is sent.
+
+A reply's calls lie in its `content` or in its `toolCalls`. A result lies in the next message of the
+user's side, beside its call, or both; the first of these wins.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents import rules as r
+from dragoman.agents.gemini_cli.injected import FILLERS, REFERENCES, is_guarded, source_of
+from dragoman.agents.gemini_cli.records import PARTS, parts_of, stored_calls
+from dragoman.agents.gemini_cli.tools import SHELL, id_on_wire
+from dragoman.agents.injected import TextSource, split_by_source
+from dragoman.ir import content as c
+from dragoman.ir.content import Content, TextContent, ToolResultContent, ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    StopReason,
+    ToolResultMessage,
+    Usage,
+    UserMessage,
+)
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.place import Place
+from dragoman.lowering.lowering import Lowering
+from dragoman.providers.gemini.parts import UNSIGNED_CALL
+
+_EXIT_FAILURE: Final = re.compile(
+    r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*"
+    r"(?:\n</untrusted_context>)?\Z"
+).search
+_TAIL: Final = 300
+_COUNTS: Final = ("input", "output", "cached", "thoughts")
+
+
+def is_spelled_out(blocks: Iterable[Content]) -> bool:
+    """Content that holds calls or thoughts is the whole reply; otherwise these lie beside it."""
+    return not {ToolUseContent, c.ThinkingContent}.isdisjoint(map(type, blocks))
+
+
+def stored_blocks(reply: JsonDict) -> tuple[Content, ...]:
+    """What a reply says and calls, with the ids that its calls are stored under."""
+    blocks = PARTS.lift_all(parts_of(reply.get("content")))
+    if "toolCalls" not in reply or is_spelled_out(blocks):
+        return blocks
+    return (
+        *blocks,
+        *[_call(each) for each in stored_calls(reply) if type(each.get("name")) is str],
+    )
+
+
+def results_beside_calls(reply: JsonDict, answers: Sequence[Json]) -> Iterator[list[Json]]:
+    """The parts of each result that only the reply holds, given the `answers_in` later messages.
+
+    An answer without an id goes to the first call of its tool that has none.
+    """
+    answered = {call_id for call_id, _ in answers if call_id}
+    without_id = Counter([name for call_id, name in answers if not call_id] or None)
+    for call in stored_calls(reply):
+        call_id, name, result = call.get("id"), call.get("name"), call.get("result")
+        if type(name) is not str or (type(call_id) is str and call_id in answered):
+            continue
+        if without_id[name]:
+            without_id[name] -= 1
+        elif type(result) is str and result:
+            response = {"id": call_id, "name": name, "response": {"output": result}}
+            yield [{"functionResponse": response}]
+        elif result:
+            yield parts_of(result)
+
+
+def reply_messages(reply: JsonDict, place: Place, lowering: Lowering) -> list[Message]:
+    blocks = [_as_sent(b) if type(b) is ToolUseContent else b for b in stored_blocks(reply)]
+    if reply.get("thoughts") and c.ThinkingContent not in map(type, blocks):
+        blocks[:0] = _thoughts(reply["thoughts"])
+    if len(blocks) == 1 and blocks[0].as_text() in FILLERS:
+        lowering.step(r.WITHHOLD_INJECTED, place.pointer)
+        return []
+    model = reply.get("model")
+    message = AssistantMessage(
+        tuple(blocks),
+        (StopReason.TOOL_USE if reply.get("toolCalls") else StopReason.COMPLETED).value,
+        model if type(model) is str else None,
+        _usage(reply.get("tokens")),
+        id=reply["id"],
+        timestamp=_time_of(reply),
+        place=place,
+    )
+    return [message]
+
+
+def user_messages(
+    parts: list[Json], holder: JsonDict, place: Place, usual: TextSource, lowering: Lowering
+) -> list[Message]:
+    """The results among the parts of `holder`, and then all else, which is from `usual`.
+
+    Older models take a result's media as the parts after it.
+    """
+    time, results, others = _time_of(holder), list[ToolResultMessage](), list[Content]()
+    for position, block in enumerate(PARTS.lift_all(parts)):
+        if type(block) is ToolResultContent:
+            at = place if place.first in (None, position) else replace(place, first=position)
+            results.append(_result(block, time, at))
+        elif results and isinstance(block, c.Media):
+            result = replace(results[-1].result, content=(*results[-1].content, block))
+            results[-1] = replace(results[-1], result=result)
+        else:
+            others.append(block)
+    if results and not others:
+        return [*results]
+    place = replace(place, first=None) if results else place
+    said = UserMessage(tuple(others), id=holder["id"], timestamp=time, place=place)
+    if is_guarded(parts):
+        return [*results, replace(said, content=(TextContent(parts[0]["text"]), *others[1:]))]
+    return [*results, *_by_source(said, usual, lowering)]
+
+
+def _by_source(said: UserMessage, usual: TextSource, lowering: Lowering) -> list[UserMessage]:
+    """The files that the person named with `@` follow their words, as a notice."""
+    for position, block in enumerate(said.content):
+        if position and type(block) is TextContent and block.text.strip() == REFERENCES:
+            words = replace(said, content=said.content[:position])
+            place = replace(said.place, first=None)
+            files = replace(said, content=said.content[position:], place=place)
+            return [
+                *split_by_source(words, source_of, lowering, usual),
+                *split_by_source(files, source_of, lowering, "notice"),
+            ]
+    return split_by_source(said, source_of, lowering, usual)
+
+
+def _time_of(message: JsonDict) -> str | None:
+    time = message.get("timestamp")
+    return time if type(time) is str else None
+
+
+def _thoughts(wire: Json) -> Iterator[Content]:
+    for thought in wire if type(wire) is list else ():
+        if type(thought) is dict:
+            subject, text = thought.get("subject"), thought.get("description") or ""
+            yield c.ThinkingContent(f"**{subject}** {text}" if subject else str(text))
+
+
+def _call(stored: JsonDict) -> ToolUseContent:
+    call_id, arguments = stored.get("id"), stored.get("args")
+    call_id = call_id if type(call_id) is str else None
+    return ToolUseContent(call_id, stored["name"], {} if arguments is None else arguments)
+
+
+def _as_sent(call: ToolUseContent) -> ToolUseContent:
+    signature = None if call.signature == UNSIGNED_CALL else call.signature
+    return replace(call, id=id_on_wire(call.id, call.name), signature=signature)
+
+
+def _result(block: ToolResultContent, time: str | None, place: Place) -> ToolResultMessage:
+    result, name = block.result, block.tool_name
+    if result.is_error:
+        result = _with_partial_output(result)
+    first = result.content[0] if result.content else None
+    # A command's exit code is only in the closing lines of its output.
+    if name == SHELL and type(first) is TextContent and _EXIT_FAILURE(first.text[-_TAIL:]):
+        result = replace(result, is_error=True)
+    call_id = id_on_wire(block.tool_use_id, name)
+    return ToolResultMessage(call_id, result, name, timestamp=time, place=place)
+
+
+def _with_partial_output(result: c.ToolResult) -> c.ToolResult:
+    """A cancelled call has its output so far beside the error. Both are text, not data."""
+    match result.structured_content:
+        case {"output": str(output), "error": str(error), **others} if not others:
+            text = TextContent(f"{output}\n{error}" if output else error)
+            return c.ToolResult((text, *result.content), True, extensions=result.extensions)
+    return result
+
+
+def _usage(tokens: Json) -> Usage | None:
+    if type(tokens) is not dict:
+        return None
+    given, said, cached, thought = [n if type(n := tokens.get(k)) is int else 0 for k in _COUNTS]
+    return Usage(given - cached, said + thought, cached, None, thought)
