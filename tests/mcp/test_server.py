@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from enum import Enum
 from operator import methodcaller
@@ -19,6 +20,7 @@ from dragoman.mcp.bridge.runtime import Options, Runtime
 from dragoman.mcp.observer import LossLog
 from dragoman.mcp.revisions import REVISIONS as ROWS
 from tests.mcp import official, rig
+from tests.mcp.listening import listening
 from tests.mcp.official import MODERN, REVISIONS
 from tests.mcp.visitors import until
 
@@ -452,3 +454,52 @@ def test_the_codec_and_a_stdio_server_load_no_http():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "dragoman.mcp.client" in loaded
     assert not {"aiohttp", "uvicorn", "httptools", "mcp"} & set(loaded.split())
+
+
+def test_the_lifespan_is_shared_by_clients_and_ends_with_the_last():
+    events = []
+
+    @asynccontextmanager
+    async def lifespan(server):
+        events.append(server)
+        yield "pool"
+        events.append("closed")
+
+    server = Server("test", lifespan=lifespan)
+
+    @server.tool
+    async def state(context: Context) -> str:
+        return f"{context.state} {dict(context.headers)}"
+
+    async def work(client):
+        async with Client(server) as second:
+            await second.call_tool("state")
+        return (await client.call_tool("state")).as_text(), [*events]
+
+    assert using(server, work) == ("pool {}", [server])
+    assert events == [server, "closed"]
+
+
+HTTP_SCRIPT = """
+import sys
+from contextlib import asynccontextmanager
+from dragoman.mcp import Context, Server
+@asynccontextmanager
+async def lifespan():
+    yield "pool"
+server = Server("script", lifespan=lifespan)
+@server.tool
+async def who(context: Context) -> str:
+    return f"{context.state} {context.headers.get('X-TENANT')}"
+server.run(*map(int, sys.argv[1:]))
+"""
+
+
+def test_the_lifespan_and_headers_reach_a_handler_over_each_transport():
+    def who(client):
+        return client.call_tool("who")
+
+    command = [sys.executable, "-c", HTTP_SCRIPT]
+    assert using(command, who).as_text() == "pool None"
+    with listening(*command, "{port}") as served:
+        assert using(served.url, who, headers={"X-Tenant": "ada"}).as_text() == "pool ada"

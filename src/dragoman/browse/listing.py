@@ -61,6 +61,8 @@ class Scope(Frozen, frozen=True):
         found: Candidates = {}
         for store in self._stores():
             try:
+                if newer := store.unknown_version():
+                    warn(newer)
                 sessions = (
                     store.candidates_under(checkouts) if checkouts else store.candidates(self.cwd)
                 )

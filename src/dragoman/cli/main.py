@@ -28,6 +28,7 @@ COMMANDS: Final = {
     "archive": "see, read and prune what handoff has stored",
     "audit": "count what is modelled, unmodelled and damaged in a set of files",
     "bridge": "put any MCP client in front of any MCP server",
+    "call": "call a tool of an MCP server",
     "probe": "show what an MCP server speaks, and what each client would lose",
     "completion": "print a shell completion script",
 }

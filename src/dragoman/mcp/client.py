@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar
@@ -122,9 +123,12 @@ class Client:
         self._ids = count(1)
         self._on_progress: dict[object, Callable[[Progress], MaybeAwaitable[None]]] = {}
         self._tasks: dict[object, asyncio.Future[Any]] = {}
+        self._server_lifespan = getattr(server, "running", nullcontext)
+        self._exits = AsyncExitStack()
         self._open: tuple[ServerTransport, Bridge] | None = None
 
     async def __aenter__(self) -> Self:
+        await self._exits.enter_async_context(self._server_lifespan())
         transport = self._connect(
             Runtime(self._options, asyncio.get_running_loop().call_later, self._log)
         )
@@ -146,6 +150,7 @@ class Client:
             for task in self._tasks.values():
                 task.cancel()
             await transport.close()
+        await self._exits.aclose()
 
     @property
     def revision(self) -> str | None:

@@ -49,6 +49,8 @@ _QUOTED = {
     quote: re.compile(rb"[^\n%b]{1,4096}+(?=%b)" % (quote, quote)) for quote in (b'"', b"'", b"`")
 }
 _BARE = re.compile(rb"""[^\s"'`\\]{1,4096}+""")
+_HUGE_WORD = re.compile(rb"[\w+/=.-]{4096,}+")
+"""Too long to be judged, and to be anything but data."""
 _NEXT_SETTING = re.compile(rb"[&;,](?:[\w.-]+[=:]|\Z|[A-Z][a-z]+\Z)|</|&&|\|\||\)?\]\(")
 _WORDS_TO_END_OF_LINE = re.compile(rb"""[A-Za-z\d]++(?: [A-Za-z\d]++){1,7}(?=["\n]|\Z)""")
 _EXPRESSION = re.compile(rb"[!&*(@]*[A-Za-z_][\w$]*(?:[(\[<]|\??\.[A-Za-z_]|::|->)")
@@ -78,9 +80,12 @@ def named_value_at(text: bytes, position: int) -> Match | None:
     layout = meaning and _LAYOUT.match(text, rest.end())
     if not meaning or not layout:
         return None
+    kind = "password" if meaning.is_password else "secret"
+    is_surely_given = meaning.certainty is Certainty.SURE and layout["assigned"] is not None
+    if is_surely_given and (huge := _HUGE_WORD.match(text, layout.end())):
+        return Match(*huge.span(), kind)
     for value in _values_after(layout, name):
         if not is_placeholder(value) and _is_secret(value, name, meaning, layout):
-            kind = "password" if meaning.is_password else "secret"
             return Match(layout.end(), layout.end() + len(value), kind)
     return None
 

@@ -44,7 +44,11 @@ _CUES = BytesAhoCorasick(list(_BY_CUE), matchkind=MatchKind.LeftmostLongest)
 
 
 def secrets_by_surroundings(text: bytes) -> Iterator[Match]:
+    last_secret = range(0)
     for cue, position, _ in _CUES.find_matches_as_indexes(text.lower()):
+        if position in last_secret:
+            continue
         for match_at in _MATCHERS[cue]:
             if match := match_at(text, position):
+                last_secret = range(match.start, match.end)
                 yield match

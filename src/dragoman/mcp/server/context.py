@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
-from typing import Final, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, Final, TypeVar
 
+from dragoman.http.asgi import HeaderView
 from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import AssistantMessage, UserMessage
 from dragoman.ir.json import Json, JsonDict
@@ -47,10 +48,17 @@ class Context:
     client, which may then send the answer along unasked.
     """
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, state: Any) -> None:
+        self.state = state
+        """What the server's `lifespan` yielded."""
         self._call = call
         self._used_keys: set[str] = set()
         self._done = float("-inf")
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        """The HTTP request's headers, by their names in any case. Empty without HTTP."""
+        return HeaderView(self._call.headers)
 
     @property
     def can_elicit(self) -> bool:

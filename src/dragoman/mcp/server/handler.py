@@ -18,6 +18,7 @@ from dragoman.mcp.bridge.call import Call
 from dragoman.mcp.errors import McpError
 from dragoman.mcp.server.annotations import alternatives
 from dragoman.mcp.server.context import Context
+from dragoman.mcp.server.lifespan import ServerLifespan
 from dragoman.mcp.server.parameters import Parameters
 
 MAX_THREADS = 64
@@ -28,7 +29,7 @@ _threads = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="dragoman handler"
 class Handler:
     """Raises `UsageError` for a signature that JSON cannot fill."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], lifespan: ServerLifespan) -> None:
         if not callable(function):
             raise UsageError(f"{function!r} is no function; give a name as name={function!r}")
         self.function, self.name = function, function.__name__
@@ -41,6 +42,7 @@ class Handler:
         except NameError as error:
             raise UsageError(f"the types of {self.name} cannot be read: {error}") from None
         self.returns = hints.get("return", Any)
+        self._lifespan = lifespan
         self._context_name: str | None = None
         from_client = []
         for name, parameter in inspect.signature(function).parameters.items():
@@ -61,7 +63,7 @@ class Handler:
         """The values to call the function with. Raises `ValueError` if they do not fit."""
         values = self.parameters.read(arguments or {})
         if self._context_name is not None:
-            values[self._context_name] = Context(call)
+            values[self._context_name] = Context(call, self._lifespan.state)
         return values
 
     async def call(self, arguments: JsonDict | None, call: Call) -> Any:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
 
 from dragoman.errors import UsageError
@@ -23,6 +25,7 @@ from dragoman.mcp.observer import LossLog
 from dragoman.mcp.revisions import NATIVE, pinned
 from dragoman.mcp.server.handler import Handler
 from dragoman.mcp.server.in_process import InProcessServer
+from dragoman.mcp.server.lifespan import ServerLifespan
 from dragoman.mcp.server.prompts import Prompt
 from dragoman.mcp.server.registry import Completer, Registry
 from dragoman.mcp.server.resources import Resource
@@ -51,6 +54,9 @@ _LIMITS: Final = Limits(max_sessions=10_000)
 class Server:
     """Serves every revision, or only `revision`. `on_step` hears of each change made for a client.
 
+    `lifespan` is an async context manager function, which may take the server. It is entered before
+    the first request and left when serving ends; what it yields is `Context.state`.
+
     A decorator may also be used while the server runs, and clients then hear of the change.
     """
 
@@ -60,6 +66,7 @@ class Server:
         version: str = "0",
         *,
         instructions: str | None = None,
+        lifespan: Callable[..., AbstractAsyncContextManager[Any]] | None = None,
         revision: str | None = None,
         policy: DegradePolicy = DEFAULT_POLICY,
         parked_timeout: float = Options().retry_timeout,
@@ -72,6 +79,9 @@ class Server:
         self._options = Options(pinned(revision), policy=policy, retry_timeout=parked_timeout)
         self._log = LossLog(on_step)
         self._registry = Registry()
+        if lifespan is not None and inspect.signature(lifespan).parameters:
+            lifespan = partial(lifespan, self)
+        self._lifespan = ServerLifespan(lifespan or nullcontext)
         self._connected: set[InProcessServer] = set()
 
     @overload
@@ -93,7 +103,7 @@ class Server:
         """Offer a function as a tool. Its types give the schemas, and its docstring the rest."""
 
         def add(function: F) -> F:
-            handler = Handler(function)
+            handler = Handler(function, self._lifespan)
             definition = ToolDefinition(**_described(handler, given))
             self._offer("tools", definition.name, Tool(handler, definition))
             return function
@@ -112,7 +122,7 @@ class Server:
         """Offer a function as a prompt. It returns text, blocks or messages."""
 
         def add(function: F) -> F:
-            handler = Handler(function)
+            handler = Handler(function, self._lifespan)
             listed = o.Prompt(**_described(handler, given))
             self._offer("prompts", listed.name, Prompt(handler, listed))
             return function
@@ -134,7 +144,7 @@ class Server:
         given = {"name": name, "title": title, "description": description, "mime_type": mime_type}
 
         def add(function: F) -> F:
-            handler = Handler(function)
+            handler = Handler(function, self._lifespan)
             self._offer(
                 "resources", uri, Resource(handler, o.Resource(uri, **_described(handler, given)))
             )
@@ -171,7 +181,11 @@ class Server:
             base.run(self.app(**access).listen(host, port))
             return
         with protocol_streams() as (source, sink):
-            base.run(serve(self.connect, self._options, self._log, source, sink))
+            base.run(self._serve_stdio(source, sink))
+
+    async def _serve_stdio(self, source: int, sink: int) -> None:
+        async with self.running():
+            await serve(self.connect, self._options, self._log, source, sink)
 
     def app(
         self,
@@ -185,7 +199,12 @@ class Server:
         from dragoman.mcp.transports.http.app import App
 
         token = token if token is not None else os.environ.get(TOKEN_VARIABLE) or None
-        return App(self.connect, self._options, self._log, Access(token, hosts, origins), limits)
+        access = Access(token, hosts, origins)
+        return App(self.connect, self._options, self._log, access, limits, lifespan=self.running)
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """The server's lifespan, which a transport or a `Client` in this process holds open."""
+        return self._lifespan.in_use()
 
     def connect(self, runtime: Runtime) -> base.ServerTransport:
         """A connection for a transport, or for a `Client` in this process."""
