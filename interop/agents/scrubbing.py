@@ -66,11 +66,12 @@ class Scrubber:
         for vendor_text in self._vendor_texts:
             text = text.replace(vendor_text, REMOVED)
         text = _ELEMENT.sub(self._element, text)
-        return self._without_paths(REMOVED if self._is_vendors(text) else text)
+        is_untagged = not _ELEMENT.match(text)
+        return self._without_paths(REMOVED if is_untagged and self._is_vendors(text) else text)
 
     def _element(self, found):
         """Readers tell injected context by its tags, so those stay."""
-        return f"<{found[1]}>\n{REMOVED}\n</{found[1]}>" if self._is_vendors(found[2]) else found[0]
+        return f"<{found[1]}>\n{REMOVED}\n</{found[1]}>" if self._is_vendors(found[0]) else found[0]
 
     def _is_vendors(self, text):
         is_prose = len(text) > _LONGEST_KEPT and " " in text  # Base64 has no spaces.

@@ -96,7 +96,7 @@ def test_it_resumes_with_all_that_it_can_hold(machine, program, source, scenario
     assert_carried(expected, events_of_request(machine.resume(program.name, handed)))
 
 
-@pytest.mark.parametrize("program", map(case, WRITTEN))
+@pytest.mark.parametrize("program", [case(program) for program in WRITTEN])
 def test_it_shows_in_the_agents_own_list(machine, program):
     source, title = another_agent(program), "Round the cart total"
     handed = machine.handoff(machine.restore(source, "tools"), program.name)["id"]
@@ -135,14 +135,14 @@ def kill_at_statement(step):
 
 
 @pytest.mark.parametrize("kill_at", [mishaps.kill_at, kill_at_statement], ids=["file", "sql"])
-@pytest.mark.parametrize("program", map(case, WRITTEN))
+@pytest.mark.parametrize("program", [case(program) for program in WRITTEN])
 def test_a_kill_at_any_step_leaves_its_store_intact(machine, monkeypatch, program, kill_at):
     own, source = (
         scenarios.plain(machine, program),
         machine.restore(another_agent(program), "tools"),
     )
     machine.enter(monkeypatch)
-    before = now = mishaps.listed(program.agent)
+    before = mishaps.listed(program.agent)
     for step in count():
         status = mishaps.start_handoff(source, program.agent, kill_at(step))()
         now = mishaps.listed(program.agent)
@@ -153,7 +153,7 @@ def test_a_kill_at_any_step_leaves_its_store_intact(machine, monkeypatch, progra
     assert_whole(machine, program, own, made)
 
 
-@pytest.mark.parametrize("program", map(case, WRITTEN))
+@pytest.mark.parametrize("program", [case(program) for program in WRITTEN])
 def test_a_handoff_while_the_agent_runs_harms_neither(machine, program):
     own, source = (
         scenarios.plain(machine, program),

@@ -18,13 +18,6 @@ from tests.support.recordings import TOOLS
 pytestmark = pytest.mark.slow
 
 
-def enter(machine, monkeypatch):
-    """Let this process, and those that it forks, work on the machine."""
-    for name, value in machine.environment().items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.chdir(machine.project)
-
-
 def picked(machine, tool):
     """What is listed. dragoman passes over an unfinished import, so OpenCode itself is asked."""
     found = listed(tool)
@@ -39,7 +32,7 @@ def fill_the_disk(folder, target):
     machine, tool = Machine(Path(folder)), "codex" if target == "claude-code" else "claude-code"
     machine.restore(target, "plain")
     source = machine.restore(tool, "subagent")
-    enter(machine, pytest.MonkeyPatch())
+    machine.enter(pytest.MonkeyPatch())
     before, ballast = picked(machine, target), Path(folder, "ballast")
     files = {path: data for path, data in files_in(machine.home).items() if path.suffix == ".jsonl"}
     for failures in count():
@@ -67,7 +60,7 @@ def test_a_full_disk_harms_nothing_and_leaves_no_conversation(tmp_path, target):
 
 def test_a_kill_at_any_step_leaves_opencode_all_or_nothing(machine, monkeypatch):
     source = machine.restore("claude-code", "subagent")
-    enter(machine, monkeypatch)
+    machine.enter(monkeypatch)
     for step in count():
         status = start_handoff(source, "opencode", mishaps.kill_at(step))()
         if status != KILLED or picked(machine, "opencode"):
@@ -78,7 +71,7 @@ def test_a_kill_at_any_step_leaves_opencode_all_or_nothing(machine, monkeypatch)
 
 def test_handoffs_to_opencode_at_once_make_one_conversation_each(machine, monkeypatch):
     sources = [machine.restore("claude-code", name) for name in ("plain", "tools")]
-    enter(machine, monkeypatch)
+    machine.enter(monkeypatch)
     started = [start_handoff(source, "opencode") for source in sources * 2]
     assert [wait() for wait in started] == [0] * 4
     assert len(picked(machine, "opencode")) == 2

@@ -38,5 +38,7 @@ def test_what_the_recorded_agents_sent_breaks_no_rule():
     assert paths
     for path in paths:
         resumed = json.loads(path.read_bytes())
+        if "body" not in resumed:  # Its agent cannot be resumed.
+            continue
         request = Request(resumed["body"], resumed["body"].get("model", "gemini-3"))
         assert list(api_at(resumed["path"]).refusals(request)) == [], path

@@ -8,6 +8,7 @@ class Copilot(Program):
     name = command = "copilot"
     store = ".copilot"
     stored_files = ("session-state/*/events.jsonl", "session-state/*/workspace.yaml")
+    added_text = ("<current_datetime>.*?</current_datetime>",)
 
     def install(self):
         modules = npm("copilot", "@github/copilot@1.0.102")
@@ -47,8 +48,9 @@ class Copilot(Program):
             call("edit", path=path, old_str="one", new_str="two"),
         ]
 
-    def view_image(self, path):
-        return call("view", path=path)
+    def start_with_image(self, prompt, path):
+        """An image in a tool's result is not sent again on resuming."""
+        return ["--attachment", path, *self.start(prompt)]
 
 
 PROGRAM = Copilot()

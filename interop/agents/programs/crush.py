@@ -8,6 +8,10 @@ class Crush(Program):
     name = command = "crush"
     store, stored_files = "../shop/.crush", ("crush.db",)
     stored_tables = ("goose_db_version", "sessions", "messages")
+    added_text = (
+        "<system_reminder>.*?</system_reminder>",
+        "^Here is the media content from the tool result:$",
+    )
 
     def install(self):
         # The newer releases on npm download their binary when they first run.

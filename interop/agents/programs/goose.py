@@ -9,6 +9,7 @@ class Goose(Program):
     is_quick = True
     store, stored_files = ".local/share/goose", ("sessions/sessions.db",)
     stored_tables = ("schema_version", "sessions", "messages")
+    added_text = ("<turn-context>.*?</turn-context>",)
 
     def install(self):
         package = f"@aaif/goose-binary-linux-{ARCH}"

@@ -27,6 +27,10 @@ class Grok(Program):
     stored_files = tuple(
         f"sessions/*/*/{name}" for name in ("summary.json", "chat_history.jsonl", "updates.jsonl")
     )
+    added_text = (
+        "^<user_info>.*",
+        "</?user_query>",
+    )
 
     def install(self):
         modules = npm("grok", "@xai-official/grok@1.0.41")

@@ -9,6 +9,7 @@ class Kilo(OpenCode):
     name = command = "kilo"
     is_quick = False
     store = ".local/share/kilo"
+    added_text = ("<environment_details>.*?</environment_details>",)
 
     def install(self):
         # The binary of 7.8.1 could not be installed.

@@ -22,6 +22,7 @@ class KimiCode(Program):
     is_quick = True
     store = ".kimi-code"
     stored_files = ("sessions/*/*/state.json", "sessions/*/*/agents/*/wire.jsonl", "**/blobs/*")
+    added_text = ("^Attached media from tool result:$",)
 
     def install(self):
         modules = npm("kimi-code", "@moonshot-ai/kimi-code@2.11.1")

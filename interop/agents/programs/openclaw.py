@@ -10,6 +10,10 @@ class OpenClaw(Program):
     name = command = "openclaw"
     store, stored_files = ".openclaw", ("agents/*/agent/openclaw-agent.sqlite",)
     stored_tables = ("transcript_events",)
+    added_text = (
+        r"^\[\w{3} [\d-]+ [\d:]+ UTC\] ",
+        "^<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*",
+    )
 
     def install(self):
         return on_node(npm("openclaw", "openclaw@2026.9.6") / "openclaw/openclaw.mjs")

@@ -7,6 +7,7 @@ from interop.toolbox import npm
 class QwenCode(Program):
     name, command = "qwen-code", "qwen"
     store, stored_files = ".qwen", ("projects/**/*.jsonl",)
+    added_text = (r"^\(attached media from previous tool call\)$",)
 
     def install(self):
         modules = npm("qwen-code", "@qwen-code/qwen-code@0.24.4")
