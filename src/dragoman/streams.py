@@ -1,4 +1,4 @@
-"""`assemble` and `convert_stream`, and their twins for asynchronous code."""
+"""Streams of the model APIs: assembling one, converting one, and making one from a response."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 
 from dragoman.api import api_codec
 from dragoman.errors import DragomanError
-from dragoman.ir.response import Response
+from dragoman.ir.conversation import Conversation
+from dragoman.ir.response import ApiError, ErrorKind, Response
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.names import Renames
-from dragoman.lowering.policy import DegradePolicy
+from dragoman.lowering.policy import DegradePolicy, LowerError
 from dragoman.lowering.report import TranslationReport
-from dragoman.providers.assembly import UNPARSED, Assembly
-from dragoman.providers.relay import Relay, relay_between
+from dragoman.providers.streaming.assembly import UNPARSED, Assembly
+from dragoman.providers.streaming.relay import Relay, Translation, relay_between
 
 
 def assemble(format: str, chunks: Iterable[object]) -> Response:
@@ -27,19 +28,20 @@ def assemble(format: str, chunks: Iterable[object]) -> Response:
 
 
 async def assemble_async(format: str, chunks: AsyncIterable[object]) -> Response:
+    """Like `assemble`, for an asynchronous iterable."""
     assembly = Assembly(api_codec(format))
     async for chunk in chunks:
         assembly.feed(chunk)
     return assembly.finish()
 
 
-class _Converted:
+class _Outcome:
     _relay: Relay
 
     @property
     def report(self) -> TranslationReport:
         """Complete once the stream has ended. Its paths point into the assembled response."""
-        return self._relay.lowering.report
+        return self._relay.report()
 
     @property
     def response(self) -> Response | None:
@@ -47,9 +49,73 @@ class _Converted:
         return self._relay.response
 
 
-class ConvertedStream(_Converted, Iterator[bytes]):
-    def __init__(self, relay: Relay, chunks: Iterable[object]) -> None:
-        self._relay, self._events = relay, _relayed(relay, chunks)
+class StreamConverter(_Outcome):
+    """Converts a stream whose chunks the caller pushes in. Each method gives the bytes to send.
+
+    `restore` is the `renames` of the request that the stream answers. `include_usage` is whether
+    a Chat client asked for a last chunk with only the usage; see `asks_for_usage`.
+    """
+
+    def __init__(
+        self,
+        *,
+        source: str,
+        target: str,
+        policy: DegradePolicy = DEFAULT_POLICY,
+        model: str | None = None,
+        provider: str | None = None,
+        restore: Renames | None = None,
+        include_usage: bool = False,
+    ) -> None:
+        codec = api_codec(target)
+        lowering = Lowering(codec.target, policy, None, model, False, restore, provider)
+        self._relay = relay_between(api_codec(source), codec, lowering, include_usage)
+
+    def feed(self, chunk: object) -> bytes:
+        """Takes bytes or text, cut anywhere, or an SDK's event. If this raises, call `fail`."""
+        self._relay.feed(chunk)
+        return self._take_output()
+
+    def finish(self) -> bytes:
+        """The source has ended. Calls, the stop reason and the usage go out only now."""
+        self._relay.finish()
+        return self._take_output()
+
+    def keep_alive(self, fallback_id: str | None = None) -> bytes:
+        """An event that stops the client from giving up during a silence.
+
+        If the source has sent nothing yet, the reply begins now, with the id `fallback_id`.
+        """
+        self._relay.keep_alive(fallback_id)
+        return self._take_output()
+
+    def fail(self, error: ApiError | DragomanError) -> bytes:
+        """Ends the stream with the target's own error event, in place of `finish`."""
+        if isinstance(error, DragomanError):
+            is_lasting = isinstance(error, LowerError)
+            error = ApiError(
+                str(error), ErrorKind.INVALID_REQUEST if is_lasting else ErrorKind.SERVER
+            )
+        self._relay.fail(error)
+        return self._take_output()
+
+    @property
+    def error(self) -> ApiError | None:
+        """The error that the source has sent, as soon as it has."""
+        reader = self._relay.assembly.reader
+        return reader.response().error if reader.failure or reader.body.get("error") else None
+
+    def _take_output(self) -> bytes:
+        data = b"".join(self._relay.output)
+        self._relay.output.clear()
+        return data
+
+
+class ConvertedStream(_Outcome, Iterator[bytes]):
+    """The target's events, one at a time."""
+
+    def __init__(self, relay: Relay, events: Iterator[bytes]) -> None:
+        self._relay, self._events = relay, events
 
     def __iter__(self) -> Iterator[bytes]:
         return self._events
@@ -58,47 +124,17 @@ class ConvertedStream(_Converted, Iterator[bytes]):
         return next(self._events)
 
 
-class AsyncConvertedStream(_Converted, AsyncIterator[bytes]):
-    def __init__(self, relay: Relay, chunks: AsyncIterable[object]) -> None:
-        self._relay, self._events = relay, _relayed_async(relay, chunks)
+class AsyncConvertedStream(_Outcome, AsyncIterator[bytes]):
+    """The target's events, one at a time."""
+
+    def __init__(self, relay: Relay, events: AsyncIterator[bytes]) -> None:
+        self._relay, self._events = relay, events
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self._events
 
     async def __anext__(self) -> bytes:
         return await anext(self._events)
-
-
-def _relayed(relay: Relay, chunks: Iterable[object]) -> Iterator[bytes]:
-    """What was told before a bad event goes out before the error."""
-    feed, output = relay.feed, relay.output
-    try:
-        for chunk in _each(chunks):
-            feed(chunk)
-            yield from output
-            output.clear()
-        relay.finish()
-    except DragomanError:
-        yield from output
-        raise
-    yield from output
-
-
-async def _relayed_async(relay: Relay, chunks: AsyncIterable[object]) -> AsyncIterator[bytes]:
-    feed, output = relay.feed, relay.output
-    try:
-        async for chunk in chunks:
-            feed(chunk)
-            for event in output:
-                yield event
-            output.clear()
-        relay.finish()
-    except DragomanError:
-        for event in output:
-            yield event
-        raise
-    for event in output:
-        yield event
 
 
 def convert_stream(
@@ -110,12 +146,23 @@ def convert_stream(
     model: str | None = None,
     provider: str | None = None,
     restore: Renames | None = None,
+    include_usage: bool = False,
 ) -> ConvertedStream:
-    """The target's events, each as soon as the source has told enough for it.
+    """The target's events, each as soon as the source has sent enough for it.
 
-    A source that breaks off gives all that arrived, and then the target's error event.
+    A source that breaks off gives all that arrived, and then the target's error event. So does
+    one that is malformed or refused, before the error is raised.
     """
-    return ConvertedStream(_relay(source, target, policy, model, provider, restore), chunks)
+    converter = StreamConverter(
+        source=source,
+        target=target,
+        policy=policy,
+        model=model,
+        provider=provider,
+        restore=restore,
+        include_usage=include_usage,
+    )
+    return ConvertedStream(converter._relay, _events(converter, chunks))
 
 
 def convert_stream_async(
@@ -127,21 +174,75 @@ def convert_stream_async(
     model: str | None = None,
     provider: str | None = None,
     restore: Renames | None = None,
+    include_usage: bool = False,
 ) -> AsyncConvertedStream:
-    return AsyncConvertedStream(_relay(source, target, policy, model, provider, restore), chunks)
+    """Like `convert_stream`, for an asynchronous iterable."""
+    converter = StreamConverter(
+        source=source,
+        target=target,
+        policy=policy,
+        model=model,
+        provider=provider,
+        restore=restore,
+        include_usage=include_usage,
+    )
+    return AsyncConvertedStream(converter._relay, _events_async(converter, chunks))
 
 
-def _relay(
-    source: str,
-    target: str,
-    policy: DegradePolicy,
-    model: str | None,
-    provider: str | None,
-    restore: Renames | None,
-) -> Relay:
-    codec = api_codec(target)
-    lowering = Lowering(codec.target, policy, None, model, False, restore, provider)
-    return relay_between(api_codec(source), codec, lowering)
+def to_stream(
+    format: str,
+    response: Response,
+    *,
+    policy: DegradePolicy = DEFAULT_POLICY,
+    model: str | None = None,
+    restore: Renames | None = None,
+    include_usage: bool = False,
+) -> ConvertedStream:
+    """A whole response of any API as a stream, for a client that asked for one."""
+    codec = api_codec(format)
+    lowering = Lowering(codec.target, policy, None, model, False, restore)
+    relay = Translation(codec, codec, lowering, include_usage)
+    relay.play(response)
+    return ConvertedStream(relay, iter(relay.output))
+
+
+def asks_for_usage(request: Conversation) -> bool:
+    """Whether a lifted Chat request has `stream_options.include_usage`."""
+    options = request.extensions.get("stream_options")
+    return type(options) is dict and options.get("include_usage") is True
+
+
+def _events(converter: StreamConverter, chunks: Iterable[object]) -> Iterator[bytes]:
+    relay = converter._relay
+    feed, output = relay.feed, relay.output
+    try:
+        for chunk in _each(chunks):
+            feed(chunk)
+            yield from output
+            output.clear()
+        relay.finish()
+    except DragomanError as error:
+        yield converter.fail(error)
+        raise
+    yield from output
+
+
+async def _events_async(
+    converter: StreamConverter, chunks: AsyncIterable[object]
+) -> AsyncIterator[bytes]:
+    relay = converter._relay
+    try:
+        async for chunk in chunks:
+            relay.feed(chunk)
+            for event in relay.output:
+                yield event
+            relay.output.clear()
+        relay.finish()
+    except DragomanError as error:
+        yield converter.fail(error)
+        raise
+    for event in relay.output:
+        yield event
 
 
 def _each(chunks: Iterable[object]) -> Iterable[object]:

@@ -65,8 +65,10 @@ def test_mistrals_reasoning_is_no_part_of_the_answer(thought):
     message = {"role": "assistant", "content": [thought, {"type": "text", "text": "144"}]}
     response = {"id": "r", "choices": [{"message": message, "finish_reason": "stop"}]}
     out = crossed("openai-chat", response, "anthropic")
-    assert out.wire["content"] == [{"type": "text", "text": "144"}]
-    assert "withhold-thinking" in out.report.counts()
+    thinking, answer = out.wire["content"]
+    assert thinking["thinking"] == "Hmm" * len(thought["thinking"])
+    assert answer == {"type": "text", "text": "144"}
+    assert dragoman.lower("openai-chat", dragoman.lift("openai-chat", response)).wire == response
 
 
 @pytest.mark.parametrize("flag", [{"thought": True}, {}])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dragoman import UsageError
-from dragoman.providers.assembly import Assembly
+from dragoman.providers.streaming.assembly import Assembly
 from tests.providers.fifth_api import CODEC
 from tests.support.command import dragoman
 from tests.support.plugins import install_format

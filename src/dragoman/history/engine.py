@@ -32,6 +32,7 @@ from dragoman.lowering import rules as r
 from dragoman.lowering.lowering import FAILURE_MARK, Lowering, prefixed
 from dragoman.lowering.splitting import JOINED
 from dragoman.lowering.target import HistoryRules
+from dragoman.lowering.unwrapping import unwrap_signatures_in_batches
 
 LOOKAHEAD: Final = 64
 """How many other messages may come between a call and a result that has to move up."""
@@ -46,7 +47,7 @@ def lower_batches(batches: Iterable[Iterable[Message]], lowering: Lowering) -> I
     """Like `lower_history`, and quicker, for messages that come many at a time."""
     assert lowering.target.history is not None, "the target holds no histories"
     history = HistoryPass(lowering, lowering.target.history)
-    for batch in batches:
+    for batch in unwrap_signatures_in_batches(batches):
         history.read(batch)
         yield from history.output.take()
     history.finish()

@@ -194,7 +194,7 @@ class OwnContentRepairer:
     def _with_valid_signature(self, block: Content, path: str) -> Content | None:
         assert isinstance(block, c.Block)
         signature = block.data if type(block) is c.RedactedThinkingContent else block.signature
-        issuers = self._lowering.target.issuers
+        issuers = self._lowering.signature_issuers
         if signature is None or (signature.issuer in issuers and not looks_foreign(signature)):
             return block
         if isinstance(block, c.ThinkingContent | c.RedactedThinkingContent):

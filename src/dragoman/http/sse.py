@@ -16,6 +16,8 @@ KEEP_ALIVE: Final = b": keep-alive\n\n"
 """A comment, which readers skip and which keeps proxies from closing a silent stream."""
 DEFAULT_NAME: Final = b"message"
 """The name of an event that has no `event` field."""
+COMMENT: Final = b":"
+"""Stands as the name of a comment, for a reader that asks for those."""
 
 Event: TypeAlias = tuple[bytes, bytes]
 """An event's name and its data."""
@@ -36,8 +38,8 @@ class EventReader:
     `last_id` and `retry_seconds` outlast a connection, since a client needs them to reconnect.
     """
 
-    def __init__(self, max_event_bytes: int = MAX_EVENT_BYTES) -> None:
-        self._max_event_bytes = max_event_bytes
+    def __init__(self, max_event_bytes: int = MAX_EVENT_BYTES, comments: bool = False) -> None:
+        self._max_event_bytes, self._gives_comments = max_event_bytes, comments
         self.last_id: str | None = None
         self.retry_seconds: float | None = None
         """How long to wait before reconnecting, if the server has said."""
@@ -61,6 +63,8 @@ class EventReader:
                 self._data.append(line[6:])
                 self._data_bytes += len(line)
             elif line:
+                if self._gives_comments and line.startswith(COMMENT):
+                    events.append((COMMENT, b""))
                 self._read_field(line)
             else:
                 data = b"\n".join(self._data)

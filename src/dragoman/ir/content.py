@@ -232,8 +232,19 @@ class RedactedThinkingContent(Block, frozen=True, tag="redacted_thinking"):
         return f.THINKING | BOUND | Block.needs(self)
 
 
+class CallRestriction(StrEnum):
+    """Why a call in a response is not one for the client to run."""
+
+    INCOMPLETE = "incomplete"
+    PROVIDER_RAN = "provider_ran"
+    NEEDS_APPROVAL = "needs_approval"
+
+
 class ToolUseContent(Block, frozen=True, tag="tool_use"):
-    """A call. `input` is kept as it came: an object, JSON text, or free text if `freeform`."""
+    """A call. `input` is kept as it came: an object, JSON text, or free text if `freeform`.
+
+    `restriction` sums up what a response's own fields say against running it. No API is sent it.
+    """
 
     tag = "tool_use"
 
@@ -242,6 +253,7 @@ class ToolUseContent(Block, frozen=True, tag="tool_use"):
     input: Json = UNSET
     freeform: bool = False
     namespace: str | None = None
+    restriction: CallRestriction | None = None
 
     def needs(self) -> int:
         if self.freeform:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Final, TypeAlias
+from typing import ClassVar, Final, Literal, TypeAlias
 
 from msgspec import UNSET, Struct
 
@@ -66,10 +66,37 @@ class Value(Frozen, frozen=True, kw_only=True):
 
 
 class Opaque(Frozen, frozen=True):
-    """A signature, an encrypted payload or a file id, with the API that issued it."""
+    """A signature, an encrypted payload or a file id, with the API that issued it.
+
+    A signature has a `wrapping` while it stands in a field of some other API.
+    """
 
     issuer: str
     value: str
+    wrapping: Wrapping | None = None
+
+    @property
+    def field_of(self) -> str:
+        """The API in whose field it stands."""
+        return self.issuer if self.wrapping is None else self.wrapping.carrier
+
+
+Signed: TypeAlias = Literal["thinking", "redacted_thinking", "tool_use", "text"]
+
+
+class Wrapping(Frozen, frozen=True):
+    """How a signature travels through a client of the API `carrier`.
+
+    `signs` is the kind of block that it belongs on, and `call` says which of the reply's calls.
+    `text` is the reasoning itself, for a client that would not return it. `more` are further
+    signatures that share the field.
+    """
+
+    carrier: str
+    signs: Signed = "thinking"
+    call: int = 0
+    text: str | None = None
+    more: tuple[Opaque, ...] = ()
 
 
 class Raw(Value, frozen=True, tag="raw"):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import TypeGuard
 
 from msgspec.structs import replace
 
-from dragoman.ir.content import Content, TextContent, ToolUseContent, needs_of
+from dragoman.ir.content import CallRestriction, Content, TextContent, ToolUseContent, needs_of
 from dragoman.ir.conversation import AssistantMessage, Message, StopReason, Usage
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
 from dragoman.ir.place import NO_PLACES, NOWHERE, Place, Places
@@ -18,21 +19,34 @@ class ErrorKind(StrEnum):
     """What went wrong. The set is open: an error keeps any other code as it came."""
 
     INVALID_REQUEST = "invalid_request"
+    CONTEXT_OVERFLOW = "context_overflow"
+    TOO_LARGE = "too_large"
     AUTHENTICATION = "authentication"
     PERMISSION = "permission"
     NOT_FOUND = "not_found"
+    QUOTA = "quota"
+    """The credit or the quota is used up. Unlike a rate limit, a short wait does not help."""
     RATE_LIMIT = "rate_limit"
     TIMEOUT = "timeout"
     OVERLOADED = "overloaded"
     SERVER = "server"
 
 
+_TEMPORARY = (ErrorKind.RATE_LIMIT, ErrorKind.TIMEOUT, ErrorKind.OVERLOADED, ErrorKind.SERVER)
+
+
 class ApiError(Value, frozen=True):
-    """`status` is the HTTP status, where the body tells it."""
+    """`status` is the HTTP status, and `retry_after` the seconds to wait, where they are known."""
 
     message: str
     kind: str | None = None
     status: int | None = None
+    retry_after: int | float | None = None
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the same request may succeed if it is sent again."""
+        return self.kind in _TEMPORARY
 
 
 class Choice(Value, frozen=True, tag="choice"):
@@ -46,17 +60,21 @@ class Choice(Value, frozen=True, tag="choice"):
     def needs(self) -> int:
         return needs_of(self.messages) | Value.needs(self)
 
-    def awaiting_calls(self) -> Choice:
-        """For an API that says "completed" even of a reply that ends in calls."""
+    def with_stop_for_calls(self) -> Choice:
+        """The choice with `TOOL_USE`, for an API that says "completed" of a reply with calls."""
         if self.stop_reason == _COMPLETED:
             for message in self.messages:
-                if ToolUseContent in map(type, message.content):
+                if any(map(_is_clients_call, message.content)):
                     return replace(self, stop_reason=_TOOL_USE)
         return self
 
 
+def _is_clients_call(block: Content) -> TypeGuard[ToolUseContent]:
+    return type(block) is ToolUseContent and block.restriction != CallRestriction.PROVIDER_RAN
+
+
 class Response(Value, frozen=True, tag="response"):
-    """The answer to a request. The properties speak of its first choice.
+    """The answer to a request. The properties are those of its first choice.
 
     `created` is in seconds since 1970. A response is `cut` if its stream broke off.
     """
@@ -101,7 +119,8 @@ class Response(Value, frozen=True, tag="response"):
 
     @property
     def tool_calls(self) -> tuple[ToolUseContent, ...]:
-        return tuple([block for block in self.content if type(block) is ToolUseContent])
+        """The calls for the client. Run them only if the stop reason is `TOOL_USE`."""
+        return tuple(filter(_is_clients_call, self.content))
 
     @property
     def message(self) -> AssistantMessage:
@@ -120,11 +139,13 @@ class ChunkedResponse(Value, frozen=True, tag="chunked_response"):
         return needs_of(self.chunks)
 
     def merged(self) -> Response:
-        """The last chunk's facts, with the first choice's messages from all of them."""
+        """The last chunk's id, model and usage, with the first choice of all of them."""
         last = self.chunks[-1]
         messages = tuple([message for chunk in self.chunks for message in chunk.messages])
         ended = [chunk.choice for chunk in self.chunks if chunk.stop_reason is not None]
-        choice = replace(ended[-1] if ended else last.choice, messages=messages).awaiting_calls()
+        choice = replace(
+            ended[-1] if ended else last.choice, messages=messages
+        ).with_stop_for_calls()
         return replace(last, choices=(choice,), cut=not ended and last.error is None)
 
     @property

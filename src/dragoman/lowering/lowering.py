@@ -57,6 +57,7 @@ class Lowering:
         "repair",
         "report",
         "restore",
+        "signature_issuers",
         "target",
         "tool_names",
     )
@@ -79,6 +80,8 @@ class Lowering:
         self.repair = repair
         self.restore = restore
         self.renames = Renames()
+        self.signature_issuers = target.signature_issuers or target.issuers
+        """Whose signatures may go out. One server may take fewer than its format can hold."""
         self.tool_names: dict[str, str] = {}
 
     def step(self, rule: DegradeRule, path: str = "", detail: str = "", count: int = 1) -> None:
@@ -88,6 +91,11 @@ class Lowering:
             reason = f"{detail} ({reason})" if detail else reason
             raise FeatureUnavailable(reason, self.target.name, path, rule)
         self.report.add(rule, path, detail, self.target.name, count)
+
+    def take_signatures_of(self, issuers: frozenset[str] | None) -> None:
+        """Narrows whose signatures may go out. None leaves all that the target can hold."""
+        if issuers is not None:
+            self.signature_issuers = issuers
 
     def withhold(self, extensions: Extensions, path: str) -> None:
         """Report the fields, of a value at or below `path`, that the target may not read."""
@@ -227,7 +235,7 @@ class Lowering:
             self.withhold(block.annotations.extensions, path)
         if isinstance(block, c.EmbeddedResource):
             self.withhold(block.resource.extensions, path)
-        elif isinstance(block, c.Media) and block.file and self._is_foreign(block.file):
+        elif isinstance(block, c.Media) and block.file and self._is_foreign_file(block.file):
             reason = f"the {block.tag} is a file id held by the provider {block.file.issuer}"
             self.step(r.DROP_PROVIDER_STATE, path, reason)
             return None
@@ -241,8 +249,11 @@ class Lowering:
             return replace(block, signature=None)
         return block
 
-    def _is_foreign(self, opaque: Opaque) -> bool:
-        return opaque.issuer not in self.target.issuers
+    def _is_foreign(self, signature: Opaque) -> bool:
+        return signature.field_of not in self.signature_issuers
+
+    def _is_foreign_file(self, file: Opaque) -> bool:
+        return file.field_of not in self.target.issuers
 
     def _rewritten(self, block: Content, missing: int, offered: int, path: str) -> Blocks:
         forbidden = None

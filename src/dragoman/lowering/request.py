@@ -35,6 +35,7 @@ from dragoman.lowering.state import rests_on_provider
 from dragoman.lowering.thinking import turn_off_in_foreign_loop
 from dragoman.lowering.tool_choice import choosable, fit_tool_choice, forced_call_in_words
 from dragoman.lowering.tools import lower_tools, with_arguments_renamed, with_tools_added
+from dragoman.lowering.unwrapping import unwrap_signatures
 from dragoman.lowering.web_search import fit_web_search
 from dragoman.models.request_fields import request_fields
 
@@ -91,6 +92,11 @@ def lower_request(
     if lowering.repair:
         conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
 
+    if needs_fitting or not _is_own(conversation.messages, lowering):
+        conversation = replace(
+            conversation, messages=tuple(unwrap_signatures(conversation.messages))
+        )
+
     added: list[SystemMessage] = []
     is_converted = not ((own or conversation.messages) and _is_own(conversation.messages, lowering))
     if is_converted:
@@ -132,6 +138,7 @@ def _converted_history(
             messages = caching.without_private_text(messages, table, lowering)
         if rules.cache_mark and table.cache_marks and edit.settings.cache is not False:
             messages = caching.move_cache_marks(messages, table, lowering, rules.cache_mark)
+    lowering.take_signatures_of(rules.signature_issuers)
     converted = HistoryPass(
         lowering,
         rules.history,

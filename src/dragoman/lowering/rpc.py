@@ -34,6 +34,7 @@ from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.reply import lower_response
+from dragoman.lowering.reply_blocks import ReplyRules
 from dragoman.lowering.request import is_only_tools, lower_request
 from dragoman.lowering.splitting import user_messages
 from dragoman.lowering.target import HistoryRules
@@ -223,7 +224,9 @@ def _sampling_messages(messages: Iterable[Message]) -> Iterator[q.SamplingMessag
 
 def _sampled(response: Response, lowering: Lowering) -> Value:
     """A sampling result names the model that answered, whichever vendor's it is."""
-    lowered = lower_response(replace(response, origin=None, usage=None), lowering, _SAMPLING)
+    lowered = lower_response(
+        replace(response, origin=None, usage=None), lowering, ReplyRules(_SAMPLING)
+    )
     if lowered.error is not None:
         return IrError(None, message=lowered.error.message)
     if response.usage is not None:

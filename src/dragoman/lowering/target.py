@@ -136,3 +136,5 @@ class Target(Frozen, frozen=True):
     issuers: frozenset[str] = frozenset()
     history: HistoryRules | None = None
     rewrites: tuple[Rewrite, ...] = ()
+    signature_issuers: frozenset[str] | None = None
+    """Whose signatures it has a field for, where that differs from `issuers`."""

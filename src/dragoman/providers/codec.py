@@ -28,13 +28,15 @@ from dragoman.lowering.model_rules import rules_for_model
 from dragoman.lowering.request import is_only_tools, is_redirected, lower_model, lower_request
 from dragoman.lowering.restrictions import is_of_other_format
 from dragoman.lowering.tools import lower_tools
+from dragoman.lowering.unwrapping import unwrap_signatures
 from dragoman.models import ModelFacts, Provider, model_facts, provider_named
 from dragoman.models.request_fields import request_fields
 from dragoman.providers.batches import BatchLayout, member_at
 from dragoman.providers.datasets import is_json_lines, lift_dataset, lower_dataset, read_dataset
+from dragoman.providers.endpoints import Endpoints
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
-from dragoman.providers.streaming import StreamCodec
+from dragoman.providers.streaming.codec import StreamCodec
 from dragoman.wire.codec import Codec
 from dragoman.wire.records import encode_lines
 from dragoman.wire.shape import Spelling, with_extensions, without_fields
@@ -59,6 +61,7 @@ class ApiCodec(Codec):
 
     replies: ReplyCodec
     stream_codec: StreamCodec | None = None
+    endpoints: Endpoints | None = None
 
     batch: BatchLayout | None = None
     holds_datasets = True
@@ -229,8 +232,9 @@ class ApiCodec(Codec):
     def lower_fragment(self, messages: Sequence[Message], lowering: Lowering) -> list[Json]:
         """Wire messages to add to a history that is kept in this API's own form."""
         rules = self.rules_for(lowering.model, lowering.provider)
+        lowering.take_signatures_of(rules.signature_issuers)
         history = HistoryPass(lowering, rules.history, rules.accepted, is_fragment=True)
-        return self.lower_messages(history.whole(messages), lowering)
+        return self.lower_messages(history.whole(unwrap_signatures(messages)), lowering)
 
     def lower_declarations(self, tools: Sequence[Tool], lowering: Lowering) -> list[Json]:
         """What a request holds in `tools`."""

@@ -7,6 +7,7 @@ from typing import Final
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import JsonDict
 from dragoman.ir.response import ApiError, ErrorKind, Response
+from dragoman.providers.error_kinds import classified, worded
 from dragoman.wire.shape import Field, Shape, Table, Usual, required
 from dragoman.wire.spellings import Either, Via, codes
 
@@ -25,10 +26,21 @@ _ERROR_KINDS: Final = codes(
 )
 
 
+_TYPES_AND_CODES: Final[dict[str | None, tuple[str, str]]] = {
+    ErrorKind.CONTEXT_OVERFLOW: ("invalid_request_error", "context_length_exceeded"),
+    ErrorKind.TOO_LARGE: ("invalid_request_error", "request_too_large"),
+    ErrorKind.AUTHENTICATION: ("authentication_error", "invalid_api_key"),
+    ErrorKind.QUOTA: ("insufficient_quota", "insufficient_quota"),
+    ErrorKind.RATE_LIMIT: ("rate_limit_error", "rate_limit_exceeded"),
+}
+"""The kinds that clients know by their code."""
+STATUSES: Final[dict[str | None, int]] = {ErrorKind.QUOTA: 429}
+"""OpenAI's clients look for the code of a used-up quota only under this status."""
+
 _STATUS: Final = Via(lambda wire: wire if type(wire) is int and 400 <= wire < 600 else None, int)
 
 
-def errors(origin: str) -> Either:
+def error_spelling(origin: str) -> Via:
     """Compatible servers may tell the HTTP status, or give nothing but a message."""
     table: Table = {
         "message": required("message", str),
@@ -37,10 +49,10 @@ def errors(origin: str) -> Either:
         "code": Usual(None),
     }
     bare = Extensions(origin, {}, ("bare",))
-    return Either(
+    forms = Either(
         Via(
             lambda wire: ApiError(wire, extensions=bare) if type(wire) is str and wire else None,
-            lambda error: error.message if error.extensions == bare else None,
+            lambda error: error.message if error.extensions.laid_out(origin, "bare") else None,
         ),
         *[
             Shape(ApiError, origin, {**table, key: required("status", _STATUS)}, hint=key)
@@ -48,6 +60,14 @@ def errors(origin: str) -> Either:
         ],
         Shape(ApiError, origin, table),
     )
+    return classified(origin, forms)
+
+
+def foreign_error(error: ApiError) -> JsonDict:
+    """Another API's error, as the member `error` of a body."""
+    name, code = _TYPES_AND_CODES.get(error.kind) or (_ERROR_KINDS.lower(error.kind), None)
+    message = worded(error, overflow_words="Your input exceeds the context window of this model")
+    return {"message": message, "type": name, "param": None, "code": code}
 
 
 def is_flat(wire: JsonDict) -> bool:
@@ -55,8 +75,9 @@ def is_flat(wire: JsonDict) -> bool:
     return wire.get("object") == "error"
 
 
-def failures(origin: str) -> Either:
-    error, flat = errors(origin), Extensions(origin, {}, ("flat",))
+def error_body_spelling(origin: str) -> Either:
+    """The error is in a member `error` or `detail`, or is the body itself."""
+    error, flat = error_spelling(origin), Extensions(origin, {}, ("flat",))
 
     def lift_flat(wire: JsonDict) -> Response | None:
         lifted = error.lift(wire) if is_flat(wire) or "code" in wire else None

@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 from msgspec.structs import replace
 
+from dragoman.ir.content import Content, ThinkingContent
+from dragoman.ir.conversation import AssistantMessage, Message
 from dragoman.ir.json import Json, JsonDict
-from dragoman.ir.response import ChunkedResponse, Response
+from dragoman.ir.response import ApiError, ChunkedResponse, Response
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.reply import lower_response
+from dragoman.lowering.reply import joined_runs, lower_response
+from dragoman.lowering.reply_blocks import ReplyRules
 
 
 class ReplyCodec(ABC):
-    def __init__(self, name: str, rules: ApiRules) -> None:
-        self.name, self.rules = name, rules
+    """One API's responses and error bodies."""
+
+    statuses: ClassVar[Mapping[str | None, int]] = {}
+    """The HTTP status of each kind of error for which this API departs from the usual one."""
+
+    def __init__(self, name: str, rules: ReplyRules | ApiRules) -> None:
+        self.name = name
+        self.rules = rules if isinstance(rules, ReplyRules) else ReplyRules(rules)
 
     @abstractmethod
     def lift(self, wire: JsonDict) -> Response | None:
@@ -30,16 +41,23 @@ class ReplyCodec(ABC):
     def spell(self, response: Response, lowering: Lowering) -> JsonDict:
         """Spells one of this API's own responses, or what `lower_response` gave."""
 
+    def error_body(self, error: ApiError, lowering: Lowering) -> JsonDict:
+        """Spells what `lower_error` gave, in the form that this API's clients act on."""
+        return self.spell(Response(error=error), lowering)
+
     def lower(self, response: Response, lowering: Lowering) -> JsonDict:
         if response.cut:
             lowering.step(a.STREAM_CUT)
         if response.origin != self.name:
             response = lower_response(response, lowering, self.rules)
+            if response.error is not None:
+                return self.error_body(response.error, lowering)
         elif lowering.model is not None and response.model is not None:
             response = replace(response, model=lowering.model)
         return self.spell(response, lowering)
 
     def lower_chunks(self, response: ChunkedResponse, lowering: Lowering) -> Json:
+        """The same chunks for their own API, and one response for any other."""
         if response.chunks[0].origin == self.name:
             return [self.lower(chunk, lowering) for chunk in response.chunks]
         for chunk in response.chunks:
@@ -48,4 +66,21 @@ class ReplyCodec(ABC):
                 lowering.withhold_each(chunk.choice.extensions, chunk.choice.place.pointer)
             if len(chunk.choices) > 1:
                 lowering.step(a.WITHHOLD_CHOICE, chunk.places.of(""))
-        return self.lower(response.merged(), lowering)
+        merged = response.merged()
+        reply = _as_one_message(merged.messages, lowering)
+        return self.lower(
+            replace(merged, choices=(replace(merged.choice, messages=(reply,)),)), lowering
+        )
+
+
+def _as_one_message(pieces: Iterable[Message], lowering: Lowering) -> AssistantMessage:
+    """The chunks of a stream continue each other's text and reasoning, even in mid-word."""
+    blocks: list[Content] = []
+    for piece in pieces:
+        lowering.withhold(piece.extensions, piece.place.pointer)
+        blocks += piece.content
+    return AssistantMessage(tuple(joined_runs(blocks, _is_plain_reasoning, ThinkingContent)))
+
+
+def _is_plain_reasoning(block: Content) -> bool:
+    return type(block) is ThinkingContent and not (block.signature or block.extensions.fields)

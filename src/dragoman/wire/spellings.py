@@ -8,9 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from dragoman.ir.content import Content, Media, TextContent, UnknownContent
-from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen, Opaque, Raw
+from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen, Raw
 from dragoman.ir.json import Json
 from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.lowering.signatures import read_signature, write_signature
 from dragoman.wire.shape import Shape, Spelling
 
 
@@ -28,10 +29,10 @@ ONE_STRING = Via(lambda wire: (wire,) if type(wire) is str else None, lambda str
 
 
 def issued_by(issuer: str) -> Via:
-    """A string that only `issuer` can read. An empty one is no such thing."""
+    """A string that only `issuer` can read, or another API's signature wrapped in one."""
     return Via(
-        lambda wire: Opaque(issuer, wire) if type(wire) is str and wire else None,
-        lambda opaque: opaque.value,
+        lambda wire: read_signature(issuer, wire) if type(wire) is str and wire else None,
+        write_signature,
     )
 
 

@@ -114,7 +114,7 @@ class Records:
 
         def lower(block: Content) -> Json:
             opaque = getattr(block, attribute)
-            shape = unsigned if opaque is None else shapes.get(opaque.issuer)
+            shape = unsigned if opaque is None else shapes.get(opaque.field_of)
             return shape and shape.lower(block)
 
         return Irregular(kind, str(table["type"]), lift, lower)

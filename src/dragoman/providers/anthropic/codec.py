@@ -23,6 +23,7 @@ from dragoman.providers.anthropic.settings import SETTINGS, TOOL_CHOICE
 from dragoman.providers.anthropic.stream import STREAMS
 from dragoman.providers.batches import BatchLayout
 from dragoman.providers.codec import TOP, ApiCodec, messages_in, objects_in, shows_other_format
+from dragoman.providers.endpoints import Action, Endpoints
 from dragoman.wire.shape import Field, Shape, Table, required
 from dragoman.wire.spellings import STRINGS, words
 
@@ -80,6 +81,16 @@ class Anthropic(ApiCodec):
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     batch = _BATCH
+    endpoints = Endpoints(
+        {
+            Action.GENERATE: "/v1/messages",
+            Action.COUNT_TOKENS: "/v1/messages/count_tokens",
+            Action.LIST_MODELS: "/v1/models",
+        },
+        key_header="x-api-key",
+        key_prefix="",
+        headers={"anthropic-version": "2023-06-01"},
+    )
     history_key = "messages"
     settings = SETTINGS
     setting_parts = (("tool_choice", ("tool_choice",), TOOL_CHOICE),)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import ClassVar, Final
 
 from msgspec.structs import replace
 
@@ -12,9 +12,13 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply_blocks import ReplyRules
+from dragoman.lowering.reply_signatures import SignedReasoning
 from dragoman.providers.anthropic import rules
-from dragoman.providers.anthropic.messages import MESSAGES, STOP_REASONS
+from dragoman.providers.anthropic.messages import MESSAGES
+from dragoman.providers.anthropic.reply_fields import STOP_REASONS
 from dragoman.providers.anthropic.rules import NAME
+from dragoman.providers.error_kinds import classified, worded
 from dragoman.providers.replies import ReplyCodec
 from dragoman.wire.shape import (
     Field,
@@ -26,24 +30,29 @@ from dragoman.wire.shape import (
 )
 from dragoman.wire.spellings import Via, codes
 
+STOP_REASON: Final = codes(STOP_REASONS)
+
 _MARK: Final = Extensions(NAME)
 _REPLY: Final = Place("", None, "/content", 0)
-_ERROR_KINDS: Final = codes(
-    {
-        "invalid_request_error": ErrorKind.INVALID_REQUEST,
-        "authentication_error": ErrorKind.AUTHENTICATION,
-        "permission_error": ErrorKind.PERMISSION,
-        "not_found_error": ErrorKind.NOT_FOUND,
-        "rate_limit_error": ErrorKind.RATE_LIMIT,
-        "timeout_error": ErrorKind.TIMEOUT,
-        "overloaded_error": ErrorKind.OVERLOADED,
-        "api_error": ErrorKind.SERVER,
-    }
+_ERROR_TYPES: Final[dict[str | None, str]] = {
+    ErrorKind.INVALID_REQUEST: "invalid_request_error",
+    ErrorKind.AUTHENTICATION: "authentication_error",
+    ErrorKind.PERMISSION: "permission_error",
+    ErrorKind.NOT_FOUND: "not_found_error",
+    ErrorKind.TOO_LARGE: "request_too_large",
+    ErrorKind.QUOTA: "billing_error",
+    ErrorKind.RATE_LIMIT: "rate_limit_error",
+    ErrorKind.TIMEOUT: "timeout_error",
+    ErrorKind.OVERLOADED: "overloaded_error",
+    ErrorKind.SERVER: "api_error",
+}
+_KIND: Final = codes({name: str(kind) for kind, name in _ERROR_TYPES.items()})
+_ERROR: Final = classified(
+    NAME, Shape(ApiError, NAME, {"type": Field("kind", _KIND), "message": required("message", str)})
 )
-ERROR: Final = Shape(
-    ApiError, NAME, {"type": Field("kind", _ERROR_KINDS), "message": required("message", str)}
+_FAILURE: Final = Shape(
+    Response, NAME, {"type": Usual("error"), "error": required("error", _ERROR)}
 )
-_FAILURE: Final = Shape(Response, NAME, {"type": Usual("error"), "error": required("error", ERROR)})
 _RESPONSE: Final = Shape(
     Response,
     NAME,
@@ -52,7 +61,7 @@ _RESPONSE: Final = Shape(
         "type": Usual("message"),
         "model": Field("model", str),
         "usage": Field("usage", MESSAGES.usage),
-        "error": Field("error", ERROR),
+        "error": Field("error", _ERROR),
     },
 )
 
@@ -74,13 +83,15 @@ _CHOICE: Final = Shape(
     {
         "role": Usual("assistant"),
         "content": required("messages", Via(_lift_reply, _lower_reply)),
-        "stop_reason": Field("stop_reason", STOP_REASONS),
+        "stop_reason": Field("stop_reason", STOP_REASON),
         "stop_sequence": Field("stop_sequence", str),
     },
 )
 
 
 class AnthropicReplies(ReplyCodec):
+    statuses: ClassVar = {ErrorKind.OVERLOADED: 529}
+
     def lift(self, wire: JsonDict) -> Response | None:
         is_reply = not wire.keys().isdisjoint(("stop_reason", "usage", "model", "id"))
         choice = _CHOICE.lift(wire) if is_reply else None
@@ -100,5 +111,12 @@ class AnthropicReplies(ReplyCodec):
             wire = {"stop_reason": None, "stop_sequence": None} | wire
         return wire
 
+    def error_body(self, error: ApiError, lowering: Lowering) -> JsonDict:
+        name = _ERROR_TYPES.get(error.kind, "invalid_request_error")
+        message = worded(error, overflow_words="prompt is too long")
+        return {"type": "error", "error": {"type": name, "message": message}}
 
-REPLIES: Final = AnthropicReplies(NAME, rules.RULES)
+
+REPLIES: Final = AnthropicReplies(
+    NAME, ReplyRules(rules.RULES, SignedReasoning, signs_all_reasoning=True)
+)

@@ -2,91 +2,138 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Final
 
 from dragoman.ir import json
-from dragoman.ir.content import Content, TextContent, ToolUseContent
-from dragoman.ir.json import GAP, JsonDict
-from dragoman.ir.stream import ArgumentsDelta, BlockDone, CallStarted, StreamEvent, TextDelta
+from dragoman.ir.content import Content, ThinkingContent, ToolUseContent
+from dragoman.ir.json import GAP, Json, JsonDict
+from dragoman.ir.response import ApiError, Response
+from dragoman.lowering.signatures import signature_of, write_signature
 from dragoman.providers.anthropic.messages import MESSAGES
-from dragoman.providers.framing import frame
+from dragoman.providers.anthropic.reply import STOP_REASON
+from dragoman.providers.anthropic.rules import NAME
 from dragoman.providers.replies import ReplyCodec
-from dragoman.providers.streaming import (
-    CallWriter,
+from dragoman.providers.streaming.codec import StreamCodec
+from dragoman.providers.streaming.framing import frame
+from dragoman.providers.streaming.pieces import Pieces, extend, joined, joined_arguments, update
+from dragoman.providers.streaming.reader import (
+    Listener,
     Reader,
     SecondResponse,
-    StreamCodec,
-    extend,
-    numbered,
-    settled,
-    update,
+    call_head,
+    text_at,
 )
+from dragoman.providers.streaming.writer import CallWriter
 
 
 class MessageReader(Reader):
-    def __init__(self, codec: ReplyCodec) -> None:
-        super().__init__(codec)
-        self._blocks: dict[object, JsonDict] = {}
+    """A block's key is its position in the message, since a server may use an index twice."""
 
-    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
+    def __init__(self, codec: ReplyCodec, listener: Listener) -> None:
+        super().__init__(codec, listener)
+        self._blocks: list[JsonDict] = []
+        self._positions: dict[Json, int] = {}
+        self._unstopped: set[int] = set()
+
+    def feed(self, event: JsonDict) -> None:
         match event.get("type"):
             case "content_block_delta":
-                return self._delta(event["index"], event["delta"])
+                self._delta(self._positions[event.get("index")], event["delta"])
             case "content_block_start":
-                return self._start(numbered(event, "index"), event["content_block"])
+                self._positions[event.get("index")] = self._start(event["content_block"])
             case "content_block_stop":
-                return self._stop(event["index"])
+                self._stop(self._positions[event.get("index")])
             case "message_start":
-                if self._blocks or self.ended:
-                    raise SecondResponse
-                self.body = {**event["message"], "usage": dict(event["message"].get("usage") or {})}
-                given = enumerate(self.body.get("content") or ())
-                self._blocks = {-1 - index: block for index, block in given}
-                return [done for key in self._blocks for done in self._stop(key)]
+                self._begin(event["message"])
             case "message_delta":
                 update(self.body, event["delta"])
                 update(self.body, event, "type", "delta", "usage")
-                update(self.body["usage"], event.get("usage") or {})
+                _update_usage(self.body["usage"], event.get("usage") or {})
+                self.ended = self.ended or bool(self.body.get("stop_reason"))
             case "message_stop":
                 self.ended = True
+            case "message":  # The server has not streamed.
+                self._begin(event)
+                self.ended = True
+            case "ping":
+                self.listener.still_working()
             case "error":
                 self.failure = event
-        return ()
+            case None if "error" in event:
+                self.failure = event
 
-    def _start(self, index: int, block: JsonDict) -> Sequence[StreamEvent]:
-        self._blocks[index] = block = dict(block)
-        lifted = MESSAGES.blocks.lift(block)
-        if type(lifted) is ToolUseContent:
-            return (CallStarted(index, lifted),)
-        return (TextDelta(index, lifted.text),) if type(lifted) is TextContent else ()
+    def _begin(self, message: JsonDict) -> None:
+        if self._blocks or self.ended:
+            raise SecondResponse
+        self.body = {**message, "usage": dict(message.get("usage") or {})}
+        self.listener.begin(self)
+        for block in message.get("content") or ():
+            self._stop(self._start(block))
 
-    def _delta(self, index: int, delta: JsonDict) -> Sequence[StreamEvent]:
-        block, kind = self._blocks[index], delta.pop("type")
+    def _start(self, block: JsonDict) -> int:
+        position, kind = len(self._blocks), block.get("type")
+        self.listener.begin(self)
+        self._blocks.append(block)
+        self._unstopped.add(position)
+        if kind == "tool_use":
+            self.listener.call(position, call_head(block["name"], block.get("id")))
+        elif kind == "text":
+            self.listener.text(position, text_at(block, "text") or "")
+        elif kind == "thinking":
+            self.listener.reasoning(position, text_at(block, "thinking") or "")
+        return position
+
+    def _delta(self, position: int, delta: JsonDict) -> None:
+        block, kind = self._blocks[position], delta.pop("type")
         if kind == "citations_delta":
             block["citations"] = block.get("citations") or []
             block["citations"].append(delta["citation"])
-            return ()
+            return
+        if kind == "signature_delta":  # It is sent whole, and replaces any placeholder.
+            block["signature"] = delta["signature"] or block.get("signature")
+            return
         for key in delta:
             if (text := delta[key]) is not None:
                 extend(block, key, text)
-        if kind == "text_delta":
-            return (TextDelta(index, delta["text"] or ""),)
-        if kind == "input_json_delta" and block["type"] == "tool_use":
-            return (ArgumentsDelta(index, delta["partial_json"] or ""),)
-        return ()
+        if kind == "text_delta" and block["type"] == "text":
+            self.listener.text(position, delta["text"] or "")
+        elif kind == "input_json_delta":
+            self.listener.arguments(position, delta["partial_json"] or "")
+        elif kind == "thinking_delta" and block["type"] == "thinking":
+            self.listener.reasoning(position, delta["thinking"] or "")
 
-    def _stop(self, index: object) -> Sequence[StreamEvent]:
-        return (BlockDone(index, MESSAGES.blocks.lift(_whole(self._blocks[index]))),)
+    def _stop(self, position: int) -> None:
+        if position in self._unstopped:
+            self._unstopped.remove(position)
+            block = self._blocks[position]
+            is_text = block.get("type") == "text"
+            self.listener.block_done(
+                position, None if is_text else MESSAGES.blocks.lift(_whole(block))
+            )
+
+    def close(self, said_done: bool) -> None:
+        for position in sorted(self._unstopped) if self.ended else ():
+            self._stop(position)
+
+    def head(self) -> Response:
+        body = self.body
+        usage = MESSAGES.usage.lift(body.get("usage"))
+        return Response((), NAME, text_at(body, "id"), text_at(body, "model"), usage)
 
     def whole(self) -> JsonDict:
-        return self.body | {"content": list(map(_whole, self._blocks.values()))}
+        return self.body | {"content": list(map(_whole, self._blocks))}
+
+
+def _update_usage(usage: JsonDict, later: JsonDict) -> None:
+    """Counts only grow. Some servers repeat those of the input as zero."""
+    update(usage, {key: count for key, count in later.items() if count != 0 or not usage.get(key)})
 
 
 def _whole(block: JsonDict) -> JsonDict:
     """Arguments that were cut off stay the text that arrived."""
-    whole: JsonDict = settled(block)
-    if text := whole.pop("partial_json", ""):
+    whole: JsonDict = joined(block)
+    whole.pop("partial_json", None)
+    if type(pieces := block.get("partial_json")) is Pieces and (text := joined_arguments(pieces)):
         try:
             whole["input"] = json.decode(text)
         except json.JsonError:
@@ -98,40 +145,69 @@ def _event(name: str, **members: object) -> bytes:
     return frame({"type": name, **members}, name)
 
 
+_PING: Final = _event("ping")
+_MESSAGE_STOP: Final = _event("message_stop")
+
+
 class MessageWriter(CallWriter):
     _index = -1
 
-    def _send(self, name: str, **members: object) -> None:
-        self.output.append(_event(name, **members))
-
-    def start(self, head: JsonDict) -> None:
-        self._send("message_start", message=head | {"stop_reason": None})
+    def start(self, head: Response) -> None:
+        message: JsonDict = {
+            "id": head.id,
+            "type": "message",
+            "role": "assistant",
+            "model": head.model,
+            "content": [],
+            "stop_reason": None,
+            "stop_sequence": None,
+            "usage": head.usage and MESSAGES.usage.lower(head.usage),
+        }
+        self.output.append(_event("message_start", message=message))
 
     def _open(self, block: JsonDict, **delta: object) -> None:
         self._index += 1
-        self._send("content_block_start", index=self._index, content_block=block)
+        self.output.append(_event("content_block_start", index=self._index, content_block=block))
         self.template = json.template(_event("content_block_delta", index=self._index, delta=delta))
 
     def open_text(self) -> None:
         self._open({"type": "text", "text": ""}, type="text_delta", text=GAP)
 
+    def open_reasoning(self) -> None:
+        block = {"type": "thinking", "thinking": "", "signature": ""}
+        self._open(block, type="thinking_delta", thinking=GAP)
+
     def open_call(self, call: ToolUseContent) -> None:
         block: JsonDict = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
         self._open(block, type="input_json_delta", partial_json=GAP)
 
-    def close(self) -> None:
-        self._send("content_block_stop", index=self._index)
+    def close(self, reasoning: Content | None = None) -> None:
+        if reasoning is not None and (signature := signature_of(reasoning)):
+            delta = {"type": "signature_delta", "signature": write_signature(signature)}
+            self.output.append(_event("content_block_delta", index=self._index, delta=delta))
+        self.output.append(_event("content_block_stop", index=self._index))
 
     def block(self, block: Content) -> None:
-        self._open(MESSAGES.blocks.lower(block))
-        self.close()
+        if type(block) is ThinkingContent:
+            self.open_reasoning()
+            self.close(block)
+        else:
+            self._open(MESSAGES.blocks.lower(block))
+            self.close()
 
-    def finish(self, body: JsonDict) -> None:
-        delta = {key: body[key] for key in ("stop_reason", "stop_sequence")}
-        self._send("message_delta", delta=delta, usage=body["usage"])
-        self._send("message_stop")
+    def keep_alive(self) -> None:
+        self.output.append(_PING)
 
-    def fail(self, body: JsonDict) -> None:
+    def finish(self, ending: Response) -> None:
+        choice = ending.choice
+        delta = {
+            "stop_reason": STOP_REASON.lower(choice.stop_reason),
+            "stop_sequence": choice.stop_sequence,
+        }
+        usage = ending.usage and MESSAGES.usage.lower(ending.usage)
+        self.output += _event("message_delta", delta=delta, usage=usage), _MESSAGE_STOP
+
+    def fail(self, error: ApiError, body: JsonDict) -> None:
         self.output.append(frame(body, "error"))
 
 

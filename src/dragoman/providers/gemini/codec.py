@@ -14,6 +14,7 @@ from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers.batches import BatchLayout
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
+from dragoman.providers.endpoints import Action, Endpoints
 from dragoman.providers.gemini import rules
 from dragoman.providers.gemini.contents import CONTENTS
 from dragoman.providers.gemini.parts import snake_case
@@ -60,6 +61,16 @@ class Gemini(ApiCodec):
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     batch = _BATCH
+    endpoints = Endpoints(
+        {
+            Action.GENERATE: "/v1beta/models/{model}:generateContent",
+            Action.STREAM: "/v1beta/models/{model}:streamGenerateContent?alt=sse",
+            Action.COUNT_TOKENS: "/v1beta/models/{model}:countTokens",
+            Action.LIST_MODELS: "/v1beta/models",
+        },
+        key_header="x-goog-api-key",
+        key_prefix="",
+    )
     history_key = "contents"
     settings = SETTINGS
     setting_parts = (("output_format", ("generationConfig", "generation_config"), OUTPUT_FORMAT),)

@@ -6,7 +6,7 @@ import re
 from typing import Final
 
 from dragoman.ir.json import Json, JsonDict
-from dragoman.providers.streaming import extend, update
+from dragoman.providers.streaming.pieces import extend, update
 
 CALL: Final = "functionCall"
 
@@ -38,7 +38,10 @@ class PartialCall:
                 continue
             extend(self._strings, path, text)
             _put(call["args"], path, self._strings[path])
-        return not news.get(_GOES_ON)
+        call[_GOES_ON] = True  # So that a call whose stream ends here is known to be cut.
+        if not news.get(_GOES_ON):
+            del call[_GOES_ON]
+        return _GOES_ON not in call
 
 
 def _put(holder: Json, path: str, value: Json) -> None:

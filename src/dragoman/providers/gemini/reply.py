@@ -12,14 +12,19 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place, Places
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply_blocks import ReplyRules
+from dragoman.lowering.reply_signatures import SignedParts
+from dragoman.providers.error_kinds import classified, worded
 from dragoman.providers.gemini import rules
 from dragoman.providers.gemini.contents import CONTENTS
 from dragoman.providers.gemini.parts import either_case, snake_case
+from dragoman.providers.gemini.reply_fields import CALL_CHECKS, STOP_REASONS
 from dragoman.providers.gemini.rules import NAME
 from dragoman.providers.replies import ReplyCodec
-from dragoman.providers.usage import Counts
+from dragoman.providers.reply_fields import with_restrictions
+from dragoman.providers.usage import UsageSpelling
 from dragoman.wire.shape import Field, Shape, Table, Usual, required
-from dragoman.wire.spellings import codes
+from dragoman.wire.spellings import Via, codes
 
 _CANDIDATES: Final = "candidates"
 _BLOCKED: Final = Choice(
@@ -27,31 +32,15 @@ _BLOCKED: Final = Choice(
 )
 """Stands for the reply to a prompt that was blocked, which has no candidate."""
 
-_REFUSALS: Final = ("RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
-_BLOCKS: Final = ("LANGUAGE", "ESCALATION", "PUP_LIMITED_DISABLED", "MODEL_ARMOR")
-_IMAGE_REFUSALS: Final = ("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION")
-_FAULTS: Final = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS")
-_FLAWS: Final = ("MISSING_THOUGHT_SIGNATURE", "MALFORMED_RESPONSE", "NO_IMAGE", "IMAGE_OTHER")
-_NUMBERED: Final = {
-    1: StopReason.COMPLETED,
-    2: StopReason.LENGTH,
-    **dict.fromkeys((3, 4, 6, 7, 8, 9, 11, 14, 17), StopReason.REFUSAL),
-    **dict.fromkeys((5, 10, 12, 13, 15, 16), StopReason.ERROR),
-}
-"""Google's older clients ask for each enum as its number."""
-_STOP_REASONS: Final = codes(
-    {
-        **_NUMBERED,
-        "STOP": StopReason.COMPLETED,
-        "MAX_TOKENS": StopReason.LENGTH,
-        **dict.fromkeys((*_REFUSALS, *_BLOCKS, *_IMAGE_REFUSALS, "SAFETY"), StopReason.REFUSAL),
-        **dict.fromkeys((*_FAULTS, *_FLAWS, "OTHER"), StopReason.ERROR),
-    }
+_REASON_CODES: Final = codes(STOP_REASONS)
+FINISH_REASON: Final = Via(
+    _REASON_CODES.lift,
+    lambda reason: "STOP" if reason == StopReason.TOOL_USE else _REASON_CODES.lower(reason),
 )
 _CHOICE: Final = either_case(
     Choice,
     NAME,
-    {"finishReason": Field("stop_reason", _STOP_REASONS, synonyms=True), "index": Usual(0)},
+    {"finishReason": Field("stop_reason", FINISH_REASON, synonyms=True), "index": Usual(0)},
 )
 _COUNTS: Final[Table] = {
     "promptTokenCount": Field("input_tokens", int),
@@ -60,8 +49,8 @@ _COUNTS: Final[Table] = {
     "candidatesTokenCount": Field("output_tokens", int),
     "thoughtsTokenCount": Field("reasoning_tokens", int),
 }
-USAGE: Final = Counts(
-    NAME, either_case(Usage, NAME, _COUNTS), "totalTokenCount", thoughts_apart=True
+USAGE: Final = UsageSpelling(
+    NAME, either_case(Usage, NAME, _COUNTS), "totalTokenCount", reasoning_apart=True
 )
 _ERROR_KINDS: Final = codes(
     {
@@ -76,20 +65,27 @@ _ERROR_KINDS: Final = codes(
         "INTERNAL": ErrorKind.SERVER,
     }
 )
+_NEAREST_STATUSES: Final[dict[str | None, str]] = {
+    ErrorKind.CONTEXT_OVERFLOW: "INVALID_ARGUMENT",
+    ErrorKind.TOO_LARGE: "INVALID_ARGUMENT",
+    ErrorKind.QUOTA: "FAILED_PRECONDITION",  # Clients would retry RESOURCE_EXHAUSTED.
+}
+_OVERFLOW_WORDS: Final = "The input token count exceeds the maximum number of tokens allowed"
+_RETRY_INFO: Final = "type.googleapis.com/google.rpc.RetryInfo"
 _ERROR: Final[Table] = {
     "code": Field("status", int),
     "message": required("message", str),
     "status": Field("kind", _ERROR_KINDS, synonyms=True),
 }
-_FACTS: Final[Table] = {
+_HEAD: Final[Table] = {
     "usageMetadata": Field("usage", USAGE),
     "modelVersion": Field("model", str),
     "responseId": Field("id", str),
-    "error": Field("error", Shape(ApiError, NAME, _ERROR)),
+    "error": Field("error", classified(NAME, Shape(ApiError, NAME, _ERROR))),
 }
-_RESPONSE: Final = either_case(Response, NAME, _FACTS)
+_RESPONSE: Final = either_case(Response, NAME, _HEAD)
 _FEEDBACK: Final = ("promptFeedback", "prompt_feedback")
-_RESPONSE_KEYS: Final = frozenset({_CANDIDATES, *_FEEDBACK, *_FACTS, *map(snake_case, _FACTS)})
+_RESPONSE_KEYS: Final = frozenset({_CANDIDATES, *_FEEDBACK, *_HEAD, *map(snake_case, _HEAD)})
 
 
 def is_response(wire: Json) -> bool:
@@ -118,6 +114,15 @@ class GeminiReplies(ReplyCodec):
             ]
             return wire | {_CANDIDATES: candidates}
         return wire
+
+    def error_body(self, error: ApiError, lowering: Lowering) -> JsonDict:
+        status = _NEAREST_STATUSES.get(error.kind) or _ERROR_KINDS.lower(error.kind)
+        wire = {"code": error.status, "message": worded(error, _OVERFLOW_WORDS), "status": status}
+        if error.retry_after is not None and error.is_temporary:
+            # Gemini CLI ignores the header Retry-After, and obeys this.
+            delay = f"{error.retry_after:.3f}".rstrip("0").rstrip(".")
+            wire["details"] = [{"@type": _RETRY_INFO, "retryDelay": f"{delay}s"}]
+        return {"error": wire}
 
     def lift_chunks(self, wires: list[JsonDict]) -> ChunkedResponse | None:
         if wires and all(map(is_response, wires)):
@@ -157,10 +162,11 @@ def _lift_choice(wire: Json, place: Place) -> Choice | Raw:
     messages: tuple[Message, ...] = ()
     if type(rest.get("content")) is dict:
         within = Place(f"{place.pointer}/content", None, "/parts", 0)
-        messages = tuple(CONTENTS.lift(rest.pop("content"), within, unnamed="model"))
+        lifted = CONTENTS.lift(rest.pop("content"), within, unnamed="model")
+        messages = tuple([with_restrictions(message, CALL_CHECKS) for message in lifted])
     choice: Choice | None = _CHOICE.lift(rest, place)
     assert choice is not None
-    return replace(choice, messages=messages).awaiting_calls()
+    return replace(choice, messages=messages).with_stop_for_calls()
 
 
 def _lower_choice(choice: Choice | Raw, index: int | None) -> Json:
@@ -172,4 +178,4 @@ def _lower_choice(choice: Choice | Raw, index: int | None) -> Json:
     return _CHOICE.lower(choice) | content | ({} if index is None else {"index": index})
 
 
-REPLIES: Final = GeminiReplies(NAME, rules.RULES)
+REPLIES: Final = GeminiReplies(NAME, ReplyRules(rules.RULES, SignedParts, separates_texts=False))

@@ -2,139 +2,174 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Final
 
 from dragoman.ir import json
-from dragoman.ir.content import Content, TextContent
+from dragoman.ir.content import Content, ThinkingContent
 from dragoman.ir.json import GAP, JsonDict
-from dragoman.ir.stream import BlockDone, StreamEvent, TextDelta
-from dragoman.providers.framing import frame
+from dragoman.ir.response import ApiError, Response
+from dragoman.lowering.signatures import signature_of
 from dragoman.providers.gemini.contents import CONTENTS
 from dragoman.providers.gemini.partial_calls import CALL, PartialCall, is_partial
-from dragoman.providers.gemini.reply import is_blocked, is_response
+from dragoman.providers.gemini.reply import FINISH_REASON, USAGE, is_blocked, is_response
+from dragoman.providers.gemini.rules import NAME
 from dragoman.providers.replies import ReplyCodec
-from dragoman.providers.streaming import (
-    Reader,
-    StreamCodec,
-    Writer,
-    choice_index,
-    extend,
-    settled,
-    update,
-)
+from dragoman.providers.streaming.codec import StreamCodec
+from dragoman.providers.streaming.framing import frame
+from dragoman.providers.streaming.pieces import extend, joined, update
+from dragoman.providers.streaming.reader import Listener, Reader, choice_index, text_at
+from dragoman.providers.streaming.writer import Writer
 
 _CRLF: Final = b"\r\n"
-_TEXT_KEYS: Final = frozenset({"text", "thought", "thoughtSignature"})
+_SIGNATURE: Final = "thoughtSignature"
+_TEXT_KEYS: Final = frozenset({"text", "thought", _SIGNATURE})
+_NOBODY: Final = Listener()
+
+
+class _Candidate:
+    """One candidate as it grows. A part's key is its position."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._parts: list[JsonDict] = []
+        self.wire: JsonDict = {"content": {"role": "model", "parts": self._parts}}
+        self._text: JsonDict | None = None
+        """The last part, if it is text or a thought and so may grow."""
+        self._partial_call: PartialCall | None = None
+
+    def add(self, part: JsonDict) -> None:
+        piece = part.get("text")
+        if type(piece) is not str:
+            self._add_whole(part)
+            return
+        if self._text is None or not (
+            len(part) == 1 == len(self._text) or _joins(self._text, part)
+        ):
+            if not piece and len(part) == 1:
+                self._listener.still_working()
+                return
+            self.end_text()
+            self._text = {}
+            self._parts.append(self._text)
+        extend(self._text, "text", piece)
+        if len(part) > 1:
+            update(self._text, part, "text")
+        if self._text.get("thought") is True:
+            self._listener.reasoning(len(self._parts), piece)
+        else:
+            self._listener.text(len(self._parts), piece)
+
+    def end_text(self) -> None:
+        if (part := self._text) is not None:
+            self._text = None
+            block = CONTENTS.parts.lift(joined(part)) if len(part) > 1 else None
+            self._listener.block_done(len(self._parts), block)
+
+    def _add_whole(self, part: JsonDict) -> None:
+        self.end_text()
+        if CALL in part and (self._partial_call or is_partial(part[CALL])):
+            if self._partial_call is None:
+                self._partial_call = PartialCall()
+                self._parts.append(self._partial_call.part)
+            if not self._partial_call.add(part):
+                self._listener.arguments(None, "")
+                return
+            part, self._partial_call = joined(self._partial_call.part), None
+        elif part:
+            self._parts.append(part)
+        else:
+            return
+        self._listener.block_done(object(), CONTENTS.parts.lift(part))
 
 
 def _joins(last: JsonDict, part: JsonDict) -> bool:
     """Pieces of one text join, as long as at most one of them is signed."""
-    if "text" not in last or "text" not in part:
-        return False
-    if len(last) == 1 == len(part):
-        return True
-    both_signed = "thoughtSignature" in last and "thoughtSignature" in part
-    is_alike = last.get("thought") == part.get("thought")
+    both_signed = _SIGNATURE in last and _SIGNATURE in part
+    is_alike = bool(last.get("thought")) == bool(part.get("thought"))
     return is_alike and not both_signed and last.keys() | part.keys() <= _TEXT_KEYS
 
 
 class PartReader(Reader):
-    """Only the first candidate is told as it arrives."""
-
-    def __init__(self, codec: ReplyCodec) -> None:
-        super().__init__(codec)
-        self._candidates: dict[int, JsonDict] = {}
-        self._partial: dict[int, PartialCall] = {}
-        self._count = 0
+    def __init__(self, codec: ReplyCodec, listener: Listener) -> None:
+        super().__init__(codec, listener)
+        self._candidates: dict[int, _Candidate] = {}
         self._candidate_head: JsonDict | None = None
         """What the last candidate said beside its content. Most repeat it."""
 
-    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
+    def feed(self, event: JsonDict) -> None:
         if "error" in event:
             self.failure = event
-            return ()
-        if not is_response(event):
-            return ()
+            return
+        if "candidates" not in event and not is_response(event):
+            return
         self.body |= event
-        told: list[StreamEvent] = []
         for news in event.get("candidates") or ():
             content = news.pop("content", None) or {}
             if news != self._candidate_head:
                 self._take_candidate_head(news)
             for part in content.get("parts") or ():
-                if CALL in part and (self._index in self._partial or is_partial(part[CALL])):
-                    self._add_to_call(part, told)
-                    continue
-                if not self._index:
-                    self._tell(part, told)
-                self._add(part)
+                self._candidate.add(part)
         if not self._candidates:
-            self.ended = is_blocked(event)
-        return told
+            self.ended = is_blocked(self.body)
 
     def _take_candidate_head(self, head: JsonDict) -> None:
-        self._candidate_head, self._index = head, choice_index(head)
-        opening = {"content": {"role": "model", "parts": []}}
-        candidate = self._candidates.setdefault(self._index, opening)
-        self._parts: list[JsonDict] = candidate["content"]["parts"]
-        update(candidate, head)
-        self.ended = all(each.get("finishReason") for each in self._candidates.values())
+        self.listener.begin(self)
+        self._candidate_head, index = head, choice_index(head)
+        if index not in self._candidates:
+            self._candidates[index] = _Candidate(_NOBODY if index else self.listener)
+        self._candidate: _Candidate = self._candidates[index]
+        update(self._candidate.wire, head)
+        self.ended = all(each.wire.get("finishReason") for each in self._candidates.values())
 
-    def _add(self, part: JsonDict) -> None:
-        parts = self._parts
-        if parts and _joins(parts[-1], part):
-            extend(parts[-1], "text", part["text"])
-            if len(part) > 1:
-                update(parts[-1], part, "text")
-        elif part != {"text": ""}:
-            parts.append(dict(part))
+    def close(self, said_done: bool) -> None:
+        if self.ended and 0 in self._candidates:
+            self._candidates[0].end_text()
 
-    def _add_to_call(self, part: JsonDict, told: list[StreamEvent]) -> None:
-        call = self._partial.get(self._index)
-        if call is None:
-            call = self._partial[self._index] = PartialCall()
-            self._parts.append(call.part)
-        if call.add(part):
-            del self._partial[self._index]
-            if not self._index:
-                self._tell(settled(call.part), told)
-
-    def _tell(self, part: JsonDict, told: list[StreamEvent]) -> None:
-        (block,) = CONTENTS.parts.lift_all([part])
-        if type(block) is TextContent:
-            told.append(TextDelta(self._count, block.text))
-        else:
-            told += BlockDone(self._count), BlockDone(self._count + 1, block)
-            self._count += 2
+    def head(self) -> Response:
+        body = self.body
+        usage = USAGE.lift(body.get("usageMetadata"))
+        return Response((), NAME, text_at(body, "responseId"), text_at(body, "modelVersion"), usage)
 
     def whole(self) -> JsonDict:
-        candidates = [settled(self._candidates[index]) for index in sorted(self._candidates)]
+        candidates = [joined(self._candidates[index].wire) for index in sorted(self._candidates)]
         return self.body | {"candidates": candidates}
 
 
 class PartWriter(Writer):
     _head: JsonDict
 
-    def _chunk(self, part: JsonDict) -> bytes:
-        candidate = {"content": {"role": "model", "parts": [part]}, "index": 0}
-        return frame({"candidates": [candidate], **self._head}, end=_CRLF)
+    def _chunk(self, part: JsonDict, candidate: JsonDict | None = None, **members: object) -> bytes:
+        candidate = {"content": {"role": "model", "parts": [part]}, "index": 0, **(candidate or {})}
+        return frame({"candidates": [candidate], **members, **self._head}, newline=_CRLF)
 
-    def start(self, head: JsonDict) -> None:
-        self._head = {key: head[key] for key in ("modelVersion", "responseId") if key in head}
+    def start(self, head: Response) -> None:
+        self._head = {"modelVersion": head.model} if head.model else {}
+        self._head["responseId"] = head.id
 
     def open_text(self) -> None:
         self.template = json.template(self._chunk({"text": GAP}))
 
+    def open_reasoning(self) -> None:
+        self.template = json.template(self._chunk({"text": GAP, "thought": True}))
+
+    def close(self, reasoning: Content | None = None) -> None:
+        if reasoning is not None and (signature := signature_of(reasoning)):
+            self.block(ThinkingContent(signature=signature))
+
     def block(self, block: Content) -> None:
         self.output.append(self._chunk(CONTENTS.parts.lower(block)))
 
-    def finish(self, body: JsonDict) -> None:
-        last = body["candidates"][0] | {"content": {"role": "model", "parts": [{"text": ""}]}}
-        self.output.append(frame(body | {"candidates": [last], **self._head}, end=_CRLF))
+    def keep_alive(self) -> None:
+        """Gemini CLI discards a reply in which it finds a comment."""
+        self.output.append(self._chunk({"text": ""}))
 
-    def fail(self, body: JsonDict) -> None:
-        self.output.append(frame(body, end=_CRLF))
+    def finish(self, ending: Response) -> None:
+        reason = ending.stop_reason and {"finishReason": FINISH_REASON.lower(ending.stop_reason)}
+        usage = {"usageMetadata": USAGE.lower(ending.usage)} if ending.usage else {}
+        self.output.append(self._chunk({"text": ""}, reason or None, **usage))
+
+    def fail(self, error: ApiError, body: JsonDict) -> None:
+        self.output.append(frame(body, newline=_CRLF))
 
 
 STREAMS: Final = StreamCodec(PartReader, PartWriter)

@@ -18,6 +18,7 @@ from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.models import ModelFacts, Provider
 from dragoman.providers import openai
 from dragoman.providers.codec import ApiCodec, messages_in, shows_other_format
+from dragoman.providers.endpoints import Action, Endpoints
 from dragoman.providers.openai_chat import dialects, rules
 from dragoman.providers.openai_chat.messages import lift_message, lower_messages
 from dragoman.providers.openai_chat.reply import REPLIES
@@ -98,6 +99,9 @@ class Chat(ApiCodec):
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     batch = openai.batch_layout("/v1/chat/completions")
+    endpoints = Endpoints(
+        {Action.GENERATE: "/chat/completions", Action.LIST_MODELS: "/models"}, base_path="/v1"
+    )
     history_key = "messages"
     settings = Aliased(Shape(Settings, NAME, _SETTINGS), lambda key: _OLD_KEYS.get(key, key))
 

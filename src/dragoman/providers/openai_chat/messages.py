@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any, Final
+
+from msgspec.structs import replace
 
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResult, ToolUseContent
@@ -20,11 +23,22 @@ from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.lowering.api_rules import TEXT_BEFORE_CALLS
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.signatures import GEMINI
+from dragoman.providers.openai_chat import reasoning
 from dragoman.providers.openai_chat.rules import AUDIO_FORMATS, NAME
 from dragoman.providers.openai_responses.calls import ARGUMENTS_TEXT
 from dragoman.providers.openai_responses.parts import ISSUED, files
 from dragoman.wire.shape import ANY, Field, Shape, Table, required, with_extensions
-from dragoman.wire.spellings import Blocks, Either, TextOrBlocks, Via, as_blocks, with_data_urls
+from dragoman.wire.spellings import (
+    Blocks,
+    Either,
+    Irregular,
+    TextOrBlocks,
+    Via,
+    as_blocks,
+    issued_by,
+    with_data_urls,
+)
 
 MARK: Final = Extensions(NAME)
 
@@ -44,17 +58,46 @@ _FILE: Final[Table] = {
 }
 _TEXT: Final = required("text", str)
 _URL: Final = required("url", str)
-_ONE_TEXT: Final = Via(
-    lambda wire: wire[0]["text"] if _is_one_text(wire) else None,
+_TEXT_LIST: Final = Via(
+    lambda wire: "".join([part["text"] for part in wire]) if _is_texts(wire) else None,
     lambda text: [{"type": "text", "text": text}],
 )
+_THINKING: Final = Shape(
+    c.ThinkingContent,
+    NAME,
+    {"type": "thinking", "thinking": Field("text", _TEXT_LIST)},
+    hint="dialect",
+)
+"""Mistral's reasoning, whose text is a list of parts."""
 
 
-def _is_one_text(wire: Json) -> bool:
-    match wire:
-        case [{"type": "text", "text": str(), **rest}]:
+def _is_texts(wire: Json) -> bool:
+    return type(wire) is list and wire != [] and all(map(_is_bare_text, wire))
+
+
+def _is_bare_text(part: Json) -> bool:
+    match part:
+        case {"type": "text", "text": str(), **rest}:
             return not rest
     return False
+
+
+def _lift_thinking(wire: Json) -> c.ThinkingContent | None:
+    """Several parts are one text. The layout has their lengths, to split it again."""
+    block = _THINKING.lift(wire)
+    if block is None or not _is_texts(parts := wire.get("thinking")) or len(parts) == 1:
+        return block
+    layout = (*block.extensions.layout, *[str(len(part["text"])) for part in parts])
+    return replace(block, extensions=replace(block.extensions, layout=layout))
+
+
+def _lower_thinking(block: c.ThinkingContent) -> Json:
+    wire = _THINKING.lower(block)
+    lengths = [int(hint) for hint in block.extensions.layout if hint.isdecimal()]
+    if wire is not None and lengths and sum(lengths) == len(block.text):
+        spans = pairwise(accumulate(lengths, initial=0))
+        wire["thinking"] = [{"type": "text", "text": block.text[a:b]} for a, b in spans]
+    return wire
 
 
 def _dialect(kind: type[Any], tag: str, member: Field | Table, **more: Field) -> Shape[Any]:
@@ -78,7 +121,7 @@ PARTS: Final = Blocks(
             _dialect(c.DocumentContent, "document_url", _URL, document_name=Field("name", str))
         ),
         _dialect(c.AudioContent, "input_audio", required("data", str)),
-        _dialect(c.ThinkingContent, "thinking", Field("text", _ONE_TEXT)),
+        Irregular(c.ThinkingContent, "thinking", _lift_thinking, _lower_thinking, "dialect"),
     ],
 )
 _CONTENT: Final = TextOrBlocks(PARTS, usual=str)
@@ -102,7 +145,21 @@ _UNTYPED_CALL: Final = Shape(
 )
 _LEGACY_CALL: Final = Shape(ToolUseContent, NAME, _ANY_FUNCTION, fixed={"id": None}, hint="legacy")
 
+_SIGNED_CALL: Final = Shape(
+    ToolUseContent,
+    NAME,
+    {
+        **_CALL.table,
+        "extra_content": {
+            "google": {"thought_signature": required("signature", issued_by(GEMINI))}
+        },
+    },
+)
+"""A call as Gemini's compatible endpoint gives it, and wants it back."""
+
 CALLS: Final = Either(_ODD_CALL, _UNTYPED_CALL, _CUSTOM_CALL, _CALL)
+_TRANSCRIPT: Final = Shape(TextContent, NAME, {"transcript": _TEXT}, hint="transcript")
+"""The words of a spoken reply. The sound itself stays in the block's extensions."""
 
 _RESULT: Final = Via(
     lambda wire: None if (content := _CONTENT.lift(wire)) is None else ToolResult(content),
@@ -144,7 +201,13 @@ def lift_message(wire: Json, container: str, index: int | None) -> Message:
     )
 
 
+def is_refusal(block: Content) -> bool:
+    return block.extensions.layout in (_REFUSAL.layout, ("refusal",)) and bool(block.as_text())
+
+
 def lift_call(wire: Json) -> ToolUseContent | None:
+    if type(wire) is dict and "extra_content" in wire and (signed := _SIGNED_CALL.lift(wire)):
+        return signed
     return (
         _CALL.lift(wire)
         or _CUSTOM_CALL.lift(wire)
@@ -170,6 +233,11 @@ def _lift_reply(wire: JsonDict, container: str, index: int | None) -> Message | 
         more = _take_other_blocks(rest)
         if more is None:
             return None
+        if not reasoning.MEMBERS.isdisjoint(rest):
+            thoughts, members = reasoning.take_reasoning(rest)
+            if thoughts:
+                content, place = thoughts + content, Place(container, index)
+                layout += members
         if more:
             content, place = content + more, Place(container, index)
     extensions = Extensions(NAME, rest, layout) if rest or layout else MARK
@@ -177,17 +245,20 @@ def _lift_reply(wire: JsonDict, container: str, index: int | None) -> Message | 
 
 
 def _take_other_blocks(rest: JsonDict) -> tuple[Content, ...] | None:
-    """Takes a reply's refusal and calls out of `rest`. None if a call is malformed."""
+    """Takes a reply's refusal, transcript and calls out of `rest`. None if a call is malformed."""
     blocks: list[Content] = []
     if type(rest.get("refusal")) is str:
         blocks.append(TextContent(rest.pop("refusal"), extensions=_REFUSAL))
+    if "audio" in rest and (spoken := _TRANSCRIPT.lift(rest["audio"])) and spoken.text:
+        del rest["audio"]
+        blocks.append(spoken)
     calls = rest.get("tool_calls")
     if calls and type(calls) is list:
         for wire in rest.pop("tool_calls"):
             if (call := lift_call(wire)) is None:
                 return None
             blocks.append(call)
-    if "function_call" in rest and (call := _LEGACY_CALL.lift(rest["function_call"])):
+    if "function_call" in rest and (call := _LEGACY_CALL.lift(rest["function_call"])) and call.name:
         del rest["function_call"]
         blocks.append(call)
     return tuple(blocks)
@@ -245,18 +316,23 @@ def _lower_own(message: Message) -> Json:
 def _extend(reply: JsonDict, message: Message, lowering: Lowering) -> None:
     for block in message.content:
         if type(block) is ToolUseContent:
-            if block.freeform or block.extensions.layout:
+            if block.freeform or block.extensions.layout or block.signature:
                 _add_unusual_call(reply, block)
             elif "tool_calls" in reply:
                 reply["tool_calls"].append(_CALL.lower(block))
             else:
                 reply["tool_calls"] = [_CALL.lower(block)]
             continue
+        if type(block) is not TextContent and reasoning.is_reasoning_member(block):
+            reasoning.put_reasoning(reply, block, _reasoning_members(message))
+            continue
         if "tool_calls" in reply:
             lowering.step(TEXT_BEFORE_CALLS, message.place.pointer)
         own = block.extensions.origin == NAME
         if own and block.extensions == _REFUSAL:
             reply["refusal"] = block.as_text()
+        elif own and type(block) is TextContent and (audio := _TRANSCRIPT.lower(block)):
+            reply["audio"] = audio
         elif reply.get("content") is not None:
             reply["content"] = as_blocks(reply["content"])
             reply["content"].append(PARTS.lower(block))
@@ -266,8 +342,17 @@ def _extend(reply: JsonDict, message: Message, lowering: Lowering) -> None:
             reply["content"] = block.text
 
 
+def _reasoning_members(message: Message) -> list[str]:
+    """Where the text of a message's reasoning goes: where it came, or else in the commonest."""
+    extensions = message.extensions
+    if extensions.origin != NAME:
+        return ["reasoning_content"]
+    return [key for key in extensions.layout if key in reasoning.TEXT_MEMBERS]
+
+
 def _add_unusual_call(wire: JsonDict, call: ToolUseContent) -> None:
     if legacy := _LEGACY_CALL.lower(call):
         wire["function_call"] = legacy
     else:
-        wire.setdefault("tool_calls", []).append(CALLS.lower(call))
+        spelling = CALLS if call.signature is None else _SIGNED_CALL
+        wire.setdefault("tool_calls", []).append(spelling.lower(call))

@@ -6,21 +6,24 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from dragoman.ir.content import TextContent
+from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, StopReason, Usage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.response import Choice, Response
+from dragoman.ir.response import ApiError, Choice, Response
 from dragoman.lowering.api_rules import TEXT_BEFORE_CALLS
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.reply import joined_text
+from dragoman.lowering.reply_blocks import ReplyRules
+from dragoman.lowering.reply_signatures import SignedReasoning
 from dragoman.providers import openai_errors
 from dragoman.providers.openai_chat import rules
-from dragoman.providers.openai_chat.messages import lift_message, lower_messages
+from dragoman.providers.openai_chat.messages import is_refusal, lift_message, lower_messages
+from dragoman.providers.openai_chat.reply_fields import STOP_REASONS
 from dragoman.providers.openai_chat.rules import NAME
 from dragoman.providers.replies import ReplyCodec
-from dragoman.providers.usage import Counts
+from dragoman.providers.usage import UsageSpelling
+from dragoman.wire.corrections import as_stated, corrected
 from dragoman.wire.shape import NUMBER, Field, Shape, Table, Usual
 from dragoman.wire.spellings import codes
 
@@ -33,21 +36,15 @@ _COUNTS: Final[Table] = {
     },
     "completion_tokens_details": {"reasoning_tokens": Field("reasoning_tokens", int)},
 }
-_STOP_REASONS: Final = codes(
-    {
-        **dict.fromkeys(("eos", "eos_token", "end_turn", "STOP", "stop"), StopReason.COMPLETED),
-        **dict.fromkeys(("function_call", "tool_use", "tool_calls"), StopReason.TOOL_USE),
-        **dict.fromkeys(("model_length", "max_tokens", "length"), StopReason.LENGTH),
-        "content_filter": StopReason.REFUSAL,
-    }
-)
+USAGE: Final = UsageSpelling(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")
+FINISH_REASON: Final = codes(STOP_REASONS)
 _CHOICE: Final = Shape(
     Choice,
     NAME,
     {
         "index": Usual(0),
         "logprobs": Usual(None),
-        "finish_reason": Field("stop_reason", _STOP_REASONS, synonyms=True),
+        "finish_reason": Field("stop_reason", FINISH_REASON, synonyms=True),
     },
 )
 _RESPONSE: Final = Shape(
@@ -58,14 +55,16 @@ _RESPONSE: Final = Shape(
         "object": Usual("chat.completion"),
         "created": Field("created", NUMBER),
         "model": Field("model", str),
-        "usage": Field("usage", Counts(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
-        "error": Field("error", openai_errors.errors(NAME)),
+        "usage": Field("usage", USAGE),
+        "error": Field("error", openai_errors.error_spelling(NAME)),
     },
 )
-_FAILURE: Final = openai_errors.failures(NAME)
+_FAILURE: Final = openai_errors.error_body_spelling(NAME)
 
 
 class ChatReplies(ReplyCodec):
+    statuses = openai_errors.STATUSES
+
     def lift(self, wire: JsonDict) -> Response | None:
         if type(wire.get("choices")) is not list:
             failure: Response | None = _FAILURE.lift(wire)
@@ -85,12 +84,18 @@ class ChatReplies(ReplyCodec):
             failure: JsonDict = _FAILURE.lower(response)
             return failure
         wire: JsonDict = _RESPONSE.lower(response)
-        own = response.origin == NAME
-        wire["choices"] = [
-            choice.value if isinstance(choice, Raw) else _lower_choice(choice, index, own, lowering)
-            for index, choice in enumerate(response.choices)
-        ]
+        wire["choices"] = choices = []
+        for index, choice in enumerate(response.choices):
+            if isinstance(choice, Raw):
+                choices.append(choice.value)
+            elif response.origin == NAME:
+                choices.append(_lower_own_choice(choice, lowering))
+            else:
+                choices.append(_lower_foreign_choice(choice, index, lowering))
         return wire
+
+    def error_body(self, error: ApiError, lowering: Lowering) -> JsonDict:
+        return {"error": openai_errors.foreign_error(error)}
 
 
 def _lift_choice(wire: Json, index: int) -> Choice | Raw:
@@ -100,21 +105,39 @@ def _lift_choice(wire: Json, index: int) -> Choice | Raw:
     message = lift_message(rest.pop("message"), f"/choices/{index}/message", None)
     choice = _CHOICE.lift(rest, Place("/choices", index))
     assert choice is not None
-    return replace(choice, messages=(message,))
+    choice = replace(choice, messages=(message,))
+    if choice.stop_reason not in (StopReason.COMPLETED, StopReason.TOOL_USE):
+        return choice
+    if any(map(is_refusal, message.content)):
+        return corrected(choice, NAME, stop_reason=StopReason.REFUSAL.value)
+    # OpenRouter says `tool_calls` of any reply with calls, and keeps the model's own word here.
+    native = STOP_REASONS.get(str(rest.get("native_finish_reason")))
+    if native not in (None, StopReason.COMPLETED, StopReason.TOOL_USE):
+        return corrected(choice, NAME, stop_reason=str(native))
+    return corrected(choice, NAME, stop_reason=choice.with_stop_for_calls().stop_reason)
 
 
-def _lower_choice(choice: Choice, index: int, own: bool, lowering: Lowering) -> JsonDict:
+def _lower_own_choice(choice: Choice, lowering: Lowering) -> JsonDict:
+    wire: JsonDict = _CHOICE.lower(as_stated(choice, NAME))
+    (wire["message"], *_) = lower_messages(choice.messages or [AssistantMessage()], lowering)
+    return wire
+
+
+def _lower_foreign_choice(choice: Choice, index: int, lowering: Lowering) -> JsonDict:
+    """A response's content is one string, never a list of parts."""
+    texts: list[str] = []
+    others: list[Content] = []
+    for block in choice.messages[0].content:
+        if type(block) is not TextContent:
+            others.append(block)
+            continue
+        if ToolUseContent in map(type, others):
+            lowering.step(TEXT_BEFORE_CALLS, choice.place.pointer)
+        texts.append(block.text)
+    text = [TextContent("".join(texts))] if texts else []
+    (message,) = lower_messages([AssistantMessage((*text, *others))], lowering)
     wire: JsonDict = _CHOICE.lower(choice)
-    if own:
-        (wire["message"], *_) = lower_messages(choice.messages or [AssistantMessage()], lowering)
-        return wire
-    # A response's content is one string, never a list of parts.
-    (reply,) = choice.messages
-    blocks = sorted(reply.content, key=lambda block: type(block) is not TextContent)
-    if tuple(blocks) != reply.content:
-        lowering.step(TEXT_BEFORE_CALLS, choice.place.pointer)
-    (message,) = lower_messages([AssistantMessage(joined_text(blocks))], lowering)
     return wire | {"index": index, "message": message | {"refusal": None}}
 
 
-REPLIES: Final = ChatReplies(NAME, rules.RULES)
+REPLIES: Final = ChatReplies(NAME, ReplyRules(rules.RULES, SignedReasoning, separates_texts=False))

@@ -23,7 +23,7 @@ AUDIO_FORMATS: Final = {
 }
 
 _GIVEN: Final = f.IMAGE | f.AUDIO | f.DOCUMENT | f.MEDIA_URL
-_SAID: Final = f.TOOL_USE | f.TEXT_ARGUMENTS
+_SAID: Final = f.THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS
 _AS_IT_CAME: Final = (
     f.UNCOMMON_IMAGE | f.OBJECT_ARGUMENTS | f.FREEFORM_CALL | f.VIDEO | f.UNSIGNED_THINKING
 )
@@ -57,9 +57,10 @@ _HISTORY: Final = replace(
 
 RULES: Final = ApiRules(
     _HISTORY,
-    replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL, needs_a_turn=False),
+    replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL | f.UNSIGNED_THINKING, needs_a_turn=False),
     openai.VENDOR_FORMATS,
     vendor="openai",
+    signature_issuers=frozenset({NAME}),
     tools=STRICT_TOOL,
     plain_root=True,
     arrays_need_items=True,
@@ -80,4 +81,5 @@ TARGET: Final = Target(
     NAME,
     frozenset({NAME, "openai-responses"}),
     _HISTORY,
+    signature_issuers=frozenset({NAME, "gemini"}),
 )

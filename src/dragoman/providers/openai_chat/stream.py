@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
 from typing import Final
 
+from dragoman.http.sse import encode_event
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
-from dragoman.ir.json import GAP, JsonDict
-from dragoman.ir.stream import ArgumentsDelta, BlockDone, StreamEvent, TextDelta
-from dragoman.providers.framing import DONE, frame
+from dragoman.ir.json import GAP, Json, JsonDict
+from dragoman.ir.response import ApiError, Response
+from dragoman.lowering.signatures import signature_of
 from dragoman.providers.openai_chat.messages import CALLS, PARTS, lift_call
+from dragoman.providers.openai_chat.reasoning import DETAILS, TEXT_MEMBERS, lower_detail
+from dragoman.providers.openai_chat.reply import FINISH_REASON, USAGE
+from dragoman.providers.openai_chat.rules import NAME
+from dragoman.providers.openai_chat.stream_calls import StreamedCalls
+from dragoman.providers.openai_chat.stream_reasoning import StreamedReasoning
 from dragoman.providers.openai_errors import is_flat
 from dragoman.providers.replies import ReplyCodec
-from dragoman.providers.streaming import (
-    CallWriter,
-    Pieces,
-    Reader,
-    StreamCodec,
-    choice_index,
-    extend,
-    settled,
-    started,
-    update,
-)
+from dragoman.providers.streaming.codec import StreamCodec
+from dragoman.providers.streaming.framing import DONE, frame
+from dragoman.providers.streaming.pieces import extend, joined, update
+from dragoman.providers.streaming.reader import Listener, Reader, choice_index, text_at
+from dragoman.providers.streaming.writer import CallWriter
 from dragoman.wire.spellings import as_blocks
 
-_SAID_WHOLE: Final = frozenset({"role", "id", "type", "name"})
+_SENT_WHOLE: Final = frozenset({"role", "id", "type", "name", "channel"})
 """The members that some servers repeat in every delta."""
+_NORMAL_ENDS: Final = (None, "", "stop")
+_NOBODY: Final = Listener()
 
 
 def _merge(holder: JsonDict, delta: JsonDict) -> None:
     for key in delta:
         value, before = delta[key], holder.get(key)
-        if key in _SAID_WHOLE:
+        if key in _SENT_WHOLE:
             holder[key] = before or value
         elif type(value) is str:
             extend(holder, key, value)
@@ -47,9 +47,9 @@ def _merge(holder: JsonDict, delta: JsonDict) -> None:
             holder[key] = value
 
 
-def _join(parts: list[JsonDict], news: list[JsonDict]) -> None:
+def _join_parts(parts: list[JsonDict], later: list[JsonDict]) -> None:
     """Adds parts of content. Text goes on in the last part, and so does Mistral's reasoning."""
-    for part in news:
+    for part in later:
         kind = part.get("type")
         if kind not in ("text", "thinking") or kind not in part:
             parts.append(part)
@@ -58,52 +58,130 @@ def _join(parts: list[JsonDict], news: list[JsonDict]) -> None:
             parts.append({})
         update(parts[-1], part, kind)
         if type(part[kind]) is list:
-            _join(parts[-1].setdefault(kind, []), part[kind])
+            _join_parts(parts[-1].setdefault(kind, []), part[kind])
         else:
             extend(parts[-1], kind, part[kind])
 
 
-class ChunkReader(Reader):
-    """Only the first choice is told as it arrives."""
+class _Choice:
+    """One choice as it grows."""
 
-    def __init__(self, codec: ReplyCodec) -> None:
-        super().__init__(codec)
-        self._choices: dict[int, JsonDict] = {}
-        self._calls: dict[tuple[int, object], JsonDict] = {}
-        self._open: OrderedDict[int, JsonDict] = OrderedDict()
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self.head: JsonDict = {}
+        """All but the message."""
+        self._message: JsonDict = {"role": "assistant", "content": None}
+        self._calls = StreamedCalls(listener)
+        self._reasoning = StreamedReasoning(listener)
+        self._text_key: object = None
+        """The key of the open block of text, if there is one."""
+
+    def add_head(self, head: JsonDict) -> None:
+        update(self.head, head, "logprobs", "finish_reason")
+        _merge(self.head, {"logprobs": head.get("logprobs")})
+        # A last chunk may say `stop` again, after one that said that the reply was cut.
+        if self.head.get("finish_reason") in _NORMAL_ENDS:
+            self.head["finish_reason"] = head.get("finish_reason") or self.head.get("finish_reason")
+
+    def add(self, delta: JsonDict) -> None:
+        content, fragments = delta.pop("content", None), delta.pop("tool_calls", None)
+        if delta:
+            self._add_others(delta)
+        if type(content) is str and type(self._message["content"]) is not list:
+            extend(self._message, "content", content)
+            if content:
+                self._listener.text(self._text_key or self._open_text(), content)
+        elif content:
+            self._add_parts(as_blocks(content))
+        if fragments:
+            if self._text_key or self._reasoning.is_open:
+                self._end_blocks()
+            for fragment in fragments:
+                self._calls.add(fragment)
+
+    def _add_others(self, delta: JsonDict) -> None:
+        details = delta.pop(DETAILS, None) or []
+        _merge(self._message, delta)
+        piece = next(filter(None, [text_at(delta, key) for key in TEXT_MEMBERS]), "")
+        if piece or details:
+            self._add_reasoning(piece, details)
+        for said in (delta.get("refusal"), (delta.get("audio") or {}).get("transcript")):
+            if type(said) is str and said:
+                self._listener.text(self._text_key or self._open_text(), said)
+
+    def _add_reasoning(self, piece: str, details: list[JsonDict]) -> None:
+        self._end_text()
+        self._reasoning.add(piece, details)
+
+    def _add_parts(self, later: list[JsonDict]) -> None:
+        parts = self._message["content"]
+        if type(parts) is not list:
+            text = "".join(parts or ())
+            parts = self._message["content"] = as_blocks(text) if text else []
+        _join_parts(parts, later)
+        for block in PARTS.lift_all(later):
+            if type(block) is TextContent:
+                self._listener.text(self._text_key or self._open_text(), block.text)
+            elif type(block) is ThinkingContent:
+                self._add_reasoning(block.text, [])
+            else:
+                self._end_blocks()
+                self._listener.block_done(object(), block)
+
+    def _open_text(self) -> object:
+        self._reasoning.close()
         self._text_key = object()
+        return self._text_key
+
+    def _end_text(self) -> None:
+        if self._text_key:
+            self._listener.block_done(self._text_key)
+            self._text_key = None
+
+    def _end_blocks(self) -> None:
+        self._reasoning.close()
+        self._end_text()
+
+    def close(self) -> None:
+        self._end_blocks()
+        self._calls.close()
+        function = joined(self._message.get("function_call"))
+        if function and function.get("name"):
+            self._listener.block_done(object(), lift_call({"function": function}))
+
+    def wire(self) -> JsonDict:
+        message = joined(self._message)
+        if self._reasoning.details:
+            message[DETAILS] = joined(self._reasoning.details)
+        if calls := self._calls.wires():
+            message["tool_calls"] = calls
+        return self.head | {"logprobs": joined(self.head.get("logprobs")), "message": message}
+
+
+class ChunkReader(Reader):
+    """The reply is not over before the stream is: text may follow a finish reason."""
+
+    def __init__(self, codec: ReplyCodec, listener: Listener) -> None:
+        super().__init__(codec, listener)
+        self._choices: dict[int, _Choice] = {}
         self._head: JsonDict | None = None
         self._choice_head: JsonDict | None = None
         """What the last chunk, and its last choice, said beside the delta. Most repeat it."""
 
-    def feed(self, event: JsonDict) -> Sequence[StreamEvent]:
+    def feed(self, event: JsonDict) -> None:
         choices = event.pop("choices", None)
         event.pop("obfuscation", None)
         if event != self._head and not self._take_head(event, choices is not None):
-            return ()
-        told: list[StreamEvent] = []
-        for news in choices or ():
-            delta = news.pop("delta", None) or {}
-            if news != self._choice_head:
-                self._take_choice_head(news)
-            fragments, content = delta.pop("tool_calls", None), delta.pop("content", None)
-            message, events = self._message, [] if self._index else told
-            if type(content) is str and type(message["content"]) is not list:
-                extend(message, "content", content)
-                events.append(TextDelta(self._text_key, content))
-            elif content:
-                self._add_parts(as_blocks(content), events)
+            return
+        for choice in choices or ():
+            # A server that has not streamed gives a message. Perplexity gives both.
+            delta = choice.pop("delta") if "delta" in choice else choice.get("message")
+            if choice != self._choice_head:
+                self._take_choice_head(choice)
             if delta:
-                _merge(message, delta)
-                if type(refusal := delta.get("refusal")) is str:
-                    events.append(TextDelta(self._text_key, refusal))
-            for fragment in fragments or ():
-                self._fragment(fragment, events)
-            if self._choice_head is None and news.get("finish_reason") and not self._index:
-                told += self._finish()
-        if self._head is None:
-            self.done()
-        return told
+                self._choice.add(delta)
+            elif self._choice_head is not None:
+                self.listener.still_working()
 
     def _take_head(self, head: JsonDict, has_choices: bool) -> bool:
         """Whether the event is a chunk."""
@@ -114,103 +192,67 @@ class ChunkReader(Reader):
             return False
         # Some servers open with a chunk whose id and model are empty.
         update(self.body, {key: value for key, value in head.items() if value != ""})
+        if type(groq := head.get("x_groq")) is dict and groq.get("usage") and not head.get("usage"):
+            self.body["usage"] = groq["usage"]
         self.body["object"] = "chat.completion"
-        self._head = None if head.get("usage") else head
+        self._head = head
         return True
 
     def _take_choice_head(self, head: JsonDict) -> None:
-        self._index = choice_index(head)
-        opening = {"message": {"role": "assistant", "content": None}}
-        choice = self._choices.setdefault(self._index, opening)
-        self._message: JsonDict = choice["message"]
-        update(choice, head, "logprobs", "message")
-        _merge(choice, {"logprobs": head.get("logprobs")})
+        self.listener.begin(self)
+        index = choice_index(head)
+        if index not in self._choices:
+            self._choices[index] = _Choice(_NOBODY if index else self.listener)
+        self._choice: _Choice = self._choices[index]
+        self._choice.add_head(head)
+        if type(error := head.get("error")) is dict:
+            self.failure = {"error": error}
         self._choice_head = None if head.get("logprobs") or head.get("finish_reason") else head
 
-    def done(self) -> None:
-        reasons = [choice.get("finish_reason") for choice in self._choices.values()]
-        self.ended = bool(reasons) and all(reasons)
+    def close(self, said_done: bool) -> None:
+        heads = [choice.head for choice in self._choices.values()]
+        if said_done and self.body.get("usage"):  # Snowflake gives no finish reason.
+            for head in heads:
+                head["finish_reason"] = head.get("finish_reason") or "stop"
+        self.ended = bool(heads) and all(head.get("finish_reason") for head in heads)
+        if self.ended and 0 in self._choices:
+            self._choices[0].close()
 
-    def _add_parts(self, news: list[JsonDict], told: list[StreamEvent]) -> None:
-        parts = self._message["content"]
-        if type(parts) is not list:
-            text = "".join(parts or ())
-            parts = self._message["content"] = as_blocks(text) if text else []
-        _join(parts, news)
-        for block in PARTS.lift_all(news):
-            if type(block) is TextContent:
-                told.append(TextDelta(self._text_key, block.text))
-            elif type(block) is not ThinkingContent:
-                told += self._end_text(), BlockDone(object(), block)
-
-    def _end_text(self) -> BlockDone:
-        key, self._text_key = self._text_key, object()
-        return BlockDone(key)
-
-    def _fragment(self, fragment: JsonDict, told: list[StreamEvent]) -> None:
-        """Fragments join by their index. Some servers give none, so a new id starts a call too."""
-        slot = (self._index, fragment.pop("index", None))
-        call = self._calls.get(slot)
-        if call is None or (fragment.get("id") and call.get("id") not in (None, fragment["id"])):
-            call = self._calls[slot] = {}
-            self._message.setdefault("tool_calls", []).append(call)
-            if self._index == 0:
-                told += self._close_what_is_whole()
-                self._open[id(call)] = call
-        was_named = "function" in call and (call["function"] or {}).get("name")
-        _merge(call, fragment)
-        if was_named:
-            if type(text := (fragment.get("function") or {}).get("arguments")) is str:
-                told.append(ArgumentsDelta(id(call), text))
-        elif (function := call.get("function") or {}).get("name"):
-            call.setdefault("type", "function")
-            extend(function, "arguments", "")
-            told.append(started(id(call), function["name"], call.get("id")))
-            told.append(ArgumentsDelta(id(call), function["arguments"].text()))
-
-    def _close_what_is_whole(self) -> Iterator[StreamEvent]:
-        """Chat never says that a block has ended, but arguments that parse can grow no more."""
-        yield self._end_text()
-        if self._open:
-            key, call = next(iter(self._open.items()))
-            arguments = call.get("function", {}).get("arguments")
-            if (
-                type(arguments) is Pieces
-                and type(json.decode_well_formed(arguments.text())) is dict
-            ):
-                yield BlockDone(key, lift_call(settled(self._open.pop(key))))
-
-    def _finish(self) -> Iterator[StreamEvent]:
-        yield BlockDone(self._text_key)
-        while self._open:
-            key, call = self._open.popitem(last=False)
-            yield BlockDone(key, lift_call(settled(call)))
-        if function := self._message.get("function_call"):
-            yield BlockDone("legacy", lift_call({"function": settled(function)}))
+    def head(self) -> Response:
+        body = self.body
+        created = body["created"] if type(body.get("created")) in (int, float) else None
+        return Response((), NAME, text_at(body, "id"), text_at(body, "model"), None, created)
 
     def whole(self) -> JsonDict:
-        choices = [settled(self._choices[index]) for index in sorted(self._choices)]
-        return self.body | {"choices": choices}
+        return self.body | {"choices": [self._choices[n].wire() for n in sorted(self._choices)]}
 
 
 class ChunkWriter(CallWriter):
     _calls = -1
+    _details = -1
     _head: JsonDict
 
-    def _chunk(self, delta: JsonDict, reason: str | None = None) -> bytes:
+    def _chunk(self, delta: JsonDict, reason: Json = None, **members: object) -> bytes:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": reason}
-        return frame(self._head | {"choices": [choice]})
+        return frame({**self._head, "choices": [choice], **members})
 
     def _call_chunk(self, **members: object) -> bytes:
         return self._chunk({"tool_calls": [{"index": self._calls, **members}]})
 
-    def start(self, head: JsonDict) -> None:
-        self._head = {key: head[key] for key in ("id", "created", "model")}
-        self._head["object"] = "chat.completion.chunk"
+    def start(self, head: Response) -> None:
+        self._head = {
+            "id": head.id,
+            "object": "chat.completion.chunk",
+            "created": head.created,
+            "model": head.model,
+        }
         self.output.append(self._chunk({"role": "assistant"}))
 
     def open_text(self) -> None:
         self.template = json.template(self._chunk({"content": GAP}))
+
+    def open_reasoning(self) -> None:
+        self.template = json.template(self._chunk({"reasoning_content": GAP}))
 
     def open_call(self, call: ToolUseContent) -> None:
         self._calls += 1
@@ -218,17 +260,32 @@ class ChunkWriter(CallWriter):
         self.output.append(self._call_chunk(id=call.id, type="function", function=function))
         self.template = json.template(self._call_chunk(function={"arguments": GAP}))
 
+    def close(self, reasoning: Content | None = None) -> None:
+        if reasoning is not None and signature_of(reasoning):
+            self._details += 1
+            self.output.append(self._chunk({DETAILS: [lower_detail(reasoning, self._details)]}))
+
     def block(self, block: Content) -> None:
-        self._calls += 1
-        self.output.append(self._call_chunk(**CALLS.lower(block)))
+        if type(block) is ToolUseContent:
+            self._calls += 1
+            self.output.append(self._call_chunk(**CALLS.lower(block)))
+        else:
+            self.close(block)
 
-    def finish(self, body: JsonDict) -> None:
-        self.output.append(self._chunk({}, body["choices"][0]["finish_reason"]))
-        if "usage" in body:
-            self.output.append(frame(self._head | {"choices": [], "usage": body["usage"]}))
-        self.output.append(frame(DONE))
+    def keep_alive(self) -> None:
+        self.output.append(self._chunk({}))
 
-    def fail(self, body: JsonDict) -> None:
+    def finish(self, ending: Response) -> None:
+        """A chunk without choices breaks a client that has not asked for it."""
+        reason = FINISH_REASON.lower(ending.stop_reason)
+        usage = {"usage": USAGE.lower(ending.usage)} if ending.usage else {}
+        if usage and self.include_usage:
+            self.output += self._chunk({}, reason), frame({**self._head, "choices": [], **usage})
+        else:
+            self.output.append(self._chunk({}, reason, **usage))
+        self.output.append(encode_event(DONE))
+
+    def fail(self, error: ApiError, body: JsonDict) -> None:
         self.output.append(frame(body))
 
 

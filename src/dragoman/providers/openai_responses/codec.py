@@ -17,6 +17,7 @@ from dragoman.lowering.api_rules import SUPPLY_DEFAULT, ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers import openai
 from dragoman.providers.codec import TOP, ApiCodec, messages_in
+from dragoman.providers.endpoints import Action, Endpoints
 from dragoman.providers.openai_responses import rules
 from dragoman.providers.openai_responses.items import ITEMS, lift_items, lower_items
 from dragoman.providers.openai_responses.reply import REPLIES
@@ -74,6 +75,14 @@ class Responses(ApiCodec):
     rules = rules.RULES
     replies, stream_codec = REPLIES, STREAMS
     batch = openai.batch_layout("/v1/responses")
+    endpoints = Endpoints(
+        {
+            Action.GENERATE: "/responses",
+            Action.COUNT_TOKENS: "/responses/input_tokens",
+            Action.LIST_MODELS: "/models",
+        },
+        base_path="/v1",
+    )
     history_key = "input"
     settings = Shape(Settings, NAME, _SETTINGS)
 

@@ -35,6 +35,7 @@ _Lift = Callable[[Json, Place], Message | None]
 
 _OWN_ITEM: Final = frozenset({c.ToolUseContent, c.HostedToolContent, c.CompactionContent})
 _SUMMARISED: Final = "summarised"
+_IN_FULL: Final = "in full"
 
 
 class Items:
@@ -68,6 +69,7 @@ class Items:
         self._output_marks = {tag: Extensions(origin, {}, (tag,)) for tag in self._outputs}
         thought: Table = {"type": "summary_text", "text": required("text", str)}
         self._thought = Shape(c.ThinkingContent, origin, thought)
+        self._full_thought = Shape(c.ThinkingContent, origin, {**thought, "type": "reasoning_text"})
         self._lifts: dict[object, _Lift] = {
             "message": self._lift_message,
             None: self._lift_message,
@@ -168,12 +170,23 @@ class Items:
         thoughts = [thought for part in summary if (thought := self._thought.lift(part))]
         if len(thoughts) < len(summary):
             return None
+        layout = (_SUMMARISED,) if thoughts else ()
+        if not thoughts and (thoughts := self._full_reasoning(rest.get("content"))):
+            del rest["content"]
+            layout = (_IN_FULL,)
         signature = ISSUED.lift(rest.get("encrypted_content"))
         if signature is not None:
             del rest["encrypted_content"]
         first = replace(thoughts[0] if thoughts else c.ThinkingContent(), signature=signature)
-        extensions = Extensions(self.origin, rest, (_SUMMARISED,) if thoughts else ())
+        extensions = Extensions(self.origin, rest, layout)
         return AssistantMessage((first, *thoughts[1:]), place=place, extensions=extensions)
+
+    def _full_reasoning(self, parts: Json) -> list[c.ThinkingContent]:
+        """Servers of open models give the reasoning itself, in place of a summary."""
+        if type(parts) is not list or self.origin != NAME:
+            return []
+        thoughts = [thought for part in parts if (thought := self._full_thought.lift(part))]
+        return thoughts if len(thoughts) == len(parts) else []
 
     def lower(self, message: Message, freeform_calls: set[str | None]) -> list[Json]:
         """The items of one message.
@@ -261,10 +274,12 @@ class Items:
             assert type(block) is c.ThinkingContent
             if not items or block.signature is not None:
                 items.append({"type": "reasoning", "summary": []})
-            if block.text or summarised:
+            if extensions.laid_out(self.origin, _IN_FULL):
+                items[-1].setdefault("content", []).append(self._full_thought.lower(block))
+            elif block.text or summarised:
                 items[-1]["summary"].append(self._thought.lower(block))
             if block.signature is not None:
-                items[-1]["encrypted_content"] = block.signature.value
+                items[-1]["encrypted_content"] = ISSUED.lower(block.signature)
         if extensions.origin == self.origin:
             items[0] = with_extensions(items[0], extensions.fields)
         return items

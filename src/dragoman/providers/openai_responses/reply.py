@@ -8,16 +8,27 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from dragoman.ir import content as c
-from dragoman.ir.conversation import AssistantMessage, StopReason, Usage
-from dragoman.ir.json import JsonDict
+from dragoman.ir.conversation import AssistantMessage, Message, StopReason, ToolResultMessage, Usage
+from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply import UNUSABLE_REPLY
+from dragoman.lowering.reply_blocks import ReplyRules
+from dragoman.lowering.reply_signatures import SignedReasoning
 from dragoman.providers import openai_errors
+from dragoman.providers.error_kinds import classified
 from dragoman.providers.openai_responses import rules
 from dragoman.providers.openai_responses.items import ITEMS, lift_items, lower_items
+from dragoman.providers.openai_responses.reply_fields import (
+    CALL_CHECKS,
+    INCOMPLETE_REASONS,
+    STATUSES,
+)
 from dragoman.providers.openai_responses.rules import NAME
 from dragoman.providers.replies import ReplyCodec
-from dragoman.providers.usage import Counts
+from dragoman.providers.reply_fields import with_restrictions
+from dragoman.providers.usage import UsageSpelling
+from dragoman.wire.corrections import as_stated, corrected
 from dragoman.wire.shape import (
     NUMBER,
     Field,
@@ -28,7 +39,7 @@ from dragoman.wire.shape import (
     with_extensions,
     without_fields,
 )
-from dragoman.wire.spellings import Either, Via, codes, words
+from dragoman.wire.spellings import Via, codes, words
 
 _COUNTS: Final[Table] = {
     "input_tokens": Field("input_tokens", int),
@@ -46,10 +57,12 @@ _ERROR_CODES: Final = codes(
         "server_error": ErrorKind.SERVER,
     }
 )
-ERROR: Final = Shape(
-    ApiError, NAME, {"code": Field("kind", _ERROR_CODES), "message": required("message", str)}
-)
-FAILURE: Final = openai_errors.failures(NAME)
+_ERROR_TABLE: Final[Table] = {
+    "code": Field("kind", _ERROR_CODES),
+    "message": required("message", str),
+}
+_ERROR: Final = classified(NAME, Shape(ApiError, NAME, _ERROR_TABLE))
+_ERROR_BODY: Final = openai_errors.error_body_spelling(NAME)
 _RESPONSE: Final = Shape(
     Response,
     NAME,
@@ -58,80 +71,124 @@ _RESPONSE: Final = Shape(
         "object": Usual("response"),
         "created_at": Field("created", NUMBER),
         "model": Field("model", str),
-        "error": Field("error", ERROR),
-        "usage": Field("usage", Counts(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
+        "error": Field("error", _ERROR),
+        "usage": Field("usage", UsageSpelling(NAME, Shape(Usage, NAME, _COUNTS), "total_tokens")),
     },
 )
 
 
-_OUTPUT: Final = required(
-    "messages",
-    Via(
-        lambda wire: tuple(lift_items(wire, "/output")) if type(wire) is list else None, lower_items
-    ),
-)
-_SHORTFALLS: Final = {"max_output_tokens": StopReason.LENGTH, "content_filter": StopReason.REFUSAL}
+def _lift_output(wire: Json) -> tuple[Message, ...] | None:
+    if type(wire) is not list:
+        return None
+    messages = [with_restrictions(each, CALL_CHECKS) for each in lift_items(wire, "/output")]
+    answered = {each.tool_call_id for each in messages if type(each) is ToolResultMessage}
+    return tuple([_as_run(each, answered) for each in messages] if answered else messages)
+
+
+def _as_run(message: Message, answered: set[str | None]) -> Message:
+    """A call whose output is in the same response was run by the provider."""
+    match message:
+        case AssistantMessage(content=(c.ToolUseContent() as call,)) if call.id in answered:
+            call = replace(call, restriction=c.CallRestriction.PROVIDER_RAN)
+            return replace(message, content=(call,))
+    return message
+
+
+_OUTPUT: Final = required("messages", Via(_lift_output, lower_items))
+_REASON: Final = words({name: str(reason) for name, reason in INCOMPLETE_REASONS.items()})
 _INCOMPLETE: Final = Shape(
     Choice,
     NAME,
     {
         "status": "incomplete",
         "incomplete_details": {
-            "reason": required("stop_reason", words({k: str(v) for k, v in _SHORTFALLS.items()}))
+            "reason": Field("stop_reason", _REASON, required=True, synonyms=True)
         },
         "output": _OUTPUT,
     },
 )
-_STATUSES: Final = codes(
-    {
-        "completed": StopReason.COMPLETED,
-        "failed": StopReason.ERROR,
-        "cancelled": StopReason.CANCELLED,
-    }
+_ENDED: Final = Shape(
+    Choice, NAME, {"status": Field("stop_reason", codes(STATUSES)), "output": _OUTPUT}
 )
-_ENDED: Final = Shape(Choice, NAME, {"status": Field("stop_reason", _STATUSES), "output": _OUTPUT})
-_CHOICE: Final = Either(_INCOMPLETE, _ENDED)
 
-_ECHOED: Final[JsonDict] = {"parallel_tool_calls": True, "tool_choice": "auto"}
+_ECHOED_SETTINGS: Final[JsonDict] = {"parallel_tool_calls": True, "tool_choice": "auto"}
 """A response repeats its request's settings. Another API's cannot, so these are the defaults."""
 
 
 class ResponsesReplies(ReplyCodec):
+    statuses = openai_errors.STATUSES
+
     def lift(self, wire: JsonDict) -> Response | None:
-        choice: Choice | None = _CHOICE.lift(wire)
+        choice = _INCOMPLETE.lift(wire) or _ENDED.lift(wire)
         if choice is None:
-            failure: Response | None = FAILURE.lift(wire)
+            failure: Response | None = _ERROR_BODY.lift(wire)
             return failure and replace(failure, origin=NAME)
         choice, rest = without_fields(choice)
+        if choice.stop_reason == StopReason.COMPLETED and _has_refusal(choice):
+            choice = corrected(choice, NAME, stop_reason=StopReason.REFUSAL.value)
         response = _RESPONSE.lift(rest)
-        return response and replace(response, choices=(choice.awaiting_calls(),), origin=NAME)
+        return response and replace(response, choices=(choice.with_stop_for_calls(),), origin=NAME)
 
     def spell(self, response: Response, lowering: Lowering) -> JsonDict:
         if response.error is not None and not response.choices:
-            failure: JsonDict = FAILURE.lower(response)
+            failure: JsonDict = _ERROR_BODY.lower(response)
             return failure
-        choice = response.choice
-        if choice.stop_reason == StopReason.TOOL_USE:
-            choice = replace(choice, stop_reason=StopReason.COMPLETED)
-        shape = _INCOMPLETE if choice.stop_reason in _SHORTFALLS.values() else _ENDED
         if response.origin == NAME:
-            return with_extensions(shape.lower(choice), _RESPONSE.lower(response))
-        output = [
-            output_item(block, response.id or "", n) for n, block in enumerate(response.content)
-        ]
-        return {
-            **_RESPONSE.lower(
-                replace(response, usage=response.usage and _detailed(response.usage))
-            ),
-            "status": "incomplete",
-            **shape.lower(replace(choice, messages=())),
-            "output": output,
-            **_ECHOED,
-            "tools": [],
-        }
+            choice = _lower_choice(as_stated(response.choice, NAME))
+            return with_extensions(choice, _RESPONSE.lower(response))
+        items = OutputItems(response.id or "")
+        output = [items.item(block, index) for index, block in enumerate(response.content)]
+        return foreign_response(response, output)
+
+    def error_body(self, error: ApiError, lowering: Lowering) -> JsonDict:
+        return {"error": openai_errors.foreign_error(error)}
+
+
+def _has_refusal(choice: Choice) -> bool:
+    blocks = [block for message in choice.messages for block in message.content]
+    return any("refusal" in block.extensions.layout for block in blocks)
+
+
+def _lower_choice(choice: Choice) -> JsonDict:
+    if choice.stop_reason == StopReason.TOOL_USE:
+        choice = replace(choice, stop_reason=StopReason.COMPLETED)
+    shape = _INCOMPLETE if choice.stop_reason in INCOMPLETE_REASONS.values() else _ENDED
+    wire: JsonDict = shape.lower(choice)
+    return wire
+
+
+def foreign_response(response: Response, output: list[JsonDict]) -> JsonDict:
+    """Another API's response, once lowered, with these items as its output."""
+    reason, usage = response.stop_reason, response.usage
+    wire = {
+        **_RESPONSE.lower(response if usage is None else replace(response, usage=_detailed(usage))),
+        "status": "incomplete",
+        **_lower_choice(Choice(stop_reason=reason)),
+        "output": output,
+        **_ECHOED_SETTINGS,
+        "tools": [],
+    }
+    if reason == StopReason.ERROR:
+        wire["error"] = response_error(UNUSABLE_REPLY)
+    return wire
+
+
+def response_error(error: ApiError) -> JsonDict:
+    """The member `error` of a failed response. Codex retries any code that it does not know."""
+    wire = openai_errors.foreign_error(error)
+    if error.kind not in (ErrorKind.CONTEXT_OVERFLOW, ErrorKind.QUOTA, ErrorKind.RATE_LIMIT):
+        wire["code"] = "server_error" if error.is_temporary else "invalid_prompt"
+    elif (
+        error.retry_after is not None and error.is_temporary and "try again in" not in error.message
+    ):
+        wire["message"] += (
+            f" Please try again in {error.retry_after:g}s."  # Codex reads these words.
+        )
+    return wire
 
 
 def _detailed(usage: Usage) -> Usage:
+    """The SDK's types demand each of these counts."""
     return replace(
         usage,
         cache_read_tokens=usage.cache_read_tokens or 0,
@@ -140,16 +197,23 @@ def _detailed(usage: Usage) -> Usage:
     )
 
 
-def output_item(block: c.Content, response_id: str, index: int) -> JsonDict:
-    """Another API's block as an item of a response, which needs an id and a status."""
-    if type(block) is c.TextContent:
-        part = {"type": "output_text", "text": block.text, "annotations": []}
-        prefix, item = "msg", {"type": "message", "role": "assistant", "content": [part]}
-    else:
-        (item,) = ITEMS.lower(AssistantMessage((block,)), set())
-        prefix = {"custom_tool_call": "ctc", "reasoning": "rs"}.get(str(item["type"]), "fc")
-    identity = f"{prefix}_{crc32(response_id.encode(errors='replace')):08x}{index:04x}"
-    return {"id": identity, **item, "status": "completed"}
+class OutputItems:
+    """Spells another API's blocks as items of one response, each with the id that it needs."""
+
+    def __init__(self, response_id: str) -> None:
+        self._stem = f"{crc32(response_id.encode(errors='replace')):08x}"
+
+    def item(self, block: c.Content, index: int) -> JsonDict:
+        item: JsonDict
+        if type(block) is c.TextContent:
+            part = {"type": "output_text", "text": block.text, "annotations": []}
+            prefix, item = "msg", {"type": "message", "role": "assistant", "content": [part]}
+        else:
+            (item,) = ITEMS.lower(AssistantMessage((block,)), set())
+            prefix = {"custom_tool_call": "ctc", "reasoning": "rs"}.get(item["type"], "fc")
+        return {"id": f"{prefix}_{self._stem}{index:04x}", **item, "status": "completed"}
 
 
-REPLIES: Final = ResponsesReplies(NAME, rules.RULES)
+REPLIES: Final = ResponsesReplies(
+    NAME, ReplyRules(rules.RULES, SignedReasoning, signs_all_reasoning=True)
+)

@@ -1,0 +1,61 @@
+"""Which calls of a reply a client may run, and the stop reason that follows from that.
+
+A client runs whatever call it is given. So a reply's calls are released together, and only if it
+ended normally and each of them is whole.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.ir.content import CallRestriction, Content, ToolUseContent
+from dragoman.ir.conversation import StopReason
+from dragoman.ir.response import Choice
+from dragoman.lowering.rules import flagged
+
+WITHHOLD_CALL: Final = flagged(
+    "withhold-call", "A call of a reply that was cut off, refused or failed is withheld"
+)
+
+_NORMAL_ENDS: Final = (StopReason.COMPLETED, StopReason.TOOL_USE)
+
+
+def is_for_client(block: Content) -> bool:
+    """Whether the block asks the client to run a tool. Some servers send an empty call."""
+    if type(block) is not ToolUseContent or block.restriction == CallRestriction.PROVIDER_RAN:
+        return False
+    return bool(block.name or block.input)
+
+
+def true_stop_reason(choice: Choice, cut: bool = False) -> str | None:
+    """How the reply ended. Its calls may be released only if this is `TOOL_USE`."""
+    reason = choice.stop_reason
+    if cut:
+        return StopReason.LENGTH if reason in (*_NORMAL_ENDS, None) else reason
+    calls = [
+        block
+        for message in choice.messages
+        for block in message.content
+        if type(block) is ToolUseContent and is_for_client(block)
+    ]
+    if not calls:
+        return StopReason.COMPLETED if reason == StopReason.TOOL_USE else reason
+    if reason not in (*_NORMAL_ENDS, StopReason.STOP_SEQUENCE, None):
+        return reason
+    if any(call.restriction == CallRestriction.NEEDS_APPROVAL or not call.name for call in calls):
+        return StopReason.ERROR
+    is_whole = reason != StopReason.STOP_SEQUENCE and all(map(_is_whole, calls))
+    return StopReason.TOOL_USE if is_whole else StopReason.LENGTH
+
+
+def _is_whole(call: ToolUseContent) -> bool:
+    if call.restriction is not None:
+        return False
+    if call.freeform or type(call.input) is not str or not call.input.strip():
+        return True
+    try:
+        json.decode(call.input)
+    except json.JsonError:
+        return False
+    return True

@@ -1,0 +1,135 @@
+"""Puts wrapped signatures back on the blocks that they sign, before a history is lowered.
+
+A client's API may have no field where the issuer had one. Gemini signs calls, so its signature
+travels in an empty block of reasoning; Gemini CLI returns no reasoning, so Claude's travels, text
+and all, in the signature of a call. `reply_signatures` does the wrapping.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec.structs import replace
+
+from dragoman.ir.content import (
+    Content,
+    RedactedThinkingContent,
+    TextContent,
+    ThinkingContent,
+    ToolUseContent,
+)
+from dragoman.ir.conversation import AssistantMessage, Message
+from dragoman.ir.extensions import Extensions, Opaque, Wrapping
+from dragoman.lowering.signatures import is_wrapped, read_signature, signature_of, unbundled
+
+_Returned = tuple[Wrapping, Opaque | None]
+"""Where a signature belongs, and the signature itself. Reasoning may have had none."""
+
+
+def unwrap_signatures(messages: Iterable[Message]) -> list[Message]:
+    """The history, with each reply as its issuer gave it."""
+    return list(chain.from_iterable(unwrap_signatures_in_batches([messages])))
+
+
+def unwrap_signatures_in_batches(batches: Iterable[Iterable[Message]]) -> Iterator[list[Message]]:
+    """Like `unwrap_signatures`. A reply may be several messages, so it waits for its end."""
+    reply: list[AssistantMessage] = []
+    has_wrapper = False
+    for batch in batches:
+        ready: list[Message] = []
+        for message in batch:
+            if type(message) is AssistantMessage:
+                reply.append(message)
+                for block in message.content:
+                    if (signature := signature_of(block)) and is_wrapped(signature):
+                        has_wrapper = True
+                continue
+            if reply:
+                ready += _restored(reply) if has_wrapper else reply
+                reply, has_wrapper = [], False
+            ready.append(message)
+        yield ready
+    yield [*(_restored(reply) if has_wrapper else reply)]
+
+
+def _restored(reply: list[AssistantMessage]) -> list[AssistantMessage]:
+    returned: list[_Returned] = []
+    contents = [
+        [kept for block in message.content for kept in _unwrapped(block, returned)]
+        for message in reply
+    ]
+    reasoning = [
+        _reasoning(wrapping, signature, wrapping.text)
+        for wrapping, signature in returned
+        if wrapping.text is not None
+    ]
+    if reasoning:  # What the client also returned in the open is only a copy of this.
+        contents = [[b for b in blocks if not _is_unsigned_reasoning(b)] for blocks in contents]
+        contents[0][:0] = reasoning
+    for wrapping, signature in returned:
+        if wrapping.text is None:
+            _sign(contents, wrapping, signature)
+    return [
+        _with_content(message, tuple(blocks))
+        for message, blocks in zip(reply, contents, strict=True)
+        if blocks or not message.content
+    ]
+
+
+def _unwrapped(block: Content, returned: list[_Returned]) -> Iterator[Content]:
+    """What is left of a block. Signatures that belong elsewhere are added to `returned`."""
+    bundle = signature_of(block)
+    if bundle is not None and bundle.wrapping is None:  # An agent's reader may have left it so.
+        bundle = read_signature(bundle.issuer, bundle.value)
+    if bundle is None or bundle.wrapping is None:
+        yield block
+        return
+    is_reasoning = isinstance(block, ThinkingContent | RedactedThinkingContent)
+    for each in unbundled(bundle):
+        wrapping = each.wrapping or bundle.wrapping
+        signature = Opaque(each.issuer, each.value) if each.value else None
+        if wrapping.text is not None or wrapping.signs in ("tool_use", "text"):
+            returned.append((wrapping, signature))
+        elif is_reasoning:
+            reasoning = _reasoning(wrapping, signature, block.as_text() or "")
+            yield replace(reasoning, extensions=Extensions("", block.extensions.fields))
+    if not is_reasoning and block.as_text() != "":
+        yield replace(block, signature=None)
+
+
+def _reasoning(wrapping: Wrapping, signature: Opaque | None, text: str) -> Content:
+    if wrapping.signs == "redacted_thinking":
+        return RedactedThinkingContent(signature)
+    return ThinkingContent(text, signature=signature)
+
+
+def _is_unsigned_reasoning(block: Content) -> bool:
+    return type(block) is ThinkingContent and block.signature is None
+
+
+def _sign(contents: list[list[Content]], wrapping: Wrapping, signature: Opaque | None) -> None:
+    """Signs the call that `wrapping` names or the last text, if the client has kept that block."""
+    kind = ToolUseContent if wrapping.signs == "tool_use" else TextContent
+    places = [
+        (blocks, index)
+        for blocks in contents
+        for index, block in enumerate(blocks)
+        if type(block) is kind
+    ]
+    position = wrapping.call if kind is ToolUseContent else len(places) - 1
+    if 0 <= position < len(places):
+        blocks, index = places[position]
+        blocks[index] = replace(blocks[index], signature=signature)
+
+
+def _with_content(message: AssistantMessage, content: tuple[Content, ...]) -> AssistantMessage:
+    """A changed message is no longer its format's own, so lowering makes it valid even there."""
+    if content == message.content:
+        return message
+    return replace(
+        message,
+        content=content,
+        place=replace(message.place, first=None),
+        extensions=Extensions("", message.extensions.fields),
+    )

@@ -1,0 +1,70 @@
+"""The arguments of a reply's first call, which go out as they arrive, but never whole.
+
+Until the stop reason comes, nobody knows whether a call may be run. So the piece that may complete
+its arguments is held back. Later calls wait behind this one, since a block is written at a time.
+"""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from dragoman.ir import json
+from dragoman.ir.content import ToolUseContent
+from dragoman.providers.streaming.pieces import Pieces
+from dragoman.providers.streaming.writer import CallWriter
+
+
+class FirstCall:
+    """`head` is the call's name and id at the target."""
+
+    def __init__(self, writer: CallWriter, head: ToolUseContent) -> None:
+        self._writer, self._head = writer, head
+        self.sent: list[str] = []
+        self._held = Pieces()
+        self._is_flowing = True
+
+    def add(self, piece: str) -> bool:
+        """Whether anything went out."""
+        if not piece:
+            return False
+        if self._held or not self.sent or not piece.isascii():
+            self._is_flowing = self._is_flowing and self._continues(piece)
+            if not self._is_flowing:
+                self._held.append(piece)
+                return False
+            if self._held:
+                self._send(self._held.pop())
+        if piece.rstrip().endswith("}"):
+            self._held.append(piece)
+            return False
+        self._send(piece)
+        return True
+
+    def _continues(self, piece: str) -> bool:
+        """Whether the piece surely belongs in the one object that is being sent."""
+        if json.holds_half_surrogate(piece):
+            return False
+        first = piece.lstrip()[:1]
+        if self._held:
+            return first not in ("", "{")  # The server may be sending the arguments again.
+        return bool(self.sent) or first == "{"
+
+    def _send(self, piece: str) -> None:
+        if not self.sent:
+            self._writer.open_call(self._head)
+        self.sent.append(piece)
+        self._writer.piece(piece)
+
+    def remainder(self, call: ToolUseContent) -> str | None:
+        """The text that completes what was sent to the arguments of `call`, if any does."""
+        sent = "".join(self.sent)
+        held = json.replace_half_surrogates(self._held.text())
+        if call.input == sent + held:
+            return held
+        whole = call.input if type(call.input) is str else json.encode_text(call.input)
+        arguments = call.arguments()
+        for text in (sent + held, sent + "".join(self._held[:1]), whole):
+            parsed = json.replace_half_surrogates(replace(call, input=text).arguments())
+            if text.startswith(sent) and parsed is not None and parsed == arguments:
+                return text[len(sent) :]
+        return None

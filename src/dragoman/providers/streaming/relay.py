@@ -1,0 +1,192 @@
+"""From one API's stream to another's: chunks go in, and events gather in a list."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from dragoman.ir.content import TextContent
+from dragoman.ir.response import ApiError, Choice, Response
+from dragoman.lowering import api_rules as a
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply import is_providers_work, lower_head, lower_response
+from dragoman.lowering.reply_blocks import joined_reasoning
+from dragoman.lowering.reply_errors import lower_error
+from dragoman.lowering.report import TranslationReport
+from dragoman.lowering.rules import Loss
+from dragoman.lowering.surrogates import well_formed
+from dragoman.providers.codec import ApiCodec
+from dragoman.providers.sdk_objects import as_json
+from dragoman.providers.streaming.assembly import UNPARSED, Assembly, as_bytes, stream_codec
+from dragoman.providers.streaming.framing import frame
+from dragoman.providers.streaming.translator import Translator
+
+_EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
+
+
+class Relay(ABC):
+    """Whoever feeds it takes the target's events out of `output`."""
+
+    assembly: Assembly
+
+    def __init__(self, target: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
+        self._target, self._lowering = target, lowering
+        self.output: list[bytes] = []
+        self._writer = stream_codec(target).writer(self.output, include_usage)
+        self.response: Response | None = None
+        """What the source held, once it has ended."""
+
+    @abstractmethod
+    def feed(self, chunk: object) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None:
+        """The source has ended."""
+
+    @abstractmethod
+    def keep_alive(self, fallback_id: str | None) -> None:
+        """`fallback_id` is the response's id, should it have to begin before the source has."""
+
+    @abstractmethod
+    def fail(self, error: ApiError) -> None:
+        """Ends the target's stream with an error of the caller's."""
+
+    @abstractmethod
+    def report(self) -> TranslationReport: ...
+
+    def _fresh_lowering(self) -> Lowering:
+        given = self._lowering
+        return Lowering(
+            given.target, given.policy, None, given.model, False, given.restore, given.provider
+        )
+
+
+def relay_between(
+    source: ApiCodec, target: ApiCodec, lowering: Lowering, include_usage: bool
+) -> Relay:
+    if source is target:
+        return PassThrough(target, lowering, include_usage)
+    return Translation(source, target, lowering, include_usage)
+
+
+class PassThrough(Relay):
+    """A stream to its own API. It is read only to learn what it holds."""
+
+    def __init__(self, codec: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
+        super().__init__(codec, lowering, include_usage)
+        self.assembly = Assembly(codec)
+        self._tail = b""
+
+    def feed(self, chunk: object) -> None:
+        self.assembly.feed(chunk)
+        if isinstance(chunk, UNPARSED):
+            data = as_bytes(chunk)
+        else:
+            event = as_json(chunk)
+            data = frame(event, event.get("type"))
+        self._tail = (self._tail + data[-4:])[-4:]
+        self.output.append(data)
+
+    def finish(self) -> None:
+        self.response = self.assembly.finish()
+        if self.response.cut:
+            self._lowering.step(a.STREAM_CUT)
+
+    def keep_alive(self, fallback_id: str | None) -> None:
+        """Nothing is added before the server's first event, or in the middle of one."""
+        if self.assembly.reader.body and self._tail.endswith(_EVENT_ENDS):
+            self._catch_up()
+            self._writer.keep_alive()
+
+    def fail(self, error: ApiError) -> None:
+        if self.assembly.reader.body:
+            self._catch_up()
+        if self._tail and not self._tail.endswith(_EVENT_ENDS):
+            self.output.append(b"\n\n")
+        lowering = self._fresh_lowering()
+        error = lower_error(error, lowering, "")
+        self._writer.fail(error, self._target.replies.error_body(error, lowering))
+
+    def _catch_up(self) -> None:
+        """Lets the writer know the response's head, which the client has had from the server."""
+        written = len(self.output)
+        head = self.assembly.reader.head()
+        self._writer.start(lower_head(head, self._fresh_lowering(), self._target.rules))
+        del self.output[written:]
+
+    def report(self) -> TranslationReport:
+        return self._lowering.report
+
+
+class Translation(Relay):
+    """Each block is lowered as it goes out, so that the policy refuses it in time.
+
+    The report comes from lowering the whole response, where each change has its place. That is
+    put off until someone asks for it, unless the policy could refuse one of those changes.
+    """
+
+    def __init__(
+        self, source: ApiCodec, target: ApiCodec, lowering: Lowering, include_usage: bool
+    ) -> None:
+        super().__init__(target, lowering, include_usage)
+        self._source = source
+        self._translator = Translator(source.name, target.replies, self._writer, lowering)
+        self.assembly = Assembly(source, self._translator)
+
+    def feed(self, chunk: object) -> None:
+        self.assembly.feed(chunk)
+
+    def finish(self) -> None:
+        self._end(self.assembly.finish())
+
+    def _end(self, response: Response) -> None:
+        self.response = response
+        if self._lowering.policy.limit is Loss.NONE:
+            self.report()
+        self._translator.finish(response)
+
+    def play(self, response: Response) -> None:
+        """Writes a whole response as a stream, in place of feeding one."""
+        translator = self._translator
+        if response.choices:
+            translator.start(response)
+        for number, message in enumerate(response.messages):
+            blocks = () if is_providers_work(message) else message.content
+            translator.new_message((number, 0))
+            for index, block in joined_reasoning(blocks):
+                if type(block) is TextContent:
+                    translator.text((number, index), block.text)
+                if type(block) is not TextContent or block.text or block.signature:
+                    translator.block_done((number, index), block)
+        self._end(response)
+
+    def keep_alive(self, fallback_id: str | None) -> None:
+        if self._translator.head is None:
+            self._translator.start(Response(origin=self._source.name, id=fallback_id))
+        self._translator.still_working()
+
+    def fail(self, error: ApiError) -> None:
+        self._translator.fail(error)
+
+    def report(self) -> TranslationReport:
+        return TranslationReport() if self.response is None else self._whole_report
+
+    @cached_property
+    def _whole_report(self) -> TranslationReport:
+        assert self.response is not None
+        response, lowering = self.response, self._fresh_lowering()
+        if response.cut:
+            lowering.step(a.STREAM_CUT)
+        for other in response.choices[1:]:
+            lowering.step(a.WITHHOLD_CHOICE, other.place.pointer if type(other) is Choice else "")
+        if response.choices or not (response.cut or response.error):
+            sent = replace(response, choices=response.choices[:1], error=None)
+            rules = self._target.replies.rules
+            lowered = lower_response(well_formed(sent, lowering), lowering, rules)
+            if lowered.error is None:
+                self._target.replies.spell(lowered, lowering)
+        if response.error is not None:
+            lower_error(response.error, lowering, response.places.of("error"))
+        return lowering.report

@@ -1,0 +1,350 @@
+"""Writes what a reader hears as another API's stream.
+
+One block is written at a time, and the pieces of any other wait until it is done. A call is not
+done before the stop reason says that it may be run, so all that follows a call waits until then.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Final, TypeGuard
+
+from msgspec.structs import replace
+
+from dragoman.ir import json
+from dragoman.ir.content import (
+    CallRestriction,
+    Content,
+    TextContent,
+    ThinkingContent,
+    ToolUseContent,
+)
+from dragoman.ir.conversation import StopReason
+from dragoman.ir.response import ApiError, Choice, ErrorKind, Response
+from dragoman.ir.tool import BUILT_IN_CALL
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.reply import UNUSABLE_REPLY, lower_head, lower_usage, nearest_stop_reason
+from dragoman.lowering.reply_blocks import PARAGRAPH_BREAK, ReplyBlocks
+from dragoman.lowering.reply_calls import is_for_client, true_stop_reason
+from dragoman.lowering.reply_errors import lower_error
+from dragoman.providers.replies import ReplyCodec
+from dragoman.providers.streaming.first_call import FirstCall
+from dragoman.providers.streaming.pieces import Pieces
+from dragoman.providers.streaming.reader import Listener, Reader
+from dragoman.providers.streaming.writer import CallWriter, Writer
+
+BROKE_OFF: Final = ApiError(
+    "The stream broke off before the reply was complete.", ErrorKind.SERVER.value
+)
+_CALL_CUT: Final = ApiError(
+    "The reply ended before its tool call was complete, so the call may not be run.",
+    ErrorKind.SERVER.value,
+)
+_CALL_REFUSED: Final = ApiError(
+    "The provider refused the reply, so its tool call may not be run.",
+    ErrorKind.INVALID_REQUEST.value,
+)
+_PIECES_PER_KEEP_ALIVE: Final = 50
+"""While pieces are held back, the client would otherwise hear nothing."""
+
+_NO_KEY: Final = object()
+
+
+class _Kind(Enum):
+    TEXT = "text"
+    REASONING = "reasoning"
+    CALL = "call"
+
+
+@dataclass
+class _Waiting:
+    """A block that cannot be written yet. One that came only whole has no `kind`."""
+
+    kind: _Kind | None
+    pieces: list[str] = field(default_factory=list)
+    block: Content | None = None
+    is_done: bool = False
+
+
+class Translator(Listener):
+    """`lowering` refuses a block that the policy forbids. Its report is of no use to callers."""
+
+    def __init__(self, source: str, target: ReplyCodec, writer: Writer, lowering: Lowering) -> None:
+        self._source, self._target, self._writer = source, target, writer
+        self._lowering = lowering
+        self.head: Response | None = None
+        """The response's id, model and time at the target, once they have been written."""
+        self._open: Hashable = _NO_KEY
+        """The key of the text or reasoning that is being written."""
+        self._open_kind = _Kind.TEXT
+        self._waiting: OrderedDict[Hashable, _Waiting] = OrderedDict()
+        self._first_call: FirstCall | None = None
+        self._first_call_key: Hashable = _NO_KEY
+        self._new_messages: set[Hashable] = set()
+        self._has_text = False
+        self._half_surrogate = ""
+        self._pieces_held = 0
+
+    # What the reader says.
+
+    def begin(self, reader: Reader) -> None:
+        if self.head is None:
+            self.start(reader.head())
+
+    def text(self, key: Hashable, piece: str) -> None:
+        if key == self._open and piece and piece.isascii() and not self._half_surrogate:
+            self._writer.piece(piece)
+        else:
+            self._piece(_Kind.TEXT, key, piece)
+
+    def reasoning(self, key: Hashable, piece: str) -> None:
+        if self._target.rules.signatures is None:
+            self._hold_piece()
+        else:
+            self._piece(_Kind.REASONING, key, piece)
+
+    def new_message(self, key: Hashable) -> None:
+        self._new_messages.add(key)
+
+    def call(self, key: Hashable, call: ToolUseContent) -> None:
+        is_next = self._open is _NO_KEY and not self._waiting
+        self._waiting.setdefault(key, _Waiting(_Kind.CALL))
+        if is_next and isinstance(self._writer, CallWriter) and self._is_known_early(call):
+            *_, head = self._new_blocks().lower(json.replace_half_surrogates(call), "")
+            assert type(head) is ToolUseContent
+            self._first_call, self._first_call_key = FirstCall(self._writer, head), key
+
+    def arguments(self, key: Hashable, piece: str) -> None:
+        if not (key == self._first_call_key and self._first_call and self._first_call.add(piece)):
+            self._hold_piece()
+
+    def block_done(self, key: Hashable, block: Content | None = None) -> None:
+        if key == self._open:
+            self._close(block)
+        elif key in self._waiting or not _is_nothing(block):
+            kind = _Kind.CALL if type(block) is ToolUseContent else None
+            waiting = self._waiting.setdefault(key, _Waiting(kind))
+            waiting.block, waiting.is_done = block, True
+        self._write_waiting()
+
+    def still_working(self) -> None:
+        if self.head is not None:
+            self._writer.keep_alive()
+
+    # The beginning and the end.
+
+    def start(self, response: Response) -> None:
+        response = json.replace_half_surrogates(response)
+        self._seed = response.id or ""
+        self._blocks = self._new_blocks()
+        self.head = lower_head(response, self._lowering, self._target.rules.api)
+        self._writer.start(self.head)
+
+    def finish(self, response: Response) -> None:
+        """Writes what has waited, and the ending. `response` is all that the source held."""
+        if response.error is not None or response.cut:
+            self.fail(response.error or BROKE_OFF)
+            return
+        if self.head is None:
+            self.start(response)
+        assert self.head is not None
+        rules, lowering, choice = self._target.rules.api, self._lowering, response.choice
+        reason = true_stop_reason(choice)
+        if error := self._write_rest(response, reason):
+            self.fail(error)
+            return
+        reason = nearest_stop_reason(reason, choice, lowering, rules)
+        if reason == StopReason.ERROR and reason not in rules.stop_reasons:
+            self.fail(UNUSABLE_REPLY)
+            return
+        for block in self._blocks.ending():
+            self._write_whole(block)
+        sequence = choice.stop_sequence if reason == StopReason.STOP_SEQUENCE else None
+        ending = Choice((), reason, sequence and json.replace_half_surrogates(sequence))
+        usage = lower_usage(response.usage, lowering, rules, "")
+        self._writer.finish(replace(self.head, choices=(ending,), usage=usage))
+
+    def fail(self, error: ApiError) -> None:
+        """Ends the stream with an error, after any text that has waited. No call is released."""
+        if not self._has_open_call():
+            self._write_all_but_calls()
+        error = lower_error(json.replace_half_surrogates(error), self._lowering, "")
+        self._writer.fail(error, self._target.error_body(error, self._lowering))
+
+    def _write_rest(self, response: Response, reason: str | None) -> ApiError | None:
+        """Gives the error that must end the stream, if a call was begun and cannot be finished."""
+        if reason == StopReason.TOOL_USE:
+            return self._release_calls(response)
+        if self._has_open_call():
+            assert isinstance(self._writer, CallWriter)
+            if not self._writer.may_abandon_call or reason == StopReason.COMPLETED:
+                by_reason = {StopReason.REFUSAL: _CALL_REFUSED, StopReason.ERROR: UNUSABLE_REPLY}
+                return next(
+                    (error for each, error in by_reason.items() if each == reason), _CALL_CUT
+                )
+        self._write_all_but_calls()
+        if self._open is not _NO_KEY:
+            self._close(None)
+        return None
+
+    def _release_calls(self, response: Response) -> ApiError | None:
+        run_already = {block.id for block in response.content if _was_run(block)}
+        while self._open is not _NO_KEY or self._waiting:
+            if self._open is not _NO_KEY:
+                self._close(None)
+                self._write_waiting()
+                continue
+            key, waiting = self._waiting.popitem(last=False)
+            call = waiting.block
+            is_due = (
+                type(call) is ToolUseContent and is_for_client(call) and call.id not in run_already
+            )
+            if key == self._first_call_key and self._has_open_call():
+                if not is_due or not self._close_first_call(json.replace_half_surrogates(call)):
+                    return _CALL_CUT
+            elif is_due:
+                self._write_lowered(call)
+            self._write_waiting()
+        return None
+
+    def _close_first_call(self, call: Content | None) -> bool:
+        assert self._first_call is not None and type(call) is ToolUseContent
+        remainder = self._first_call.remainder(call)
+        if remainder is None:
+            return False
+        # The arguments go out as the source spelled them, so only the signature is left to lower.
+        *signature_carriers, _ = self._blocks.lower(replace(call, input={}), "")
+        self._write_piece(remainder)
+        self._writer.close()
+        self._first_call = None
+        for block in signature_carriers:
+            self._write_whole(block)
+        return True
+
+    def _write_all_but_calls(self) -> None:
+        while self._waiting:
+            if self._open is not _NO_KEY:
+                self._close(None)
+            elif next(iter(self._waiting.values())).kind is _Kind.CALL:
+                self._waiting.popitem(last=False)
+            self._write_waiting()
+
+    def _has_open_call(self) -> bool:
+        return self._first_call is not None and bool(self._first_call.sent)
+
+    # Blocks.
+
+    def _new_blocks(self) -> ReplyBlocks:
+        return ReplyBlocks(self._lowering, self._target.rules, self._source, self._seed)
+
+    def _is_known_early(self, call: ToolUseContent) -> bool:
+        """An id that must be made up, and arguments that must be changed, need the whole call."""
+        restore = self._lowering.restore
+        return bool(call.id) and not (restore is not None and restore.changes_input_of(call.name))
+
+    def _is_function(self, call: ToolUseContent) -> bool:
+        """Whether its input is JSON text, unlike that of a free-text or a built-in tool."""
+        return not (call.freeform or call.extensions.laid_out(self._target.name, BUILT_IN_CALL))
+
+    def _piece(self, kind: _Kind, key: Hashable, piece: str) -> None:
+        if key == self._open:
+            self._write_piece(piece)
+        elif not piece:
+            return
+        elif self._open is _NO_KEY and not self._waiting:
+            self._open_block(kind, key)
+            self._write_piece(piece)
+        else:
+            self._waiting.setdefault(key, _Waiting(kind)).pieces.append(piece)
+            self._hold_piece()
+
+    def _hold_piece(self) -> None:
+        self._pieces_held += 1
+        if self._pieces_held % _PIECES_PER_KEEP_ALIVE == 0:
+            self.still_working()
+
+    def _write_waiting(self) -> None:
+        """Writes blocks in their order, up to a call or to one that is not done."""
+        while self._waiting and self._open is _NO_KEY:
+            key, waiting = next(iter(self._waiting.items()))
+            if waiting.kind is _Kind.CALL:
+                return
+            del self._waiting[key]
+            if waiting.kind is None:
+                self._write_lowered(waiting.block)
+                continue
+            self._open_block(waiting.kind, key)
+            self._write_piece(Pieces(waiting.pieces).text())
+            if waiting.is_done:
+                self._close(waiting.block)
+
+    def _open_block(self, kind: _Kind, key: Hashable) -> None:
+        self._open, self._open_kind = key, kind
+        if kind is _Kind.REASONING:
+            self._writer.open_reasoning()
+            return
+        self._writer.open_text()
+        if self._has_text and key in self._new_messages and not self._target.rules.separates_texts:
+            self._writer.piece(PARAGRAPH_BREAK)
+        self._has_text = True
+
+    def _write_piece(self, piece: str) -> None:
+        """The first half of a surrogate pair waits for its second."""
+        if self._half_surrogate or (not piece.isascii() and json.holds_half_surrogate(piece)):
+            piece, self._half_surrogate = Pieces([self._half_surrogate, piece]).text(), ""
+            if "\ud800" <= piece[-1] <= "\udbff":
+                piece, self._half_surrogate = piece[:-1], piece[-1]
+            piece = json.replace_half_surrogates(piece)
+        if piece:
+            self._writer.piece(piece)
+
+    def _close(self, block: Content | None) -> None:
+        """Ends the open text or reasoning. Of `block`, only its signature has yet to be written."""
+        if self._half_surrogate:
+            self._half_surrogate = ""
+            self._writer.piece("\ufffd")
+        self._open = _NO_KEY
+        if self._open_kind is _Kind.REASONING:
+            whole = json.replace_half_surrogates(block or ThinkingContent())
+            self._writer.close(next(iter(self._blocks.lower(whole, "")), ThinkingContent()))
+            return
+        self._writer.close()
+        if type(block) is TextContent and block.signature is not None:
+            self._write_lowered(TextContent("", signature=block.signature))
+
+    def _write_lowered(self, block: Content | None) -> None:
+        if block is not None:
+            for lowered in self._blocks.lower(json.replace_half_surrogates(block), ""):
+                self._write_whole(lowered)
+
+    def _write_whole(self, block: Content) -> None:
+        writer = self._writer
+        if type(block) is TextContent and block.signature is None:
+            self._open_block(_Kind.TEXT, object())
+            writer.piece(block.text)
+            self._close(None)
+        elif type(block) is ThinkingContent and block.text:
+            writer.open_reasoning()
+            writer.piece(block.text)
+            writer.close(block)
+        elif (
+            type(block) is ToolUseContent
+            and self._is_function(block)
+            and isinstance(writer, CallWriter)
+        ):
+            writer.open_call(block)
+            writer.piece(block.input if type(block.input) is str else json.encode_text(block.input))
+            writer.close()
+        else:
+            writer.block(block)
+
+
+def _was_run(block: Content) -> TypeGuard[ToolUseContent]:
+    return type(block) is ToolUseContent and block.restriction == CallRestriction.PROVIDER_RAN
+
+
+def _is_nothing(block: Content | None) -> bool:
+    return block is None or _was_run(block)

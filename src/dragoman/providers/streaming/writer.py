@@ -1,0 +1,66 @@
+"""The base classes for writing one API's stream."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from dragoman.ir import json
+from dragoman.ir.content import Content, ToolUseContent
+from dragoman.ir.json import JsonDict
+from dragoman.ir.response import ApiError, Response
+
+
+class Writer(ABC):
+    """Spells a reply as events in `output`. One block is open at a time; all values are lowered.
+
+    `include_usage` is whether the client asked for usage, in an API where it must.
+    """
+
+    def __init__(self, output: list[bytes], include_usage: bool = False) -> None:
+        self.output, self.include_usage = output, include_usage
+        self.template = b""
+        """The event for a piece of the open block, as `json.template` gives it."""
+
+    @abstractmethod
+    def start(self, head: Response) -> None:
+        """`head` is the response before it has content."""
+
+    @abstractmethod
+    def open_text(self) -> None: ...
+
+    @abstractmethod
+    def open_reasoning(self) -> None: ...
+
+    def piece(self, text: str) -> None:
+        self.output.append(self.template % json.encode(text))
+
+    @abstractmethod
+    def close(self, reasoning: Content | None = None) -> None:
+        """Ends the open block. If that is reasoning, it is given whole, with its signature."""
+
+    @abstractmethod
+    def block(self, block: Content) -> None:
+        """A block that comes whole."""
+
+    @abstractmethod
+    def keep_alive(self) -> None:
+        """An event that adds nothing, and that this API's clients count as a sign of life."""
+
+    @abstractmethod
+    def finish(self, ending: Response) -> None:
+        """`ending` is the head again, now with the stop reason and the usage."""
+
+    @abstractmethod
+    def fail(self, error: ApiError, body: JsonDict) -> None:
+        """`body` is the error as a whole response would hold it. This may come before `start`."""
+
+
+class CallWriter(Writer):
+    """A writer whose calls come in pieces too."""
+
+    may_abandon_call: ClassVar[bool] = False
+    """Whether clients run a call only once it is closed, so that a reply may end without that."""
+
+    @abstractmethod
+    def open_call(self, call: ToolUseContent) -> None: ...
