@@ -155,11 +155,15 @@ def codec_of(source: Source, name: str | None) -> Codec:
     return codec
 
 
+def _agent_of(sample: json.Json) -> Agent | None:
+    """Agents are told apart by their rows, so that only the one that matches is imported."""
+    agent = max(AGENTS.values(), key=methodcaller("likeness", sample))
+    return agent if agent.likeness(sample) else None
+
+
 def _recognising(samples: Iterator[json.Json]) -> Codec | None:
     for sample in samples:
-        # Agents are told apart by their rows, so that only the one that matches is imported.
-        agent = max(AGENTS.values(), key=methodcaller("likeness", sample))
-        if agent.likeness(sample):
+        if agent := _agent_of(sample):
             return codec_for(agent.name)
         for name in islice(format_names(), len(AGENTS), None):
             if codec_for(name).recognises(sample):
@@ -175,7 +179,8 @@ def _samples(source: Source, faults: list[InputError]) -> Iterator[json.Json]:
         except json.JsonError as error:
             if count == 0 and line.lstrip()[:1] in b"{[":
                 try:
-                    yield json.decode(source.read())
+                    head = json.without_arrays(data := source.read())
+                    yield head if _agent_of(head) else json.decode(data)
                     return
                 except InputError as whole:
                     faults.append(whole)

@@ -75,10 +75,14 @@ class ToolRow(Struct, frozen=True, dict=True):
     def known_arguments(self) -> frozenset[str]:
         return frozenset({*self.arguments, *self.mode, *self.advice, *self.required, *self.assumed})
 
+    @cached_property
+    def _needed_arguments(self) -> frozenset[str]:
+        needed = (field.name for field in fields_of(self.action) if field.required)
+        return frozenset(self.argument_for[name] for name in needed)
+
     def knows(self, arguments: JsonDict) -> bool:
         """Whether arguments look like this tool's: all that the action needs is among them."""
-        needed = (field.name for field in fields_of(self.action) if field.required)
-        return all(self.argument_for[name] in arguments for name in needed)
+        return self._needed_arguments <= arguments.keys()
 
     def read(self, arguments: Json, cwd: str | None, on_windows: bool) -> Action | None:
         """The action that these arguments spell in the folder `cwd`."""

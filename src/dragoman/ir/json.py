@@ -192,6 +192,18 @@ class TypedDecoder(Generic[T]):
             return from_builtins(_decode_unusual(data), self._kind)
 
 
+def without_arrays(data: bytes) -> Json:
+    """A document whose members that are arrays are left empty, which is much quicker to decode."""
+    try:
+        members = msgspec.json.decode(data, type=dict[str, Unparsed])
+        return {
+            name: [] if memoryview(member)[0] == ord("[") else _decode(member)
+            for name, member in members.items()
+        }
+    except (ValueError, RecursionError):
+        return decode(data)
+
+
 def split_object(data: bytes, key: str) -> tuple[JsonDict, list[Unparsed]]:
     """An object with its array `key` emptied, and the items of that array, not yet decoded."""
     try:

@@ -25,6 +25,8 @@ RESTORE_ORDER: Final = lossless("restore-order", "Records take the order of thei
 
 ABORTED: Final = "MessageAbortedError"
 
+_ROLES: Final = ("user", "assistant")
+
 
 class _Part(Struct, gc=False):
     id: Any = None
@@ -59,16 +61,21 @@ class OpenCodeTimeline(Document):
         """The messages that the next prompt leaves in the session, oldest first."""
         self._part_ids: set[str] = set()
         self._compaction_prompts: set[int] = set()
+        self._begun: set[int] = set()
+        """The messages that hold more than reasoning."""
 
     def take(self, index: int, record: Any) -> None:
         info = record.info if type(record) is _Message else None
-        if type(info) is not Info or not text_or_none(info.role) or type(record.parts) is not list:
+        if type(info) is not Info or info.role not in _ROLES or type(record.parts) is not list:
             self.withheld[None] += 1
             return
         self.infos[index], ids = info, []
         for part in record.parts:
-            ids.append(part.id if type(part) is _Part and type(part.id) is str else "")
-            if type(part) is _Part and part.type == "compaction":
+            id, kind = (part.id, part.type) if type(part) is _Part else (None, None)
+            ids.append(id if type(id) is str else "")
+            if kind not in ("step-start", "reasoning", None):
+                self._begun.add(index)
+            if kind == "compaction":
                 self._compaction_prompts.add(index)
         is_in_order = self._part_ids.isdisjoint(ids) and ids == sorted(set(ids))
         if not is_in_order and all(ids):
@@ -156,18 +163,16 @@ class OpenCodeTimeline(Document):
                 yield asked.pop(prompt_id), rank
 
     def _is_sent(self, index: int, is_last: bool) -> bool:
+        """A reply with an error is sent only if the person stopped it once it had begun."""
         info = self.infos[index]
-        if info.role == "user" or (info.role == "assistant" and not error_in(info.error)):
+        error = info.role == "assistant" and error_in(info.error)
+        if not error or (error == ABORTED and index in self._begun):
             return True
-        parts = list(map(members_of, self.message(index)["parts"]))
-        has_begun = any(p.get("type") not in ("step-start", "reasoning", None) for p in parts)
-        if info.role == "assistant" and error_in(info.error) == ABORTED and has_begun:
-            return True
-        if info.role == "assistant" and is_last and any(map(_has_run, parts)):
+        if is_last and any(map(_has_run, self.message(index)["parts"])):
             self.lowering.step(KEEP_DROPPED_TURN, self.pointer(index))
             self.state.has_dropped_turn = True
             return True
-        self.withheld["failed reply" if info.role == "assistant" else info.role] += 1
+        self.withheld["failed reply"] += 1
         return False
 
     def corrections(self) -> Iterator[Correction]:
@@ -201,8 +206,8 @@ def error_in(error: Json) -> str | None:
     return text_or_none(error.get("name")) if type(error) is dict else None
 
 
-def _has_run(part: JsonDict) -> bool:
-    return members_of(part.get("state")).get("status") == "completed"
+def _has_run(part: Json) -> bool:
+    return members_of(members_of(part).get("state")).get("status") == "completed"
 
 
 def _is_whole(part: Json, role: str) -> bool:

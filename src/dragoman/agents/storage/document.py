@@ -7,9 +7,10 @@ array. A record's index is its position in the array.
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
-from typing import ClassVar, Final
+from typing import ClassVar, Final, TypeVar
 
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.storage.event_log import EventLog
@@ -23,6 +24,8 @@ from dragoman.ir.transcript import DamagedLine
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
 
+T = TypeVar("T")
+
 _ITEMS_PER_CHUNK: Final = 16
 
 
@@ -33,7 +36,7 @@ class Document(EventLog):
     """The member that holds the array."""
 
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
-        self.head, items = _parts_of(source, self.key)
+        self.head, items = _decoded(source, partial(json.split_object, key=self.key))
         lines = io.BytesIO()
         for item in items:
             lines.writelines([bytes(item).replace(b"\n", b" "), b"\n"])
@@ -70,7 +73,7 @@ class DocumentCodec(TranscriptCodec):
         return Place(f"/{self.timeline_class.key}", index)
 
     def expect_own(self, source: Source) -> None:
-        if not self.recognises(_parts_of(source, self.timeline_class.key)[0]):
+        if not self.recognises(_decoded(source, json.without_arrays)):
             lacking = " or ".join(f"`{key}`" for key in self.agent.patterns[0])
             article = "an" if self.name[0] in "aeiou" else "a"
             raise InputError(
@@ -115,9 +118,9 @@ class DocumentCodec(TranscriptCodec):
         return (head, wires) if type(head) is dict else ({}, chain([head], wires))
 
 
-def _parts_of(source: Source, key: str) -> tuple[JsonDict, list[json.Unparsed]]:
+def _decoded(source: Source, decode: Callable[[bytes], T]) -> T:
     try:
-        return json.split_object(source.read(), key)
+        return decode(source.read())
     except json.JsonError:
-        source.document()  # It names the file and the fault, if that is in the JSON.
-        return {}, []
+        source.document()  # This names the file, if the fault is in its JSON.
+        raise
