@@ -1,7 +1,7 @@
 import pytest
 
 import dragoman
-from dragoman.agents.claude_code.home import folder_name
+from dragoman.agents.claude_code.store import folder_name
 from tests.support.attachments import SENT, UNSENT, conversation_with, marks_in
 from tests.support.history import assert_paired
 from tests.support.recordings import recording

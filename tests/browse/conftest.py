@@ -39,7 +39,7 @@ def rows(capfd):
 @pytest.fixture
 def claude(home, project):
     """Writes a Claude Code conversation with these contents on the user's side."""
-    from dragoman.agents.claude_code.home import folder_name
+    from dragoman.agents.claude_code.store import folder_name
 
     def write(*contents, number=1, modified=None, after=(), **style):
         folder = home / ".claude/projects" / folder_name(str(project))

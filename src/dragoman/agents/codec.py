@@ -53,6 +53,8 @@ if TYPE_CHECKING:
 
     from dragoman.agents.store import SessionStore
 
+REMOVED: Final = "[dragoman] A repair left this message empty."
+
 _LINES_SAMPLED: Final = 200
 
 

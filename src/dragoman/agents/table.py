@@ -10,7 +10,7 @@ CLAUDE_CODE: Final = Agent(
     name="claude-code",
     title="Claude Code",
     aliases=("claude",),
-    codec="dragoman.agents.claude_code.codec:CODEC",
+    codec="dragoman.agents.claude_code.codec:ClaudeCodec",
     patterns=(
         {"type": str, "parentUuid": object},
         {"type": str, "leafUuid": object},

@@ -10,7 +10,7 @@ from typing import Final
 
 from dragoman.ir.json import Json
 
-SPOKEN: Final = frozenset(
+_SENT: Final = frozenset(
     {
         "agent_mention",
         "async_hook_response",
@@ -34,11 +34,18 @@ SPOKEN: Final = frozenset(
         "task_status",
     }
 )
-HEARD_HOOKS: Final = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
+_SENT_HOOKS: Final = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
 """The events at which the plain output of a hook that succeeds goes to the model."""
 
 
-def told(attachment: Json) -> Json:
+def is_sent(kind: Json, hook_event: Json) -> bool:
+    """Whether the model is told of an attachment of this type."""
+    if kind == "hook_success":
+        return hook_event in _SENT_HOOKS
+    return type(kind) is str and kind in _SENT
+
+
+def content_of(attachment: Json) -> Json:
     """An attachment as a message's content. The words are ours: Claude Code's name its tools."""
     match attachment:
         case {"content": {"type": "image", "file": {"base64": str(data), "type": str(kind)}}}:

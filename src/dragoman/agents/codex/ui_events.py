@@ -8,7 +8,7 @@ from typing import Final
 
 from dragoman.agents.actions import Shell, WriteFile
 from dragoman.agents.codex.tools import TOOLSET
-from dragoman.agents.screen import excerpt
+from dragoman.agents.ui_results import excerpt
 from dragoman.ir.content import ToolResult, ToolUseContent
 from dragoman.ir.json import JsonDict
 

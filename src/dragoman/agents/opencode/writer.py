@@ -13,8 +13,8 @@ from dragoman.agents.opencode.identity import Ids, session_id
 from dragoman.agents.opencode.timeline import ABORTED, OpenCodeTimeline, created_at
 from dragoman.agents.replay import members_of, report_withheld, text_or_none
 from dragoman.agents.rules import THINKING_TO_SCREEN
-from dragoman.agents.screen import excerpt
 from dragoman.agents.times import to_milliseconds
+from dragoman.agents.ui_results import excerpt
 from dragoman.agents.writer import Writer
 from dragoman.history.labels import INJECTED_LABEL
 from dragoman.ir import content as c

@@ -7,7 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import ClassVar, Final
 
@@ -90,6 +90,10 @@ class JsonLinesStore(FileStore):
     def peek(self, path: str) -> Peek:
         return Peek(path)
 
+    def is_aside(self, record: json.JsonDict) -> bool:
+        """Whether a record is no part of the main conversation, and so counts only in a search."""
+        return False
+
     def identify(self, path: str) -> Facts:
         if not self.header_lines:
             return super().identify(path)
@@ -109,8 +113,9 @@ class JsonLinesStore(FileStore):
             def messages() -> Iterator[Message]:
                 prompts = lines_with(peek.chunks(), finder(self.prompt_marker))
                 for number, wire in self._records(prompts, self.message_marker):
-                    facts.append(self.codec.facts_in(wire))
-                    yield from self.codec.messages_in(wire, number - 1, self.lowering)
+                    if not self.is_aside(wire):
+                        facts.append(self.codec.facts_in(wire))
+                        yield from self.codec.messages_in(wire, number - 1, self.lowering)
 
             prompt = self.codec.first_prompt(messages())
             facts += self._facts_in(self._titles(peek))
@@ -130,7 +135,8 @@ class JsonLinesStore(FileStore):
     def activity(self, session: SessionRef) -> Activity:
         with self.peek(session.path) as peek:
             records = self._records(enumerate(peek.lines_backwards()), self.message_marker)
-            messages = (self.codec.messages_in(wire, 0, self.lowering) for _, wire in records)
+            own = filterfalse(self.is_aside, (wire for _, wire in records))
+            messages = (self.codec.messages_in(wire, 0, self.lowering) for wire in own)
             return self.activity_in(each for some in messages for each in reversed(some))
 
     def _header(self, peek: Peek) -> Iterator[tuple[int, bytes]]:

@@ -57,6 +57,10 @@ class ParentChain(EventLog):
     def index_of(self, id: object) -> int:
         return self._by_id.get(hash(id), NONE) if type(id) is str else NONE
 
+    def forget_ids(self) -> None:
+        """Free most of the memory, once `index_of` is no longer needed."""
+        self._by_id.clear()
+
     def before(self, index: int) -> int:
         """The record ahead of this one in the file, in the same thread."""
         threads = self.threads

@@ -5,24 +5,21 @@ from __future__ import annotations
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
 from dragoman.agents.claude_code.model import configured_model
-from dragoman.agents.claude_code.records import NAME
+from dragoman.agents.claude_code.writer import agent_id
 from dragoman.agents.destination import Destination
-from dragoman.agents.home import SessionRef, SessionStore, write_private
-from dragoman.agents.lines import objects_in
-from dragoman.agents.peek import files_in
+from dragoman.agents.lines import first_object
 from dragoman.agents.replay import text_or_none
-from dragoman.agents.store import ConfiguredModel
+from dragoman.agents.storage.files import JsonLinesStore
+from dragoman.agents.store import ConfiguredModel, SessionRef, write_private
 from dragoman.ir import json
 
 _MAX_FOLDER_NAME: Final = 200
-_CONVERSATION: Final = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\.jsonl")
 _TASK_LIST: Final = "task-list/"
-_ID_IN_PATH: Final = slice(-42, -6)
 
 
 def folder_name(cwd: str) -> str:
@@ -46,63 +43,64 @@ def _base36(number: int) -> str:
     return (_base36(higher) if higher else "") + "0123456789abcdefghijklmnopqrstuvwxyz"[digit]
 
 
-class ClaudeHome(SessionStore):
-    tool = NAME
-    token_budget = 130_000
+class ClaudeStore(JsonLinesStore):
+    file_name = re.compile(r"(?P<id>[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})\.jsonl")
+    header_lines = 0
+    title_marker = b'"custom-title"'
+    repeats_title = True
 
-    @property
-    def root(self) -> Path:
-        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+    def folders(self, cwd: str | None) -> Iterable[Path]:
+        projects = self.root / "projects"
+        return projects.glob("*") if cwd is None else [projects / folder_name(cwd)]
 
-    @property
-    def projects(self) -> Path:
-        return self.root / "projects"
+    def folders_under(self, cwd: str) -> Iterable[Path]:
+        start = folder_name(cwd)[:_MAX_FOLDER_NAME]
+        return (folder for folder in self.folders(None) if folder.name.startswith(start))
 
-    def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
-        folders = self.projects.glob("*") if cwd is None else [self.projects / folder_name(cwd)]
-        for folder in folders:
-            for path, modified in files_in(folder, _CONVERSATION.fullmatch):
-                yield SessionRef(NAME, path[_ID_IN_PATH], path, modified)
+    def is_aside(self, record: json.JsonDict) -> bool:
+        """Older versions kept a sub-agent's records in the main file."""
+        return record.get("isSidechain") is True
 
-    def side_folder(self, stored: SessionRef) -> Path | None:
-        path = Path(stored.path)
+    def side_folder(self, session: SessionRef) -> Path | None:
+        path = Path(session.path)
         return path.with_suffix("") if path.suffix == ".jsonl" else None
 
-    def side_files(self, stored: SessionRef) -> dict[str, Path]:
+    def side_files(self, session: SessionRef) -> dict[str, Path]:
         """The task list is among them, though it lies in a folder of its own."""
-        files = super().side_files(stored)
-        if _CONVERSATION.fullmatch(f"{stored.id}.jsonl"):
-            for path in sorted((self.root / "tasks" / stored.id).glob("*")):
+        files = super().side_files(session)
+        if self.file_name.fullmatch(f"{session.id}.jsonl"):
+            for path in sorted((self.root / "tasks" / session.id).glob("*")):
                 if path.is_file() and not path.is_symlink() and path.name != ".lock":
                     files[_TASK_LIST + path.name] = path
         return files
 
-    def side_path(self, stored: SessionRef, name: str) -> Path | None:
+    def side_path(self, session: SessionRef, name: str) -> Path | None:
         if name.startswith(_TASK_LIST):
-            return self.root / "tasks" / stored.id / name.removeprefix(_TASK_LIST)
-        return super().side_path(stored, name)
+            return self.root / "tasks" / session.id / name.removeprefix(_TASK_LIST)
+        return super().side_path(session, name)
 
-    def subagents(self, stored: SessionRef) -> list[SessionRef]:
-        folder, found = self.side_folder(stored), []
+    def subagents(self, session: SessionRef) -> list[SessionRef]:
+        folder, found = self.side_folder(session), []
         for path in sorted(folder.glob("subagents/agent-*.jsonl")) if folder else ():
             meta = path.with_suffix(".meta.json")
-            facts = next(objects_in([meta.read_bytes()] if meta.is_file() else []), {})
+            facts = first_object([meta.read_bytes()] if meta.is_file() else [])
             call_id = text_or_none(facts.get("toolUseId"))
-            found.append(SessionRef(NAME, path.stem, str(path), path.stat().st_mtime, call_id))
+            found.append(
+                SessionRef(self.agent.name, path.stem, str(path), path.stat().st_mtime, call_id)
+            )
         return found
 
     def configured_model(self, cwd: str) -> ConfiguredModel:
         return configured_model(self.root, cwd)
 
     def locate(self, destination: Destination) -> SessionRef:
-        from dragoman.agents.claude_code.writer import agent_id
-
         if destination.parent is None:
-            path = self.projects / folder_name(destination.cwd or ".") / f"{destination.id}.jsonl"
+            (folder,) = self.folders(destination.cwd or ".")
+            path = folder / f"{destination.id}.jsonl"
         else:
             folder = Path(self.locate(destination.parent).path).with_suffix("")
             path = folder / "subagents" / f"agent-{agent_id(destination)}.jsonl"
-        return SessionRef(NAME, path.stem, str(path), 0, destination.call_id)
+        return SessionRef(self.agent.name, path.stem, str(path), 0, destination.call_id)
 
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
         remarks = super().install(destination, chunks)
@@ -116,6 +114,3 @@ class ClaudeHome(SessionStore):
                 Path(self.locate(destination).path).with_suffix(".meta.json"), [json.encode(meta)]
             )
         return remarks
-
-    def resume_command(self, stored: SessionRef) -> list[str]:
-        return ["claude", "--resume", stored.id]

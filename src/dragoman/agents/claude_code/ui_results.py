@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dragoman.agents.screen import excerpt
+from dragoman.agents.ui_results import excerpt
 from dragoman.ir.content import ToolResult
 from dragoman.ir.json import Json, JsonDict
 

@@ -1,0 +1,80 @@
+"""Telling the person's words from the text that Claude Code puts on the user's side."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from dragoman.agents.injected import REMINDER, TextSource
+from dragoman.agents.replay import members_of
+from dragoman.ir.content import Content, TextContent
+from dragoman.ir.json import JsonDict
+
+_LEADING_REMINDERS: Final = r"(?s)(?:<system-reminder>.*?</system-reminder>\s*)+"
+_PROMPTING_COMMAND: Final = (
+    r'(?s)<command-message>(?!The "[^"]*" skill is )[^<]*</command-message>\s*'
+    r"<command-name>([^<]+)</command-name>\s*(?:<command-args>(.*)</command-args>\s*)?"
+)
+"""A command that is a prompt. One that Claude Code runs itself opens with its name instead, and
+older versions announce in the same markup a skill that the model chose."""
+_TYPED_COMMAND: Final = r"(?s)<(?:command-name|command-args|bash-input)>(.*?)(?:</|\Z)"
+_NOTICES: Final = (
+    "<command-",
+    "<local-command-",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<ide_",
+    "<task-notification>",
+    "<teammate-message",
+    "<user-memory-input>",
+    "<user-prompt-submit-hook>",
+    "[Request interrupted by user",
+    "[Image: source:",
+)
+
+
+def source_of(text: str) -> TextSource:
+    if text.startswith(REMINDER) and "</system-reminder>" in text:
+        return "context"
+    return "notice" if text.startswith(_NOTICES) else "person"
+
+
+def source_after_result(text: str) -> TextSource:
+    return "context" if text == "Tool loaded." else source_of(text)
+
+
+def source_of_record(record: JsonDict) -> TextSource:
+    """Whose a record's content is, unless its markup says otherwise."""
+    if type(record.get("message")) is dict:
+        if record.get("isCompactSummary"):
+            return "summary"
+        return "notice" if record.get("isMeta") else "person"
+    queued = members_of(record.get("attachment"))
+    by_person = (
+        queued.get("type") == "queued_command"
+        and queued.get("commandMode", "prompt") == "prompt"
+        and not queued.get("isMeta")
+        and (type(queued.get("origin")) is not dict or queued["origin"].get("kind") == "human")
+    )
+    return "person" if by_person else "notice"
+
+
+def as_typed(content: tuple[Content, ...]) -> tuple[Content, ...]:
+    """The person's words, out of the markup that Claude Code puts into the same text."""
+    blocks: list[Content] = []
+    for block in content:
+        marked = block.text if type(block) is TextContent and block.text[:1] == "<" else ""
+        if marked and (found := re.match(_LEADING_REMINDERS, marked)) and found.end() < len(marked):
+            blocks.append(TextContent(found[0]))
+            block = TextContent(marked := marked[found.end() :])
+        if marked and (found := re.fullmatch(_PROMPTING_COMMAND, marked)):
+            block = TextContent(f"{found[1]} {found[2]}" if found[2] else found[1])
+        blocks.append(block)
+    return tuple(blocks)
+
+
+def typed_command(text: str) -> str:
+    """The command that the person typed, if a notice tells of one."""
+    is_command = text.startswith(("<command-", "<bash-input>"))
+    return " ".join(re.findall(_TYPED_COMMAND, text)).strip() if is_command else ""

@@ -1,0 +1,245 @@
+"""Which records Claude Code would replay, and in what order.
+
+They are those on the chain from the leaf to the root, and a few more. Claude Code stores a reply
+as one record for each block, and each result as a child of its call, so parallel calls branch the
+tree. A group is one reply with its results and all that hangs off them, and is replayed whole.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile
+from typing import Any, Final
+
+from msgspec import UNSET
+
+from dragoman.agents.claude_code.outline import PROMPT, REPLY, RESULT, UNSENT, Outline
+from dragoman.agents.replay import Other, members_of, text_or_none
+from dragoman.agents.state import Mode
+from dragoman.agents.storage.event_log import NONE
+from dragoman.agents.storage.parent_chain import ParentChain
+from dragoman.agents.timeline import BROKEN_CHAIN, Correction, Replacements
+from dragoman.history.engine import LOOKAHEAD
+from dragoman.ir import json
+from dragoman.ir.json import Json, JsonDict
+
+TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+"""The records that name a session, with the member that does. Each outranks those before it."""
+
+
+class ClaudeTimeline(ParentChain):
+    outline = json.TypedDecoder(Outline | list[Any] | Other)
+    id_key, parent_key = "uuid", "parentUuid"
+
+    def begin(self) -> None:
+        super().begin()
+        self._kinds, self._groups = self.column(UNSENT, "b"), self.column(NONE)
+        self._reply_ids = self.column()
+        self._last_reply = NONE
+        self._boundaries: list[int] = []
+        self._latest: dict[str, int] = {}
+        """The last record of each type that lies outside the tree."""
+        self._rewind: tuple[object, int] | None = None
+        """The id that the person last went back to, and the tree's last record at that time."""
+
+    def take(self, index: int, record: Any) -> None:
+        if type(record) is not Outline:
+            self.withheld[None] += 1
+            return
+        kind, is_sidechain = record.kind(), record.is_sidechain is True
+        may_set_mode = not is_sidechain and (record.permission_mode or record.attachment)
+        if may_set_mode and (is_planning := record.is_planning()) is not None:
+            self.state.mode = Mode.PLAN if is_planning else None
+        if kind == UNSENT and not self._take_unsent(index, record):
+            return
+        parent_id = record.parent_uuid
+        if record.subtype == "compact_boundary":
+            self._boundaries.append(index)
+            self._latest.pop("last-prompt", None)
+            parent_id = None
+        elif parent_id is None and kind in (REPLY, RESULT):
+            parent_id = UNSET  # Neither can be a root, so its parent is lost.
+        parent = self.link(index, record.uuid, parent_id, is_sidechain)
+        groups, reply_ids = self._groups, self._reply_ids
+        group, reply_id = index, 0
+        if kind == REPLY:
+            named, last = getattr(record.message, "id", None), self._last_reply
+            reply_id = (hash(named) or 1) if type(named) is str else index + 1
+            if last != NONE and reply_ids[last] == reply_id:
+                group = groups[last]
+            elif parent != NONE and reply_ids[parent] == reply_id:
+                group = groups[parent]
+            self._last_reply = index
+        elif kind != PROMPT and parent != NONE and (reply_id := reply_ids[parent]):
+            group = groups[parent]
+        self._kinds[index], groups[index], reply_ids[index] = kind, group, reply_id
+
+    def _take_unsent(self, index: int, record: Outline) -> bool:
+        """Take note of a record that the model is not sent. Gives whether it is in the tree."""
+        name = record.type if type(record.type) is str else ""
+        self.withheld[name] += 1
+        if type(record.uuid) is not str:
+            self._latest[name] = index
+            if name == "last-prompt" and record.explicit is True:
+                self._rewind = (record.leaf_uuid, self.last_linked)
+            elif name == "last-prompt" and self._rewind:
+                is_unchanged = record.leaf_uuid in (UNSET, self._rewind[0])
+                self._rewind = self._rewind if is_unchanged else None
+            return False
+        # A refused reply stays in the file when another model answers in its place.
+        uuids = record.retracted_message_uuids
+        for retracted in map(self.index_of, uuids) if type(uuids) is list else ():
+            if retracted != NONE:
+                self._kinds[retracted] = UNSENT
+                self.withheld["retracted"] += 1
+        if name == "progress" and (parent := self.index_of(record.parent_uuid)) != NONE:
+            self.alias(record.uuid, parent)  # It links its children, but is never the leaf.
+            return False
+        return True
+
+    def finish(self) -> None:
+        self.resolve()
+        self.compactions = len(self._boundaries)
+        # Older versions also put the summaries of other sessions into a file.
+        if self._leaf_named_by("summary") == NONE:
+            self._latest.pop("summary", None)
+        self.leaf = self._compact(self._leaf())
+        self.forget_ids()
+        self.walk(self.leaf)
+        self.live = self._in_order()
+        sent = len(self._kinds) - self._kinds.count(UNSENT)
+        self.withheld["abandoned or compacted"] = sent - len(self.live)
+
+    def descriptions(self) -> Iterable[JsonDict]:
+        started = self.record(self.live[0] if self.live else NONE).get("timestamp")
+        id = self.record(self.leaf).get("sessionId")
+        titles = (self.record(self._latest[kind]) for kind in TITLES if kind in self._latest)
+        return [{"sessionId": id, "cwd": self.folder(), "timestamp": started}, *titles]
+
+    def folder(self) -> str | None:
+        """Where the session started. Later records name the shell's folder, which `cd` moves."""
+        first = next((at for at, thread in enumerate(self.threads) if thread != NONE), NONE)
+        records = map(self.record, (first, *self.live[:1], self.leaf))
+        return next(filter(None, (text_or_none(each.get("cwd")) for each in records)), None)
+
+    def last_exchange(self) -> list[int]:
+        """The live records from the start of the last reply on."""
+        groups = self._groups
+        last = next((groups[at] for at in reversed(self.live) if self._kinds[at] == REPLY), NONE)
+        return list(dropwhile(lambda at: groups[at] != last, self.live))
+
+    def _leaf_named_by(self, kind: str) -> int:
+        return self.index_of(self.record(self._latest.get(kind, NONE)).get("leafUuid"))
+
+    def _leaf(self) -> int:
+        """The last descendant of the record that `last-prompt` names, or else the last record."""
+        threads, parents, groups = self.threads, self.parents, self._groups
+        if self._rewind and self._rewind[1] == self.last_linked:
+            leaf = self.index_of(self._rewind[0])
+            if leaf != NONE or self._rewind[0] is None:
+                return leaf
+        sent = (thread for kind, thread in zip(self._kinds, threads, strict=True) if kind != UNSENT)
+        thread = all(sent)  # In a sub-agent's own file, every record is on a side chain.
+        leaf = self._leaf_named_by("last-prompt")
+        if leaf == NONE:
+            return next((at for at in reversed(range(len(threads))) if threads[at] == thread), NONE)
+        descendants = {leaf}
+        for at in range(leaf + 1, len(parents)):
+            if threads[at] == thread and (parents[at] in descendants or groups[at] == groups[leaf]):
+                descendants.add(leaf := at)
+        return leaf
+
+    def _compact(self, leaf: int) -> int:
+        """Relink around each boundary. Gives the leaf, which moves if the summary was last."""
+        parents, applied = self.parents, set(self._boundaries[: self.compactions_to_apply])
+        ends = [*self._boundaries[1:], len(parents)]
+        for boundary, end in zip(self._boundaries, ends, strict=False):
+            record = self.record(boundary)
+            anchor, preserved = self._preserved(members_of(record.get("compactMetadata")), boundary)
+            if boundary not in applied:
+                # The logical parent is the last message summed up, which preserved ones follow.
+                parent = self.index_of(record.get("logicalParentUuid"))
+                parent = parent if NONE < parent < boundary else self.before(boundary)
+                parents[boundary] = max([parent, *preserved])
+            elif anchor != NONE and preserved:
+                for index in range(boundary, end):
+                    if parents[index] == anchor:
+                        parents[index] = preserved[-1]
+                for parent, index in zip([anchor, *preserved], preserved, strict=False):
+                    parents[index] = parent
+                leaf = preserved[-1] if leaf == anchor else leaf
+        return leaf
+
+    def _preserved(self, metadata: JsonDict, boundary: int) -> tuple[int, list[int]]:
+        """The record that follows a boundary, and those from before it that replay after that."""
+        listed = members_of(metadata.get("preservedMessages"))
+        if type(listed.get("uuids")) is list:
+            indexes = [at for at in map(self.index_of, listed["uuids"]) if NONE < at < boundary]
+            return self.index_of(listed.get("anchorUuid")), indexes
+        segment = members_of(metadata.get("preservedSegment"))
+        head, index = self.index_of(segment.get("headUuid")), self.index_of(segment.get("tailUuid"))
+        walked: dict[int, None] = {}
+        while NONE < index < boundary and index not in walked and head not in walked:
+            walked[index] = None
+            index = self.parents[index]
+        indexes = [*reversed(walked)] if head in walked else []
+        return self.index_of(segment.get("anchorUuid")), indexes
+
+    def _in_order(self) -> array[int]:
+        """The chain's records that are sent, with the calls and results that lie off it."""
+        groups, kinds, parents = self._groups, self._kinds, self.parents
+        rank_of_group, on_chain = array("q", [NONE]) * len(kinds), bytearray(len(kinds))
+        for rank, index in enumerate(self.chain):
+            on_chain[index] = True
+            if rank_of_group[groups[index]] == NONE:
+                rank_of_group[groups[index]] = rank
+        # What follows a parallel result hangs off that result, and so lies off the chain too.
+        follows_result, sent = bytearray(len(kinds) + 1), []
+        for index, kind in enumerate(kinds):
+            if not on_chain[index]:
+                if kind not in (PROMPT, REPLY):
+                    follows_result[index] = kind == RESULT or follows_result[parents[index]]
+                if not (kind == REPLY or follows_result[index]) or index in self.superseded:
+                    continue
+            if kind != UNSENT and rank_of_group[groups[index]] != NONE:
+                sent.append(index)
+        sent.sort(key=kinds.__getitem__)
+        sent.sort(key=lambda index: rank_of_group[groups[index]])
+        return array("q", sent)
+
+    def corrections(self) -> Iterator[Correction]:
+        """Results of parallel calls lie off the chain, and are found only through their parent."""
+        yield from super().corrections()
+        for index in sorted(self.bridged.difference(self.chain)):
+            wire = self.record(index)
+            results = blocks_in(wire, "tool_result")
+            for earlier in range(index - 1, max(index - LOOKAHEAD, NONE), -1) if results else ():
+                calls = blocks_in(caller := self.record(earlier), "tool_use")
+                if any(call.get("id") == results[0].get("tool_use_id") for call in calls):
+                    wire["parentUuid"] = caller.get("uuid")
+                    reason = "its parent is not found, so the result is lost"
+                    yield Correction(index, BROKEN_CHAIN, reason, wire)
+                    break
+
+    def linked(self, replacements: Replacements) -> Replacements:
+        """An added result is found off the chain. One that became text must be linked into it."""
+        linked, on_chain = dict(replacements), set(self.chain)
+        group_ends = {self._groups[index]: rank + 1 for rank, index in enumerate(self.chain)}
+        for index in self.live:
+            wire, *rest = linked.get(index) or [{}]
+            is_text = wire.get("type") == "user" and not blocks_in(wire, "tool_result")
+            following = group_ends[self._groups[index]]
+            if is_text and index not in on_chain and following < len(self.chain):
+                child = self.chain[following]
+                after, *added = linked.get(child) or [self.record(child)]
+                linked[index] = [wire | {"parentUuid": after.get("parentUuid")}, *rest]
+                linked[child] = [after | {"parentUuid": wire.get("uuid")}, *added]
+        return linked
+
+
+def blocks_in(record: JsonDict, kind: str) -> list[JsonDict]:
+    """The blocks of one type in a record's message, whatever else is wrong with it."""
+    content: Json = members_of(record.get("message")).get("content")
+    blocks = content if type(content) is list else []
+    return [block for block in blocks if type(block) is dict and block.get("type") == kind]
