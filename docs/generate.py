@@ -20,9 +20,14 @@ def formats():
 def agents():
     for name in tool_names():
         codec = catalog.tool(name)
-        home, toolset = codec.store(), codec.toolset
-        budgets = (f"{home.token_budget:,}", f"{home.item_budget:,}")
-        yield f"`{name}`", *budgets, toolset.instruction_file, "yes" if home.has_subagents else "no"
+        agent, toolset = codec.agent, codec.toolset
+        budgets = (f"{agent.token_budget:,}", f"{agent.item_budget:,}")
+        yield (
+            f"`{name}`",
+            *budgets,
+            toolset.instruction_file,
+            "yes" if agent.has_subagents else "no",
+        )
 
 
 def features():

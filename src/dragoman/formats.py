@@ -96,7 +96,7 @@ def agents_in_use() -> Iterator[str]:
 
 @cache
 def codec_for(name: str) -> Codec:
-    """The codec of a format. An entry names a codec, or a mapping from names to codecs."""
+    """The codec of a format. An entry names a codec or a mapping of them, and a row a class."""
     if name in _ALIASES:
         return codec_for(_ALIASES[name])
     agent = AGENTS.get(name)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.agents.destination import Destination
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.ir.json import equal
 from dragoman.wire.source import Source
 from tests.support.history import before_resuming, events_of_request
@@ -54,7 +54,7 @@ def cut(data, index):
 
 
 def composed(messages, base=None, destination=NEW):
-    records = CODEC.compose(destination, messages, unheeded(), base and Source.of(base))
+    records = CODEC.compose(destination, messages, unreported(), base and Source.of(base))
     return b"".join(CODEC.encode(records))
 
 

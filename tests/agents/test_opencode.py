@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import dragoman
 from dragoman.agents.destination import Destination
-from dragoman.agents.replay import NOTE_MARK
+from dragoman.agents.note import NOTE_MARK
 from dragoman.checking.check import check
 from dragoman.errors import InputError
 from dragoman.history.engine import lower_history

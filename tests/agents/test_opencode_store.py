@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from dragoman.agents.destination import Destination
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.errors import InputError, RefusedError
 from dragoman.formats import codec_for
 from dragoman.ir.json import equal
@@ -80,7 +80,7 @@ def test_a_damaged_row_costs_only_itself(home):
         writer.execute("UPDATE part SET data = '{torn' WHERE data LIKE '%Reading the files%'")
     source = HOME.open(*HOME.conversations())
     assert b"{torn" in source.read()
-    *_, last = CODEC.replay_source(source, unheeded()).messages
+    *_, last = CODEC.replay_source(source, unreported()).messages
     assert last.content[0].text == "Rounded. There are no tests."
 
 
@@ -139,4 +139,4 @@ def test_a_value_of_another_type_in_a_column_costs_only_itself(home, change):
         db.execute(f"UPDATE {change}")
     assert len(list(HOME.conversations(SHOP))) == ("directory" not in change)
     (stored,) = HOME.conversations()
-    assert CODEC.replay_source(HOME.open(stored), unheeded()).collected().id == session
+    assert CODEC.replay_source(HOME.open(stored), unreported()).collected().id == session

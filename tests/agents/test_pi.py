@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import dragoman
 from dragoman.agents.destination import Destination
 from dragoman.agents.pi.store import folder_name
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.wire.source import Source
 from tests.support.history import before_resuming, events_of_request
 from tests.support.mutation import mutations
@@ -48,7 +48,7 @@ def gist(records, compactions=None):
 
 def composed(messages, base=None, destination=NEW):
     source = None if base is None else Source.of(dumped(base))
-    return list(CODEC.compose(destination, messages, unheeded(), source))
+    return list(CODEC.compose(destination, messages, unreported(), source))
 
 
 @pytest.mark.parametrize("recorded", recordings(TOOL), ids=str)

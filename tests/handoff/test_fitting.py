@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman as d
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.handoffs.cutting import apply_plan
 from dragoman.handoffs.fitting import FitPlan
 from dragoman.handoffs.sizes import Size, Sizes
@@ -39,7 +39,7 @@ def turn(name, prompt=10, calls=1, arguments=10, output=10, reply=10):
 def fitted(messages, tokens, items=10_000):
     plan = FitPlan(measured(messages).messages, Size(tokens, items))
     command = "dragoman archive show 0123456789ab {}-{}".format
-    return [message for _, message in apply_plan(plan, messages, command, unheeded())]
+    return [message for _, message in apply_plan(plan, messages, command, unreported())]
 
 
 lengths = st.sampled_from([1, 200, 3000, 40_000])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import dragoman
-from dragoman.agents.replay import NOTE_MARK
+from dragoman.agents.note import NOTE_MARK
 from dragoman.handoffs.copies import group_copies
 from tests.support.history import assert_paired
 from tests.support.transcripts import dumped, events, leave_calls_open, parsed

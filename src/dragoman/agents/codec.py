@@ -19,11 +19,10 @@ from dragoman.agents.adapter import AgentAdapter
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import Markers, TextSource, split_by_source
 from dragoman.agents.lines import records_in
-from dragoman.agents.replay import Replay, as_replay, report_withheld, unheeded
+from dragoman.agents.replay import Replay, as_replay, report_withheld, unreported
 from dragoman.agents.spec import Agent
 from dragoman.agents.storage.event_log import EventLog
 from dragoman.agents.summary import Facts
-from dragoman.agents.table import AGENTS
 from dragoman.agents.timeline import Correction, Timeline
 from dragoman.agents.toolset import Toolset
 from dragoman.agents.writer import Writer
@@ -81,25 +80,15 @@ class TranscriptCodec(Codec):
     needed_members: ClassVar[Any] = Any
     """For speed, `only` the members that `messages_in` and `facts_in` need."""
 
-    def __init__(self, agent: Agent | None = None) -> None:
-        self.agent = agent = agent or AGENTS[self.target.name]
-        self.preamble = agent.preamble
-        if not hasattr(self, "target"):
-            rules = self.history_rules
-            features = rules.user | rules.assistant | rules.result
-            self.target = Target(agent.name, features, agent.name, self.issuers, rules)
-            self.toolset = replace(self.toolset, agent=agent.title)
+    def __init__(self, agent: Agent) -> None:
+        rules = self.history_rules
+        features = rules.user | rules.assistant | rules.result
+        self.target = Target(agent.name, features, agent.name, self.issuers, rules)
+        self.agent, self.preamble = agent, agent.preamble
+        self.toolset = replace(self.toolset, agent=agent.title)
 
     def store(self) -> SessionStore:
-        if not hasattr(self, "store_class"):
-            self.markers = Markers(in_prompts=self.glancer.markup)  # type: ignore[attr-defined,misc]
-            store = self.home()
-            store.codec, store.agent, store.lowering = self, self.agent, unheeded()
-            return store
         return self.store_class(self)
-
-    def home(self) -> SessionStore:
-        return self.store()
 
     # One record
 
@@ -296,7 +285,7 @@ class TranscriptCodec(Codec):
         if base is None:
             yield from writer.opening()
         else:
-            yield from writer.adopt(self.decode_records(base), self.timeline(base, unheeded()))
+            yield from writer.adopt(self.decode_records(base), self.timeline(base, unreported()))
         yield from writer.records(messages)
         yield from writer.closing()
 
@@ -359,7 +348,7 @@ class TranscriptCodec(Codec):
 
     def lost_header(self, identity: Destination, timeline: Timeline) -> list[Json]:
         """The records to open a transcript that `lacks_header`."""
-        return list(self.writer(identity, unheeded()).opening())
+        return list(self.writer(identity, unreported()).opening())
 
     def emptied(self, wire: JsonDict) -> list[Json]:
         """What stands in the place of a record that a repair leaves without a message."""

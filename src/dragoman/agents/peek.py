@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Final, Self, TypeAlias
 
 from dragoman.errors import InputError
-from dragoman.ir import json
 from dragoman.wire.source import MAX_LINE_BYTES
 
 Finder: TypeAlias = Callable[[bytes, int], int]
@@ -128,18 +127,6 @@ def _runs_of_lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
     if begun:
         line = b"".join([*begun, b"\n"])
         yield line, 0, len(line)
-
-
-def last_record(data: bytes, kind: str) -> json.JsonDict:
-    """The last whole line in `data` that is a record of this `type`, or nothing."""
-    mark, end = f'"{kind}"'.encode(), len(data)
-    while (at := data.rfind(mark, 0, end)) >= 0:
-        end = data.rfind(b"\n", 0, at) + 1
-        with suppress(json.JsonError):
-            record = json.decode(data[end : data.find(b"\n", at) + 1 or None])
-            if type(record) is dict and record.get("type") == kind:
-                return record
-    return {}
 
 
 def files_in(

@@ -12,7 +12,7 @@ from typing import Final
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.destination import EPOCH, Destination, canonical_time, uuid_from
 from dragoman.agents.lines import first_object
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.agents.timeline import REPEATED_RECORD, Correction, Replacements, Timeline
 from dragoman.ir import json
 from dragoman.ir.conversation import Message, ToolResultMessage
@@ -32,7 +32,7 @@ class Repairer:
 
     @cached_property
     def timeline(self) -> Timeline:
-        return self.codec.timeline(self.source, unheeded())
+        return self.codec.timeline(self.source, unreported())
 
     @property
     def has_lines(self) -> bool:
@@ -108,7 +108,9 @@ class Repairer:
         records, others = self.codec.refilled(wire, kept, added)
         if others:
             time = canonical_time(wire.get("timestamp"), EPOCH)
-            writer = self.codec.writer(Destination(uuid_from(json.encode(wire)), time), unheeded())
+            writer = self.codec.writer(
+                Destination(uuid_from(json.encode(wire)), time), unreported()
+            )
             writer.follow(wire)
             records += writer.records(others)
         return records

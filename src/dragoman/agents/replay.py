@@ -8,9 +8,7 @@ from typing import Any, TypeAlias
 from msgspec import field
 from msgspec.structs import replace
 
-from dragoman.agents import injected
 from dragoman.agents import rules as r
-from dragoman.agents.note import NOTE_MARK as NOTE_MARK
 from dragoman.agents.state import SessionState
 from dragoman.agents.toolset import Toolset
 from dragoman.ir import json
@@ -24,10 +22,7 @@ from dragoman.lowering.state import without_foreign_state
 from dragoman.lowering.surrogates import well_formed
 from dragoman.lowering.target import Target
 
-Voice: TypeAlias = injected.TextSource
-by_voice = injected.split_by_source
-
-Other: TypeAlias = str | int | float | bool | None
+Scalar: TypeAlias = str | int | float | bool | None
 """In a partial struct, the types that a member may have by mistake without spoiling its line."""
 
 
@@ -68,7 +63,7 @@ def as_replay(value: Value, lowering: Lowering) -> Replay:
     return Replay(replace(value, messages=()), iter(value.messages))
 
 
-def unheeded() -> Lowering:
+def unreported() -> Lowering:
     """For a replay that is only looked at, and whose report nobody reads."""
     return Lowering(Target("", -1, ""), DegradePolicy.permissive())
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from dragoman.agents.destination import EPOCH, Destination
 from dragoman.agents.peek import Finder, lines_with
-from dragoman.agents.replay import Replay, unheeded
+from dragoman.agents.replay import Replay, unreported
 from dragoman.agents.summary import Activity, SessionSummary, SummaryCache
 from dragoman.errors import InputError, RefusedError, UsageError
 from dragoman.files import make_private_folder, write_whole
@@ -61,23 +61,11 @@ class SessionStore(ABC):
 
     def __init__(self, codec: TranscriptCodec) -> None:
         self.codec, self.agent = codec, codec.agent
-        self.lowering = unheeded()
+        self.lowering = unreported()
 
     @property
     def root(self) -> Path:
         return Path(self.agent.folder())
-
-    @property
-    def token_budget(self) -> int:
-        return self.agent.token_budget
-
-    @property
-    def item_budget(self) -> int:
-        return self.agent.item_budget
-
-    @property
-    def has_subagents(self) -> bool:
-        return self.agent.has_subagents
 
     # Finding sessions
 

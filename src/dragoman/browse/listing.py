@@ -15,7 +15,7 @@ from typing import Final, TypeAlias, TypeVar
 from msgspec.structs import replace
 
 from dragoman import catalog
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef, SessionStore, folder_test
 from dragoman.agents.summary import SessionSummary, SummaryCache
 from dragoman.errors import InputError
@@ -125,7 +125,7 @@ class Row(Frozen, frozen=True):
     def conversation(self) -> Conversation:
         """Read the history that the agent would send to its model on resuming."""
         with catalog.open_stored(self.stored) as source:
-            return catalog.tool(self.tool).replay_source(source, unheeded()).collected()
+            return catalog.tool(self.tool).replay_source(source, unreported()).collected()
 
     def to_json(self) -> json.JsonDict:
         wire = _identity(self.stored)

@@ -6,7 +6,7 @@ import os
 
 from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef, write_private
 from dragoman.files import chunks_of
 from dragoman.handoffs.result import HandoffResult
@@ -18,7 +18,7 @@ def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str)
     """Store `repaired`, which must be self-contained, under a new id beside `stored`."""
     codec = catalog.tool(stored.tool)
     home, lowering = codec.store(), Lowering(codec.target)
-    head = codec.replay_source(repaired, unheeded()).head
+    head = codec.replay_source(repaired, unreported()).head
     cwd = head.cwd if head.cwd and os.path.isabs(head.cwd) else os.getcwd()
     # It names no provider or model, so the copy keeps those of the original.
     destination = Destination(new_id, canonical_time(now, now), cwd, head.title)

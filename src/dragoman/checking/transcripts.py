@@ -1,6 +1,6 @@
 """Checking a transcript in three stages, each on what the last has put right.
 
-First its lines, then what the tool demands of a record, then the history that it replays.
+First its lines, then what the agent demands of a record, then the history that it replays.
 """
 
 from __future__ import annotations
@@ -20,17 +20,17 @@ from dragoman.wire.source import Source
 class TranscriptCheck:
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
         self._source = source
-        repairer = _repairer(codec, source)
+        repairer = Repairer(codec, source)
         self._lines = SoundLines(source) if repairer.has_lines else None
         found = []
         if self._lines is not None:
             found += self._lines.faults
-            repairer = _repairer(codec, self._lines.source)
+            repairer = Repairer(codec, self._lines.source)
         if corrections := list(repairer.corrections()):
             found += self._located(repairer, [(c.index, c.rule, c.reason) for c in corrections])
             wires = {c.index: [] if c.wire is None else [c.wire] for c in corrections}
             corrected = Source.spool(repairer.corrected(wires), source.name, source.path)
-            repairer = _repairer(codec, corrected)
+            repairer = Repairer(codec, corrected)
         self._repairer, self._history = repairer, HistoryRepair(repairer)
         found += self._located(repairer, self._history.faults)
         self._header = repairer.missing_header()
@@ -57,12 +57,6 @@ class TranscriptCheck:
         chunks = self._repairer.written(self._history.replacements())
         if self._lines is None:
             return chunks
-        header = self._repairer.codec.encode(
-            self._header if type(self._header) is list else [self._header] if self._header else []
-        )
+        header = self._repairer.codec.encode(self._header)
         lines = (chunk.strip(b"\n") + b"\n" for chunk in chunks if not chunk.isspace())
         return chain(header, lines)
-
-
-def _repairer(codec: TranscriptCodec, source: Source) -> Repairer:
-    return getattr(codec, "mender", Repairer)(codec, source)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Final
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.replay import Replay, as_replay, unheeded
+from dragoman.agents.replay import Replay, as_replay, unreported
 from dragoman.agents.store import SessionRef
 from dragoman.formats import codec_for
 from dragoman.handoffs.fingerprint import Fingerprint, is_prompt, opening_digest
@@ -26,7 +26,7 @@ def replay(
     format: str, source: Source, compactions: int | None = None, lowering: Lowering | None = None
 ) -> Replay:
     """The conversation in a transcript or in an API request."""
-    codec, lowering = codec_for(format), lowering or unheeded()
+    codec, lowering = codec_for(format), lowering or unreported()
     if isinstance(codec, TranscriptCodec):
         return codec.replay_source(source, lowering, compactions)
     return as_replay(codec.read(source), lowering)

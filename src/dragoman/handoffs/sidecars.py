@@ -76,7 +76,7 @@ class Sidecars:
     def _translated(self, segment: Segment) -> Iterator[tuple[Destination, bytes]]:
         parent = self._destination
         for number, subagent in enumerate(segment.original.subagents):
-            if not self._store.has_subagents:
+            if not self._store.agent.has_subagents:
                 self._lowering.step(KEEP_FOR_RETURN, "", "a sub-agent's conversation")
                 continue
             child_id = uuid_from(f"{parent.id} {segment.entry_id} {number}".encode())

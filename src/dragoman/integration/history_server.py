@@ -12,7 +12,7 @@ from annotated_types import Ge, Interval
 
 import dragoman
 from dragoman import catalog
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef
 from dragoman.browse.listing import Row, Scope, list_conversations
 from dragoman.browse.query import Query
@@ -142,7 +142,7 @@ def _heading(row: Row) -> str:
 def _messages_of(session: SessionRef) -> list[MessageText]:
     """The whole history, with what compaction replaced. A changed session has another reference."""
     with catalog.open_stored(session) as source:
-        replay = catalog.tool(session.tool).replay_source(source, unheeded(), compactions=0)
+        replay = catalog.tool(session.tool).replay_source(source, unreported(), compactions=0)
         return masked_texts(replay.messages)
 
 

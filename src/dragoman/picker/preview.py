@@ -7,7 +7,7 @@ from collections import deque
 from typing import NamedTuple
 
 from dragoman import catalog
-from dragoman.agents.replay import unheeded
+from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef
 from dragoman.errors import DragomanError
 from dragoman.ir.content import TextContent
@@ -31,7 +31,7 @@ def last_words(session: SessionRef) -> list[Said]:
     codec, kept = catalog.tool(session.tool), deque[tuple[str, str]](maxlen=_MESSAGES_KEPT)
     try:
         with catalog.open_stored(session) as source:
-            for message in codec.replay_source(source, unheeded()).messages:
+            for message in codec.replay_source(source, unreported()).messages:
                 if type(message) is AssistantMessage:
                     texts = [each.text for each in message.content if type(each) is TextContent]
                     speaker, text = "agent", " ".join(texts).strip()

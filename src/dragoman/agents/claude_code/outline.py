@@ -7,7 +7,7 @@ from typing import Any, Final
 from msgspec import UNSET, Struct
 
 from dragoman.agents.claude_code.attachments import is_sent
-from dragoman.agents.replay import Other
+from dragoman.agents.replay import Scalar
 
 REPLY, RESULT, NOTICE, PROMPT, UNSENT = range(5)
 """What a record is to the model. Within one reply, this is also the order of replay."""
@@ -26,7 +26,7 @@ class _Attachment(Struct, gc=False, rename="camel"):
 
 class _Message(Struct, gc=False):
     id: Any = None
-    content: list[_Block | list[Any] | Other] | dict[str, Any] | Other = None
+    content: list[_Block | list[Any] | Scalar] | dict[str, Any] | Scalar = None
 
 
 class Outline(Struct, gc=False, rename="camel"):
@@ -42,8 +42,8 @@ class Outline(Struct, gc=False, rename="camel"):
     leaf_uuid: Any = UNSET
     explicit: Any = False
     permission_mode: Any = None
-    message: _Message | list[Any] | Other = None
-    attachment: _Attachment | list[Any] | Other = None
+    message: _Message | list[Any] | Scalar = None
+    attachment: _Attachment | list[Any] | Scalar = None
 
     def kind(self) -> int:
         message, attachment = self.message, self.attachment

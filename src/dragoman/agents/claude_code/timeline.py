@@ -15,7 +15,7 @@ from typing import Any, Final
 from msgspec import UNSET
 
 from dragoman.agents.claude_code.outline import PROMPT, REPLY, RESULT, UNSENT, Outline
-from dragoman.agents.replay import Other, members_of, text_or_none
+from dragoman.agents.replay import Scalar, members_of, text_or_none
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.storage.parent_chain import ParentChain
@@ -29,7 +29,7 @@ TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "c
 
 
 class ClaudeTimeline(ParentChain):
-    outline = json.TypedDecoder(Outline | list[Any] | Other)
+    outline = json.TypedDecoder(Outline | list[Any] | Scalar)
     id_key, parent_key = "uuid", "parentUuid"
 
     def begin(self) -> None:

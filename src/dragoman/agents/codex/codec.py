@@ -22,7 +22,7 @@ from dragoman.agents.codex.writer import CodexWriter
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import Markers
 from dragoman.agents.lines import first_object
-from dragoman.agents.replay import text_or_none, unheeded
+from dragoman.agents.replay import text_or_none, unreported
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Correction, Timeline
 from dragoman.history.limits import rules_for_stored, rules_for_writing
@@ -152,7 +152,7 @@ class CodexCodec(TranscriptCodec):
         opening = first_object(line for _, _, line in timeline.source.lines())
         mode = "paginated" if "ordinal" in opening else "legacy"
         known = {"cwd": timeline.last_turn_context().get("cwd") or "/", "history_mode": mode}
-        return [CodexWriter(identity, unheeded()).header(known)]
+        return [CodexWriter(identity, unreported()).header(known)]
 
 
 def _said_beside_items(

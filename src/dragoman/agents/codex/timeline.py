@@ -11,7 +11,7 @@ from dragoman.agents import rules as r
 from dragoman.agents.codex import forks
 from dragoman.agents.codex.injected import is_prompt
 from dragoman.agents.codex.items import ENCRYPTED_SUMMARIES, is_instruction
-from dragoman.agents.replay import Other, text_or_none
+from dragoman.agents.replay import Scalar, text_or_none
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE, EventLog
 from dragoman.ir import json
@@ -42,17 +42,17 @@ class Outcome(Struct, gc=False):
 
 class Payload(Outcome, gc=False):
     role: Any = None
-    item: Outcome | list[Any] | Other = None
+    item: Outcome | list[Any] | Scalar = None
     num_turns: Any = None
 
 
 class Line(Struct, gc=False):
     type: Any = None
-    payload: Payload | list[Any] | Other = None
+    payload: Payload | list[Any] | Scalar = None
 
 
 class CodexTimeline(EventLog):
-    outline = json.TypedDecoder(Line | list[Any] | Other)
+    outline = json.TypedDecoder(Line | list[Any] | Scalar)
 
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         source, self.inherited = forks.with_inherited(source)

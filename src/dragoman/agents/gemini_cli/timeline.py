@@ -16,7 +16,7 @@ from msgspec import UNSET, Struct, field
 from dragoman.agents.gemini_cli.documents import document_in
 from dragoman.agents.gemini_cli.records import ANSWERS, answers_in, listed, stored_calls
 from dragoman.agents.lines import first_object
-from dragoman.agents.replay import Other, text_or_none
+from dragoman.agents.replay import Scalar, text_or_none
 from dragoman.agents.rules import KEEP_DROPPED_TURN
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE, EventLog
@@ -55,7 +55,7 @@ class Entry(Struct, gc=False):
 
 
 class GeminiTimeline(EventLog):
-    outline = json.TypedDecoder(Line | list[Any] | Other)
+    outline = json.TypedDecoder(Line | list[Any] | Scalar)
     repeats_records = True
 
     def begin(self) -> None:

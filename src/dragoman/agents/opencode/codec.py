@@ -18,7 +18,7 @@ from dragoman.agents.opencode.store import OpenCodeStore, given_title
 from dragoman.agents.opencode.timeline import OpenCodeTimeline
 from dragoman.agents.opencode.tools import TOOLSET
 from dragoman.agents.opencode.writer import OpenCodeWriter
-from dragoman.agents.replay import members_of, unheeded
+from dragoman.agents.replay import members_of, unreported
 from dragoman.agents.spec import Agent
 from dragoman.agents.storage.document import DocumentCodec
 from dragoman.agents.summary import Facts
@@ -111,7 +111,7 @@ class OpenCodeCodec(DocumentCodec):
         return super().compose(destination, chain(opening, remaining), lowering, base)
 
     def up_to(self, source: Source, index: int) -> Iterator[bytes]:
-        timeline = OpenCodeTimeline(source, unheeded())
+        timeline = OpenCodeTimeline(source, unreported())
         order = timeline.order
         later = order[order.index(index) + 1 if index in order else max(index + 1, 0) :]
         return timeline.written(dict.fromkeys(later, ()), self.encode)

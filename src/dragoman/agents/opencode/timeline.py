@@ -11,7 +11,7 @@ from typing import Any, Final
 
 from msgspec import Struct, field
 
-from dragoman.agents.replay import Other, members_of, text_or_none
+from dragoman.agents.replay import Scalar, members_of, text_or_none
 from dragoman.agents.rules import KEEP_DROPPED_TURN
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.document import Document
@@ -48,12 +48,12 @@ class Info(Struct, gc=False):
 
 
 class _Message(Struct, gc=False):
-    info: Info | list[Any] | Other = None
-    parts: list[_Part | list[Any] | Other] | dict[str, Any] | Other = None
+    info: Info | list[Any] | Scalar = None
+    parts: list[_Part | list[Any] | Scalar] | dict[str, Any] | Scalar = None
 
 
 class OpenCodeTimeline(Document):
-    outline = json.TypedDecoder(_Message | list[Any] | Other)
+    outline = json.TypedDecoder(_Message | list[Any] | Scalar)
 
     def begin(self) -> None:
         self.infos: dict[int, Info] = {}

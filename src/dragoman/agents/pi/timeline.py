@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Final
 
 from msgspec import UNSET, Struct
 
-from dragoman.agents.replay import Other, text_or_none
+from dragoman.agents.replay import Scalar, text_or_none
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.storage.parent_chain import ParentChain
@@ -30,11 +30,11 @@ class Entry(Struct, gc=False, rename="camel"):
     type: Any = None
     id: Any = None
     parent_id: Any = UNSET
-    message: Message | list[Any] | Other = None
+    message: Message | list[Any] | Scalar = None
 
 
 class PiTimeline(ParentChain):
-    outline = json.TypedDecoder(Entry | list[Any] | Other)
+    outline = json.TypedDecoder(Entry | list[Any] | Scalar)
     sent_types: ClassVar[tuple[str, ...]] = ("custom_message", "branch_summary", "compaction")
     sent_roles: ClassVar[tuple[str, ...]] = (
         "assistant",
