@@ -9,7 +9,7 @@ import pytest
 
 import dragoman
 from dragoman.bulk import convert_files
-from dragoman.bulk.ledger import NAME as LEDGER
+from dragoman.bulk.journal import NAME as LEDGER
 from dragoman.errors import InputError, UsageError
 from tests.support.recordings import RECORDINGS
 from tests.support.sharing import TOKEN, claude_lines
@@ -84,7 +84,7 @@ def test_a_run_that_is_interrupted_can_be_taken_up(folder, out):
     assert convert_files(folder, out, target="codex").counts == {"skipped": 1, "converted": 2}
 
 
-def test_a_damaged_ledger_costs_only_time(folder, out):
+def test_a_damaged_journal_costs_only_time(folder, out):
     convert_files(folder, out, target="codex")
     (out / LEDGER).write_bytes(b'[]\n{"output": {}}\n\xff{"torn')
     assert convert_files(folder, out, target="codex").counts == {"skipped": 3}

@@ -1,4 +1,4 @@
-"""Converting folders of files: `plan` finds the jobs, `ledger` knows which are done."""
+"""Converting many files: `plan` lists the jobs, `batch` runs them and `journal` records them."""
 
 from dragoman.bulk.batch import Batch, convert_files
 from dragoman.bulk.job import Outcome

@@ -1,4 +1,4 @@
-"""Converting many files, here or on any executor. A rerun does only what is left."""
+"""Converting many files, in this process or on an executor. A rerun skips those that are done."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from typing import Final, TypeAlias
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from dragoman.bulk.job import Job, Options, Outcome, Status, attempt
-from dragoman.bulk.ledger import Ledger, stamp
+from dragoman.bulk.job import Job, Options, Outcome, Status, run_job
+from dragoman.bulk.journal import Journal, file_stamp
 from dragoman.bulk.plan import plan
 from dragoman.files import make_private_folder
 from dragoman.formats import codec_for
@@ -25,13 +25,17 @@ from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
 from dragoman.models import provider_named
 
-_IN_FLIGHT: Final = 2048
+_MAX_SUBMITTED: Final = 2048
+"""How many jobs an executor has at a time, which bounds the memory that their results take."""
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 
 class Batch(Struct):
-    """A run so far. `report` joins those of its files; a step's detail names its file."""
+    """The progress and the results of a run.
+
+    `report` has the steps of all its files, and each step's detail names its file.
+    """
 
     total: int
     counts: Counter[Status] = field(default_factory=Counter)
@@ -73,7 +77,7 @@ def convert_files(
     """Convert files, and the JSON files below folders, into the same layout below `output`.
 
     A failure is listed and stops nothing else. The workers of `executor` must see the same paths;
-    without one, the work is done here. `progress` is called after each file.
+    without one, the work is done in this process. `progress` is called after each file.
     """
     suffix, root = codec_for(target).suffix, os.path.abspath(output)
     if source is not None:
@@ -83,8 +87,8 @@ def convert_files(
     options = Options(target, source, policy, model, redact, tuple(redact_patterns), provider)
     jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs), root, suffix)
     make_private_folder(Path(root))
-    ledger, batch = Ledger(root, options.fingerprint()), Batch(len(jobs))
-    for outcome in _outcomes(jobs, ledger, options, overwrite, executor):
+    journal, batch = Journal(root, options.fingerprint()), Batch(len(jobs))
+    for outcome in _outcomes(jobs, journal, options, overwrite, executor):
         batch.add(outcome)
         if progress is not None:
             progress(batch, outcome)
@@ -92,35 +96,39 @@ def convert_files(
 
 
 def _outcomes(
-    jobs: list[Job], ledger: Ledger, options: Options, overwrite: bool, executor: Executor | None
+    jobs: list[Job], journal: Journal, options: Options, overwrite: bool, executor: Executor | None
 ) -> Iterator[Outcome]:
-    # Stamped ahead of the work, so that a file which grows meanwhile is converted again.
-    stamps = {job.input: stamp(job.input) for job in jobs}
-    left = []
+    """Skips the jobs that the journal shows to be done, and runs and records the others."""
+    # Taken before the work, so that a file which grows meanwhile is converted again next time.
+    stamps = {job.input: file_stamp(job.input) for job in jobs}
+    unfinished = []
     for job in jobs:
-        if not overwrite and ledger.is_finished(job.output, job.input, stamps[job.input]):
+        if not overwrite and journal.is_finished(job.output, job.input, stamps[job.input]):
             yield job.outcome("skipped")
         else:
-            left.append(replace(job, overwrite=overwrite or ledger.wrote(job.output, job.input)))
+            unfinished.append(
+                replace(job, overwrite=overwrite or journal.is_own_output(job.output, job.input))
+            )
     # The largest go first, so that no worker is left alone with one at the end.
-    left.sort(key=lambda job: stamps[job.input], reverse=True)
-    for outcome in _run(left, options, executor):
+    unfinished.sort(key=lambda job: stamps[job.input], reverse=True)
+    for outcome in _run(unfinished, options, executor):
         if outcome.status in ("converted", "skipped"):
-            ledger.note(outcome.output, outcome.input, stamps[outcome.input])
+            journal.record(outcome.output, outcome.input, stamps[outcome.input])
         yield outcome
 
 
 def _run(jobs: list[Job], options: Options, executor: Executor | None) -> Iterator[Outcome]:
+    """The outcome of each job, in the order in which they finish."""
     if executor is None:
-        yield from (attempt(job, options) for job in jobs)
+        yield from (run_job(job, options) for job in jobs)
         return
     waiting = iter(jobs)
     running: dict[Future[Outcome], Job] = {}
     finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
     try:
         for _ in jobs:
-            for job in islice(waiting, _IN_FLIGHT - len(running)):
-                future = _submitted(executor, job, options)
+            for job in islice(waiting, _MAX_SUBMITTED - len(running)):
+                future = _submit(executor, job, options)
                 running[future] = job
                 future.add_done_callback(finished.put)
             future = finished.get()
@@ -135,9 +143,10 @@ def _run(jobs: list[Job], options: Options, executor: Executor | None) -> Iterat
             future.cancel()
 
 
-def _submitted(executor: Executor, job: Job, options: Options) -> Future[Outcome]:
+def _submit(executor: Executor, job: Job, options: Options) -> Future[Outcome]:
+    """Submits a job. An executor that has broken down fails the job, and not the whole run."""
     try:
-        return executor.submit(attempt, job, options)
+        return executor.submit(run_job, job, options)
     except BrokenExecutor as error:
         future: Future[Outcome] = Future()
         future.set_exception(error)

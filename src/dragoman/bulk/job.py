@@ -1,4 +1,4 @@
-"""Converting one file of many. All here crosses between processes."""
+"""Converting one file of many. A job and its outcome can be sent to another process."""
 
 from __future__ import annotations
 
@@ -25,8 +25,11 @@ Status: TypeAlias = Literal["converted", "skipped", "ignored", "failed"]
 
 
 class Outcome(Frozen, frozen=True):
-    """What became of one file. A `skipped` one was finished before; an `ignored` one is a note
-    that a tool keeps beside a conversation."""
+    """What became of one file.
+
+    It is `skipped` if an earlier run converted it, and `ignored` if it is a sidecar file in no
+    format that dragoman reads.
+    """
 
     input: str
     output: str
@@ -36,6 +39,8 @@ class Outcome(Frozen, frozen=True):
 
 
 class Options(Frozen, frozen=True):
+    """How each file of a run is converted."""
+
     target: str
     source: str | None
     policy: DegradePolicy
@@ -45,6 +50,7 @@ class Options(Frozen, frozen=True):
     provider: str | None = None
 
     def fingerprint(self) -> str:
+        """A text that changes whenever the same input might give another output."""
         policy = (self.policy.limit, sorted(self.policy.named))
         patterns = [each.pattern for each in user_patterns(self.redact_patterns)]
         masking = (self.redact, patterns)
@@ -54,11 +60,11 @@ class Options(Frozen, frozen=True):
 
 
 class Job(Frozen, frozen=True):
-    """`is_aside` marks a file in the folder that a conversation's file has beside it."""
+    """One file to convert. A sidecar lies in the folder that a session has beside its file."""
 
     input: str
     output: str
-    is_aside: bool = False
+    is_sidecar: bool = False
     overwrite: bool = False
 
     def outcome(
@@ -67,7 +73,8 @@ class Job(Frozen, frozen=True):
         return Outcome(self.input, self.output, status, error, report)
 
 
-def attempt(job: Job, options: Options) -> Outcome:
+def run_job(job: Job, options: Options) -> Outcome:
+    """Converts one file. Any error becomes a failed outcome, so that the run goes on."""
     try:
         return _convert(job, options)
     except DragomanError as error:
@@ -86,7 +93,7 @@ def _convert(job: Job, options: Options) -> Outcome:
         codec.target, options.policy, model=options.model, provider=options.provider
     )
     with Source.open(job.input) as source:
-        if job.is_aside and not _is_recognised(source):
+        if job.is_sidecar and not _is_recognised(source):
             return job.outcome("ignored")
         value = codec_of(source, options.source).read(source)
         value, codec = prepare(
@@ -97,7 +104,7 @@ def _convert(job: Job, options: Options) -> Outcome:
             make_private_folder(Path(job.output).parent)
             write_whole(job.output, chunks, mode_of(job.input), overwrite=job.overwrite)
             return job.outcome("converted", report=lowering.report)
-        if _holds(job.output, chunks):
+        if _has_content(job.output, chunks):
             return job.outcome("skipped")
     raise RefusedError(f"{job.output} exists already; pass --force to overwrite it")
 
@@ -110,7 +117,7 @@ def _is_recognised(source: Source) -> bool:
     return True
 
 
-def _holds(path: str, chunks: Iterable[bytes]) -> bool:
-    """A run that was cut short may have finished a file without noting it."""
+def _has_content(path: str, chunks: Iterable[bytes]) -> bool:
+    """Whether the file has exactly these bytes. An interrupted run may not have recorded it."""
     with open(path, "rb") as file:
         return all(file.read(len(chunk)) == chunk for chunk in chunks) and not file.read(1)

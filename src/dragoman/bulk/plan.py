@@ -14,7 +14,11 @@ SUFFIXES: Final = (".jsonl.zst", ".jsonl", ".ndjson", ".json")
 
 
 def plan(inputs: Sequence[str | os.PathLike[str]], root: str, suffix: str) -> list[Job]:
-    """One folder's files go straight below `root`; of several, each keeps its folder's name."""
+    """A job for each input file, with its output below `root`.
+
+    The files of a single folder go directly below `root`. Of several folders, each keeps its name.
+    Files that differ only in their suffix keep it, ahead of the new `suffix`.
+    """
     found: dict[str, tuple[str, bool]] = {}
     for path in map(os.path.abspath, inputs):
         if os.path.realpath(path) == os.path.realpath(root):
@@ -22,12 +26,12 @@ def plan(inputs: Sequence[str | os.PathLike[str]], root: str, suffix: str) -> li
         if not os.path.exists(path):
             raise InputError(f"cannot read {path}: No such file or directory")
         base = path if len(inputs) == 1 and os.path.isdir(path) else os.path.dirname(path)
-        for file, is_aside in files_at(path, root):
-            found[file] = (os.path.join(root, os.path.relpath(file, base)), is_aside)
+        for file, is_sidecar in files_at(path, root):
+            found[file] = (os.path.join(root, os.path.relpath(file, base)), is_sidecar)
     stems = Counter(_stem(name) for name, _ in found.values())
     jobs = [
-        Job(file, (name if stems[_stem(name)] > 1 else _stem(name)) + suffix, is_aside)
-        for file, (name, is_aside) in found.items()
+        Job(file, (name if stems[_stem(name)] > 1 else _stem(name)) + suffix, is_sidecar)
+        for file, (name, is_sidecar) in found.items()
     ]
     _refuse_clashes(jobs)
     return jobs
@@ -37,33 +41,36 @@ def _stem(path: str) -> str:
     return next((path[: -len(end)] for end in SUFFIXES if path.lower().endswith(end)), path)
 
 
-def files_at(path: str, without: str | None = None) -> Iterable[tuple[str, bool]]:
-    """A file itself, or the JSON files below a folder, each with whether it `is_aside`."""
+def files_at(path: str, excluded: str | None = None) -> Iterable[tuple[str, bool]]:
+    """A file itself, or the JSON files below a folder, each with whether it `is_sidecar`."""
     if not os.path.isdir(path):
         return [(path, False)]
-    return _files(path, without and os.path.realpath(without))
+    return _files(path, excluded and os.path.realpath(excluded))
 
 
-def _files(folder: str, without: str | None, is_aside: bool = False) -> Iterator[tuple[str, bool]]:
-    """Links to folders are not followed. A folder that cannot be listed is given as a file."""
+def _files(
+    folder: str, excluded: str | None, is_sidecar: bool = False
+) -> Iterator[tuple[str, bool]]:
+    """Follows no link to a folder. An unreadable folder is given as a file, so its job fails."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
         yield folder, False
         return
     files = [e.path for e in entries if e.name.lower().endswith(SUFFIXES) and e.is_file()]
-    yield from ((file, is_aside) for file in files)
+    yield from ((file, is_sidecar) for file in files)
     stems = set(map(_stem, files))
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        if is_folder and os.path.realpath(entry.path) != without:
-            yield from _files(entry.path, without, is_aside or entry.path in stems)
+        if is_folder and os.path.realpath(entry.path) != excluded:
+            yield from _files(entry.path, excluded, is_sidecar or entry.path in stems)
 
 
 def _refuse_clashes(jobs: list[Job]) -> None:
-    makers: dict[str, str] = {}
+    """Refuses a plan in which two jobs share an output, or an output is an input."""
+    input_by_output: dict[str, str] = {}
     for job in jobs:
-        if (other := makers.setdefault(job.output, job.input)) != job.input:
+        if (other := input_by_output.setdefault(job.output, job.input)) != job.input:
             raise UsageError(f"{other} and {job.input} would both become {job.output}")
     outputs = {_identity(job.output) for job in jobs} - {None}
     for job in jobs if outputs else ():
@@ -72,6 +79,7 @@ def _refuse_clashes(jobs: list[Job]) -> None:
 
 
 def _identity(path: str) -> tuple[int, int] | None:
+    """What two paths to the same file have in common."""
     try:
         status = os.stat(path)
     except OSError:

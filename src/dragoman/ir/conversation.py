@@ -108,7 +108,7 @@ class CanonicalMessage(Value, frozen=True, kw_only=True):
 
 
 class UserMessage(CanonicalMessage, frozen=True, tag="user"):
-    """The user's side. `injected` marks what a tool said there in the person's stead."""
+    """A turn of the user. `injected` marks one that the agent wrote, and not the person."""
 
     role: ClassVar[Role] = Role.USER
 
@@ -120,6 +120,8 @@ class UserMessage(CanonicalMessage, frozen=True, tag="user"):
 
 
 class AssistantMessage(CanonicalMessage, frozen=True, tag="assistant"):
+    """A reply of the model, or a part of one."""
+
     role: ClassVar[Role] = Role.ASSISTANT
 
     content: tuple[Content, ...] = ()

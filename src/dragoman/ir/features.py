@@ -1,6 +1,7 @@
-"""What a value needs in order to be expressed, and what a format offers.
+"""Features: the things that one format can express and another cannot, such as audio.
 
-Sets of features are integer masks inside, since lowering asks about every block.
+A value lists the features that it needs, and a format those that it offers. Lowering compares the
+two for every block, so a set of features is held as a bit mask.
 """
 
 from __future__ import annotations

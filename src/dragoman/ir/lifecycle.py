@@ -1,4 +1,4 @@
-"""How two peers introduce themselves, and what each offers."""
+"""MCP's handshake: how a client and a server name themselves and their capabilities."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Capabilities(Value, frozen=True):
             member = member.get(key) if isinstance(member, dict) else None
         return member is not None and member is not False
 
-    def gated(self) -> Iterator[tuple[str, str | None, Feature]]:
+    def features_by_setting(self) -> Iterator[tuple[str, str | None, Feature]]:
         """Each capability and setting here that needs a feature. Settings come first."""
         for (name, setting), feature in _CAPABILITY_NEEDS.items():
             settings = self.offers.get(name)
@@ -53,13 +53,13 @@ class Capabilities(Value, frozen=True):
                 yield name, setting, feature
 
     def needs(self) -> int:
-        return FeatureSet(feature for _, _, feature in self.gated()).mask
+        return FeatureSet(feature for _, _, feature in self.features_by_setting()).mask
 
 
 class Implementation(Part, frozen=True):
-    """A peer's name for itself. Nothing vouches for it."""
+    """The name and version that a client or a server claims for itself."""
 
-    gates = {
+    field_features = {
         "title": TITLE,
         "description": PEER_DETAILS,
         "website_url": PEER_DETAILS,
@@ -75,7 +75,9 @@ class Implementation(Part, frozen=True):
 
 
 class InitializeRequest(Payload, frozen=True, tag="initialize_request"):
-    always = SESSIONS
+    """A client's opening request, with the revision that it prefers."""
+
+    base_features = SESSIONS
 
     revision: str
     capabilities: Capabilities | None = None
@@ -83,7 +85,9 @@ class InitializeRequest(Payload, frozen=True, tag="initialize_request"):
 
 
 class InitializeResult(Payload, frozen=True, tag="initialize_result"):
-    always = SESSIONS
+    """A server's answer to `initialize`, with the revision that it chose."""
+
+    base_features = SESSIONS
 
     revision: str
     capabilities: Capabilities | None = None
@@ -92,7 +96,9 @@ class InitializeResult(Payload, frozen=True, tag="initialize_result"):
 
 
 class DiscoverResult(Cacheable, frozen=True, tag="discover_result"):
-    always = STATELESS
+    """What a server supports, in revisions that have no handshake."""
+
+    base_features = STATELESS
 
     revisions: tuple[str, ...]
     capabilities: Capabilities | None = None
@@ -100,9 +106,9 @@ class DiscoverResult(Cacheable, frozen=True, tag="discover_result"):
 
 
 class Subscription(Payload, frozen=True, tag="subscription"):
-    """The changes that a listener asks for, or is granted."""
+    """The change notifications that a client asks for, or that a server grants."""
 
-    always = STATELESS
+    base_features = STATELESS
 
     tools: bool | None = None
     prompts: bool | None = None

@@ -1,4 +1,4 @@
-"""What a server offers, and the requests that use it: tools, prompts, resources, completion."""
+"""An MCP server's tools, prompts, resources and completions, and the requests for them."""
 
 from __future__ import annotations
 
@@ -21,19 +21,23 @@ COMPLETION_CONTEXT = Feature("completion-context", "Other arguments, as context 
 
 
 class ToolList(Page, frozen=True, tag="tool_list"):
+    """One page of a server's tools."""
+
     tools: tuple[ToolDefinition | Raw, ...]
 
 
 class CallToolRequest(Retriable, frozen=True, tag="call_tool_request"):
+    """The params of `tools/call`. Its result is a `ToolResult`."""
+
     name: str
     arguments: JsonDict | None = None
     task: JsonDict | None = None
 
 
 class Listed(Part, frozen=True, kw_only=True):
-    """What every entry of a list may carry."""
+    """The optional members of every listed prompt, resource and resource template."""
 
-    gates = {"title": TITLE, "icons": ICONS, "meta": NESTED_META}
+    field_features = {"title": TITLE, "icons": ICONS, "meta": NESTED_META}
 
     title: str | None = None
     description: str | None = None
@@ -42,7 +46,9 @@ class Listed(Part, frozen=True, kw_only=True):
 
 
 class PromptArgument(Part, frozen=True, tag="prompt_argument"):
-    gates = {"title": TITLE}
+    """A value that a prompt can be filled in with."""
+
+    field_features = {"title": TITLE}
 
     name: str
     title: str | None = None
@@ -51,15 +57,21 @@ class PromptArgument(Part, frozen=True, tag="prompt_argument"):
 
 
 class Prompt(Listed, frozen=True, tag="prompt"):
+    """A template of messages that a server offers."""
+
     name: str
     arguments: tuple[PromptArgument | Raw, ...] | None = None
 
 
 class PromptList(Page, frozen=True, tag="prompt_list"):
+    """One page of a server's prompts."""
+
     prompts: tuple[Prompt | Raw, ...]
 
 
 class GetPromptRequest(Retriable, frozen=True, tag="get_prompt_request"):
+    """Asks for a prompt, filled in with `arguments`."""
+
     name: str
     arguments: JsonDict | None = None
 
@@ -76,11 +88,15 @@ class PromptMessage(Part, frozen=True, tag="prompt_message"):
 
 
 class GetPromptResult(Payload, frozen=True, tag="get_prompt_result"):
+    """The messages of a filled-in prompt."""
+
     messages: tuple[PromptMessage | Raw, ...]
     description: str | None = None
 
 
 class Resource(Listed, frozen=True, tag="listed_resource"):
+    """Something that a server lets a client read, by its `uri`."""
+
     uri: str
     name: str
     mime_type: str | None = None
@@ -89,6 +105,8 @@ class Resource(Listed, frozen=True, tag="listed_resource"):
 
 
 class ResourceTemplate(Listed, frozen=True, tag="resource_template"):
+    """A family of resources, whose addresses follow an RFC 6570 template."""
+
     uri_template: str
     name: str
     mime_type: str | None = None
@@ -96,10 +114,14 @@ class ResourceTemplate(Listed, frozen=True, tag="resource_template"):
 
 
 class ResourceList(Page, frozen=True, tag="resource_list"):
+    """One page of a server's resources."""
+
     resources: tuple[Resource | Raw, ...]
 
 
 class ResourceTemplateList(Page, frozen=True, tag="resource_template_list"):
+    """One page of a server's resource templates."""
+
     templates: tuple[ResourceTemplate | Raw, ...]
 
 
@@ -110,13 +132,15 @@ class ResourceReference(Retriable, frozen=True, tag="resource_reference"):
 
 
 class ReadResourceResult(Cacheable, frozen=True, tag="read_resource_result"):
+    """The contents of a resource, in one or more parts."""
+
     contents: tuple[ResourceContents | Raw, ...]
 
 
 class CompletionTarget(Part, frozen=True):
     """A prompt, by `name`, or a resource template, by `uri`."""
 
-    gates = {"title": TITLE}
+    field_features = {"title": TITLE}
 
     kind: str
     name: str | None = None
@@ -125,7 +149,9 @@ class CompletionTarget(Part, frozen=True):
 
 
 class CompleteRequest(Payload, frozen=True, tag="complete_request"):
-    gates = {"context": COMPLETION_CONTEXT}
+    """Asks how the `value` that was typed for an `argument` might go on."""
+
+    field_features = {"context": COMPLETION_CONTEXT}
 
     target: CompletionTarget
     argument: str
@@ -134,6 +160,8 @@ class CompleteRequest(Payload, frozen=True, tag="complete_request"):
 
 
 class CompleteResult(Payload, frozen=True, tag="complete_result"):
+    """The suggestions for a `CompleteRequest`."""
+
     values: tuple[str, ...]
     total: int | None = None
     has_more: bool | None = None

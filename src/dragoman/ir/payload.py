@@ -1,4 +1,4 @@
-"""The base of what RPC messages carry, and the payloads that belong to no one topic."""
+"""The base classes of MCP's params and results, and those for progress, logs and paging."""
 
 from __future__ import annotations
 
@@ -16,18 +16,19 @@ PROGRESS_MESSAGE = Feature("progress-message", "Words beside a progress figure")
 
 
 class Part(Value, frozen=True):
-    """A value that needs `always`, the features that `gates` name, and what its members need."""
+    """An MCP value. It needs the features that its class lists, and those of its members."""
 
-    always: ClassVar[int] = 0
-    gates: ClassVar[Mapping[str, Feature]] = {}
-    """Attributes to the feature that each needs when it is set."""
+    base_features: ClassVar[int] = 0
+    """The features that every value of the class needs."""
+    field_features: ClassVar[Mapping[str, Feature]] = {}
+    """By an attribute's name, the feature that it needs when it is set."""
 
     def needs(self) -> int:
-        mask = self.always | Value.needs(self)
+        mask = self.base_features | Value.needs(self)
         for name in self.__struct_fields__:
             member = getattr(self, name)
             if member is not None:
-                mask |= self.gates.get(name, 0) | _needs_within(member)
+                mask |= self.field_features.get(name, 0) | _needs_within(member)
         return mask
 
 
@@ -50,22 +51,26 @@ class Payload(Part, frozen=True, kw_only=True):
 class Cacheable(Payload, frozen=True, kw_only=True):
     """A result that may be kept. Without hints it is stale at once, and private."""
 
-    gates = {"ttl_ms": CACHE_HINTS, "cache_scope": CACHE_HINTS}
+    field_features = {"ttl_ms": CACHE_HINTS, "cache_scope": CACHE_HINTS}
 
     ttl_ms: int | None = None
     cache_scope: str | None = None
 
 
 class Page(Cacheable, frozen=True, kw_only=True):
+    """One page of a list. `next_cursor` asks for the next."""
+
     next_cursor: str | None = None
 
 
 class PageRequest(Payload, frozen=True, tag="page_request"):
+    """Asks for the page of a list that starts at `cursor`."""
+
     cursor: str | None = None
 
 
 class Empty(Payload, frozen=True, tag="empty"):
-    """Params or a result with nothing to say."""
+    """Params or a result without members."""
 
 
 class IrParams(Value, frozen=True, tag="params"):
@@ -81,7 +86,9 @@ class IrParams(Value, frozen=True, tag="params"):
 
 
 class Progress(Payload, frozen=True, tag="progress"):
-    gates = {"message": PROGRESS_MESSAGE}
+    """How far the request that gave `token` has come."""
+
+    field_features = {"message": PROGRESS_MESSAGE}
 
     token: str | int
     progress: int | float
@@ -90,6 +97,8 @@ class Progress(Payload, frozen=True, tag="progress"):
 
 
 class Cancellation(Payload, frozen=True, tag="cancellation"):
+    """Says that the answer to a request is no longer wanted."""
+
     request_id: str | int | None = None
     reason: str | None = None
 
@@ -139,10 +148,14 @@ _LEVELS: Final = tuple(LogLevel)
 
 
 class SetLevel(Payload, frozen=True, tag="set_level"):
+    """Asks a server to send log records of this level and above."""
+
     level: LogLevel
 
 
 class LogRecord(Payload, frozen=True, tag="log_record"):
+    """One entry of a server's log."""
+
     level: LogLevel
     data: Json
     logger: str | None = None

@@ -1,4 +1,4 @@
-"""Where a value lay in its source."""
+"""Where a value stood in its source, so that a report or a fault can point at it."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Final
 from msgspec import Struct
 
 
-class _Whereabouts(Struct, frozen=True, gc=False, eq=False, array_like=True):
-    """Where a value was stored is no part of it, so all whereabouts are equal."""
+class _Location(Struct, frozen=True, gc=False, eq=False, array_like=True):
+    """Values are equal by content, wherever they were stored, so all locations are equal."""
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self)
@@ -20,7 +20,7 @@ class _Whereabouts(Struct, frozen=True, gc=False, eq=False, array_like=True):
         return 0
 
 
-class Place(_Whereabouts, frozen=True):
+class Place(_Location, frozen=True):
     """Item `index` of the array at `container`; its blocks lie at `inner`, from `first` on.
 
     A transcript is the array of its records, so there `container` is empty. `first` is None
@@ -44,8 +44,8 @@ class Place(_Whereabouts, frozen=True):
         return f"{self.container}{index}{self.inner}/{self.first + position}"
 
 
-class Places(_Whereabouts, frozen=True):
-    """The pointer to each attribute of a value whose source spreads them about."""
+class Places(_Location, frozen=True):
+    """A JSON Pointer for each attribute of a value, where the source keeps them apart."""
 
     pointers: dict[str, str] = {}
 

@@ -1,4 +1,4 @@
-"""What a server asks of a client: a model's reply, the user's input, or the roots."""
+"""What an MCP server asks of its client: sampling, elicitation and roots."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ def _arrays_needed(*messages: SamplingMessage | Raw) -> int:
 
 
 class ModelPreferences(Part, frozen=True):
+    """What a server wants of the model that samples. Each priority runs from 0 to 1."""
+
     hints: tuple[JsonDict, ...] | None = None
     cost: int | float | None = None
     speed: int | float | None = None
@@ -43,7 +45,9 @@ class ModelPreferences(Part, frozen=True):
 
 
 class SamplingRequest(Payload, frozen=True, tag="sampling_request"):
-    gates = {
+    """A server's request that the client's model reply to some messages."""
+
+    field_features = {
         "tools": SAMPLING_TOOLS,
         "tool_choice": SAMPLING_TOOLS,
         "task": TASKS,
@@ -65,6 +69,8 @@ class SamplingRequest(Payload, frozen=True, tag="sampling_request"):
 
 
 class SamplingResult(Payload, frozen=True, tag="sampling_result"):
+    """The model's reply to a `SamplingRequest`."""
+
     message: UserMessage | AssistantMessage
 
     def needs(self) -> int:
@@ -81,8 +87,8 @@ def is_rich_field(field: Json) -> bool:
 class ElicitRequest(Payload, frozen=True, tag="elicit_request"):
     """A form to fill in, given by its `schema`, or a `url` to visit."""
 
-    always = ELICITATION
-    gates = {
+    base_features = ELICITATION
+    field_features = {
         "mode": ELICITATION_MODES,
         "elicitation_id": ELICITATION_ID,
         "task": TASKS,
@@ -107,8 +113,10 @@ class ElicitRequest(Payload, frozen=True, tag="elicit_request"):
 
 
 class ElicitResult(Payload, frozen=True, tag="elicit_result"):
-    always = ELICITATION
-    gates = {"meta": SERVER_REQUESTS}
+    """The user's answer: `accept` with the form's `content`, `decline` or `cancel`."""
+
+    base_features = ELICITATION
+    field_features = {"meta": SERVER_REQUESTS}
 
     action: str
     content: JsonDict | None = None
@@ -119,13 +127,17 @@ class ElicitResult(Payload, frozen=True, tag="elicit_result"):
 
 
 class ElicitationComplete(Payload, frozen=True, tag="elicitation_complete"):
-    always = ELICITATION_ID
+    """Says that the user has finished with the web page of an `ElicitRequest`."""
+
+    base_features = ELICITATION_ID
 
     elicitation_id: str
 
 
 class Root(Part, frozen=True, tag="root"):
-    gates = {"meta": f.NESTED_META}
+    """A folder or a file that the client lets a server work in."""
+
+    field_features = {"meta": f.NESTED_META}
 
     uri: str
     name: str | None = None
@@ -133,20 +145,24 @@ class Root(Part, frozen=True, tag="root"):
 
 
 class RootList(Payload, frozen=True, tag="root_list"):
-    gates = {"meta": SERVER_REQUESTS}
+    """A client's answer to `roots/list`."""
+
+    field_features = {"meta": SERVER_REQUESTS}
 
     roots: tuple[Root | Raw, ...]
 
 
 class InputRequest(Part, frozen=True, tag="input_request"):
+    """One of the requests that an `InputRequired` result puts to the client."""
+
     method: str
     params: SamplingRequest | ElicitRequest | Empty | IrParams | None = None
 
 
 class InputRequired(Payload, frozen=True, tag="input_required"):
-    """Ends a request for now. Its retry brings the answers, and `state` unchanged."""
+    """A result that asks for input. The client retries with the answers and the same `state`."""
 
-    always = INPUT_ROUNDS
+    base_features = INPUT_ROUNDS
 
     requests: dict[str, InputRequest | Raw] | None = None
     state: str | None = None
@@ -155,7 +171,7 @@ class InputRequired(Payload, frozen=True, tag="input_required"):
 class Retriable(Payload, frozen=True, kw_only=True):
     """A request that may be the retry of one that ended in `InputRequired`."""
 
-    gates = {"responses": INPUT_ROUNDS, "state": INPUT_ROUNDS, "task": TASKS}
+    field_features = {"responses": INPUT_ROUNDS, "state": INPUT_ROUNDS, "task": TASKS}
 
     responses: dict[str, SamplingResult | ElicitResult | RootList | Raw] | None = None
     state: str | None = None

@@ -133,7 +133,7 @@ class IrErrorCode(int):
 
 
 class IrRequest(Value, frozen=True, tag="rpc_request"):
-    """Expects exactly one result or error."""
+    """A JSON-RPC request, which gets exactly one result or error."""
 
     id: RequestId
     method: str
@@ -144,7 +144,7 @@ class IrRequest(Value, frozen=True, tag="rpc_request"):
 
 
 class IrNotification(Value, frozen=True, tag="rpc_notification"):
-    """Has no id, and gets no reply."""
+    """A JSON-RPC notification, which has no id and gets no reply."""
 
     method: str
     params: Body | None = None
@@ -160,6 +160,8 @@ def _call_needs(message: IrRequest | IrNotification) -> int:
 
 
 class IrResult(Value, frozen=True, tag="rpc_result"):
+    """The successful answer to the request with this `id`."""
+
     id: RequestId
     result: Body
 
@@ -168,7 +170,7 @@ class IrResult(Value, frozen=True, tag="rpc_result"):
 
 
 class IrError(Value, frozen=True, tag="rpc_error"):
-    """`id` may be null or absent. `details` are the unmodelled members of the error object."""
+    """A failed request's answer. `id` may be null or absent, and `details` holds other members."""
 
     id: RequestId | UnsetType | None = UNSET
     code: int = IrErrorCode.INTERNAL_ERROR
@@ -188,6 +190,8 @@ IrMessage: TypeAlias = IrRequest | IrNotification | IrResult | IrError
 
 
 class IrBatch(Value, frozen=True, tag="rpc_batch"):
+    """Several JSON-RPC messages, sent as one array."""
+
     messages: tuple[IrMessage, ...]
 
     def needs(self) -> int:
@@ -210,15 +214,17 @@ def lift_envelope(wire: Json) -> IrMessage:
         params = IrParams(rest.pop("params")) if "params" in rest else None
         if id is UNSET:
             return IrNotification(method, params, extensions=_unmodelled(rest))
-        return IrRequest(_checked(id), method, params, extensions=_unmodelled(rest))
+        return IrRequest(_request_id(id), method, params, extensions=_unmodelled(rest))
     if "result" in rest and rest.get("error") is None:
-        return IrResult(_checked(id), IrParams(rest.pop("result")), extensions=_unmodelled(rest))
+        return IrResult(_request_id(id), IrParams(rest.pop("result")), extensions=_unmodelled(rest))
     if "error" not in rest:
         raise EnvelopeError("a JSON-RPC message has a method, a result or an error")
-    return _lift_error(id if id is None or id is UNSET else _checked(id), rest.pop("error"), rest)
+    return _lift_error(
+        id if id is None or id is UNSET else _request_id(id), rest.pop("error"), rest
+    )
 
 
-def _checked(id: object) -> RequestId:
+def _request_id(id: object) -> RequestId:
     if type(id) is int or type(id) is str or type(id) is float:
         return id
     found = "absent" if id is UNSET else type_name(id)
@@ -235,12 +241,12 @@ def _unmodelled(rest: JsonDict) -> Extensions:
 def _lift_error(id: RequestId | UnsetType | None, error: Json, rest: JsonDict) -> IrError:
     if type(error) is not dict or type(error.get("code")) is not int:
         raise EnvelopeError("an error is an object whose code is an integer")
-    more = error.copy()
-    code, data = more.pop("code"), more.pop("data", UNSET)
-    worded = type(more.get("message")) is str
-    message = more.pop("message") if worded else ""
-    layout = () if worded else ("no message",)
-    details = Extensions(ORIGIN, more, layout) if more or layout else NO_EXTENSIONS
+    other = error.copy()
+    code, data = other.pop("code"), other.pop("data", UNSET)
+    has_message = type(other.get("message")) is str
+    message = other.pop("message") if has_message else ""
+    layout = () if has_message else ("no message",)
+    details = Extensions(ORIGIN, other, layout) if other or layout else NO_EXTENSIONS
     return IrError(id, code, message, data, details, extensions=_unmodelled(rest))
 
 

@@ -1,4 +1,4 @@
-"""Work that outlasts the request that began it."""
+"""MCP tasks: requests that are answered at once with an id, and then polled."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ TASKS = Feature("tasks", "Requests that are answered with a task to poll")
 class Task(Payload, frozen=True, tag="task"):
     """A task's state. `ttl` is in milliseconds, and null for no limit."""
 
-    always = TASKS
+    base_features = TASKS
 
     id: str
     status: str
@@ -27,17 +27,23 @@ class Task(Payload, frozen=True, tag="task"):
 
 
 class TaskReference(Payload, frozen=True, tag="task_reference"):
-    always = TASKS
+    """Names the task to look up, collect or cancel."""
+
+    base_features = TASKS
 
     id: str
 
 
 class TaskCreated(Payload, frozen=True, tag="task_created"):
+    """The immediate answer to a request that runs as a task."""
+
     task: Task
 
 
 class TaskList(Payload, frozen=True, tag="task_list"):
-    always = TASKS
+    """One page of a peer's tasks."""
+
+    base_features = TASKS
 
     tasks: tuple[Task | Raw, ...]
     next_cursor: str | None = None

@@ -10,7 +10,7 @@ from dragoman.ir.extensions import Raw, Value
 
 
 class Record(Value, frozen=True, tag="record"):
-    """One entry of a transcript: messages, a screen event, a rewind or mere bookkeeping.
+    """One entry of a transcript: messages, an event for the agent's display, a rewind or metadata.
 
     An `inherited` record lies in the file that a fork points into, and is not written with it.
     """
@@ -33,7 +33,7 @@ class DamagedLine(Raw, frozen=True, tag="damaged_line"):
 
 
 class Transcript(Value, frozen=True, tag="transcript"):
-    """`records` can be iterated more than once; one opened from a file reads it each time."""
+    """An agent's records. They can be iterated again, which reads a file again."""
 
     format: str
     records: Iterable[Record | Raw] = ()

@@ -83,11 +83,11 @@ def wraps_schemas(features: int) -> bool:
 @cache
 def _members(kind: type, features: int) -> list[tuple[str, str, Feature | None]]:
     """The attributes that are lacking or hold values: name, wire key, and the lacking feature."""
-    gates = kind.gates if issubclass(kind, Part) else _CORE_GATES.get(kind, {})
+    field_features = kind.field_features if issubclass(kind, Part) else _CORE_GATES.get(kind, {})
     members = []
     for key, field in TABLES.get(kind, {}).items():
         if isinstance(field, Field):
-            gate = gates.get(field.name)
+            gate = field_features.get(field.name)
             lacking = gate if gate is not None and not gate & features else None
             if lacking is not None or not isinstance(field.kind, type | tuple):
                 members.append((field.name, key, lacking))
@@ -95,8 +95,8 @@ def _members(kind: type, features: int) -> list[tuple[str, str, Feature | None]]
 
 
 def _fit_members(value: V, lowering: Lowering, path: str, *, skip: str = "") -> V:
-    if isinstance(value, Part) and value.always:
-        require(value.always, f"this {type(value).__name__}", lowering, path)
+    if isinstance(value, Part) and value.base_features:
+        require(value.base_features, f"this {type(value).__name__}", lowering, path)
     if value.extensions.fields:
         lowering.withhold(value.extensions, path)
     for name, key, lacking in _members(type(value), lowering.target.features):
@@ -202,7 +202,7 @@ def _fit_prompt(prompt: GetPromptResult, lowering: Lowering, path: str) -> GetPr
 
 def _fit_capabilities(capabilities: Capabilities, lowering: Lowering, path: str) -> Capabilities:
     offers = dict(capabilities.offers)
-    for name, setting, feature in capabilities.gated():
+    for name, setting, feature in capabilities.features_by_setting():
         if feature & lowering.target.features or name not in offers:
             continue
         # Emptied, `elicitation` would promise forms.
