@@ -3,7 +3,10 @@
 
 import pytest
 
+import dragoman
 from dragoman.api import check
+from dragoman.history import faults as kinds
+from tests.support.samples import ROOT
 
 HI = {"role": "user", "content": "Hi"}
 USE = {"type": "tool_use", "id": "a", "name": "look", "input": {}}
@@ -13,6 +16,8 @@ JPEG = {
     "type": "image",
     "source": {"type": "base64", "media_type": "image/png", "data": "/9j/4AAQ"},
 }
+SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
 CALL = {"id": "a", "type": "function", "function": {"name": "look", "arguments": "{}"}}
 TOOL = {"role": "tool", "tool_call_id": "a", "content": "ok"}
 ITEM = {"type": "function_call", "call_id": "a", "name": "look", "arguments": "{}"}
@@ -58,6 +63,12 @@ CASES = {
         ([HI, {"role": "system", "content": "Hm"}, HI], [("misplaced-system", "/1")]),
         ([HI, {"role": "robot", "content": "Hm"}], [("malformed", "/1")]),
         ([], [("empty-history", "")]),
+        ([HI, reply(USE), HI, reply(TEXT), user(RESULT)], [("misplaced-result", "/4/content/0")]),
+        ([HI, reply(USE), user({"type": "tool_result", "content": "ok"})], [("missing-call-id", "/2/content/0")]),
+        ([HI, reply(SEARCH)], []),
+        ([HI, reply(SEARCH | {"id": "a"}, FOUND | {"tool_use_id": "a"})], [("bad-call-id", "/1/content/0")]),
+        ([HI, reply(SEARCH), HI, reply(FOUND)], [("misplaced-result", "/1/content/0")]),
+        ([HI, reply({"type": "text", "text": "It is\n"})], [("trailing-whitespace", "/1/content/0")]),
     ],
     "openai-chat": [
         ([HI, *[calling(CALL), TOOL] * 2], []),
@@ -70,6 +81,9 @@ CASES = {
         ([HI, ITEM, HI, OUTPUT], []),
         ([HI, ITEM], [("unanswered-call", "/1")]),
         ([HI, OUTPUT], [("orphan-result", "/1")]),
+        ([HI, ITEM, *[HI] * 100, OUTPUT], []),
+        ([HI, ITEM | {"id": "call_1"}, OUTPUT], [("bad-item-id", "/1")]),
+        ([HI, {"type": "reasoning", "summary": [], "encrypted_content": "gAAAAAB", "content": [{"type": "reasoning_text", "text": "Hm"}]}], [("refused-field", "/1")]),
     ],
     "gemini": [
         ([ASK, model({"functionCall": PART["functionCall"]}), ANSWER, ASK], []),
@@ -85,8 +99,33 @@ CASES = {
     ("api", "history", "expected"), [(api, *case) for api, cases in CASES.items() for case in cases]
 )
 def test_faults(api, history, expected):
-    faults = check(api, history, model="gemini-3-pro")
+    model = "gemini-3-pro" if api == "gemini" else None
+    faults = check(api, history, model=model)
     assert [(fault.rule, fault.path) for fault in faults] == expected
+    repaired = dragoman.lower(api, dragoman.lift(api, history), model=model, repair=True)
+    assert check(api, repaired.wire, model=model) == []
+
+
+def test_mistral_has_rules_of_its_own():
+    history = [HI, calling(CALL), TOOL, HI]
+    assert check("openai-chat", history) == []
+    faults = check("openai-chat", history, provider="mistral")
+    assert [(fault.rule, fault.path) for fault in faults] == [
+        ("bad-call-id", "/1"),
+        ("user-after-result", "/3"),
+    ]
+
+
+def test_a_file_id_of_another_provider_is_a_fault():
+    image = dragoman.ImageContent(file=dragoman.Opaque("gemini", "files/1"))
+    (fault,) = check("anthropic", dragoman.Conversation((dragoman.UserMessage((image,)),)))
+    assert fault.rule == "foreign-file"
+
+
+def test_the_manual_lists_every_fault():
+    manual = (ROOT / "docs/repair.md").read_text("utf-8")
+    names = {kind.name for kind in vars(kinds).values() if isinstance(kind, kinds.FaultKind)}
+    assert {name for name in names if f"`{name}`" not in manual} == set()
 
 
 def test_a_history_that_the_provider_holds_may_have_made_the_call():

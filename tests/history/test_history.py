@@ -162,6 +162,21 @@ def test_messages_are_handed_on_as_they_come():
     )
 
 
+def test_no_more_than_the_lookahead_is_held_back():
+    read = 0
+
+    def source():
+        nonlocal read
+        for n in range(1000):
+            for message in (calls(f"lost{n}"), result("stray"), user("Go")):
+                read += 1
+                yield message
+
+    lowered = lower_history(source(), Lowering(dragoman.codec_for("anthropic").target))
+    for count, _ in enumerate(each for each in lowered if type(each) is AssistantMessage):
+        assert read - 3 * count <= LOOKAHEAD + 4
+
+
 def test_geminis_own_calls_get_no_ids():
     content = {"role": "model", "parts": [{"functionCall": {"name": "look", "args": {}}}] * 2}
     own = dragoman.lift("gemini", [content]).messages

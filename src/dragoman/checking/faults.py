@@ -1,4 +1,4 @@
-"""What `check` finds."""
+"""A fault with its line in a file, as the `check` command prints it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dragoman.ir.json import JsonDict
 
 
 class Finding(Frozen, frozen=True):
-    """A fault, at a line of the source. In one document, `path` is a JSON Pointer to it."""
+    """A fault and its line. Where the file is one JSON document, `path` points to it too."""
 
     line: int
     rule: str

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Final
 
 from dragoman.ir import json
 
 _TOKEN: Final = rb'"(?:[^"\\]++|\\.)*+"|[^\s,:"{}\[\]]++|[{}\[\]]'
+"""A string, any other scalar, or a bracket."""
 
 
 def lines_of(document: bytes, pointers: Iterable[str]) -> dict[str, int]:
     """For each pointer, the line of its value, or else of the nearest value that would hold it."""
     wanted = set(pointers)
-    ways = {"/".join(p.split("/")[:n]) for p in wanted for n in range(1, p.count("/") + 2)}
-    found = _starts(document, ways) if wanted else {}
+    ancestors = {
+        ancestor
+        for pointer in wanted
+        for ancestor in accumulate(pointer.split("/"), "{}/{}".format)
+    }
+    found = _start_lines(document, ancestors) if wanted else {}
     lines = {}
     for pointer in wanted:
         nearest = pointer
@@ -25,7 +31,8 @@ def lines_of(document: bytes, pointers: Iterable[str]) -> dict[str, int]:
     return lines
 
 
-def _starts(document: bytes, ways: set[str]) -> dict[str, int]:
+def _start_lines(document: bytes, wanted: set[str]) -> dict[str, int]:
+    """Walks the document's tokens, and notes the line of each value that is `wanted`."""
     found, line, counted = {}, 1, 0
     # For each open container: its pointer, and its next index, its next key, or None before a key.
     pointers: list[str] = []
@@ -42,7 +49,7 @@ def _starts(document: bytes, ways: set[str]) -> dict[str, int]:
                 continue
             pointer = json.pointer(pointers[-1], member)
             members[-1] = member + 1 if type(member) is int else None
-        if pointer in ways:
+        if pointer in wanted:
             line += document.count(b"\n", counted, token.start())
             found[pointer], counted = line, token.start()
         if first in b"{[":

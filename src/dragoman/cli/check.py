@@ -1,6 +1,6 @@
 """Name what would make a transcript or an API request fail, or silently lose history.
 
---fix never changes the source. Without -o, a conversation in an agent's folder gets a repaired
+--fix never changes the source. Without -o, a session in an agent's folder gets a repaired
 copy under a new id, with the command that resumes it; any other file gets one beside it."""
 
 from __future__ import annotations
@@ -54,8 +54,8 @@ def run(arguments: Namespace) -> int:
         if arguments.fix and (faults or arguments.output):
             copy, remaining = _fix(codec, stored, source, arguments)
     if arguments.json:
-        wires = [fault.to_json() | copy for fault in faults]
-        sys.stdout.buffer.write(json.encode(wires) + b"\n")
+        described = [fault.to_json() | copy for fault in faults]
+        sys.stdout.buffer.write(json.encode(described) + b"\n")
     elif not faults:
         say("No fault was found.")
     elif not arguments.fix:
@@ -78,24 +78,24 @@ def _count(faults: list[Finding]) -> str:
 def _fix(
     codec: Codec, stored: SessionRef | None, source: Source, arguments: Namespace
 ) -> tuple[json.JsonDict, list[Finding]]:
-    """Writes the copy. Gives what to tell a script of it, and the faults that it still has."""
-    home = None if arguments.output else stored or _stored_at(codec, source)
-    if home is not None:
-        source = catalog.tool(home.tool).self_contained(source)
+    """Writes the copy. Returns its description for `--json`, and the faults that it still has."""
+    session = None if arguments.output else stored or _session_at(codec, source)
+    if session is not None:
+        source = catalog.tool(session.tool).self_contained(source)
     repaired, remaining = repair(codec, source, arguments.model, arguments.provider)
     with repaired:
-        if home is None:
+        if session is None:
             copy = _write(repaired, source, arguments)
         else:
-            copy = _install(home, repaired, arguments)
+            copy = _install(session, repaired, arguments)
     if remaining:
         say(f"{_count(remaining)} could not be repaired:")
         _print(remaining, copy["path"], to_stderr=True)
     return {"copy": copy}, remaining
 
 
-def _stored_at(codec: Codec, source: Source) -> SessionRef | None:
-    """The conversation that a file is, if it lies in its tool's folder."""
+def _session_at(codec: Codec, source: Source) -> SessionRef | None:
+    """The session that a file holds, if it lies in its agent's folder."""
     if not isinstance(codec, TranscriptCodec) or source.path is None:
         return None
     path, conversations = source.path, codec.store().conversations()
@@ -126,7 +126,7 @@ def _install(stored: SessionRef, repaired: Source, arguments: Namespace) -> json
     from dragoman.checking.copies import install_copy
 
     now = datetime.now(UTC).isoformat()
-    handed = install_copy(stored, repaired, new_id=str(uuid.uuid4()), now=now)
-    say("\n".join([*handed.remarks, "The original is unchanged. To carry on in the copy, run:"]))
-    print(printable(handed.command), file=sys.stderr if arguments.json else sys.stdout)
-    return {"id": handed.id, "path": handed.path, "command": handed.command}
+    installed = install_copy(stored, repaired, new_id=str(uuid.uuid4()), now=now)
+    say("\n".join([*installed.remarks, "The original is unchanged. To carry on in the copy, run:"]))
+    print(printable(installed.command), file=sys.stderr if arguments.json else sys.stdout)
+    return {"id": installed.id, "path": installed.path, "command": installed.command}

@@ -71,7 +71,7 @@ class ContentTranslator:
         if message.extensions.fields:
             self._lowering.withhold(message.extensions, message.place.pointer)
         content = message.content
-        if len(content) == 1 and content[0].is_plain():
+        if len(content) == 1 and type(content[0]) is TextContent and content[0].is_plain():
             return message
         own = message.extensions.origin == self._origin
         if own:

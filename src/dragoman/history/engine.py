@@ -143,11 +143,12 @@ class HistoryPass:
 
     def finish(self) -> None:
         pairing = self._pairing
-        while pairing.waiting:
-            self._give_up(pairing.waiting[0])
         if pairing.turn.calls and not self._is_fragment:
-            self._give_up(self._suspend_turn())
-        self._add_after_results(pairing.turn)
+            self._suspend_turn()
+        for turn in list(pairing.waiting):
+            self._give_up(turn)
+        if self._orphans or self._translator.moved_media:
+            self._add_after_results(pairing.turn)
         if not self._is_opened and self._rules.needs_a_turn and not self._continues:
             self._add_opening(faults.EMPTY_HISTORY, "")
 
@@ -159,10 +160,8 @@ class HistoryPass:
             self._suspend_turn()
         if self._pairing.waiting:
             self._give_up_reused_ids(message)
-        if own:
-            reply = self._own_content.message(message, self._rules.assistant)
-        else:
-            reply = self._translator.message(message, self._rules.assistant)
+        content = self._own_content if own else self._translator
+        reply = content.message(message, self._rules.assistant)
         if reply is not None:
             if not self._is_opened:
                 self._open_with(reply, own)
@@ -292,7 +291,8 @@ class HistoryPass:
             faults.MISPLACED_RESULT.report(self._lowering, message.place.block(0))
             answer = self._answer(message, call, own)
             self.output.add_result(turn, call, _joined(answer) if own else answer)
-        self._pairing.close(turn, call)
+        if not turn.calls:
+            self._pairing.stop_waiting_for(turn)
         if self._translator.moved_media and not self._pairing.turn.calls:
             self._add_after_results(turn)
 
@@ -310,9 +310,8 @@ class HistoryPass:
         if text is None:
             return
         self._is_opened = True
-        turn, rules = self._pairing.turn, self._accepted
-        may_stay = own and (rules.user_may_precede_results or not rules.results_follow_at_once)
-        if may_stay or not turn.calls:
+        turn = self._pairing.turn
+        if not turn.calls or (own and self._accepted.user_may_precede_results):
             self.output.latest.append(text)
         else:
             self._orphans.append(text)
@@ -334,31 +333,28 @@ class HistoryPass:
 
     # Calls whose results are late or lost.
 
-    def _suspend_turn(self) -> Turn:
+    def _suspend_turn(self) -> None:
         turn = self._pairing.suspend_turn()
         self.output.leave_room(turn)
         self._add_after_results(turn)
-        return turn
 
     def _stop_waiting_if_overdue(self) -> None:
         if self._lowering.repair and not self._accepted.results_follow_at_once:
             return  # The API takes a result at any distance.
-        pairing = self._pairing
-        if pairing.messages_since(pairing.waiting[0]) > LOOKAHEAD:
-            self._give_up(pairing.waiting[0])
+        oldest = next(iter(self._pairing.waiting))
+        if self._pairing.messages_since(oldest) > LOOKAHEAD:
+            self._give_up(oldest)
 
     def _give_up_reused_ids(self, reply: AssistantMessage) -> None:
         """Once a new call has an id, a result with that id is no longer the old call's."""
         for block in reply.content:
             if type(block) is ToolUseContent and (turn := self._pairing.turn_waiting_for(block.id)):
-                self._give_up(turn, block.id)
+                self._give_up(turn)
 
-    def _give_up(self, turn: Turn, call_id: str | None = None) -> None:
-        """Gives a failed result to each open call of a turn, or only to those with one id."""
-        for key, call in list(turn.calls.items()):
+    def _give_up(self, turn: Turn) -> None:
+        """Gives a failed result to each open call of a waiting turn."""
+        for call in turn.calls.values():
             original, message = call.original, call.message
-            if call_id not in (None, original.id):
-                continue
             path = message.place.block(call.index)
             faults.UNANSWERED_CALL.report(self._lowering, path, original.id or original.name)
             failure = ToolResultMessage(
@@ -368,8 +364,7 @@ class HistoryPass:
                 place=replace(message.place, inner="", first=None),
             )
             self.output.add_result(turn, call, self._answer(failure, call, own=False))
-            del turn.calls[key]
-            self._pairing.close(turn, call)
+        self._pairing.stop_waiting_for(turn)
 
 
 def _joined(result: ToolResultMessage) -> ToolResultMessage:

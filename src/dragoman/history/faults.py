@@ -147,7 +147,9 @@ DATA_URL_AS_DATA: Final = FaultKind(
 )
 OVERSIZED_IMAGE: Final = FaultKind("bad-media", "{}", r.SHRINK_IMAGE)
 UNSUPPORTED_IMAGE: Final = FaultKind("bad-media", "the API reads no image of type {}", r.DROP_IMAGE)
-FOREIGN_FILE: Final = FaultKind("foreign-file", "only {} can read this file id", None)
+FOREIGN_FILE: Final = FaultKind(
+    "foreign-file", "only {} can read this file id", r.DROP_PROVIDER_STATE
+)
 
 # The order of turns.
 EMPTY_HISTORY: Final = FaultKind("empty-history", "there is no message", r.ADD_OPENING)

@@ -207,6 +207,7 @@ class OwnContentRepairer:
         lowering = self._lowering
         if block.file is not None and block.file.issuer not in lowering.target.issuers:
             faults.FOREIGN_FILE.report(lowering, path, block.file.issuer)
+            return note_for(f"a file that only {block.file.issuer} holds")
         media = repaired_media(block, self._rules, lowering, self._overview, path, own=True)
         if type(media) is c.ImageContent and media.needs() & ~offered & f.UNCOMMON_IMAGE:
             faults.UNSUPPORTED_IMAGE.report(lowering, path, media.mime_type or "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -23,7 +23,7 @@ class OpenCall(Struct):
 class Turn:
     """The open calls of one reply, which may span several assistant messages."""
 
-    __slots__ = ("calls", "ended_at", "has_ambiguous_calls", "has_results")
+    __slots__ = ("calls", "ended_at", "has_ambiguous_calls", "has_results", "ids")
 
     def __init__(self) -> None:
         self.calls: dict[object, OpenCall] = {}
@@ -31,6 +31,8 @@ class Turn:
         self.has_ambiguous_calls = False
         self.has_results = False
         self.ended_at = 0
+        self.ids: Sequence[str] = ()
+        """The ids of the calls that were open when the turn began to wait."""
 
     def add(self, call: OpenCall) -> None:
         call_id = call.original.id
@@ -67,7 +69,8 @@ class Pairing:
 
     def __init__(self) -> None:
         self.turn = Turn()
-        self.waiting: deque[Turn] = deque()
+        self.waiting: dict[Turn, None] = {}
+        """An ordered set, the oldest first."""
         self._waiting_by_id: dict[str | None, Turn] = {}
         self._position = self._last_reply_at = 0
 
@@ -75,10 +78,9 @@ class Pairing:
         """Makes the latest reply wait, and starts another."""
         turn, self.turn = self.turn, Turn()
         turn.ended_at = self._position
-        self.waiting.append(turn)
-        for call in turn.calls.values():
-            if call.original.id:
-                self._waiting_by_id[call.original.id] = turn
+        self.waiting[turn] = None
+        turn.ids = [key for key in turn.calls if isinstance(key, str)]
+        self._waiting_by_id |= dict.fromkeys(turn.ids, turn)
         return turn
 
     def count(self, message: Message) -> None:
@@ -94,21 +96,18 @@ class Pairing:
         return self._last_reply_at > turn.ended_at
 
     def turn_waiting_for(self, call_id: str | None) -> Turn | None:
-        return self._waiting_by_id.get(call_id)
+        turn = self._waiting_by_id.get(call_id)
+        return turn if turn is not None and call_id in turn.calls else None
 
     def take_late(self, result: ToolResultMessage) -> tuple[Turn, OpenCall] | None:
         """Closes the waiting call that `result` answers. After another reply, only ids count."""
-        turn = self._waiting_by_id.get(result.tool_call_id) or self.waiting[-1]
+        turn = self._waiting_by_id.get(result.tool_call_id) or next(reversed(self.waiting))
         call = turn.take(result, by_name=not self.has_reply_since(turn))
         return None if call is None else (turn, call)
 
-    def close(self, turn: Turn, call: OpenCall) -> None:
-        """Stops waiting for a call that was taken from `turn`, and for the turn after its last."""
-        call_id = call.original.id
-        is_shared = turn.has_ambiguous_calls and any(
-            other.original.id == call_id for other in turn.calls.values()
-        )
-        if not is_shared:
-            self._waiting_by_id.pop(call_id, None)
-        if not turn.calls:
-            self.waiting.remove(turn)
+    def stop_waiting_for(self, turn: Turn) -> None:
+        turn.calls.clear()
+        del self.waiting[turn]
+        for call_id in turn.ids:
+            if self._waiting_by_id.get(call_id) is turn:
+                del self._waiting_by_id[call_id]
