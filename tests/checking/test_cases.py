@@ -120,6 +120,17 @@ def test_a_repaired_copy_keeps_its_provider(home):
     (fault,) = json.loads(command.dragoman("check", SESSION_ID, "--fix", "--json").stdout)
     with open(fault["copy"]["path"], "rb") as copy:
         assert json.loads(next(copy))["payload"]["model_provider"] == "local"
+    assert "codex resume -c model_provider=local " in fault["copy"]["command"]
+
+
+def test_a_signature_that_was_wrapped_for_claude_code_is_foreign_to_anthropic():
+    parts = [{"text": "Hm", "thought": True}, {"text": "Yes", "thoughtSignature": "c2lnbmVk"}]
+    body = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+    reply = dragoman.lower("anthropic", dragoman.lift("gemini", body)).wire["content"]
+    result = checked("claude-code", encoded(claude(("assistant", reply), cases.REMINDER)))
+    assert {(fault.line, fault.rule) for fault in result.faults} == {(2, "foreign-signature")}
+    fixed = json.loads(b"".join(result.repaired()).splitlines()[1])
+    assert fixed["message"]["content"] == [{"type": "text", "text": "Yes"}]
 
 
 def images_in(path):

@@ -20,6 +20,9 @@ from dragoman.lowering.target import HistoryRules, Syntax
 
 V = TypeVar("V", bound=Value)
 
+IN_FULL: Final = "in full"
+"""The layout of a reasoning item whose thoughts were its `content`, and not its `summary`."""
+
 _ITEM_ID: Final = Syntax("a-zA-Z0-9_-", 64)
 _MAX_KEY_LENGTH: Final = 256
 _UNKNOWN_ACTION: Final = "other"
@@ -50,8 +53,7 @@ def usable_reasoning(message: Message, rules: HistoryRules, lowering: Lowering) 
     if thought.signature is not None and looks_foreign(thought.signature):
         faults.FOREIGN_THINKING.report(lowering, message.place.pointer)
         return None
-    # An open model's reasoning goes back as plain `content`.
-    is_included = _is_encrypted(thought) or message.extensions.get("content")
+    is_included = _is_encrypted(thought) or _has_plain_reasoning(message)
     has_id = bool(message.extensions.get("id"))
     if is_included or (has_id and rules.looks_up_items):
         return message
@@ -67,9 +69,14 @@ def without_refused_fields(
     """The item without the values that a client may store, but that OpenAI refuses as input."""
     path = message.place.pointer
     thought = _first_thought(message)
-    if thought is not None and message.extensions.get("content"):
+    if thought is not None and _has_plain_reasoning(message):
         faults.REFUSED_FIELD.report(lowering, path, "reasoning that has `content`")
-        return _without_field(message, "content") if _is_encrypted(thought) else None
+        if not _is_encrypted(thought):
+            return None
+        if IN_FULL in message.extensions.layout:
+            extensions = replace(message.extensions, layout=())
+            return replace(message, content=(replace(thought, text=""),), extensions=extensions)
+        return _without_field(message, "content")
     call = _call_of(message)
     if call is None or type(call.input) is not dict:
         return message
@@ -145,6 +152,11 @@ def _first_thought(message: Message) -> ThinkingContent | None:
     if type(message) is not AssistantMessage or not message.content:
         return None
     return first if type(first := message.content[0]) is ThinkingContent else None
+
+
+def _has_plain_reasoning(message: Message) -> bool:
+    """Servers of open models give the reasoning itself as `content`, and take it back so."""
+    return IN_FULL in message.extensions.layout or bool(message.extensions.get("content"))
 
 
 def _is_encrypted(thought: ThinkingContent) -> bool:

@@ -126,8 +126,14 @@ class CodexStore(JsonLinesStore):
         return config.model(self.profile or config.profile_for(self._provider()))
 
     def resume_command(self, session: SessionRef) -> list[str]:
-        profile = self.profile or Config(self.root).profile_for(_provider_of(session))
-        return [*super().resume_command(session), *(("--profile", profile) if profile else ())]
+        """Codex resumes a thread only on the provider that it was started with."""
+        command = super().resume_command(session)
+        config, provider = Config(self.root), _provider_of(session)
+        if profile := self.profile or config.profile_for(provider):
+            return [*command, "--profile", profile]
+        if provider not in (None, config.provider(None)):
+            return [*command[:-1], "-c", f"model_provider={provider}", session.id]
+        return command
 
     def path_for(self, destination: Destination) -> Path:
         time = destination.time[:19].replace(":", "-")

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.history.openai_items import IN_FULL
 from dragoman.ir import content as c
 from dragoman.ir.conversation import (
     AssistantMessage,
@@ -35,7 +36,6 @@ _Lift = Callable[[Json, Place], Message | None]
 
 _OWN_ITEM: Final = frozenset({c.ToolUseContent, c.HostedToolContent, c.CompactionContent})
 _SUMMARISED: Final = "summarised"
-_IN_FULL: Final = "in full"
 
 
 class Items:
@@ -173,7 +173,7 @@ class Items:
         layout = (_SUMMARISED,) if thoughts else ()
         if not thoughts and (thoughts := self._full_reasoning(rest.get("content"))):
             del rest["content"]
-            layout = (_IN_FULL,)
+            layout = (IN_FULL,)
         signature = ISSUED.lift(rest.get("encrypted_content"))
         if signature is not None:
             del rest["encrypted_content"]
@@ -274,7 +274,7 @@ class Items:
             assert type(block) is c.ThinkingContent
             if not items or block.signature is not None:
                 items.append({"type": "reasoning", "summary": []})
-            if extensions.laid_out(self.origin, _IN_FULL):
+            if extensions.laid_out(self.origin, IN_FULL):
                 items[-1].setdefault("content", []).append(self._full_thought.lower(block))
             elif block.text or summarised:
                 items[-1]["summary"].append(self._thought.lower(block))
