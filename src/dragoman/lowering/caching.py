@@ -28,8 +28,9 @@ from dragoman.ir.json import Json
 from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import WITHHOLD_EXTENSION
 from dragoman.lowering.settings_edit import SettingsEdit
-from dragoman.models.request_fields import Entries, RequestFields
+from dragoman.models.request_fields import RequestFields, request_fields
 
 V = TypeVar("V", bound=Value)
 
@@ -107,43 +108,43 @@ def _unmarked(value: V, table: RequestFields) -> V:
     return replace(value, extensions=replace(value.extensions, fields=fields))
 
 
-def ask_for_cache(edit: SettingsEdit, conversation: Conversation, table: RequestFields) -> None:
+def ask_for_cache(edit: SettingsEdit, conversation: Conversation) -> None:
     """Sets `cache` or `cache_key`, whichever the target needs, if caching would pay."""
-    rules, lowering = edit.rules, edit.lowering
-    takes_key = rules.provider is not None and rules.provider.cache_key
-    passes_marks_on = rules.provider is not None and rules.provider.cache_control
-    if rules.cache_mark is not None or (passes_marks_on and rules.model.needs_cache_marks):
-        needs_mark = not lowering.report.has(a.MOVE_CACHE_MARK)
-        if needs_mark and _should_cache(edit, conversation, table):
+    rules, lowering, settings = edit.rules, edit.lowering, edit.settings
+    provider = rules.provider
+    if rules.cache_mark or (provider and provider.cache_control and rules.model.needs_cache_marks):
+        asked = _asks_for_cache(conversation, lowering)
+        if asked is None:
+            asked = provider is not None and _is_tool_loop(conversation)
+        needs_mark = asked and not lowering.report.has(a.MOVE_CACHE_MARK)
+        if needs_mark:
             lowering.step(a.ASK_FOR_CACHE)
-            edit.settings = replace(edit.settings, cache=True)
-        elif edit.settings.cache:
-            edit.settings = replace(edit.settings, cache=None)
-    elif (
-        takes_key
-        and lowering.target.features & s.CACHE_KEY
-        and edit.settings.cache_key is None
-        and _should_cache(edit, conversation, table)
-    ):
-        edit.set(a.ASK_FOR_CACHE, "cache_key", _derived_key(conversation.messages))
+        edit.settings = replace(settings, cache=needs_mark)
+    elif provider and provider.cache_key and lowering.target.features & s.CACHE_KEY:
+        if settings.cache_key is None and _asks_for_cache(conversation, lowering):
+            edit.set(a.ASK_FOR_CACHE, "cache_key", _derived_key(conversation.messages))
 
 
-def _should_cache(edit: SettingsEdit, conversation: Conversation, table: RequestFields) -> bool:
-    """Writing to a cache may cost extra, so a lone question is not cached unless it asks to be."""
+def _asks_for_cache(conversation: Conversation, lowering: Lowering) -> bool | None:
+    """Whether the caller or the request asks for caching, or against it. None if neither does."""
     given = conversation.settings
     if given is not None and (given.cache is not None or given.cache_key is not None):
         return given.cache is not False
-    messages, tools = conversation.messages, conversation.tools or ()
-    ends = [*messages[:1], *messages[-1:]]
+    if not lowering.report.has(WITHHOLD_EXTENSION):
+        return None
+    table = request_fields(conversation.origin)
+    ends = [*conversation.messages[:1], *conversation.messages[-1:]]
     results = [each.result for each in ends if type(each) is ToolResultMessage]
     blocks = [block for each in ends for block in each.content]
-    for value in (conversation, *tools[-1:], *results, *blocks):
+    for value in (conversation, *(conversation.tools or ()), *results, *blocks):
         if value.extensions.fields and _mark_of(value, table.cache_marks):
             return True
-    fields = conversation.extensions.fields
-    if edit.rules.provider is None or (fields and Entries(table.cache_off).first_in(fields)):
-        return False
-    return bool(tools) and AssistantMessage in map(type, messages)
+    return False if table.turns_cache_off(conversation.extensions.fields) else None
+
+
+def _is_tool_loop(conversation: Conversation) -> bool:
+    """Writing to a cache costs extra, which pays in a loop and not for a lone question."""
+    return bool(conversation.tools) and AssistantMessage in map(type, conversation.messages)
 
 
 def _derived_key(messages: Sequence[Message]) -> str:

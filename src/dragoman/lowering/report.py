@@ -77,8 +77,9 @@ class TranslationReport:
             counts[rule] += count
         return counts
 
-    def has(self, rule: DegradeRule) -> bool:
-        return rule in self._room
+    def has(self, *rules: DegradeRule) -> bool:
+        """Whether any of these rules has run."""
+        return not self._room.keys().isdisjoint(rules)
 
     def worst_loss(self) -> Loss:
         return max((rule.loss for rule in self._room), default=Loss.NONE)

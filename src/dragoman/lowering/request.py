@@ -22,7 +22,7 @@ from dragoman.ir.conversation import (
 )
 from dragoman.ir.extensions import Raw
 from dragoman.ir.settings import Settings
-from dragoman.ir.tool import Tool, ToolDefinition
+from dragoman.ir.tool import HostedTool, Tool
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import caching, restrictions
 from dragoman.lowering import rules as r
@@ -78,9 +78,8 @@ def lower_request(
     An example for fine-tuning is never sent to the model, so it gets no defaults.
     """
     own = conversation.origin == lowering.target.origin
-    if not own:
-        restrictions.check_fields(conversation, lowering)
-    if conversation.extensions.fields:
+    if conversation.extensions.fields and not own:
+        restrictions.check_request(conversation, lowering)
         lowering.withhold_each(conversation.extensions, "")
     if conversation.id or conversation.title or conversation.cwd or conversation.started:
         lowering.step(a.WITHHOLD_IDENTITY)
@@ -108,15 +107,16 @@ def lower_request(
         messages = with_arguments_renamed(messages, lowering.renames)
 
     if needs_fitting and not is_example:
-        _add_system(messages, forced_call_in_words(edit, tools), rules)
+        if edit.settings.tool_choice is not None:
+            _add_system(messages, forced_call_in_words(edit, tools), rules)
         if not rules.model.prefill and _ends_in_prefill(conversation, messages):
             lowering.step(a.PREFILL_TO_TEXT, messages[-1].place.pointer)
             messages.append(UserMessage((TextContent(ASK_TO_CONTINUE),)))
         fit_settings(edit, has_tools=bool(tools))
         if not own:
             fit_storage(edit, conversation.origin)
-            caching.ask_for_cache(edit, conversation, request_fields(conversation.origin))
-    if is_converted:
+            caching.ask_for_cache(edit, conversation)
+    if is_converted and edit.settings.thinking_budget:
         turn_off_in_foreign_loop(edit, messages)
     output_format = edit.settings.output_format
     if output_format and output_format.extensions.origin != lowering.target.origin:
@@ -147,8 +147,8 @@ def _converted_history(
         is_fragment=is_example and _ends_in_call(messages),
         added_tools=added,
     ).whole(messages)
-    if is_foreign and lowering.report.has(r.UNKNOWN_TO_TEXT):
-        restrictions.check_unknown_blocks(conversation, lowering)
+    if is_foreign and lowering.report.has(r.WITHHOLD_EXTENSION, r.UNKNOWN_TO_TEXT):
+        restrictions.check_messages(conversation, lowering)
     return converted
 
 
@@ -164,8 +164,10 @@ def _tools(
     has_unfit_choice = choice and choice.needs() & s.TOOL_SUBSET & ~lowering.target.features
     if not (is_foreign or has_unfit_choice):
         return lower_tools(declared, lowering, edit.rules)
-    tools = lower_tools(choosable(edit, declared), lowering, edit.rules)
-    return fit_web_search(edit, fit_tool_choice(edit, declared, tools))
+    tools = lower_tools(choosable(edit, declared) if choice else declared, lowering, edit.rules)
+    if choice or not tools:
+        tools = fit_tool_choice(edit, declared, tools)
+    return fit_web_search(edit, tools) if HostedTool in map(type, tools) else tools
 
 
 def _as_history_leaves_them(
@@ -173,14 +175,14 @@ def _as_history_leaves_them(
 ) -> Sequence[Tool]:
     """The request's tools, with those that its history adds and without those that it removes."""
     tools: Sequence[Tool] = conversation.tools or ()
-    additions: list[tuple[Message, Sequence[Tool]]] = [(each, each.tools or ()) for each in added]
-    if added or any(type(tool) is ToolDefinition and tool.built_in for tool in tools):
-        results = (each for each in conversation.messages if type(each) is ToolResultMessage)
-        additions += [(each, each.loaded_tools) for each in results if each.loaded_tools]
-    for message, more in additions:
-        lowering.step(a.MOVE_TOOLS, message.place.pointer)
-        placed = [t if isinstance(t, Raw) else replace(t, place=message.place) for t in more]
-        tools = with_tools_added(tools, placed)
+    bringers: list[SystemMessage | ToolResultMessage] = [*added]
+    if lowering.report.has(r.STRUCTURED_CONTENT_TO_TEXT):  # A search's result is structured.
+        bringers += [each for each in conversation.messages if type(each) is ToolResultMessage]
+    for message in bringers:
+        if more := message.tools if isinstance(message, SystemMessage) else message.loaded_tools:
+            lowering.step(a.MOVE_TOOLS, message.place.pointer)
+            placed = [t if isinstance(t, Raw) else replace(t, place=message.place) for t in more]
+            tools = with_tools_added(tools, placed)
     if not lowering.report.has(r.TOOL_REFERENCE_TO_TEXT):
         return tools
     blocks = [block for message in conversation.messages for block in message.content]

@@ -9,18 +9,34 @@ from dragoman.ir.extensions import Raw
 from dragoman.ir.json import JsonDict
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.rules import UNKNOWN_TO_TEXT
 from dragoman.models.request_fields import RequestFields, Section, request_fields
 
 
-def check_fields(conversation: Conversation, lowering: Lowering) -> None:
-    """Looks through the members that the IR does not model, and that will be withheld."""
+def check_request(conversation: Conversation, lowering: Lowering) -> None:
+    """Looks through the members of a request that the IR does not model, and that stay behind."""
+    section = request_fields(conversation.origin).request
+    _check(section, conversation.extensions.fields, "", lowering)
+
+
+def check_messages(conversation: Conversation, lowering: Lowering) -> None:
+    """The same for its messages.
+
+    A block of a new type may become text, but not one which shows that the format is another.
+    """
     table = request_fields(conversation.origin)
-    _check(table.request, conversation.extensions.fields, "", lowering)
+    if not table.message.other_formats and not table.message.restrictions:
+        return
+    has_unknown_blocks = lowering.report.has(UNKNOWN_TO_TEXT)
     for message in conversation.messages:
-        if message.extensions.fields:
-            _check(table.message, message.extensions.fields, message.place.pointer, lowering)
-        elif type(message) is UnknownMessage and type(message.raw.value) is dict:
-            _check(table.message, message.raw.value, message.place.pointer, lowering)
+        fields = message.raw.value if type(message) is UnknownMessage else message.extensions.fields
+        if fields and type(fields) is dict:
+            _check(table.message, fields, message.place.pointer, lowering)
+        if has_unknown_blocks and type(message) is not UnknownMessage:
+            unknown = [b.value for b in message.content if isinstance(b, Raw | UnknownContent)]
+            if any(is_of_other_format(block, table) for block in unknown):
+                reason = "its blocks belong to another format than the one that this was read as"
+                lowering.step(a.READ_UNKNOWN_FORMAT, message.place.pointer, reason)
 
 
 def _check(section: Section, fields: JsonDict, path: str, lowering: Lowering) -> None:
@@ -30,16 +46,6 @@ def _check(section: Section, fields: JsonDict, path: str, lowering: Lowering) ->
     if key := section.restriction_in(fields):
         reason = f"`{key}` is a restriction that the target has no way to state"
         lowering.step(a.DROP_RESTRICTION, json.pointer(path, key), reason)
-
-
-def check_unknown_blocks(conversation: Conversation, lowering: Lowering) -> None:
-    """A block of a new type may become text, but not one that shows the body's format is wrong."""
-    table = request_fields(conversation.origin)
-    for message in conversation.messages:
-        for block in () if type(message) is UnknownMessage else message.content:
-            if isinstance(block, Raw | UnknownContent) and is_of_other_format(block.value, table):
-                reason = "its blocks belong to another format than the one that this was read as"
-                lowering.step(a.READ_UNKNOWN_FORMAT, message.place.pointer, reason)
 
 
 def is_of_other_format(block: json.Json, table: RequestFields) -> bool:

@@ -38,12 +38,15 @@ def withhold_unsupported(edit: SettingsEdit) -> None:
 
 def fit_settings(edit: SettingsEdit, *, has_tools: bool) -> None:
     """Gives each setting the nearest value that the model accepts."""
+    given, rules = edit.settings, edit.rules
     _fit_output_limit(edit)
-    fit_thinking(edit)
-    if has_tools:
+    if given.effort or given.thinking_budget is not None or given.show_thinking is not None:
+        fit_thinking(edit)
+    if has_tools and not rules.reasons_with_tools:
         fit_thinking_to_tools(edit)
-    edit.withhold(*edit.rules.refused_settings)
-    if not edit.lowering.target.features & s.HOSTED_CALL_LIMIT:
+    if rules.refused_settings:
+        edit.withhold(*rules.refused_settings)
+    if given.max_hosted_calls and not edit.lowering.target.features & s.HOSTED_CALL_LIMIT:
         edit.withhold("max_hosted_calls")
     _fit_sampling(edit)
     if edit.settings.stop_sequences is not None:
@@ -52,11 +55,13 @@ def fit_settings(edit: SettingsEdit, *, has_tools: bool) -> None:
 
 def _fit_output_limit(edit: SettingsEdit) -> None:
     rules, given = edit.rules, edit.settings.max_tokens
-    if given is not None:
-        limit = min(given, rules.model.output_limit or given)
-        edit.adjust("max_tokens", max(limit, rules.min_max_tokens))
-    elif rules.default_max_tokens is not None:
-        edit.set(a.DEFAULT_MAX_TOKENS, "max_tokens", _default_limit(edit, rules.default_max_tokens))
+    if given is None:
+        if (fallback := rules.default_max_tokens) is not None:
+            edit.set(a.DEFAULT_MAX_TOKENS, "max_tokens", _default_limit(edit, fallback))
+    elif given < rules.min_max_tokens:
+        edit.adjust("max_tokens", rules.min_max_tokens)
+    elif given > (rules.model.output_limit or given):
+        edit.adjust("max_tokens", rules.model.output_limit)
 
 
 def _default_limit(edit: SettingsEdit, for_unknown_model: int) -> int:
@@ -76,7 +81,8 @@ def _fit_sampling(edit: SettingsEdit) -> None:
     ):
         edit.withhold(*SAMPLING)
     if (temperature := edit.settings.temperature) is not None:
-        edit.adjust("temperature", min(temperature, rules.max_temperature))
+        if temperature > rules.max_temperature:
+            edit.adjust("temperature", rules.max_temperature)
         if sampling == "temperature-or-top-p":
             edit.withhold("top_p")
 

@@ -23,6 +23,7 @@ _DEFAULTS: Final[dict[str, object]] = {
     "store": False,
 }
 """The values that every API assumes, so that leaving one out loses nothing."""
+_SHOWN_TYPES: Final = (str, int)
 
 
 class SettingsEdit:
@@ -37,7 +38,7 @@ class SettingsEdit:
         """Gives a setting a new value, or none, if the policy allows `rule`."""
         old = getattr(self.settings, name)
         if value != old:
-            detail = f"{name}: {value}" if isinstance(value, str | int) else name
+            detail = f"{name}: {value}" if isinstance(value, _SHOWN_TYPES) else name
             path = "" if old is None else self.settings.places.of(name)
             self.lowering.step(rule, path, detail)
             self.settings = replace(self.settings, **{name: value})

@@ -45,8 +45,6 @@ def will_think(settings: Settings, model: ModelFacts) -> bool:
 
 def fit_thinking(edit: SettingsEdit) -> None:
     settings, rules = edit.settings, edit.rules
-    if (settings.effort, settings.thinking_budget, settings.show_thinking) == (None, None, None):
-        return
     if settings.effort is not None and settings.effort not in s.EFFORTS:
         edit.withhold("effort")
     if rules.model.reasons is False:
@@ -154,9 +152,7 @@ def _opening_of_tool_loop(messages: Sequence[Message]) -> AssistantMessage | Non
 
 
 def fit_thinking_to_tools(edit: SettingsEdit) -> None:
-    """Some models refuse to reason in a request that has tools."""
-    if edit.rules.reasons_with_tools or edit.rules.model.reasons is False:
-        return
+    """For a model that refuses to reason in a request that has tools."""
     can_stop = s.NO_EFFORT in edit.rules.efforts and edit.rules.model.thinks_by_default
     if edit.settings.effort != s.NO_EFFORT:
         edit.set(a.TURN_THINKING_OFF, "effort", s.NO_EFFORT if can_stop else None)

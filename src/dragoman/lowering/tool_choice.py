@@ -51,10 +51,6 @@ def fit_tool_choice(edit: SettingsEdit, declared: Sequence[Tool], tools: list[To
         tools = _fit_named_tools(edit, choice, declared, tools)
     if not tools:
         edit.omit("tool_choice", "parallel_calls")
-    elif type(tools[0]) is HostedTool and all(type(tool) is HostedTool for tool in tools):
-        search = edit.rules.web_search
-        if search is not None and not search.obeys_tool_choice:
-            edit.withhold("tool_choice", "parallel_calls")
     return tools
 
 

@@ -44,6 +44,8 @@ def fit_web_search(edit: SettingsEdit, tools: list[Tool]) -> list[Tool]:
     if len(tools) > 1 and not edit.rules.model.search_with_tools:
         edit.lowering.step(r.WITHHOLD_TOOL, search.place.pointer, "web search beside other tools")
         return [tool for tool in tools if tool is not search]
+    if len(tools) == 1 and edit.rules.web_search and not edit.rules.web_search.obeys_tool_choice:
+        edit.withhold("tool_choice", "parallel_calls")
     # One API limits the number of searches on the tool, and another on the request.
     limit = search.max_uses or edit.settings.max_hosted_calls
     if limit is None or edit.rules.web_search is None:

@@ -80,6 +80,9 @@ class RequestFields(Struct, forbid_unknown_fields=True):
     not_in_sdk: tuple[str, ...] = ()
     """Members of `request` that the API takes and its SDK has no argument for."""
 
+    def turns_cache_off(self, fields: Mapping[str, Any]) -> bool:
+        return Entries(self.cache_off).first_in(fields) is not None
+
 
 class Entries:
     """The entries of one class, for matching against wire members."""

@@ -145,7 +145,8 @@ class ApiCodec(Codec):
     def lift_parsed(self, wire: Json) -> Value:
         value: Value | None = None
         if type(wire) is dict:
-            value = self._lift_batch([wire]) or self.lift_body(wire) or self._lift_piece(wire)
+            value = self._lift_request(wire) or self._lift_batch([wire])
+            value = value or self.replies.lift(wire) or self._lift_piece(wire)
         elif type(wire) is list and all(type(each) is dict for each in wire):
             value = self._lift_batch(wire) or self.replies.lift_chunks(wire) or self.lift_list(wire)
         if value is not None:
