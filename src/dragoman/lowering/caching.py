@@ -120,8 +120,9 @@ def ask_for_cache(edit: SettingsEdit, conversation: Conversation) -> None:
         if needs_mark:
             lowering.step(a.ASK_FOR_CACHE)
         edit.settings = replace(settings, cache=needs_mark)
-    elif provider and provider.cache_key and lowering.target.features & s.CACHE_KEY:
-        if settings.cache_key is None and _asks_for_cache(conversation, lowering):
+    elif settings.cache_key is None and provider and provider.cache_key:
+        takes_key = lowering.target.features & s.CACHE_KEY
+        if takes_key and _asks_for_cache(conversation, lowering):
             edit.set(a.ASK_FOR_CACHE, "cache_key", _derived_key(conversation.messages))
 
 

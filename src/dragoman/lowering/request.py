@@ -86,7 +86,7 @@ def lower_request(
     edit = SettingsEdit(conversation.settings or _NO_SETTINGS, lowering, rules)
     withhold_unsupported(edit)
     needs_fitting = not own or is_redirected(conversation, lowering, rules)
-    if own and needs_fitting and rules.provider and rules.provider.call_ids:
+    if own and needs_fitting and _has_own_rules_for_calls(rules):
         lowering.repair = True
     if lowering.repair:
         conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
@@ -123,6 +123,11 @@ def lower_request(
         _add_system(messages, fit_output_format(edit, output_format, messages), rules)
     has_tool_list = bool(tools) or (own and conversation.tools == ())
     return Request(messages, tools if has_tool_list else None, edit.settings)
+
+
+def _has_own_rules_for_calls(rules: ApiRules) -> bool:
+    """Whether the model may refuse calls that the API's other models take."""
+    return rules.accepted.needs_signed_calls or bool(rules.provider and rules.provider.call_ids)
 
 
 def _converted_history(

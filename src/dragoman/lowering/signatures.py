@@ -26,6 +26,9 @@ GEMINI: Final = "gemini"
 OPENAI: Final = "openai-responses"
 ISSUERS: Final = frozenset({ANTHROPIC, GEMINI, OPENAI})
 
+UNSIGNED_CALL: Final = Opaque(GEMINI, "skip_thought_signature_validator")
+"""What Gemini takes in place of a signature, on a call that another model made."""
+
 _MAGIC: Final = b"dragoman1"
 WRAPPER_PREFIX: Final = b2a_base64(_MAGIC, newline=False).decode()
 _Row = tuple[Signed, str, str, int, str | None]

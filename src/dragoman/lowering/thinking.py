@@ -46,6 +46,8 @@ def will_think(settings: Settings, model: ModelFacts) -> bool:
 def fit_thinking(edit: SettingsEdit) -> None:
     settings, rules = edit.settings, edit.rules
     if settings.effort is not None and settings.effort not in s.EFFORTS:
+        if settings.effort in rules.efforts:
+            return  # It is a word of this provider's own.
         edit.withhold("effort")
     if rules.model.reasons is False:
         edit.withhold("effort", "thinking_budget", "show_thinking")
@@ -65,7 +67,9 @@ def turn_off(edit: SettingsEdit) -> None:
         smallest = rules.budgets[0] if rules.budgets and not rules.efforts else None
         edit.adjust("thinking_budget", smallest)
     elif rules.thinking_has_switch:
-        edit.adjust("effort", None)
+        # Where thinking is a mode, effort also governs the answer, and so may stay.
+        if not (rules.thinking_is_a_mode and edit.settings.effort in rules.efforts):
+            edit.adjust("effort", None)
         edit.adjust("thinking_budget", s.NO_THINKING)
     else:
         # A model that is not known may refuse any effort, so it gets one only if one was given.

@@ -103,8 +103,10 @@ class Provider(_Row, frozen=True, repr_omit_defaults=True):
     json_schemas: bool = True
     """Whether `response_format` may have a schema."""
     forced_calls_while_thinking: bool = True
-    reasoning_field: str | None = None
-    """The member of an assistant message in which it demands its reasoning back."""
+    demands_reasoning: bool = False
+    """Whether each reply in a tool loop must come back with its `reasoning_content`."""
+    reasoning_members: tuple[str, ...] = ("reasoning_content", "reasoning", "reasoning_details")
+    """The members of a reply, or of its calls, in which it takes reasoning and signatures."""
     call_ids: CallIds | None = None
     developer_role: bool = False
     late_system: bool = False

@@ -276,7 +276,7 @@ class ApiCodec(Codec):
         else:
             self.complete(wire, settings, lowering, rules)
         if not is_example and (not own or is_redirected(conversation, lowering, rules)):
-            self.to_dialect(wire, settings, lowering, rules)
+            self.to_dialect(wire, settings, lowering, rules, own=own)
         return self.as_it_came(wire, layout) if own else wire
 
     def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
@@ -292,7 +292,7 @@ class ApiCodec(Codec):
         """Adds to another API's request whatever one member needs beside it."""
 
     def to_dialect(
-        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules, *, own: bool
     ) -> None:
         """Changes a finished request where its provider spells something its own way."""
 

@@ -31,7 +31,7 @@ from dragoman.ir.conversation import (
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.lowering.lowering import Lowering
-from dragoman.providers.gemini.parts import UNSIGNED_CALL
+from dragoman.lowering.signatures import UNSIGNED_CALL
 
 _EXIT_FAILURE: Final = re.compile(
     r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*"

@@ -22,9 +22,6 @@ from dragoman.wire.spellings import Via, issued_by
 
 ISSUER: Final = signatures.GEMINI
 
-UNSIGNED_CALL: Final = Opaque(ISSUER, "skip_thought_signature_validator")
-"""What Gemini takes in place of a signature, on a call that another model made."""
-
 _SIGNED: Final[Table] = {"thoughtSignature": Field("signature", issued_by(ISSUER))}
 _HOSTED: Final = {
     "executableCode": "input",

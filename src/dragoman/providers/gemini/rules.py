@@ -12,8 +12,9 @@ from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.lowering.api_rules import ApiRules, WebSearch
+from dragoman.lowering.signatures import UNSIGNED_CALL
 from dragoman.lowering.target import MediaLimit, Target
-from dragoman.providers.gemini.parts import ISSUER, UNSIGNED_CALL
+from dragoman.providers.gemini.parts import ISSUER
 
 NAME: Final = "gemini"
 

@@ -67,12 +67,21 @@ _TOOL_CHOICE: Final = openai.tool_choices(
     openai.AllowedTools(NAME, _FORCED, ("allowed_tools",)),
 )
 _OLD_CHOICE: Final = Shape(ToolChoice, NAME, _ONE_NAME, fixed={"mode": s.REQUIRED}, hint="legacy")
+_UNTYPED_CHOICE: Final = Shape(
+    ToolChoice, NAME, {"function": _ONE_NAME}, fixed={"mode": s.REQUIRED}, hint="untyped"
+)
 _OLD_KEYS: Final = {"max_completion_tokens": "max_tokens", "tool_choice": "function_call"}
 _FUNCTIONS: Final = "functions"
+_UNUSUAL_CHOICES: Final = Either(_OLD_CHOICE, _UNTYPED_CHOICE)
 _ANY_CHOICE: Final = Via(
-    lambda wire: _TOOL_CHOICE.lift("required" if wire == "any" else wire) or _OLD_CHOICE.lift(wire),
-    lambda choice: _OLD_CHOICE.lower(choice) or _TOOL_CHOICE.lower(choice),
+    lambda wire: (
+        _TOOL_CHOICE.lift("required" if wire == "any" else wire) or _UNUSUAL_CHOICES.lift(wire)
+    ),
+    lambda choice: (
+        _OLD_CHOICE.lower(choice) or _UNTYPED_CHOICE.lower(choice) or _TOOL_CHOICE.lower(choice)
+    ),
 )
+"""Mistral says `any` for `required`, and leaves out the `type` of a forced function."""
 _STOP: Final = Either(STRINGS, ONE_STRING)
 _SETTINGS: Final[Table] = {
     "max_completion_tokens": Field("max_tokens", int),
@@ -186,10 +195,10 @@ class Chat(ApiCodec):
         return dialects.narrowed(self.rules, model, provider)
 
     def to_dialect(
-        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules
+        self, wire: JsonDict, settings: Settings, lowering: Lowering, rules: ApiRules, *, own: bool
     ) -> None:
         if rules.provider is not None:
-            dialects.respell(wire, settings, lowering, rules.provider)
+            dialects.respell(wire, settings, lowering, rules.provider, own=own)
 
 
 def _has_responses_parts(message: JsonDict) -> bool:

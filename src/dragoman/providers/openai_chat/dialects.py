@@ -7,15 +7,19 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.settings import Settings
 from dragoman.lowering.api_rules import ApiRules, WebSearch
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.model_rules import rules_for_model
-from dragoman.lowering.rules import lossless
+from dragoman.lowering.rules import WITHHOLD_THINKING, lossless
+from dragoman.lowering.signatures import GEMINI, UNSIGNED_CALL
 from dragoman.lowering.target import HistoryRules, Syntax
 from dragoman.models import ModelFacts, Provider
+from dragoman.providers.openai_chat import reasoning
+from dragoman.providers.openai_chat.rules import NAME
 from dragoman.wire.spellings import as_blocks
 
 USE_DIALECT: Final = lossless("use-dialect", "A field is spelled as this provider wants it")
@@ -23,6 +27,9 @@ USE_DIALECT: Final = lossless("use-dialect", "A field is spelled as this provide
 WEB_SEARCH: Final = "web_search_options"
 
 _WEB_SEARCH: Final = WebSearch(WEB_SEARCH, options=("user_location",), obeys_tool_choice=False)
+_ISSUER_IN: Final = {reasoning.DETAILS: NAME, "extra_content": GEMINI}
+"""Whose signatures each of these members holds."""
+_REASONING_MEMBERS: Final = frozenset({*reasoning.MEMBERS, *_ISSUER_IN})
 _LIMIT_FIELDS: Final = ("max_completion_tokens", "max_tokens")
 
 
@@ -46,7 +53,29 @@ def narrowed(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> A
             # Only the maker's own endpoint has this limit; a router calls its other API.
             reasons_with_tools=model.tools_with_effort or provider.name != rules.vendor,
         )
+        rules = _with_reasoning_returned(rules, model, provider)
+    if provider is not None and provider.name != rules.vendor:
+        # Other servers have parts of their own for media, whose limits are not known.
+        accepted = replace(rules.accepted, user=rules.accepted.user | f.VIDEO, media=())
+        rules = replace(rules, accepted=accepted)
     return rules_for_model(rules, model, provider)
+
+
+def _with_reasoning_returned(rules: ApiRules, model: ModelFacts, provider: Provider) -> ApiRules:
+    """Lets through the reasoning and the signatures that this provider wants back."""
+    issuers = {issuer for key, issuer in _ISSUER_IN.items() if key in provider.reasoning_members}
+    assistant = rules.history.assistant
+    if provider.demands_reasoning:
+        assistant |= f.UNSIGNED_THINKING
+    elif NAME not in issuers:
+        assistant &= ~f.THINKING
+    stand_in = UNSIGNED_CALL if model.signed_calls and GEMINI in issuers else None
+    return replace(
+        rules,
+        history=replace(rules.history, assistant=assistant, unsigned_call=stand_in),
+        accepted=replace(rules.accepted, unsigned_call=stand_in),
+        signature_issuers=frozenset(issuers),
+    )
 
 
 def _enforced_by(provider: Provider, history: HistoryRules) -> HistoryRules:
@@ -56,8 +85,13 @@ def _enforced_by(provider: Provider, history: HistoryRules) -> HistoryRules:
     return replace(history, call_id=Syntax(ids.characters, ids.length, min_length=ids.length))
 
 
-def respell(wire: JsonDict, settings: Settings, lowering: Lowering, provider: Provider) -> None:
-    """Changes a finished request, in place, into the provider's dialect."""
+def respell(
+    wire: JsonDict, settings: Settings, lowering: Lowering, provider: Provider, *, own: bool
+) -> None:
+    """Changes a finished request, in place, into the provider's dialect.
+
+    Chat's `own` messages were written for another server, and have not been changed so far.
+    """
     for field in _LIMIT_FIELDS:
         if field in wire and field not in provider.limit_fields:
             lowering.step(USE_DIALECT, "", provider.limit_fields[0])
@@ -66,8 +100,12 @@ def respell(wire: JsonDict, settings: Settings, lowering: Lowering, provider: Pr
         wire.setdefault("cache_control", {"type": "ephemeral"})
     _respell_thinking(wire, settings, lowering, provider)
     messages = wire["messages"]
-    if not provider.developer_role:
-        _developer_to_system(messages, lowering)
+    if provider.demands_reasoning and settings.thinking_budget != s.NO_THINKING:
+        _supply_reasoning(messages, lowering)
+    if own:
+        _withhold_reasoning(messages, lowering, provider)
+        if not provider.developer_role:
+            _developer_to_system(messages, lowering)
     if not provider.late_system:
         _join_opening_system_text(messages, lowering)
     flag = provider.prefill_flag
@@ -91,6 +129,31 @@ def _respell_thinking(
         wire["thinking"] = {"type": "disabled" if is_off else "enabled"}
     else:
         wire["reasoning"] = {"effort": wire.pop("reasoning_effort", s.NO_EFFORT)}
+
+
+def _supply_reasoning(messages: list[Json], lowering: Lowering) -> None:
+    """A call that another model made has no reasoning to return, and an empty text will do."""
+    for index, message in enumerate(messages):
+        is_call = _role(message) == "assistant" and message.get("tool_calls")
+        if is_call and message.get("reasoning_content") is None:
+            lowering.step(USE_DIALECT, "", "reasoning_content")
+            messages[index] = message | {"reasoning_content": message.get("reasoning") or ""}
+
+
+def _withhold_reasoning(messages: list[Json], lowering: Lowering, provider: Provider) -> None:
+    refused = _REASONING_MEMBERS.difference(provider.reasoning_members)
+
+    def without_refused(wire: Json) -> Json:
+        if type(wire) is not dict or refused.isdisjoint(wire):
+            return wire
+        lowering.step(WITHHOLD_THINKING, "", ", ".join(sorted(refused.intersection(wire))))
+        return {key: member for key, member in wire.items() if key not in refused}
+
+    for index, message in enumerate(messages):
+        if _role(message) == "assistant":
+            messages[index] = reply = without_refused(message)
+            if type(calls := reply.get("tool_calls")) is list:
+                messages[index] = reply | {"tool_calls": list(map(without_refused, calls))}
 
 
 def _developer_to_system(messages: list[Json], lowering: Lowering) -> None:

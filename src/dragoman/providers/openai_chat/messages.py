@@ -161,10 +161,22 @@ CALLS: Final = Either(_ODD_CALL, _UNTYPED_CALL, _CUSTOM_CALL, _CALL)
 _TRANSCRIPT: Final = Shape(TextContent, NAME, {"transcript": _TEXT}, hint="transcript")
 """The words of a spoken reply. The sound itself stays in the block's extensions."""
 
-_RESULT: Final = Via(
-    lambda wire: None if (content := _CONTENT.lift(wire)) is None else ToolResult(content),
-    lambda result: _CONTENT.lower(result.content),
-)
+
+def _lift_result(wire: Json) -> ToolResult | None:
+    """The API wants text, but some clients give an object, and some servers take it."""
+    if type(wire) is dict:
+        return ToolResult(structured_content=wire)
+    content = _CONTENT.lift(wire)
+    return None if content is None else ToolResult(content)
+
+
+def _lower_result(result: ToolResult) -> Json:
+    if type(result.structured_content) is dict and not result.content:
+        return result.structured_content
+    return _CONTENT.lower(result.with_text_copy().content)
+
+
+_RESULT: Final = Via(_lift_result, _lower_result)
 
 
 def _shape(kind: type[Any], role: str, hint: str | None = None, **more: Field) -> Shape[Any]:
