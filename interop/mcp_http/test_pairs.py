@@ -30,8 +30,8 @@ ACROSS = [(OLDEST, MODERN), (MODERN, WITH_TASKS), (WITH_TASKS, WITH_FORMS), (MOD
 )
 def test_http_to_http(client, server, path):
     with (
-        listening(*fixture_server(server), "{port}") as far,
-        listening(*BRIDGE, "--listen", "{port}", url_of(far, server, path)) as bridge,
+        listening(*fixture_server(server), "{port}") as remote,
+        listening(*BRIDGE, "--listen", "{port}", url_of(remote, server, path)) as bridge,
     ):
         seen = take_tour("fixture", client, url_of(bridge, client, path))
     check_fixture_tour(seen, client, server)
@@ -50,8 +50,8 @@ def test_http_to_stdio(client, server, path):
 @pytest.mark.parametrize("path", ["mcp", "sse"])
 @pytest.mark.parametrize(("client", "server"), ACROSS)
 def test_stdio_to_http(client, server, path):
-    with listening(*fixture_server(server), "{port}") as far:
-        seen = take_tour("fixture", client, *BRIDGE, url_of(far, server, path))
+    with listening(*fixture_server(server), "{port}") as remote:
+        seen = take_tour("fixture", client, *BRIDGE, url_of(remote, server, path))
     check_fixture_tour(seen, client, server)
 
 
@@ -60,8 +60,8 @@ def test_stdio_to_http(client, server, path):
 @pytest.mark.parametrize("client", [OLDEST, WITH_FORMS, MODERN])
 def test_server_everything(client, transport, path):
     with (
-        listening("env", "PORT={port}", *server_everything(transport)) as far,
-        listening(*BRIDGE, "--listen", "{port}", url_of(far, WITH_TASKS, path)) as bridge,
+        listening("env", "PORT={port}", *server_everything(transport)) as remote,
+        listening(*BRIDGE, "--listen", "{port}", url_of(remote, WITH_TASKS, path)) as bridge,
     ):
         seen = take_tour("everything", client, bridge.url)
     check_everything_tour(seen, client)

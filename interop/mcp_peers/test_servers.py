@@ -64,8 +64,8 @@ def test_fastmcp(client, way, monkeypatch):
     if way == "stdio":
         texts = what_works(calls, client, *BRIDGE, "--", *server)
     else:
-        with listening(*server, "{port}") as far:
-            texts = what_works(calls, client, *BRIDGE, far.url)
+        with listening(*server, "{port}") as remote:
+            texts = what_works(calls, client, *BRIDGE, remote.url)
     assert texts["primes"] == "[2,3,5,7]"
-    can_be_asked = since(client, WITH_FORMS) and client != MODERN
+    can_be_asked = since(client, WITH_FORMS)
     assert texts["recall"] == ("Ada" if can_be_asked else "no one")

@@ -24,7 +24,7 @@ def tour(client, server, server_command, way):
         target = [*BRIDGE, "--", *server_command]
         if way != "stdio":
             far = stack.enter_context(listening(*server_command, "{port}"))
-            bridge = listening(*BRIDGE, "--listen", "{port}", url_of(far, server, way))
+            bridge = listening(*BRIDGE, "--listen", "{port}", url_of(remote, server, way))
             target = [url_of(stack.enter_context(bridge), client, way)]
         command = [*typescript(client, "tour.cjs"), *target]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)

@@ -37,8 +37,8 @@ def test_what_works_without_the_bridge_works_with_it(client):
     assert direct.items() <= what_works(CALLS, client, *BRIDGE, "--", *server()).items()
     with listening(*BRIDGE, "--listen", "{port}", "--", *server()) as bridge:
         assert direct.items() <= what_works(CALLS, client, bridge.url).items()
-    with listening(*server(), "{port}") as far:
-        assert direct.items() <= what_works(CALLS, client, *BRIDGE, far.url).items()
+    with listening(*server(), "{port}") as remote:
+        assert direct.items() <= what_works(CALLS, client, *BRIDGE, remote.url).items()
 
 
 @pytest.mark.slow
@@ -50,3 +50,32 @@ def test_pinning_reaches_the_tools_of_the_other_era(client, pinned, expected):
     assert (
         what_works(CALLS, client, *BRIDGE, "--server-revision", pinned, "--", *server()) == expected
     )
+
+
+@pytest.mark.parametrize(
+    ("client", "tool"),
+    [case(MODERN, "elicit", quick=True), case(WITH_TASKS, "ask", quick=False)],
+)
+def test_the_first_call_of_a_tool_for_the_other_era_works_if_the_user_agrees(client, tool):
+    """The SDK's client accepts every form."""
+    assert what_works({tool: {}}, client, *BRIDGE, "--", *server()) == {tool: "Ada"}
+
+
+@pytest.mark.slow
+def test_it_also_works_over_http():
+    with listening(*BRIDGE, "--listen", "{port}", "--", *server()) as bridge:
+        assert what_works({"elicit": {}}, MODERN, bridge.url) == {"elicit": "Ada"}
+    with listening(*server(), "{port}") as remote:
+        assert what_works({"elicit": {}}, MODERN, *BRIDGE, remote.url) == {"elicit": "Ada"}
+
+
+@pytest.mark.parametrize(
+    ("client", "refused"),
+    [
+        *(case(each, "initialize", quick=each == WITH_TASKS) for each in REVISIONS[:-1]),
+        case(MODERN, "server/discover", quick=False),
+    ],
+)
+def test_a_server_that_refuses_one_era_is_reached_in_the_other(client, refused):
+    command = [python_for(MODERN), Path(__file__).with_name("server_one_era.py"), refused]
+    assert what_works({"hello": {}}, client, *BRIDGE, "--", *command) == {"hello": "hello"}

@@ -6,7 +6,7 @@ from dragoman.mcp.bridge.router import Bridge
 from dragoman.mcp.bridge.runtime import Options, Runtime
 from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.revisions import REVISIONS, find
-from dragoman.mcp.transports.encoding import encode_line
+from dragoman.mcp.transports.encoding import encode_message
 from tests.mcp import official
 
 V = {"jsonrpc": "2.0"}
@@ -29,7 +29,7 @@ class End:
         self.inbox, self.received, self.sent = [], [], []
 
     def send(self, message):
-        wire = json.decode(encode_line(message))
+        wire = json.decode(encode_message(message, as_line=True))
         self.inbox.append(wire)
         self.received += wire if isinstance(wire, list) else [wire]
 

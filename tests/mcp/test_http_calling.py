@@ -3,14 +3,11 @@
 import asyncio
 import contextlib
 import json
-import stat
 
-import aiohttp
 import pytest
 from aiohttp import web
 
-from dragoman.files import data_folder
-from dragoman.mcp import Client, Context, McpError, OAuth, Server
+from dragoman.mcp import Client, Context, McpError, Server
 from tests.mcp.listening import free_port, listening
 from tests.mcp.official import MODERN, REVISIONS
 from tests.mcp.test_http_serving import SERVER, serving
@@ -65,6 +62,8 @@ async def scripted(on_call, other=None):
             return web.json_response(result(message, GREETING), headers=session)
         if method == "tools/call":
             return on_call(request, message)
+        if method == "ping":
+            return web.json_response(result(message, {}))
         return web.Response(status=202 if method.startswith("notifications") else 405)
 
     runner = web.ServerRunner(web.Server(handle), shutdown_timeout=0)
@@ -154,59 +153,66 @@ def test_a_request_is_sent_to_only_one_new_session():
     asyncio.run(main())
 
 
-def test_a_sign_in_is_stored_privately_and_used_again():
-    pytest.importorskip("mcp")
-    pages = []
+def error_for(message, status, code, words):
+    error = {"code": code, "message": words}
+    return web.json_response({"jsonrpc": "2.0", "id": message["id"], "error": error}, status=status)
 
-    async def authority(request):
-        origin = str(request.url.origin())
-        endpoints = {
-            f"{name}_endpoint": f"{origin}/{name}"
-            for name in ("authorization", "token", "registration")
-        }
-        if request.path == "/.well-known/oauth-authorization-server":
-            able = {
-                "response_types_supported": ["code"],
-                "code_challenge_methods_supported": ["S256"],
-            }
-            return web.json_response({"issuer": origin, **endpoints, **able})
-        if request.path == "/registration":
-            return web.json_response(await request.json() | {"client_id": "c"}, status=201)
-        if request.path == "/authorization":
-            query = request.query
-            raise web.HTTPFound(f"{query['redirect_uri']}?code=k&state={query['state']}")
-        if request.path == "/token":
-            return web.json_response({"access_token": "hunter2", "token_type": "Bearer"})
-        if request.headers.get("Authorization") != "Bearer hunter2":
-            return web.Response(status=401 if request.path == "/mcp" else 404)
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_tools_own_error_is_no_lost_session(status):
+    words = "training session 7 is fully booked"
+    assert failure_of(lambda _, call: error_for(call, status, -32602, words)) == words
+
+
+def test_a_plain_refusal_in_a_living_session_is_no_lost_session():
+    assert "no session" in failure_of(lambda *_: web.Response(status=400, text="no session today"))
+
+
+NO_SESSION = "Bad Request: No valid session ID provided"
+LOST_SESSION_ANSWERS = {
+    "no label": lambda _: web.Response(status=400, body=NO_SESSION.encode()),
+    "plain text": lambda _: web.Response(status=400, text=NO_SESSION),
+    "other words": lambda _: web.Response(
+        status=400, text="<h1>Nope</h1>", content_type="text/html"
+    ),
+    "the request's id": lambda message: error_for(message, 400, -32000, NO_SESSION),
+    "gone": lambda _: web.Response(status=410),
+}
+
+
+@pytest.mark.parametrize("label", LOST_SESSION_ANSWERS)
+def test_calls_that_a_restarted_server_turns_away_run_once_in_a_new_session(label):
+    forgotten = set()
+
+    async def refuse_forgotten(request):
+        if request.method == "POST" and request.headers.get("Mcp-Session-Id") in forgotten:
+            return LOST_SESSION_ANSWERS[label](await request.json())
         return None
 
-    async def consent(url):
-        pages.append(url)
-        async with aiohttp.ClientSession() as browser, browser.get(url):
-            pass
+    def restart_afterwards(request, message):
+        if not forgotten:
+            forgotten.add(request.headers["Mcp-Session-Id"])
+        return done(request, message)
 
     async def main():
-        async with scripted(done, authority) as (url, _):
-            for _ in range(2):
-                async with Client(url, oauth=OAuth(open_page=consent)) as client:
-                    assert (await client.call_tool("t")).as_text() == "done"
+        async with (
+            scripted(restart_afterwards, refuse_forgotten) as (url, seen),
+            Client(url) as client,
+        ):
+            await client.call_tool("t")
+            results = await asyncio.gather(*(client.call_tool("t") for _ in range(3)))
+            assert [each.as_text() for each in results] == 3 * ["done"]
+            assert (seen.count("initialize"), seen.count("tools/call")) == (2, 4)
 
     asyncio.run(main())
-    (stored,) = (data_folder() / "oauth").iterdir()
-    assert len(pages) == 1
-    assert (stat.S_IMODE(stored.stat().st_mode), stat.S_IMODE(stored.parent.stat().st_mode)) == (
-        0o600,
-        0o700,
-    )
 
 
 def test_probe_and_bridge_take_a_url_and_its_headers(tmp_path):
     (tmp_path / "token").write_text("\ufeffhunter2\r\n")
     (tmp_path / "headers").write_text("\ufeffAuthorization: Bearer hunter2\r\n\r\n")
     command = [*DRAGOMAN, "bridge", "--listen", "{port}", "--token-file", tmp_path / "token"]
-    with listening(*command, "--", *SERVER) as far:
-        arguments = ["--headers-file", str(tmp_path / "headers"), far.url]
+    with listening(*command, "--", *SERVER) as listener:
+        arguments = ["--headers-file", str(tmp_path / "headers"), listener.url]
         found = json.loads(dragoman("probe", "--json", *arguments).stdout)
 
         async def main():

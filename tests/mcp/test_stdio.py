@@ -9,6 +9,7 @@ from threading import Timer
 import pytest
 
 from dragoman.mcp.transports.stdio import buffers
+from tests.mcp.test_http_pool import BLOCKING
 from tests.support.command import DRAGOMAN, dragoman
 
 SERVER = ["--", sys.executable, "-S", str(Path(__file__).with_name("unruly_server.py"))]
@@ -204,3 +205,12 @@ def test_probe():
     assert (losses["2024-11-05"], losses["2026-07-28"]) == (["drop-title"], [])
     assert "audio" in found["clients"]["2024-11-05"]["lacks"]
     assert b"drop-title" in dragoman("probe", *SERVER).stdout
+
+
+@pytest.mark.parametrize(("page", "offers"), [("1", b"none"), ("2", b"tools 2 or more")])
+def test_probe_shows_a_list_that_broke_off(page, offers):
+    shown = dragoman("probe", "--", *BLOCKING, page, status=1).stdout
+    assert b"Offers:       " + offers in shown
+    assert f"tools/list, page {page}: database is down".encode() in shown
+    found = json.loads(dragoman("probe", "--json", "--", *BLOCKING, page, status=1).stdout)
+    assert [error["page"] for error in found["errors"]] == [int(page)]

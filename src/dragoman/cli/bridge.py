@@ -19,7 +19,6 @@ from typing import Final
 from dragoman.cli import server_options
 from dragoman.cli.operator_log import OperatorLog
 from dragoman.cli.options import add_policy_options, policy_from
-from dragoman.http.access import TOKEN_VARIABLE, Access
 from dragoman.mcp.bridge.runtime import Options
 from dragoman.mcp.revisions import find
 from dragoman.mcp.transports import base
@@ -98,6 +97,7 @@ def run(arguments: Namespace) -> int:
 async def _listen(
     arguments: Namespace, connect: base.Connect, options: Options, log: OperatorLog
 ) -> None:
+    from dragoman.http.access import TOKEN_VARIABLE, Access
     from dragoman.mcp.transports.http.app import App
 
     token = server_options.read_secret(arguments.token_file, TOKEN_VARIABLE)

@@ -34,7 +34,9 @@ def meta_of(body: Json) -> JsonDict:
 
 
 def with_meta(body: JsonDict | None, added: JsonDict) -> JsonDict:
-    return {**(body or _NO_META), "_meta": {**meta_of(body), **added}}
+    if not body:
+        return {"_meta": dict(added)}
+    return body | {"_meta": meta_of(body) | added}
 
 
 def without_meta(body: JsonDict, keys: frozenset[str]) -> JsonDict:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dragoman.http.asgi import Headers
 from dragoman.ir import json
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.lifecycle import Capabilities
 from dragoman.ir.payload import IrParams, LogLevel
 from dragoman.ir.rpc import IrError, IrNotification, IrRequest, IrResult
 from dragoman.mcp import metadata
@@ -19,10 +21,11 @@ from dragoman.mcp.bridge.messages import LISTEN, failure_from, json_of, member
 from dragoman.mcp.bridge.profiles import ClientProfile, ServerProfile
 from dragoman.mcp.bridge.question import Question
 from dragoman.mcp.bridge.question_queue import QuestionQueue
-from dragoman.mcp.bridge.runtime import Answer, Channel, Timer
+from dragoman.mcp.bridge.runtime import Answer, Channel, Runtime, Timer
 from dragoman.mcp.bridge.states import CALL_TRANSITIONS, CallEvent, CallState
 from dragoman.mcp.errors import MISSING_CAPABILITY, STATELESS_CODES, fit_error
 from dragoman.mcp.methods import METHODS
+from dragoman.mcp.revisions import NATIVE
 
 if TYPE_CHECKING:
     from dragoman.mcp.bridge.client import ClientConnection
@@ -33,56 +36,50 @@ RETRIABLE: Final = frozenset(name for name, method in METHODS.items() if method.
 """The methods that may be answered with `input_required`."""
 _CACHEABLE: Final = frozenset(name for name, method in METHODS.items() if method.cacheable)
 _NO_PROGRESS: Final = float("-inf")
+_NOT_YET_KNOWN: Final = ServerProfile(NATIVE, Capabilities({}), None, {})
 
 
-class Call:
+class Call(Struct, eq=False):
     """The client's side of a request. A `Forwarder` does the server's side.
 
     A retry takes the place of the request before it. `channel` is set while the client is waiting.
     """
 
-    server: ServerProfile
-    """Set once the server is ready."""
+    connection: ClientConnection
+    runtime: Runtime
+    method: str
+    params: Json
+    request: IrRequest
+    client: ClientProfile
+    channel: Channel | None
+    headers: Headers
+    """Those of the client's HTTP request. They are never sent to the server."""
+    progress_token: Json
 
-    state = CallState.OPEN
-    is_running = True
+    server: ServerProfile = _NOT_YET_KNOWN
+    """Set once the server is ready."""
+    state: CallState = CallState.OPEN
+    is_running: bool = True
     """Whether the outcome is still to come, as it is for an open or a suspended call."""
-    is_relayed = False
+    is_relayed: bool = False
     """Whether both sides speak one revision, so that only ids and progress tokens change."""
-    is_forwarded = False
+    is_forwarded: bool = False
     """Whether the server has been sent a request for it."""
-    rounds = 0
+    rounds: int = 0
     """How often the server has answered it with a demand for input."""
     task_id: Json = None
     """The server's task that is working on it, if there is one."""
+    questions: dict[object, Question] = {}
+    """The open questions that are known to be this call's, and that end with it."""
     on_success: Callable[[], None] | None = None
     on_stop: Callable[[JsonDict | None], None] | None = None
     """Ends whatever works on the call. It is given the params of the cancellation, if any."""
 
     _queue: QuestionQueue | None = None
     _timer: Timer | None = None
-    _request_state = ""
+    _request_state: str = ""
     _held_answer: Answer | None = None
     _last_progress: float = _NO_PROGRESS
-
-    def __init__(
-        self,
-        connection: ClientConnection,
-        request: IrRequest,
-        client: ClientProfile,
-        channel: Channel,
-        headers: Headers,
-    ) -> None:
-        self.connection, self.runtime = connection, connection.runtime
-        self.method, self.params = request.method, json_of(request.params)
-        self.request, self.client = request, client
-        self.channel: Channel | None = channel
-        self.headers = headers
-        """Those of the client's HTTP request. They are never sent to the server."""
-        self.progress_token = metadata.meta_of(self.params).get("progressToken")
-        self.questions: dict[object, Question] = {}
-        """The open questions that are known to be this call's, and that end with it."""
-        connection.add(self)
 
     @property
     def may_ask(self) -> bool:
@@ -139,7 +136,8 @@ class Call:
         if self.channel is None:
             self._held_answer = answer
         else:
-            self._close(replace(answer, id=self.request.id))
+            id = self.request.id
+            self._close(answer if answer.id is id else replace(answer, id=id))
 
     def cancel(self, params: JsonDict | None = None) -> None:
         """End without an answer. `params` are those of the cancellation that the server gets."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import secrets
+import os
 from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 
+from dragoman.http.asgi import Headers
 from dragoman.ir.json import Json
-from dragoman.ir.rpc import IrError, IrErrorCode, IrMessage, IrNotification
+from dragoman.ir.rpc import IrError, IrErrorCode, IrMessage, IrNotification, IrRequest
 from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import Call
@@ -23,7 +24,7 @@ from dragoman.mcp.bridge.messages import (
 )
 from dragoman.mcp.bridge.profiles import ClientProfile, stateless_client, unsupported
 from dragoman.mcp.bridge.question import Question
-from dragoman.mcp.bridge.runtime import Answer, Runtime
+from dragoman.mcp.bridge.runtime import Answer, Channel, Runtime
 from dragoman.mcp.revisions import Revision, find, newest
 
 
@@ -55,11 +56,11 @@ class ClientConnection:
 
     def identify(self, method: str, params: Json) -> ClientProfile | IrError:
         """The profile of the client that sends this request. `initialize` opens its session."""
-        served = self.runtime.served_revisions
         if method == "initialize":
             return self._open_session(params)
         if self.session is not None:
             return self.session
+        served = self.runtime.served_revisions
         if method == "server/discover" and newest(served, stateless=True) is None:
             return not_found(method)
         return stateless_client(metadata.meta_of(params), served)
@@ -81,10 +82,20 @@ class ClientConnection:
 
     # Its calls.
 
-    def add(self, call: Call) -> None:
+    def open_call(
+        self,
+        request: IrRequest,
+        params: Json,
+        client: ClientProfile,
+        channel: Channel,
+        headers: Headers,
+    ) -> Call:
+        method, token = request.method, metadata.meta_of(params).get("progressToken")
+        call = Call(self, self.runtime, method, params, request, client, channel, headers, token)
         self.calls[call] = None
-        if call.method != LISTEN:
+        if method != LISTEN:
             self.working += 1
+        return call
 
     def remove(self, call: Call) -> None:
         del self.calls[call]
@@ -97,7 +108,7 @@ class ClientConnection:
         """Returns the `requestState` by which the client's retry will name the call."""
         if len(self.suspended) >= self.runtime.options.max_suspended_calls:
             next(iter(self.suspended.values())).expire()
-        request_state = secrets.token_hex(24)
+        request_state = os.urandom(24).hex()
         self.suspended[request_state] = call
         return request_state
 

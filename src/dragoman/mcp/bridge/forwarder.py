@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec import Struct
+
 from dragoman.errors import RefusedError
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
-from dragoman.ir.rpc import IrError, IrResult
+from dragoman.ir.rpc import IrError
 from dragoman.mcp import metadata
 from dragoman.mcp.bridge.call import Call
-from dragoman.mcp.bridge.messages import LISTEN, failure, json_of, member, translate_params
+from dragoman.mcp.bridge.messages import (
+    LISTEN,
+    failure,
+    failure_from,
+    translate_params,
+)
 from dragoman.mcp.bridge.question_queue import STALE_STATE, is_retry
 from dragoman.mcp.bridge.requests import PendingRequest
 from dragoman.mcp.bridge.runtime import Answer, Timer, ignore
@@ -19,30 +26,24 @@ from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.revisions import NATIVE
 
 
-class Forwarder:
+class Forwarder(Struct, eq=False):
     """Sends a call's requests, one at a time, and cancels the open one when the call ends.
 
     `on_ready` decides what to send once the server is ready, and `on_answer` what an answer means.
     """
 
-    has_started_over = False
+    call: Call
+    server: ServerConnection
+    on_ready: Callable[[Forwarder], None]
+    on_answer: Callable[[Forwarder, Answer], None]
+    has_started_over: bool = False
 
     _params: Json = None
     _request_id: int | None = None
     _timer: Timer | None = None
 
-    def __init__(
-        self,
-        call: Call,
-        server: ServerConnection,
-        on_ready: Callable[[Forwarder], None],
-        on_answer: Callable[[Forwarder, Answer], None],
-    ) -> None:
-        self.call, self.server = call, server
-        self._on_ready, self._on_answer = on_ready, on_answer
-        call.on_stop = self._stop
-
     def begin(self) -> None:
+        self.call.on_stop = self._stop
         self.server.when_ready(self.call.client, self._start)
 
     def forward(self, added: JsonDict | None = None) -> None:
@@ -83,10 +84,16 @@ class Forwarder:
 
     def receive_answer(self, answer: Answer) -> None:
         """Take the answer to the call's own request, or the outcome of its task."""
-        call = self.call
-        if type(answer) is IrResult and self._request_id and member(json_of(answer.result), "task"):
-            self.server.remember_task(self._request_id, call)
-        call.guarded(lambda answer: self._on_answer(self, answer), answer)
+        if self.call.is_running:
+            try:
+                self.on_answer(self, answer)
+            except Exception as error:
+                self.call.finish(failure_from(error))
+
+    def expect_task(self) -> None:
+        """Go on routing the latest request's progress, since it has begun a task."""
+        if self._request_id is not None:
+            self.server.remember_task(self._request_id, self.call)
 
     def wait(self, seconds: float, then: Callable[[], None]) -> None:
         """Call `then` later, unless the call has ended by then."""
@@ -105,7 +112,7 @@ class Forwarder:
             call.finish(failure(f"cannot reach the server: {error.message}", data=error.data))
         elif profile is not None:
             call.server, call.is_relayed = profile, profile.revision is call.client.revision
-            call.guarded(self._on_ready, self)
+            call.guarded(self.on_ready, self)
 
     def _on_unread(self) -> None:
         """A later round or a task means that part of the call has run, in the session now lost."""
@@ -116,7 +123,7 @@ class Forwarder:
         call, server = self.call, self.server
         if self._timer is not None:
             self._timer.cancel()
-        if self._request_id is not None and self._request_id in server.requests.pending:
+        if self._request_id and self._request_id in server.requests.pending:
             if cancellation and not call.is_relayed:
                 cancellation = metadata.without_meta(cancellation, metadata.STATELESS_KEYS)
             server.requests.cancel(self._request_id, cancellation)

@@ -72,7 +72,7 @@ class RequestHandlers:
 
     def _call_tool(self, call: Call, forwarder: Forwarder) -> None:
         self._server.tool_calls += 1
-        if self.check_tool_call is None and not _may_need_task(call):
+        if self.check_tool_call is None and (call.is_relayed or not _has_tasks(call)):
             forwarder.forward()
         else:
             on_found = partial(call.guarded, partial(self._call_listed_tool, forwarder))
@@ -87,7 +87,10 @@ class RequestHandlers:
         elif check is not None and (refusal := check(call, tool)):
             call.finish(refusal)
         else:
-            needs_task = tool.task_support == "required" and _may_need_task(call)
+            # A client of another revision is not shown that a tool runs only as a task.
+            needs_task = (
+                tool.task_support == "required" and _has_tasks(call) and not call.is_relayed
+            )
             forwarder.forward({"task": {}} if needs_task else None)
 
     def _set_level(self, call: Call, forwarder: Forwarder) -> None:
@@ -153,6 +156,5 @@ def _forward(call: Call, forwarder: Forwarder) -> None:
         call.finish(not_found(call.method))
 
 
-def _may_need_task(call: Call) -> bool:
-    """A client of another revision is not shown that a tool runs only as a task."""
-    return not call.is_relayed and "tasks" in call.server.capabilities.offers
+def _has_tasks(call: Call) -> bool:
+    return "tasks" in call.server.capabilities.offers

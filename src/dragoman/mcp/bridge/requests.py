@@ -7,9 +7,10 @@ from typing import Final
 
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Frozen
 from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import IrNotification, IrRequest
 from dragoman.mcp.bridge.call import Call
-from dragoman.mcp.bridge.messages import CANCELLED, body_of, failure, notification
+from dragoman.mcp.bridge.messages import CANCELLED, failure, notification
 from dragoman.mcp.bridge.runtime import Answer, Transport
 
 _MAX_CANCELLED: Final = 1024
@@ -49,7 +50,8 @@ class OpenRequests:
         """Returns the request's id. Raises `RefusedError` if the transport has no room."""
         id = self.next_id
         self.next_id += 1
-        self._transport.send(IrRequest(id, method, body_of(params), extensions=extensions))
+        body = None if params is None else IrParams(params)
+        self._transport.send(IrRequest(id, method, body, extensions=extensions))
         self.pending[id] = pending
         return id
 

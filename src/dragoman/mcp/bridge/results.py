@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from dragoman.ir.content import ToolResult
-from dragoman.ir.json import JsonDict
+from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import COMPLETIONS_CAPABILITY
 from dragoman.ir.offerings import ToolList
 from dragoman.ir.payload import IrParams
@@ -29,7 +29,10 @@ from dragoman.mcp.methods import lift_result, spell
 def follow_answer(forwarder: Forwarder, answer: Answer) -> None:
     """Finish the call, or take its next step."""
     follow = _follow_relayed if forwarder.call.is_relayed else _follow_translated
-    has_failed = isinstance(answer, IrError) or member(json_of(answer.result), "isError")
+    result: Json = json_of(answer.result) if type(answer) is IrResult else None
+    has_failed = type(result) is not dict or result.get("isError")
+    if not has_failed and result.get("task"):
+        forwarder.expect_task()
     if has_failed and (revision := revision_needed(forwarder, answer)):
         EraChange(forwarder, revision, partial(follow, forwarder, answer)).begin()
     else:
@@ -86,7 +89,8 @@ def _follow_error(forwarder: Forwarder, error: IrError, *, was_task: bool) -> No
 
 def _without_stateless_members(result: JsonDict) -> JsonDict:
     """Hints that forbid caching say what a session assumes anyway, so they are no loss."""
-    bare = metadata.without(result, "resultType")
+    bare = result.copy()
+    bare.pop("resultType", None)
     if "ttlMs" in bare and metadata.UNCACHED.items() <= bare.items():
         bare = metadata.without(bare, *metadata.UNCACHED)
     return metadata.without_meta(bare, metadata.BRIDGED_KEYS)

@@ -146,7 +146,7 @@ class Bridge:
         elif len(client.calls) >= (limit := self._runtime.options.max_open_requests):
             channel.answer(IrError(request.id, message=f"over the limit of {limit} open requests"))
         else:
-            call = Call(client, request, profile, channel, headers)
+            call = client.open_call(request, params, profile, channel, headers)
             Forwarder(call, self.server, self.handlers.handle, follow_answer).begin()
 
     def _receive_notification(self, message: IrNotification) -> None:

@@ -26,6 +26,7 @@ from dragoman.mcp.revisions import Revision
 
 OnReady: TypeAlias = Callable[[IrError | None], None]
 
+_UNCONFIRMED: Final = ServerState.UNCONFIRMED
 _MAX_TASK_CALLS: Final = 1024
 _REOPEN_SECONDS: Final = 5.0
 
@@ -99,7 +100,11 @@ class ServerConnection:
     def when_ready(self, client: ClientProfile, on_ready: OnReady) -> None:
         """Call `on_ready` once the server can serve this client, or with the reason why not."""
         profile = self.profile
-        if profile is not None and (profile.revision.features & STATELESS or self._covers(client)):
+        if profile is not None and (
+            client is self.declared_client
+            or profile.revision.features & STATELESS
+            or self._covers(client)
+        ):
             on_ready(None)
             return
         self._waiting.append((client, on_ready))
@@ -206,7 +211,7 @@ class ServerConnection:
         extensions: Extensions = NO_EXTENSIONS,
     ) -> int:
         """Send a request with its params as they are, and return its id."""
-        if self.state is not ServerState.READY:
+        if self.state is _UNCONFIRMED:
             self.confirm()
         return self.requests.send(method, params, pending, extensions)
 

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, Final, Protocol, TypeAlias, TypeVar
 
-from dragoman.http.access import TOKEN_VARIABLE
 from dragoman.mcp.bridge.runtime import Runtime
 from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.memory import reuse_freed_pages
@@ -16,7 +15,7 @@ T = TypeVar("T")
 
 HEADERS_VARIABLE: Final = "DRAGOMAN_HEADERS"
 CLIENT_SECRET_VARIABLE: Final = "DRAGOMAN_OAUTH_CLIENT_SECRET"
-SECRET_VARIABLES: Final = (TOKEN_VARIABLE, HEADERS_VARIABLE, CLIENT_SECRET_VARIABLE)
+SECRET_VARIABLES: Final = ("DRAGOMAN_TOKEN", HEADERS_VARIABLE, CLIENT_SECRET_VARIABLE)
 """What no child process inherits."""
 
 SHUTTING_DOWN: Final = "the bridge is shutting down"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import Final
 
 from dragoman.ir import json
@@ -20,26 +19,19 @@ _TRAILING_ID: Final = rb"%b\s*,\s*%b\s*\}\s*$" % (_VERSION, _ID)
 _KIND: Final = rb'"(method|params|result|error)"\s*:'
 
 
-def _one_line(wire: Json) -> bytes:
-    return json.encode_lines([wire])
-
-
-def encode_line(message: IrMessage | IrBatch) -> bytes:
-    return encode_message(message, _one_line)
-
-
-def encode_message(
-    message: IrMessage | IrBatch, encode: Callable[[Json], bytes] = json.encode
-) -> bytes:
+def encode_message(message: IrMessage | IrBatch, *, as_line: bool = False) -> bytes:
     """An answer that JSON cannot hold becomes an error. Anything else raises `JsonError`."""
+    wire: Json
     if isinstance(message, IrBatch):
-        return encode([lower_envelope(each) for each in message.messages])
+        wire = [lower_envelope(each) for each in message.messages]
+    else:
+        wire = lower_envelope(message)
     try:
-        return encode(lower_envelope(message))
+        return json.encode_lines([wire]) if as_line else json.encode(wire)
     except JsonError as error:
         if not isinstance(message, IrResult | IrError):
             raise
-        return encode(lower_envelope(IrError(message.id, message=str(error))))
+        return encode_message(IrError(message.id, message=str(error)), as_line=as_line)
 
 
 def message_after_noise(line: bytes) -> Json:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from dragoman.mcp.transports.base import Connect
-from dragoman.mcp.transports.http.oauth import OAuth, SignIn
+from dragoman.mcp.transports.http.oauth import OAuth
 from dragoman.mcp.transports.stdio.process import STALL_SECONDS, ProcessTransport, check_command
 
 
@@ -28,6 +28,7 @@ def to_url(
     # These import aiohttp, which would triple the start-up time of a bridge on stdio.
     from dragoman.http.client import Endpoint
     from dragoman.mcp.transports.http.remote import RemoteTransport
+    from dragoman.mcp.transports.http.sign_in import SignIn
 
     endpoint = Endpoint(url, headers)
     sign_in = None if oauth is None or endpoint.has_credentials else SignIn(url, oauth, note)

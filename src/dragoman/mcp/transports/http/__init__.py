@@ -4,5 +4,5 @@ Serving clients: `app` routes each request to a session in `session_manager` or,
 client, to the `pool`. Each response is one of `streams`.
 
 Calling a server: `remote` opens a `remote_session`, which reads `responses`. It sends its requests
-through `signed_in`, which uses `oauth`.
+through `signed_in`, which gets its token from `sign_in` and `oauth_flow`.
 """

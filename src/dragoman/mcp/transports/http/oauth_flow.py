@@ -23,7 +23,8 @@ from dragoman.errors import RefusedError
 from dragoman.http.access import is_loopback
 from dragoman.ir.json import Json
 from dragoman.mcp.bridge.messages import member
-from dragoman.mcp.transports.http.oauth import OAuth, Resend, TokenFile
+from dragoman.mcp.transports.http.oauth import OAuth
+from dragoman.mcp.transports.http.sign_in import Resend, TokenFile
 
 _USER_SECONDS: Final = 110
 _REQUEST_SECONDS: Final = 30

@@ -14,8 +14,8 @@ from dragoman.mcp.bridge.runtime import Runtime
 from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.transports.base import spawn
 from dragoman.mcp.transports.encoding import encode_message
-from dragoman.mcp.transports.http.oauth import SignIn
 from dragoman.mcp.transports.http.remote_session import RemoteSession
+from dragoman.mcp.transports.http.sign_in import SignIn
 from dragoman.mcp.transports.http.signed_in import SignedInClient
 
 _MAX_UNANSWERED_BYTES: Final = 256 << 20

@@ -7,7 +7,7 @@ from yarl import URL
 
 from dragoman.errors import RefusedError
 from dragoman.http.client import Endpoint, HttpClient
-from dragoman.mcp.transports.http.oauth import SignIn
+from dragoman.mcp.transports.http.sign_in import SignIn
 
 _ACCESS_REFUSED = (401, 403)
 

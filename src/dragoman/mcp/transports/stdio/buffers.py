@@ -61,7 +61,7 @@ class LineBuffer:
         self._is_closed = False
 
     def free_space(self) -> memoryview:
-        return self._view[self._filled :]
+        return self._view[self._filled :] if self._filled else self._view
 
     def commit(self, count: int) -> None:
         if not count:

@@ -16,7 +16,7 @@ from dragoman.ir.rpc import EnvelopeError, IrMessage, IrRequest
 from dragoman.mcp.bridge.runtime import Runtime
 from dragoman.mcp.bridge.server import ServerConnection
 from dragoman.mcp.transports.base import SECRET_VARIABLES, spawn
-from dragoman.mcp.transports.encoding import encode_line, identify_damaged, message_after_noise
+from dragoman.mcp.transports.encoding import encode_message, identify_damaged, message_after_noise
 from dragoman.mcp.transports.stdio.buffers import MAX_LINE_BYTES, OVERLONG, ChunkBuffer, LineBuffer
 from dragoman.mcp.transports.stdio.system import ProcessTree, Reader, Writer
 from dragoman.programs import find_program
@@ -159,7 +159,9 @@ class _Process:
             if writer.queued_bytes > _MAX_QUEUED_BYTES + MAX_LINE_BYTES:
                 self._fault = _STOPPED_READING
                 return
-        writer.write(encode_line(message), more=bool(self._connection.requests.pending))
+        writer.write(
+            encode_message(message, as_line=True), more=bool(self._connection.requests.pending)
+        )
         if type(message) is IrRequest:
             self._unread_requests.append((writer.total_bytes, message.id))
 

@@ -16,7 +16,7 @@ from dragoman.ir.rpc import IrBatch, IrError, IrErrorCode, IrMessage
 from dragoman.mcp.bridge.router import Bridge
 from dragoman.mcp.bridge.runtime import Answer, Observer, Options, Runtime
 from dragoman.mcp.transports.base import SHUTTING_DOWN, Connect, ServerTransport
-from dragoman.mcp.transports.encoding import encode_line, identify_damaged
+from dragoman.mcp.transports.encoding import encode_message, identify_damaged
 from dragoman.mcp.transports.stdio.buffers import MAX_LINE_BYTES, OVERLONG, LineBuffer
 from dragoman.mcp.transports.stdio.system import Reader, Writer, enlarge_pipe, on_stop_signal
 
@@ -84,7 +84,7 @@ class _StdioClient:
             self._writer.close()
 
     def send(self, message: IrMessage | IrBatch) -> None:
-        self._writer.write(encode_line(message), more=self._client.working > 0)
+        self._writer.write(encode_message(message, as_line=True), more=self._client.working > 0)
         if self._writer.queued_bytes > _SLOW_CLIENT_BYTES:
             self._transport.pause()
             if self._writer.queued_bytes > _MAX_HELD_BYTES + MAX_LINE_BYTES:

@@ -1,0 +1,59 @@
+import json
+import sys
+
+import pytest
+
+from tests.mcp.listening import listening
+from tests.support.command import dragoman
+
+SOURCE = """
+import sys
+from dragoman.mcp import Server, ToolError
+server = Server("shop")
+@server.tool
+def greet(name: str = "you") -> str:
+    return f"Hello, {name}"
+@server.tool
+def primes() -> list[int]:
+    return [2, 3]
+@server.tool
+def order() -> str:
+    raise ToolError("sold out")
+server.run(*map(int, sys.argv[1:]))
+"""
+SERVER = ["--", sys.executable, "-c", SOURCE]
+
+
+def test_a_tools_text_is_printed():
+    assert dragoman("call", "greet", *SERVER).stdout == b"Hello, you\n"
+    assert dragoman("call", "greet", '{"name": "Zoë"}', *SERVER).stdout.decode() == "Hello, Zoë\n"
+
+
+def test_a_url_and_arguments_from_a_file_as_windows_saves_it():
+    with listening(*SERVER[1:], "{port}") as server:
+        done = dragoman("call", "greet", "-", server.url, stdin=b'\xef\xbb\xbf{"name": "A"}\r\n')
+    assert done.stdout == b"Hello, A\n"
+
+
+def test_the_whole_result_as_json():
+    result = json.loads(dragoman("call", "--json", "primes", *SERVER).stdout)
+    assert result["structuredContent"] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["order", *SERVER], 1, "order failed: sold out"),
+        (["gret", *SERVER], 1, "did you mean greet?"),
+        (["xyz", *SERVER], 1, "it has greet, primes, order"),
+        (["greet", "{name: A}", *SERVER], 2, "not valid JSON"),
+        (["greet", "name=A", *SERVER], 2, "write them like"),
+        (["greet", "[1]", *SERVER], 2, "must be a JSON object"),
+        (["greet", "{}"], 2, "name the server"),
+        (["greet", "--", "no-such-program", "x"], 2, "no such program"),
+    ],
+)
+def test_a_failure_goes_to_standard_error(words, status, message):
+    done = dragoman("call", *words, status=status)
+    assert message in done.stderr.decode()
+    assert not done.stdout

@@ -1,0 +1,125 @@
+"""Signing in, at an authorization server that the test describes."""
+
+import asyncio
+import os
+import stat
+from urllib.parse import urlencode
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from dragoman.files import data_folder
+from dragoman.mcp import Client, McpError, OAuth
+from tests.mcp.test_http_calling import done, scripted
+
+pytest.importorskip("mcp")
+
+
+class Authority:
+    """`metadata` and `redirect` change its answers. A member that is None is left out."""
+
+    def __init__(self, metadata=(), redirect=()):
+        self.metadata, self.redirect = dict(metadata), dict(redirect)
+        self.pages, self.grants, self.token = [], [], None
+
+    async def serve(self, request):
+        origin = str(request.url.origin())
+        if request.path == "/.well-known/oauth-authorization-server":
+            usual = {
+                "issuer": origin,
+                "response_types_supported": ["code"],
+                "code_challenge_methods_supported": ["S256"],
+            }
+            for name in ("authorization", "token", "registration"):
+                usual[f"{name}_endpoint"] = f"{origin}/{name}"
+            return web.json_response(_changed(usual, self.metadata))
+        if request.path == "/registration":
+            return web.json_response(await request.json() | {"client_id": "c"}, status=201)
+        if request.path == "/authorization":
+            query = _changed({"code": "k", "state": request.query["state"]}, self.redirect)
+            raise web.HTTPFound(f"{request.query['redirect_uri']}?{urlencode(query)}")
+        if request.path == "/token":
+            return await self._grant(request)
+        if request.headers.get("Authorization") != f"Bearer {self.token}":
+            return web.Response(status=401 if request.path == "/mcp" else 404)
+        return None
+
+    async def _grant(self, request):
+        form = await request.post()
+        method = "post" if "client_secret" in form else request.headers.get("Authorization", "")[:5]
+        self.grants.append((form["grant_type"], method.lower()))
+        self.token = f"token-{len(self.grants)}"
+        tokens = {"access_token": self.token, "refresh_token": "again", "token_type": "Bearer"}
+        return web.json_response(tokens)
+
+    async def open_page(self, url):
+        self.pages.append(url)
+        async with aiohttp.ClientSession() as browser, browser.get(url):
+            pass
+
+    def sign_in(self, **settings):
+        """Three clients call a tool in turn, and the token expires before the last."""
+
+        async def main():
+            async with scripted(done, self.serve) as (url, _):
+                for turn in range(3):
+                    self.token = None if turn == 2 else self.token
+                    oauth = OAuth(open_page=self.open_page, **settings)
+                    async with Client(url, oauth=oauth) as client:
+                        assert (await client.call_tool("t")).as_text() == "done"
+
+        asyncio.run(main())
+
+
+def _changed(usual, changes):
+    return {key: value for key, value in (usual | changes).items() if value is not None}
+
+
+def test_a_sign_in_is_stored_privately_used_again_and_refreshed():
+    (authority := Authority()).sign_in()
+    assert [grant for grant, _ in authority.grants] == ["authorization_code", "refresh_token"]
+    (stored,) = (data_folder() / "oauth").iterdir()
+    modes = [stat.S_IMODE(path.stat().st_mode) for path in (stored, stored.parent)]
+    assert os.name == "nt" or modes == [0o600, 0o700]
+
+
+@pytest.mark.parametrize("methods", [None, [], ["plain"]])
+def test_a_server_without_pkce_is_refused(methods):
+    authority = Authority({"code_challenge_methods_supported": methods})
+    with pytest.raises(McpError, match="PKCE"):
+        authority.sign_in()
+    assert not authority.pages
+
+
+@pytest.mark.parametrize(
+    ("metadata", "issuer", "words"),
+    [
+        ({}, "https://other.example", "iss mismatch"),
+        ({"authorization_response_iss_parameter_supported": True}, None, "missing iss"),
+    ],
+)
+def test_an_error_that_may_be_another_issuers_is_not_shown(metadata, issuer, words):
+    authority = Authority(metadata, {"code": None, "error": "call_this_number", "iss": issuer})
+    with pytest.raises(McpError, match=words) as raised:
+        authority.sign_in()
+    assert "call_this_number" not in str(raised.value)
+
+
+def test_the_issuers_own_error_is_shown():
+    with pytest.raises(McpError, match="access_denied"):
+        Authority(redirect={"code": None, "error": "access_denied"}).sign_in()
+
+
+@pytest.mark.parametrize(
+    ("listed", "used"),
+    [
+        (["client_secret_post"], "post"),
+        (["client_secret_post", "client_secret_basic"], "basic"),
+        (None, "basic"),
+    ],
+)
+def test_a_secret_is_sent_as_the_metadata_says(listed, used):
+    authority = Authority({"token_endpoint_auth_methods_supported": listed})
+    authority.sign_in(client_id="given", client_secret="hunter2")
+    assert authority.grants == [("authorization_code", used), ("refresh_token", used)]
