@@ -23,7 +23,7 @@ def tour(client, server, server_command, way):
     with contextlib.ExitStack() as stack:
         target = [*BRIDGE, "--", *server_command]
         if way != "stdio":
-            far = stack.enter_context(listening(*server_command, "{port}"))
+            remote = stack.enter_context(listening(*server_command, "{port}"))
             bridge = listening(*BRIDGE, "--listen", "{port}", url_of(remote, server, way))
             target = [url_of(stack.enter_context(bridge), client, way)]
         command = [*typescript(client, "tour.cjs"), *target]

@@ -1,4 +1,4 @@
-"""server_one_era.py METHOD: a server on the 2.x SDK whose middleware refuses that opening request."""
+"""server_one_era.py METHOD: a server on the 2.x SDK that refuses that opening request."""
 
 import sys
 

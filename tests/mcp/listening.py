@@ -51,7 +51,7 @@ def listening(*command, env=None, port=None):
     """Runs a command, with a free port in place of each `{port}`, until it has served."""
     port = port or free_port()
     words = [str(word).replace("{port}", str(port)) for word in command]
-    with tempfile.NamedTemporaryFile() as log:
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "wb") as log:
         streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
         with Listener(words, env=os.environ | (env or {}), **streams) as process:
             process.port, process.log = port, log.name

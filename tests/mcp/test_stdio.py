@@ -1,5 +1,6 @@
+import asyncio
 import json
-import signal
+import os
 import subprocess
 import sys
 import time
@@ -8,15 +9,18 @@ from threading import Timer
 
 import pytest
 
+from dragoman.mcp import Client
 from dragoman.mcp.transports.stdio import buffers
 from tests.mcp.test_http_pool import BLOCKING
 from tests.support.command import DRAGOMAN, dragoman
 
 SERVER = ["--", sys.executable, "-S", str(Path(__file__).with_name("unruly_server.py"))]
+EXITS = [sys.executable, "-S", "-c", "raise SystemExit(1)"]
 INFO = {"name": "test", "version": "1"}
 HELLO = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": INFO}
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+windows_only = pytest.mark.skipif(sys.platform != "win32", reason="runs a batch file")
 
 
 def line(id, method, params):
@@ -48,10 +52,20 @@ class Bridge(subprocess.Popen):
         return int(status.partition("VmHWM:")[2].split()[0]) >> 10
 
 
+def shim(folder, command):
+    """A `.cmd` file and a shell script of one name, as npm installs them. Returns that name."""
+    folder.mkdir()
+    (folder / "shim.cmd").write_text(f"@ECHO off\n{subprocess.list2cmdline(command)} %*\n")
+    (folder / "shim").write_text("#!/bin/sh\n")
+    return str(folder / "shim")
+
+
 @pytest.fixture
-def bridge():
+def bridge(tmp_path):
+    """On Windows the server is behind a shim, and so is the bridge's grandchild."""
+    server = ["--", shim(tmp_path / "bin", SERVER[1:])] if sys.platform == "win32" else SERVER
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with Bridge([*DRAGOMAN, "bridge", "--stall-timeout", "1", *SERVER], **streams) as process:
+    with Bridge([*DRAGOMAN, "bridge", "--stall-timeout", "1", *server], **streams) as process:
         deadline = Timer(30, process.kill)
         deadline.start()
         process.write(line(0, "initialize", HELLO))
@@ -62,6 +76,14 @@ def bridge():
 
 
 def is_running(pid):
+    if sys.platform == "win32":
+        import _winapi
+
+        try:
+            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, int(pid))
+        except OSError:
+            return False
+        return _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_TIMEOUT
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
@@ -104,9 +126,9 @@ def test_a_mistaken_command_line_gets_advice(words, advice):
 
 def test_a_command_that_cannot_run():
     assert b"cannot run /no/such" in dragoman("bridge", "--", "/no/such", status=2).stderr
-    done = dragoman("bridge", "--", "false", stdin=line(0, "initialize", HELLO))
+    done = dragoman("bridge", "--", *EXITS, stdin=line(0, "initialize", HELLO))
     assert "exited with status 1" in json.loads(done.stdout)["error"]["message"]
-    assert b"cannot reach the server" in dragoman("probe", "--", "false", status=1).stderr
+    assert b"cannot reach the server" in dragoman("probe", "--", *EXITS, status=1).stderr
 
 
 def test_a_server_that_dies_is_started_again(bridge):
@@ -161,17 +183,15 @@ def test_a_client_that_reads_slowly_holds_the_server_back(bridge):
     assert sum(1 for _ in iter(lambda: "method" in bridge.read(), False)) == 100
 
 
-@linux_only
-@pytest.mark.parametrize("how", ["input ends", signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "darwin", reason="reads /proc")
+@pytest.mark.parametrize("how", ["input ends", "terminate", "kill"])
 def test_no_child_outlives_the_bridge(bridge, how):
     children = bridge.call("spawn").split()
     assert all(map(is_running, children))
-    if how == "input ends":
-        bridge.stdin.close()
-    else:
-        bridge.send_signal(how)
-    assert bridge.wait() == (-how if how == signal.SIGKILL else 0)
-    deadline = time.monotonic() + 2
+    {"input ends": bridge.stdin.close, "terminate": bridge.terminate, "kill": bridge.kill}[how]()
+    is_killed = how == "kill" or (how == "terminate" and sys.platform == "win32")
+    assert bool(bridge.wait()) == is_killed
+    deadline = time.monotonic() + 10
     while any(map(is_running, children)):
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -214,3 +234,21 @@ def test_probe_shows_a_list_that_broke_off(page, offers):
     assert f"tools/list, page {page}: database is down".encode() in shown
     found = json.loads(dragoman("probe", "--json", "--", *BLOCKING, page, status=1).stdout)
     assert [error["page"] for error in found["errors"]] == [int(page)]
+
+
+@windows_only
+def test_a_shim_on_the_path_gets_each_argument_as_it_is(tmp_path, monkeypatch):
+    source = tmp_path / "server.py"
+    source.write_text(
+        "import sys\nfrom dragoman.mcp import Server\n"
+        "Server('s', instructions=repr(sys.argv[1:])).run()"
+    )
+    shim(tmp_path / "R&D tools", [sys.executable, str(source)])
+    monkeypatch.setenv("PATH", str(tmp_path / "R&D tools"), prepend=os.pathsep)
+    words = ["two words", "a&b|c>d^e", "", "C:\\My Files\\", "(é)!", '{"a": "b"}', "%PATH%", "50%"]
+
+    async def main():
+        async with Client(["shim", *words]) as client:
+            return client.greeting.instructions
+
+    assert asyncio.run(main()) == repr(words)

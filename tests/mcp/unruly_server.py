@@ -34,7 +34,7 @@ def run(id, name, words=""):
         return answer(id, {"content": [{"type": "audio", "data": "AA==", "mimeType": "audio/wav"}]})
     elif name == "spawn":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        child = subprocess.Popen(["sleep", "60"])
+        child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(60)"])
         return run(id, "echo", f"{os.getpid()} {child.pid}")
     return line
 
