@@ -223,17 +223,20 @@ class OwnContentRepairer:
             if lacks_signature(block):
                 faults.UNSIGNED_THINKING.report(lowering, path)
                 return ()
-        missing = block.needs() & ~offered & ~f.BOUND
+        missing = block.needs() & ~offered & ~f.ORIGIN_BOUND
         if not missing:
-            return lowering.block(block, offered & ~f.BOUND, path)
+            return lowering.block(block, offered & ~f.ORIGIN_BOUND, path)
         features = ", ".join(feature.name for feature in FeatureSet((missing,)))
         faults.UNSUPPORTED_BLOCK.report(lowering, path, f"this {block.tag} block ({features})")
         note = note_for(f"a block of type {block.tag}, which the API does not take here")
-        if isinstance(block, Media) and not block.needs() & ~self._user_features(block) & ~f.BOUND:
+        if (
+            isinstance(block, Media)
+            and not block.needs() & ~self._user_features(block) & ~f.ORIGIN_BOUND
+        ):
             self._moved_media.append(block)
             return (moved_note(block),)
         try:
-            blocks = lowering.block(block, offered & ~f.BOUND, path)
+            blocks = lowering.block(block, offered & ~f.ORIGIN_BOUND, path)
         except NoRuleForFeature:
             return (note,)
         return (note,) if isinstance(block, Media) and not blocks else blocks

@@ -186,7 +186,7 @@ class UnknownMessage(CanonicalMessage, frozen=True, tag="unknown_message"):
         return (self.raw,)
 
     def needs(self) -> int:
-        return f.BOUND
+        return f.ORIGIN_BOUND
 
 
 Message: TypeAlias = (

@@ -1,4 +1,4 @@
-"""The base of every value, and the places for what the model does not cover."""
+"""The base of every value, and the types that keep what the IR has no attribute for."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import ClassVar, Final, Literal, TypeAlias
 
 from msgspec import UNSET, Struct
 
-from dragoman.ir.features import BOUND, FeatureSet
+from dragoman.ir.features import ORIGIN_BOUND, FeatureSet
 from dragoman.ir.json import Json, JsonDict, encode_text
 
 ExtensionValue: TypeAlias = Json
@@ -17,10 +17,10 @@ class Frozen(Struct, frozen=True, gc=False, omit_defaults=True, repr_omit_defaul
 
 
 class Extensions(Frozen, frozen=True):
-    """What a wire object held beyond the model. Only `origin` reads it again.
+    """The rest of a wire object, which goes back only to the format `origin`.
 
-    `fields` are unmodelled members, in order. `layout` names the spellings that the origin
-    chose among equals (a bare string for one text block, say); it carries no meaning.
+    `fields` are the members that have no attribute, in order. `layout` records which of several
+    equivalent forms the origin used, such as a bare string for one text block.
     """
 
     origin: str | None = None
@@ -35,6 +35,7 @@ class Extensions(Frozen, frozen=True):
         return [self.fields[key]] if key in self.fields else []
 
     def laid_out(self, origin: str, hint: str) -> bool:
+        """Whether the value came from `origin` in the form that `hint` names."""
         return hint in self.layout and self.origin == origin
 
     def __contains__(self, key: str) -> bool:
@@ -53,11 +54,11 @@ class Value(Frozen, frozen=True, kw_only=True):
     extensions: Extensions = NO_EXTENSIONS
 
     def needs(self) -> int:
-        """The mask of `required_features()`, with `BOUND` if any part is tied to an origin."""
-        return BOUND if self.extensions.fields else 0
+        """The mask of `required_features()`, with `ORIGIN_BOUND` where that applies."""
+        return ORIGIN_BOUND if self.extensions.fields else 0
 
     def is_plain(self) -> bool:
-        """Whether this is mere text, and not blank: what every target takes as it is."""
+        """Whether this is only text, and not blank, so that any target takes it as it is."""
         return False
 
     def required_features(self) -> FeatureSet:
@@ -109,7 +110,7 @@ class Raw(Value, frozen=True, tag="raw"):
     data: bytes | None = None
 
     def needs(self) -> int:
-        return BOUND
+        return ORIGIN_BOUND
 
     def as_text(self) -> str:
         if self.data is not None:

@@ -9,8 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Set
 from typing import Final
 
-BOUND: Final = 1
-"""The mask bit of a value that holds something only its origin may read. It is no feature."""
+ORIGIN_BOUND: Final = 1
+"""The bit of a value with something that only its source may read, such as a signature.
+
+It shares the mask with the features, but is not one: no other format can offer it.
+"""
 
 _declared: dict[str, Feature] = {}
 
@@ -50,7 +53,7 @@ class FeatureSet(Set[Feature]):
         mask = 0
         for feature in features:
             mask |= feature
-        self.mask: Final = mask & ~BOUND
+        self.mask: Final = mask & ~ORIGIN_BOUND
 
     def __contains__(self, feature: object) -> bool:
         return isinstance(feature, Feature) and bool(self.mask & feature)

@@ -1,11 +1,12 @@
 """Exact JSON: what is decoded encodes to an equal value, whatever it holds.
 
 msgspec does the work. It refuses two things that JSON allows, half a surrogate pair and a
-number beyond a float's range, so a document that holds either takes a slower road.
+number beyond a float's range, so a document that holds either goes to the standard library.
 """
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -29,7 +30,7 @@ GAP = msgspec.Raw(b"\0")
 
 TOO_DEEP = "JSON is nested too deeply (the limit is Python's recursion limit)"
 _HALF_SURROGATE = "[\ud800-\udfff]"
-_SLIPS = {
+_COMMON_MISTAKES = {
     "a Markdown fence": r"\0```",
     "a comment": r"\0(?://|/\*|#)",
     "a trailing comma": r",\s*\0[\]}]",
@@ -63,18 +64,18 @@ def decode(data: bytes | bytearray | memoryview | str) -> Json:
     try:
         return _decode(data)
     except (ValueError, RecursionError):
-        return _decode_unusual(data)
+        return _decode_with_stdlib(data)
 
 
 def decode_well_formed(data: bytes | str) -> Json:
-    """The first try of `decode` alone, or None. What it gives holds no half of a surrogate pair."""
+    """Parsed JSON that holds no half of a surrogate pair, or None if msgspec refuses `data`."""
     try:
         return _decode(data)
     except (ValueError, RecursionError):
         return None
 
 
-def _decode_unusual(data: bytes | bytearray | memoryview | str) -> Json:
+def _decode_with_stdlib(data: bytes | bytearray | memoryview | str) -> Json:
     import json
 
     try:
@@ -85,19 +86,24 @@ def _decode_unusual(data: bytes | bytearray | memoryview | str) -> Json:
     except UnicodeDecodeError as error:
         raise JsonError(f"not UTF-8 (byte {error.start})") from None
     except json.JSONDecodeError as error:
-        raise JsonError(f"not valid JSON: {_slip_at(error.doc, error.pos)}{error}") from None
+        raise JsonError(f"not valid JSON: {_mistake_at(error.doc, error.pos)}{error}") from None
     except (ValueError, ArithmeticError) as error:
         raise JsonError(f"not valid JSON: {error}") from None
 
 
-def _slip_at(text: str, at: int) -> str:
+def _mistake_at(text: str, at: int) -> str:
+    """A sentence that names the likely cause of an error at offset `at`, or nothing."""
     around = f"{text[max(at - 80, 0) : at]}\0{text[at : at + 3]}"
-    return next((f"found {slip}. " for slip, sign in _SLIPS.items() if re.search(sign, around)), "")
+    for mistake, pattern in _COMMON_MISTAKES.items():
+        if re.search(pattern, around):
+            return f"found {mistake}. "
+    return ""
 
 
 def _parse_float(text: str) -> object:
+    """A number beyond a float's range stays exact, as a `Decimal`."""
     number = float(text)
-    if number - number == 0:
+    if math.isfinite(number):
         return number
     from decimal import Decimal
 
@@ -114,7 +120,7 @@ def encode(value: object) -> bytes:
         try:
             return _encode(value)
         except UnicodeEncodeError:
-            return _encode_unusual(value)
+            return _encode_with_stdlib(value)
     except RecursionError:
         raise JsonError(TOO_DEEP) from None
 
@@ -136,7 +142,7 @@ def encode_lines(values: list[Any]) -> bytes:
         return b"".join([encode(value) + b"\n" for value in values])
 
 
-def _encode_unusual(value: object) -> bytes:
+def _encode_with_stdlib(value: object) -> bytes:
     import json
 
     if isinstance(value, msgspec.Struct):
@@ -183,13 +189,13 @@ class TypedDecoder(Generic[T]):
     def __init__(self, kind: type[T] | Any) -> None:
         self._kind = kind
         self.decode_usual: Callable[[bytes], T] = msgspec.json.Decoder(kind).decode
-        """The first try alone, for hot loops: it raises ValueError or RecursionError."""
+        """Only msgspec, for hot loops. It raises ValueError or RecursionError for the rest."""
 
     def decode(self, data: bytes) -> T:
         try:
             return self.decode_usual(data)
         except (ValueError, RecursionError):
-            return from_builtins(_decode_unusual(data), self._kind)
+            return from_builtins(_decode_with_stdlib(data), self._kind)
 
 
 def without_arrays(data: bytes) -> Json:
@@ -218,6 +224,7 @@ def split_object(data: bytes, key: str) -> tuple[JsonDict, list[Unparsed]]:
 
 
 def holds_half_surrogate(value: object) -> bool:
+    """Whether any string in the value has half of a surrogate pair, which UTF-8 cannot hold."""
     try:
         _encode(value)
     except UnicodeEncodeError:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Final
 
 from dragoman.ir.extensions import Value
-from dragoman.ir.features import BOUND, Feature
+from dragoman.ir.features import ORIGIN_BOUND, Feature
 from dragoman.ir.json import JsonDict
 from dragoman.ir.place import NO_PLACES, Places
 
@@ -75,7 +75,7 @@ class ToolChoice(Value, frozen=True):
     def needs(self) -> int:
         forces_one = self.mode == REQUIRED and len(self.names or ()) == 1
         is_subset = self.names is not None and (not forces_one or bool(self.allowed_hosted))
-        bound = BOUND if self.hosted is not None else Value.needs(self)
+        bound = ORIGIN_BOUND if self.hosted is not None else Value.needs(self)
         return bound | TOOL_SUBSET if is_subset else bound
 
 
@@ -126,7 +126,7 @@ class Settings(Value, frozen=True):
     max_hosted_calls: int | None = None
 
     def needs(self) -> int:
-        mask = BOUND if self.extensions.fields else 0
+        mask = ORIGIN_BOUND if self.extensions.fields else 0
         values = _gated(self)
         if values.count(None) < len(values):
             for value, feature in zip(values, GATES.values(), strict=True):

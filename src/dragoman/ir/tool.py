@@ -7,7 +7,7 @@ from typing import Final, TypeAlias
 from dragoman.ir import features as f
 from dragoman.ir.content import ResourceIcon, needs_of
 from dragoman.ir.extensions import Raw, Value
-from dragoman.ir.features import BOUND, Feature
+from dragoman.ir.features import ORIGIN_BOUND, Feature
 from dragoman.ir.json import JsonDict
 from dragoman.ir.place import NOWHERE, Place
 
@@ -56,7 +56,7 @@ class ToolDefinition(Value, frozen=True, tag="tool"):
     built_in: bool = False
 
     def needs(self) -> int:
-        mask = BOUND if self.extensions.fields else 0
+        mask = ORIGIN_BOUND if self.extensions.fields else 0
         if self.output_schema is not None:
             mask |= OUTPUT_SCHEMA
             if self.output_schema.get("type") != "object":
@@ -95,7 +95,7 @@ class HostedTool(Value, frozen=True, tag="hosted_tool_definition"):
     user_location: JsonDict | None = None
 
     def needs(self) -> int:
-        return BOUND
+        return ORIGIN_BOUND
 
 
 class ToolNamespace(Value, frozen=True, tag="tool_namespace"):

@@ -12,7 +12,7 @@ from dragoman.ir import features as f
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ToolResult
 from dragoman.ir.extensions import Extensions, Opaque, Raw
-from dragoman.ir.features import BOUND, FeatureSet
+from dragoman.ir.features import ORIGIN_BOUND, FeatureSet
 from dragoman.lowering import rules as r
 from dragoman.lowering.names import Renames, matcher, respell
 from dragoman.lowering.policy import DegradePolicy, FeatureUnavailable, NoRuleForFeature
@@ -149,13 +149,13 @@ class Lowering:
     def lacking(self, block: Content, needs: int, offered: int, path: str) -> Blocks:
         """Like `block`, for a caller that has asked what the block `needs`."""
         missing = needs & ~offered
-        if missing & BOUND:
+        if missing & ORIGIN_BOUND:
             released = self._release(block, path)
             if released is None:
                 return ()
             if released is not block:
                 block, missing = released, released.needs() & ~offered
-            missing &= ~BOUND
+            missing &= ~ORIGIN_BOUND
         return self._rewritten(block, missing, offered, path) if missing else (block,)
 
     def result(
@@ -172,7 +172,7 @@ class Lowering:
     def outcome(self, result: ToolResult, offered: int, path: str) -> ToolResult:
         """Lower all of the result at `path` but its blocks."""
         missing = result.own_needs() & ~offered
-        if missing & BOUND:
+        if missing & ORIGIN_BOUND:
             self.withhold(result.extensions, path)
         if missing & (f.STRUCTURED_CONTENT | f.ANY_STRUCTURED_CONTENT):
             self.step(r.STRUCTURED_CONTENT_TO_TEXT, path)
@@ -269,7 +269,7 @@ class Lowering:
                 continue
             self.report.add(rewrite.rule, path, "", self.target.name)
             # Only the blocks that come out of a result have yet to be released.
-            settled = offered if type(block) is c.ToolResultContent else offered | BOUND
+            settled = offered if type(block) is c.ToolResultContent else offered | ORIGIN_BOUND
             lowered: list[Content] = []
             for each in changed:
                 lowered += self.lacking(each, each.needs(), settled, path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from dragoman.ir import settings as s
-from dragoman.ir.features import BOUND
+from dragoman.ir.features import ORIGIN_BOUND
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.model_rules import SAMPLING
 from dragoman.lowering.settings_edit import SettingsEdit
@@ -30,7 +30,7 @@ def withhold_unsupported(edit: SettingsEdit) -> None:
     edit.settings = settings = without_foreign_state(edit.settings, lowering)
     lowering.withhold_each(settings.extensions, "")
     edit.withhold(*[name for name, feature in s.GATES.items() if missing & feature & ~_LATER])
-    if missing & BOUND:
+    if missing & ORIGIN_BOUND:
         for name in ("tool_choice", "output_format"):
             if part := getattr(settings, name):
                 lowering.withhold(part.extensions, settings.places.of(name))

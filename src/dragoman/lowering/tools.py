@@ -139,7 +139,7 @@ def _without(
 ) -> ToolDefinition:
     """The tool, without the `missing` features."""
     lowering.withhold(tool.extensions, path)
-    if missing & ~(f.BOUND | f.FREEFORM_CALL | STRICT_TOOL):
+    if missing & ~(f.ORIGIN_BOUND | f.FREEFORM_CALL | STRICT_TOOL):
         details = [detail for detail in _DETAILS if getattr(tool, detail) is not None]
         lowering.step(a.WITHHOLD_TOOL_DETAIL, path, ", ".join(details))
         tool = replace(tool, **_NO_DETAILS)

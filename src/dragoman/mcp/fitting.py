@@ -19,7 +19,7 @@ from dragoman.ir import json, tool
 from dragoman.ir import questions as q
 from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.extensions import Extensions, Raw, Value
-from dragoman.ir.features import BOUND, Feature, FeatureSet
+from dragoman.ir.features import ORIGIN_BOUND, Feature, FeatureSet
 from dragoman.ir.lifecycle import Capabilities
 from dragoman.ir.offerings import GetPromptResult, PromptMessage
 from dragoman.ir.payload import Part
@@ -64,7 +64,7 @@ def fit(value: V, lowering: Lowering, path: str) -> V:
 
 def require(features: int, what: str, lowering: Lowering, path: str) -> None:
     """Refuse `what` unless the target has the features."""
-    if lacking := features & ~lowering.target.features & ~BOUND:
+    if lacking := features & ~lowering.target.features & ~ORIGIN_BOUND:
         names = ", ".join(feature.name for feature in FeatureSet((lacking,)))
         raise NoRuleForFeature(f"{what} needs {names}", lowering.target.name, path)
 
