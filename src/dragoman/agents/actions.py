@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ntpath
 import re
+from functools import lru_cache
 from typing import Annotated, Final, Literal, TypeAlias
 
 from msgspec import Meta
@@ -51,6 +52,7 @@ class EditFile(Frozen, frozen=True):
 Action: TypeAlias = Shell | ReadFile | WriteFile | EditFile
 
 
+@lru_cache
 def is_windows_folder(folder: str | None) -> bool:
     """Whether a folder starts with a drive or a network share."""
     return folder is not None and _WINDOWS_ROOT.match(folder) is not None

@@ -159,7 +159,7 @@ class AgentAdapter:
         if folder and any(row.action is Shell for row in source.rows_of(call.name)):
             self._lowering.step(r.NAME_FOLDER, path, folder)
             call = replace(call, input={**(call.arguments() or {}), "workdir": folder})
-        if source.todo_tools:
+        if action is None:
             name, arguments = source.unwrap(call)
             if name in source.todo_tools and type(arguments) is dict:
                 self._todo_calls[call.id] = (source.todo_tools[name], arguments)
@@ -178,6 +178,8 @@ class AgentAdapter:
             self._note.restriction = None
 
     def _foreign_call(self, call: ToolUseContent, source: Toolset, path: str) -> ToolUseContent:
+        if call.namespace is None and call.name in self._note.missing_tools:
+            return call
         namespace = call.namespace and call.namespace.removesuffix("__")
         name = joined_name(namespace, call.name)
         if self._clashes(name, call, source):

@@ -16,7 +16,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Final, TypeAlias
+from typing import Final, TypeAlias, get_args
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import fields as fields_of
@@ -86,21 +86,26 @@ class ToolRow(Struct, frozen=True, dict=True):
 
     def read(self, arguments: Json, cwd: str | None, on_windows: bool) -> Action | None:
         """The action that these arguments spell in the folder `cwd`."""
-        if type(arguments) is not dict or not self.mode.items() <= arguments.items():
+        if type(arguments) is not dict or (
+            self.mode and not self.mode.items() <= arguments.items()
+        ):
             return None
         fields: JsonDict = {}
         for key, value in arguments.items():
             if value is None:
                 continue
-            if key in self.arguments:
-                if not _collect(self.arguments[key], value, fields):
+            if type(template := self.arguments.get(key)) is str:
+                fields[template] = value
+            elif template is not None:
+                if not _collect(template, value, fields):
                     return None
             elif key not in self.known_arguments or self.assumed.get(key, value) != value:
                 return None
         if self.action is Shell:
             program = fields.get("shell")
             fields["shell"] = _language_of(program) if program else self._language(on_windows)
-            fields["folder"] = _other_folder(fields.get("folder"), cwd)
+            if "folder" in fields:
+                fields["folder"] = _other_folder(fields["folder"], cwd)
         elif type(path := fields.get("path")) is str:
             fields["path"] = absolute(path, cwd)
         try:
@@ -121,8 +126,8 @@ class ToolRow(Struct, frozen=True, dict=True):
         if not fields.keys() <= self.argument_for.keys():
             return None
         arguments: JsonDict = _filled(self.arguments, fields)
-        for key, value in self.required.items():
-            arguments.setdefault(key, value)
+        for key in self.required:
+            arguments.setdefault(key, self.required[key])
         return self.mode | arguments if self.mode else arguments
 
     def _language(self, on_windows: bool) -> ShellLanguage:
@@ -186,6 +191,15 @@ class Toolset(Struct, frozen=True, dict=True):
     def _rows_by_name(self) -> dict[str, list[ToolRow | FreeformRow]]:
         return {row.name: [r for r in self.rows if r.name == row.name] for row in self.rows}
 
+    @cached_property
+    def _rows_by_action(self) -> dict[type, list[ToolRow | FreeformRow]]:
+        return {
+            action: [
+                row for row in self.rows if isinstance(row, FreeformRow) or row.action is action
+            ]
+            for action in get_args(Action)
+        }
+
     def rows_of(self, name: str) -> list[ToolRow]:
         """The rows of a tool that takes JSON."""
         return [row for row in self._rows_by_name.get(name, ()) if type(row) is ToolRow]
@@ -208,11 +222,11 @@ class Toolset(Struct, frozen=True, dict=True):
         self, action: Action, call_id: str | None, on_windows: bool = False
     ) -> ToolUseContent | None:
         """The call that performs an action, or None if no tool does exactly that."""
-        for row in self.rows:
+        for row in self._rows_by_action[type(action)]:
             if isinstance(row, FreeformRow):
                 if (text := row.format(action)) is not None:
                     return ToolUseContent(call_id, row.name, text, freeform=True)
-            elif row.action is type(action) and (arguments := row.write(action, on_windows)):
+            elif arguments := row.write(action, on_windows):
                 stored = json.encode_text(arguments) if self.arguments_as_text else arguments
                 return ToolUseContent(call_id, row.name, stored)
         if type(action) is Shell and action.folder and action.shell == "bash" and not self.cd_lasts:
@@ -267,8 +281,10 @@ def _filled(template: Template, fields: JsonDict) -> Json:
         return fields.get(template)
     if isinstance(template, list):
         return [_filled(part, fields) for part in template]
-    return {
-        key: value
-        for key, part in template.items()
-        if (value := fields.get(part) if type(part) is str else _filled(part, fields)) is not None
-    }
+    members = {}
+    for key, part in template.items():
+        if not isinstance(part, str):
+            members[key] = _filled(part, fields)
+        elif part in fields:
+            members[key] = fields[part]
+    return members

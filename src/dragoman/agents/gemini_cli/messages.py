@@ -7,7 +7,6 @@ user's side, beside its call, or both; the first of these wins.
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
@@ -37,6 +36,7 @@ _EXIT_FAILURE: Final = re.compile(
     r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*"
     r"(?:\n</untrusted_context>)?\Z"
 ).search
+_CALLING, _COMPLETED = StopReason.TOOL_USE.value, StopReason.COMPLETED.value
 _TAIL: Final = 300
 _COUNTS: Final = ("input", "output", "cached", "thoughts")
 
@@ -46,15 +46,18 @@ def is_spelled_out(blocks: Iterable[Content]) -> bool:
     return not {ToolUseContent, c.ThinkingContent}.isdisjoint(map(type, blocks))
 
 
-def stored_blocks(reply: JsonDict) -> tuple[Content, ...]:
+def stored_blocks(reply: JsonDict) -> list[Content]:
     """What a reply says and calls, with the ids that its calls are stored under."""
-    blocks = PARTS.lift_all(parts_of(reply.get("content")))
-    if "toolCalls" not in reply or is_spelled_out(blocks):
+    content = reply.get("content")
+    blocks = list(PARTS.lift_all(parts_of(content))) if content else []
+    if "toolCalls" not in reply or (blocks and is_spelled_out(blocks)):
         return blocks
-    return (
-        *blocks,
-        *[_call(each) for each in stored_calls(reply) if type(each.get("name")) is str],
-    )
+    for call in stored_calls(reply):
+        if type(name := call.get("name")) is str:
+            call_id, arguments = call.get("id"), call.get("args")
+            call_id = call_id if type(call_id) is str else None
+            blocks.append(ToolUseContent(call_id, name, {} if arguments is None else arguments))
+    return blocks
 
 
 def results_beside_calls(reply: JsonDict, answers: Sequence[Json]) -> Iterator[list[Json]]:
@@ -62,13 +65,20 @@ def results_beside_calls(reply: JsonDict, answers: Sequence[Json]) -> Iterator[l
 
     An answer without an id goes to the first call of its tool that has none.
     """
-    answered = {call_id for call_id, _ in answers if call_id}
-    without_id = Counter([name for call_id, name in answers if not call_id] or None)
+    answered: set[str] = set()
+    without_id: dict[str, int] = {}
+    for call_id, name in answers:
+        if call_id:
+            answered.add(call_id)
+        else:
+            without_id[name] = without_id.get(name, 0) + 1
     for call in stored_calls(reply):
-        call_id, name, result = call.get("id"), call.get("name"), call.get("result")
-        if type(name) is not str or (type(call_id) is str and call_id in answered):
+        if type(call_id := call.get("id")) is str and call_id in answered:
             continue
-        if without_id[name]:
+        name, result = call.get("name"), call.get("result")
+        if type(name) is not str:
+            continue
+        if without_id.get(name):
             without_id[name] -= 1
         elif type(result) is str and result:
             response = {"id": call_id, "name": name, "response": {"output": result}}
@@ -78,7 +88,10 @@ def results_beside_calls(reply: JsonDict, answers: Sequence[Json]) -> Iterator[l
 
 
 def reply_messages(reply: JsonDict, place: Place, lowering: Lowering) -> list[Message]:
-    blocks = [_as_sent(b) if type(b) is ToolUseContent else b for b in stored_blocks(reply)]
+    blocks = stored_blocks(reply)
+    for position, block in enumerate(blocks):
+        if type(block) is ToolUseContent:
+            blocks[position] = _as_sent(block)
     if reply.get("thoughts") and c.ThinkingContent not in map(type, blocks):
         blocks[:0] = _thoughts(reply["thoughts"])
     if len(blocks) == 1 and blocks[0].as_text() in FILLERS:
@@ -87,7 +100,7 @@ def reply_messages(reply: JsonDict, place: Place, lowering: Lowering) -> list[Me
     model = reply.get("model")
     message = AssistantMessage(
         tuple(blocks),
-        (StopReason.TOOL_USE if reply.get("toolCalls") else StopReason.COMPLETED).value,
+        _CALLING if reply.get("toolCalls") else _COMPLETED,
         model if type(model) is str else None,
         _usage(reply.get("tokens")),
         id=reply["id"],
@@ -104,10 +117,12 @@ def user_messages(
 
     Older models take a result's media as the parts after it.
     """
-    time, results, others = _time_of(holder), list[ToolResultMessage](), list[Content]()
+    time = _time_of(holder)
+    results: list[ToolResultMessage] = []
+    others: list[Content] = []
     for position, block in enumerate(PARTS.lift_all(parts)):
         if type(block) is ToolResultContent:
-            at = place if place.first in (None, position) else replace(place, first=position)
+            at = replace(place, first=position) if position and place.first == 0 else place
             results.append(_result(block, time, at))
         elif results and isinstance(block, c.Media):
             result = replace(results[-1].result, content=(*results[-1].content, block))
@@ -149,15 +164,10 @@ def _thoughts(wire: Json) -> Iterator[Content]:
             yield c.ThinkingContent(f"**{subject}** {text}" if subject else str(text))
 
 
-def _call(stored: JsonDict) -> ToolUseContent:
-    call_id, arguments = stored.get("id"), stored.get("args")
-    call_id = call_id if type(call_id) is str else None
-    return ToolUseContent(call_id, stored["name"], {} if arguments is None else arguments)
-
-
 def _as_sent(call: ToolUseContent) -> ToolUseContent:
-    signature = None if call.signature == UNSIGNED_CALL else call.signature
-    return replace(call, id=id_on_wire(call.id, call.name), signature=signature)
+    if call.signature is not None and call.signature == UNSIGNED_CALL:
+        call = replace(call, signature=None)
+    return replace(call, id=id_on_wire(call.id, call.name))
 
 
 def _result(block: ToolResultContent, time: str | None, place: Place) -> ToolResultMessage:

@@ -24,10 +24,11 @@ def shows_plan_mode(message: Message) -> bool | None:
         return False if is_notice and text_of(message.content[:1]).startswith(MANUAL_EXIT) else None
     if (tool := message.tool_name) not in _TELLING_TOOLS:
         return None
+    if tool == SHELL and not message.is_error:
+        return False  # In plan mode no command runs.
     text = text_of(message.content[:1])[:_OPENING]
     if message.is_error:
         return True if "denied by policy. You are in Plan Mode" in text else None
     if tool == "exit_plan_mode":
         return "Plan approved." not in text
-    # In plan mode no command runs, and only a plan can be written.
-    return tool == "enter_plan_mode" or (tool != SHELL and _PLAN_FILE.search(text) is not None)
+    return tool == "enter_plan_mode" or _PLAN_FILE.search(text) is not None

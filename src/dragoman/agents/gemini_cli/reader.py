@@ -25,6 +25,7 @@ class Reader:
         self._reply_line, self._has_waiting_calls = 0, False
         self._answers: list[Json] = []
         """The results that have come since the reply, as `answers_in` gives them."""
+        self._answered_ids: set[str | None] = set()
 
     def messages(self, records: Iterable[tuple[int, JsonDict]]) -> Iterator[Message]:
         for index, wire in records:
@@ -34,6 +35,7 @@ class Reader:
                 yield from self._results_beside_calls()
             if is_reply:
                 self._reply, self._reply_line, self._answers = wire, line, []
+                self._answered_ids.clear()
                 self._has_waiting_calls = "toolCalls" in wire
                 yield from reply_messages(wire, Place(self._container, line), self._lowering)
             elif answers:
@@ -61,19 +63,19 @@ class Reader:
         if wire["id"] == f"{self._reply.get('id')}_response":
             line = self._reply_line
         messages = self._said(parts_of(wire["content"]), wire, self._place(line, wire["content"]))
-        seen, repeated = {call_id for call_id, _ in self._answers}, []
+        repeated = set()
         for position, (call_id, _) in enumerate(answers):
-            if call_id and call_id in seen:
+            if call_id and call_id in self._answered_ids:
                 self._lowering.step(r.WITHHOLD_RECORD, "", "repeated result")
-                repeated.append(position)
-            seen.add(call_id)
+                repeated.add(position)
+            self._answered_ids.add(call_id)
         self._answers += answers
         return [m for n, m in enumerate(messages) if n not in repeated] if repeated else messages
 
     def _results_beside_calls(self) -> Iterator[Message]:
         self._has_waiting_calls = False
         for parts in results_beside_calls(self._reply, self._answers):
-            self._answers += answers_in({"content": parts})
+            self._answered_ids.update(call_id for call_id, _ in answers_in({"content": parts}))
             place = Place(self._container, self._reply_line, "/toolCalls")
             yield from self._said(parts, self._reply, place, "notice")
 

@@ -43,8 +43,9 @@ def listed(value: Json) -> list[Json]:
 def parts_of(content: Json) -> list[Json]:
     """Content may be one part or a list of them, and a text part may be a bare string."""
     parts = content if type(content) is list else [content] if content else []
-    if str in map(type, parts):
-        return [{"text": part} if type(part) is str else part for part in parts]
+    for part in parts:
+        if type(part) is str:
+            return [{"text": each} if type(each) is str else each for each in parts]
     return parts
 
 

@@ -35,7 +35,7 @@ def stored_messages(wire: JsonDict) -> Sequence[Message]:
     if wire["type"] == "user":
         return _user_side(parts_of(wire.get("content")))
     blocks = stored_blocks(wire)
-    messages: list[Message] = [AssistantMessage(blocks, extensions=_OWN)] if blocks else []
+    messages: list[Message] = [AssistantMessage(tuple(blocks), extensions=_OWN)] if blocks else []
     for parts in results_beside_calls(wire, wire.get(ANSWERS, ())):
         messages += _user_side(parts)
     return messages

@@ -84,7 +84,7 @@ class GeminiTimeline(EventLog):
         if self.document is None:
             super().scan()
         else:
-            self._set(self.document, Location(0), replaces=False)
+            self._set(self.document, 0)
 
     def take(self, index: int, record: Any) -> None:
         if type(record) is not Line:
@@ -101,13 +101,13 @@ class GeminiTimeline(EventLog):
             is_by_the_program = record.type != "user" and record.thoughts is UNSET
             wire = self._cached_line(index) if is_by_the_program else {}
             self._add(hash(record.id), record.type, index, wire)
-        elif type(record.settings) is dict:
+        elif type(settings := record.settings) is dict:
             self.withheld["$set"] += 1
             self._end_compaction()
-            self._set(record.settings, Location(index, ("$set",)), replaces=True)
+            self._set(settings, index, "$set")
         elif type(record.session) is str:
             self.withheld["header"] += 1
-            self._set(self._cached_line(index), Location(index), replaces=False)
+            self._set(self._cached_line(index), index)
         else:
             self.withheld[None] += 1
 
@@ -148,7 +148,8 @@ class GeminiTimeline(EventLog):
         else:
             entries[key] = Entry(index, speaker)
 
-    def _set(self, members: JsonDict, at: Location, *, replaces: bool) -> None:
+    def _set(self, members: JsonDict, line: int, *path: str) -> None:
+        """Take in a header, or the members at `path` of a `$set`, whose messages replace all."""
         self.header.update(members)
         if type(messages := self.header.pop("messages", None)) is not list:
             return
@@ -164,11 +165,11 @@ class GeminiTimeline(EventLog):
             elif self.document is not None:
                 index = position
             else:
-                self._first_lines[index := next(self._spare_indexes)] = at.line
-            self._in_lists[index] = Location(at.line, (*at.path, "messages", position))
+                self._first_lines[index := next(self._spare_indexes)] = line
+            self._in_lists[index] = Location(line, (*path, "messages", position))
             self._add(key, wire.get("type"), index, wire)
         self._end_compaction()
-        if replaces and not self._originals:
+        if path and not self._originals:
             self._entries = {key: self._entries[key] for key in keys}
 
     def _patch(self, patch: JsonDict, line: int) -> None:
