@@ -276,3 +276,9 @@ def test_output_and_reasoning_that_codex_left_blank_are_no_fault():
     parts = [{"type": "input_text", "text": text} for text in ("Script completed", "")]
     data = rollout(TURNS[0], thought, *exchange("exec", "text('')", parts), TURNS[1])
     assert check(dragoman.codec_for(TOOL), Source.of(data)).faults == []
+
+
+def test_a_rollback_reaches_into_the_history_that_a_file_opens_with():
+    rollback = ("event_msg", {"type": "thread_rolled_back", "num_turns": 1})
+    data = rollout(("compacted", {"replacement_history": TURNS}), rollback, said("user", "e"))
+    assert texts(TOOL, data) == ["a", "b", "e"]

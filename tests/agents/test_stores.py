@@ -8,8 +8,10 @@ import pytest
 
 import dragoman
 from dragoman.agents.destination import Destination
+from dragoman.agents.peek import finder
 from dragoman.agents.store import SessionRef
 from dragoman.errors import UsageError
+from dragoman.wire.zstd import packed
 from tests.support.recordings import lay_out
 
 _serial = count(1)
@@ -120,3 +122,19 @@ def test_claude_codes_task_list_lies_beside_its_conversation_under_any_id(home):
         home / ".claude/tasks" / new.id / name for name in (".highwatermark", "1.json")
     ]
     assert store.side_files(SessionRef("claude-code", f"../tasks/{old.id}", new.path, 0)) == {}
+
+
+def test_a_compressed_rollout_is_listed_and_searched_like_a_plain_one(home):
+    def seen():
+        store = store_of("codex")
+        (session,) = store.conversations()
+        summary = store.summary(session)
+        found = [line for line, _ in store.search(session, summary, finder(b"cart"))]
+        return summary, found, store.activity(session)
+
+    (path,) = [each for each in lay_out("codex", "tools", home, home) if "rollout" in each.name]
+    plain = seen()
+    path.with_suffix(".jsonl.zst").write_bytes(b"".join(packed([path.read_bytes()])))
+    path.unlink()
+    assert seen() == plain
+    assert plain[1] and plain[2].last_prompt

@@ -159,7 +159,7 @@ class AgentAdapter:
         if folder and any(row.action is Shell for row in source.rows_of(call.name)):
             self._lowering.step(r.NAME_FOLDER, path, folder)
             call = replace(call, input={**(call.arguments() or {}), "workdir": folder})
-        if action is None:
+        if action is None and (call.freeform or call.name in source.todo_tools):
             name, arguments = source.unwrap(call)
             if name in source.todo_tools and type(arguments) is dict:
                 self._todo_calls[call.id] = (source.todo_tools[name], arguments)

@@ -180,7 +180,7 @@ class Toolset(Struct, frozen=True, dict=True):
     arguments_as_text: bool = False
     """Whether a call stores its arguments as JSON text, and not as an object."""
     unwrap: Callable[[ToolUseContent], tuple[str, Json]] = _as_stored
-    """Gives the tool and the arguments that a call stands for, if the agent wraps them."""
+    """Gives the tool and the arguments that a call stands for, if a built-in tool wraps them."""
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -208,6 +208,8 @@ class Toolset(Struct, frozen=True, dict=True):
         self, call: ToolUseContent, cwd: str | None, on_windows: bool = False
     ) -> Action | None:
         """What a call does in a session whose folder is `cwd`. A Windows folder implies Windows."""
+        if call.name not in self.names:
+            return None
         name, arguments = self.unwrap(call)
         for row in self._rows_by_name.get(name, ()):
             if isinstance(row, ToolRow):

@@ -152,8 +152,9 @@ class CodexWriter(Writer[CodexTimeline]):
 
     def _shown(self, item: JsonDict) -> list[Json]:
         if self._is_paginated:
-            thread = self.destination.id
-            return [self._event("item_completed", thread_id=thread, turn_id=self._turn, item=item)]
+            thread, turn = self.destination.id, self._turn
+            event = {"type": "item_completed", "thread_id": thread, "turn_id": turn, "item": item}
+            return [self._record("event_msg", event)]
         legacy = ui_events.in_legacy_mode(item)
         return [] if legacy is None else [self._record("event_msg", legacy)]
 
