@@ -76,7 +76,7 @@ histories = st.lists(messages, min_size=1, max_size=8)
 @given(histories)
 def test_any_history_comes_out_valid_and_whole(api, history):
     out = dragoman.lower(api, history)
-    assert check(api, out.wire, model="gemini-3-pro") == []
+    assert check(api, out.wire, model="gemini-3-pro" if api == "gemini" else None) == []
     assert out.wire == dragoman.lower(api, history).wire
     written = json.encode_text(out.wire)
     held = [block for message in history for block in message.content]
@@ -94,7 +94,7 @@ def test_a_mixed_history_is_valid_and_its_own_messages_are_untouched(source, tar
     own = dragoman.lift(target, own_wire).messages
     foreign = dragoman.lift(source, dragoman.lower(source, second).wire).messages
     wire = dragoman.lower(target, [*own, *foreign]).wire
-    assert check(target, wire, model="gemini-3-pro") == []
+    assert check(target, wire, model="gemini-3-pro" if target == "gemini" else None) == []
     key = dragoman.codec_for(target).history_key
     assert wire[key][: len(own_wire[key])] == own_wire[key]
 

@@ -143,7 +143,8 @@ def test_every_request_converts(source, target):
                 target, dragoman.lift(source, request), policy=dragoman.DegradePolicy.permissive()
             )
         assert request == exchange["request"]
-        assert calls.check(target, out.wire, model="gemini-3-pro") == []
+        strictest_model = "gemini-3-pro" if target == "gemini" else None
+        assert calls.check(target, out.wire, model=strictest_model) == []
         assert list(unreported(request, out)) == []
         for step in out.report.steps:
             at(request, step.path)

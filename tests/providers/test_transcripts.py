@@ -11,6 +11,6 @@ from tests.support.recordings import recordings
 def test_a_transcript_becomes_a_request_that_each_api_accepts(recorded):
     for api in APIS:
         request = json.decode(dragoman.convert(recorded.path, target=api).data)
-        assert check(api, request, model="gemini-3-pro") == []
+        assert check(api, request, model="gemini-3-pro" if api == "gemini" else None) == []
         roles = {message.role for message in dragoman.lift(api, request).messages}
         assert roles >= {"user", "assistant"}

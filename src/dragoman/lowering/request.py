@@ -10,7 +10,12 @@ from msgspec.structs import replace
 from dragoman.history.engine import HistoryPass
 from dragoman.history.requests import rules_for_request, with_valid_tool_names
 from dragoman.ir import settings as s
-from dragoman.ir.content import TextContent, ToolReferenceContent, ToolUseContent
+from dragoman.ir.content import (
+    RedactedThinkingContent,
+    TextContent,
+    ToolReferenceContent,
+    ToolUseContent,
+)
 from dragoman.ir.conversation import (
     AssistantMessage,
     Conversation,
@@ -91,13 +96,14 @@ def lower_request(
     if lowering.repair:
         conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
 
-    if needs_fitting or not _is_own(conversation.messages, lowering):
-        conversation = replace(
-            conversation, messages=tuple(unwrap_signatures(conversation.messages))
-        )
+    is_own_history = _is_own(conversation.messages, lowering)
+    if (needs_fitting or not is_own_history) and _has_signatures(conversation.messages):
+        unwrapped = tuple(unwrap_signatures(conversation.messages))
+        conversation = replace(conversation, messages=unwrapped)
+        is_own_history = _is_own(unwrapped, lowering)
 
     added: list[SystemMessage] = []
-    is_converted = not ((own or conversation.messages) and _is_own(conversation.messages, lowering))
+    is_converted = not (is_own_history and (own or conversation.messages))
     if is_converted:
         messages = _converted_history(conversation, edit, added, is_example)
     else:
@@ -123,6 +129,15 @@ def lower_request(
         _add_system(messages, fit_output_format(edit, output_format, messages), rules)
     has_tool_list = bool(tools) or (own and conversation.tools == ())
     return Request(messages, tools if has_tool_list else None, edit.settings)
+
+
+def _has_signatures(messages: Sequence[Message]) -> bool:
+    for message in messages:
+        if type(message) is AssistantMessage:
+            for block in message.content:
+                if getattr(block, "signature", None) or type(block) is RedactedThinkingContent:
+                    return True
+    return False
 
 
 def _has_own_rules_for_calls(rules: ApiRules) -> bool:
