@@ -49,7 +49,8 @@ def reference():
         ),
         table(
             "Agents",
-            "`handoff` fits a history into both budgets.",
+            "`handoff` fits a history into both budgets. The tokens count only where the model's"
+            " window is not known.",
             ("Tool", "Tokens", "Items", "Instruction file", "Sub-agents"),
             agents(),
         ),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
@@ -13,22 +12,23 @@ from msgspec.structs import replace
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.store import SessionRef
 from dragoman.agents.summary import Activity
-from dragoman.errors import InputError, RefusedError, UsageError
+from dragoman.errors import InputError, RefusedError, UsageError, did_you_mean
 from dragoman.files import is_same_file
-from dragoman.formats import agents, agents_in_use, codec_for, codec_of, detect, tool_names
+from dragoman.formats import agents, agents_in_use, codec_for, codec_of, tool_names
 from dragoman.ir.transcript import Transcript
-from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
 _CANDIDATES_SHOWN: Final = 5
 
 
 def tool(name: str) -> TranscriptCodec:
-    """The codec of the agent that has this name."""
+    """The codec of the agent that has this name, or whose program has."""
+    name = next((agent.name for agent in agents() if name == agent.program), name)
     is_known = any(name in (agent.name, *agent.aliases) for agent in agents())
     codec = codec_for(name) if is_known else None
     if not isinstance(codec, TranscriptCodec):
-        raise UsageError(f"unknown tool {name!r}; choose from {', '.join(tool_names())}")
+        guess, choices = did_you_mean(name, tool_names()), ", ".join(tool_names())
+        raise UsageError(f"unknown tool {name!r}{guess}; choose from {choices}")
     return codec
 
 
@@ -39,9 +39,10 @@ def conversations(cwd: str | None = None, *, without: str | None = None) -> Iter
             yield from tool(name).store().conversations(cwd)
 
 
-def by_id(prefix: str) -> SessionRef:
-    """The session with this id, or the only one whose id starts so."""
-    stores = [tool(name).store() for name in agents_in_use()] if prefix else []
+def by_id(prefix: str, agent: str | None = None) -> SessionRef:
+    """The session with this id, or the only one whose id starts so, in one agent or in any."""
+    names = agents_in_use() if agent is None else [agent]
+    stores = [tool(name).store() for name in names] if prefix else []
     matches = [each for store in stores for each in store.with_id(prefix)]
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)
@@ -74,15 +75,16 @@ def is_file_name(reference: str) -> bool:
     return os.path.lexists(reference) or any(mark in reference for mark in (".", "/", os.sep))
 
 
-def resolve(reference: str | os.PathLike[str]) -> SessionRef:
+def resolve(reference: str | os.PathLike[str], format: str | None = None) -> SessionRef:
     """The session that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
     if isinstance(reference, str) and not is_file_name(reference):
-        return by_id(reference)
+        return by_id(reference, format)
     path = os.fspath(reference)
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{path} is not a regular file")
     with Source.open(path) as source:
-        return SessionRef(detect(source).name, "", os.path.abspath(path), os.path.getmtime(path))
+        name = codec_of(source, format).name
+        return SessionRef(name, "", os.path.abspath(path), os.path.getmtime(path))
 
 
 def open_stored(session: SessionRef) -> Source:
@@ -110,12 +112,3 @@ def open_whole(session: SessionRef) -> tuple[SessionRef, Source]:
         path, sessions = session.path, codec.store().conversations()
         session = next((each for each in sessions if is_same_file(each.path, path)), session)
     return session, codec.self_contained(source)
-
-
-def opened(reference: str, format: str | None = None) -> tuple[Codec, SessionRef | None, Source]:
-    """What ID|FILE means to a command that only reads, and so can take a pipe or `-`."""
-    if reference != "-" and not is_file_name(reference):
-        session = by_id(reference)
-        return codec_for(session.tool), session, open_stored(session)
-    source = Source.piped(sys.stdin.buffer) if reference == "-" else Source.open(reference)
-    return codec_of(source, format), None, source

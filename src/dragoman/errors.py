@@ -1,5 +1,8 @@
 """The errors that say whose fault it was. Each message is fit to show to a person."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class DragomanError(Exception):
     """The base of every error that dragoman raises on purpose."""
@@ -15,3 +18,9 @@ class InputError(DragomanError, ValueError):
 
 class RefusedError(DragomanError):
     """The request was understood, and was declined or found nothing."""
+
+
+def did_you_mean(name: object, choices: Iterable[str]) -> str:
+    """Words to put after a name that is not among the choices, if one of them is close to it."""
+    close = get_close_matches(str(name).lower(), list(choices), n=1)
+    return f" (did you mean {close[0]!r}?)" if close else ""

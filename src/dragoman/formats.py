@@ -14,7 +14,7 @@ from typing import Final
 
 from dragoman.agents.spec import Agent
 from dragoman.agents.table import AGENTS
-from dragoman.errors import InputError, UsageError
+from dragoman.errors import InputError, UsageError, did_you_mean
 from dragoman.ir import json
 from dragoman.lowering.rules import DegradeRule
 from dragoman.wire.codec import Codec
@@ -39,7 +39,10 @@ _OTHERS: Final = {
 }
 """The formats that are no agent's, each with its `module:attribute`, in the order of detection."""
 
-_ALIASES: Final = {alias: agent.name for agent in AGENTS.values() for alias in agent.aliases}
+_ALIASES: Final = {
+    "md": "markdown",
+    **{alias: agent.name for agent in AGENTS.values() for alias in agent.aliases},
+}
 
 _LINES_SAMPLED: Final = 50
 _JSON_LINES: Final = ".jsonl"
@@ -102,7 +105,8 @@ def codec_for(name: str) -> Codec:
     agent = AGENTS.get(name)
     entry = agent.codec if agent else _OTHERS.get(name) or _plugins().get(name)
     if entry is None:
-        raise UsageError(f"unknown format {name!r}; choose from {', '.join(format_names())}")
+        guess, choices = did_you_mean(name, format_names()), ", ".join(format_names())
+        raise UsageError(f"unknown format {name!r}{guess}; choose from {choices}")
     module, _, attribute = entry.partition(":")
     found = getattr(import_module(module), attribute)
     if isinstance(found, Codec):

@@ -48,7 +48,7 @@ def test_the_budget_leaves_room_to_work_in_the_configured_window(desk, tool, fil
     for name, content in files.items():
         (path := desk.home / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if type(content) is str else json.dumps(content))
-    assert HandoffTarget(tool, None, str(desk.project), None).budget.tokens == int(tokens)
+    assert HandoffTarget(tool, str(desk.project)).budget.tokens == int(tokens)
 
 
 def test_a_history_is_cut_for_a_small_window_and_handed_over_afresh_for_a_larger(desk, monkeypatch):

@@ -1,4 +1,7 @@
-"""See and prune the private copies that `handoff` keeps, or print what it cut to fit."""
+"""See and prune the private copies that `handoff` keeps, or print what it cut to fit.
+
+dragoman archive show 3f2a9c0d11e4 12-80
+dragoman archive prune --older-than 30 --dry-run"""
 
 from __future__ import annotations
 

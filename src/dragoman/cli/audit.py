@@ -12,11 +12,14 @@ from functools import partial
 from itertools import groupby
 
 from dragoman import catalog
+from dragoman.agents.store import SessionRef
 from dragoman.audit import STATUSES, Audit
 from dragoman.bulk.plan import files_at
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import InputError, RefusedError
 from dragoman.formats import codec_for, detect
+from dragoman.handoffs.archive import ORIGINAL, Archive
+from dragoman.handoffs.opening import find_conversation
 from dragoman.ir import json
 from dragoman.wire.source import Source
 
@@ -50,8 +53,11 @@ def run(arguments: Namespace) -> int:
 def _inputs(paths: list[str]) -> Iterator[tuple[str, str | None, Callable[[], Source]]]:
     """The name of each input, its format if that is known, and what opens it."""
     ids = [path for path in paths if not catalog.is_file_name(path)]
-    for stored in map(catalog.by_id, ids) if paths else catalog.conversations():
-        yield stored.path, stored.tool, partial(catalog.open_stored, stored)
+    for found in map(find_conversation, ids) if paths else catalog.conversations():
+        if isinstance(found, SessionRef):
+            yield found.path, found.tool, partial(catalog.open_stored, found)
+        else:
+            yield found.id, found.original.session.tool, partial(Archive().open, found.id, ORIGINAL)
     for path in paths:
         for file, _ in () if path in ids else files_at(path):
             yield file, None, partial(Source.open, file)

@@ -15,6 +15,7 @@ from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.store import SessionRef
 from dragoman.checking.check import check, repair
 from dragoman.checking.faults import Finding
+from dragoman.cli.conversations import add_conversation_argument, open_conversation
 from dragoman.cli.output import check_destination, deliver
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import UsageError
@@ -25,9 +26,7 @@ from dragoman.wire.source import Source
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "conversation", metavar="ID|FILE", help="an id, its start, a file, or - for standard input"
-    )
+    add_conversation_argument(parser)
     parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
     parser.add_argument("--model", metavar="NAME", help="the model that a request is meant for")
     parser.add_argument("--provider", metavar="NAME", help="who serves it; default: its maker")
@@ -44,7 +43,7 @@ def run(arguments: Namespace) -> int:
         arguments.output = arguments.output or "-"
     if arguments.json and arguments.output == "-":
         raise UsageError("--json and the copy cannot both go to standard output; use -o FILE")
-    codec, stored, source = catalog.opened(arguments.conversation, arguments.source)
+    codec, stored, source = open_conversation(arguments.conversation, arguments.source)
     with source:
         faults = check(codec, source, arguments.model, arguments.provider).faults
         if not arguments.json:

@@ -1,32 +1,45 @@
 """Convert a file or a conversation to another format. Data goes to standard output or -o; a
 summary of what was changed or lost goes to standard error.
 
-A folder, or several files, go into the folder -o. A rerun skips what is finished."""
+  dragoman convert 195f33c3 -o page.html
+  dragoman convert request.json --to anthropic
+
+With no INPUT, it takes this repository's latest conversation. A folder, or several files,
+go into the folder -o. A rerun skips what is finished."""
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from typing import Final
 
-from dragoman import api, catalog
+from dragoman import api
+from dragoman.cli.conversations import open_conversation
 from dragoman.cli.options import add_pattern_option, add_policy_options, policy_from, say_report
 from dragoman.cli.output import check_destination, deliver
 from dragoman.errors import UsageError
 from dragoman.files import PRIVATE, mode_of
-from dragoman.formats import codec_for
+from dragoman.formats import codec_for, format_names
 from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.redaction import prepare
+
+_FORMAT_OF_SUFFIX: Final = {".html": "html", ".htm": "html", ".md": "markdown", ".ir.jsonl": "ir"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         metavar="INPUT",
-        nargs="+",
+        nargs="*",
         help="a file, a folder, a conversation's id, or - for standard input",
     )
-    parser.add_argument("--to", dest="target", metavar="FORMAT", required=True)
+    parser.add_argument(
+        "--to",
+        dest="target",
+        metavar="FORMAT",
+        help=f"{', '.join(format_names())}; default: by the ending of -o",
+    )
     parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
     parser.add_argument("-o", "--output", metavar="FILE", help="for many files, a folder")
     parser.add_argument("--force", action="store_true", help="overwrite files that exist")
@@ -44,23 +57,33 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    first, *others = arguments.inputs
+    arguments.target = arguments.target or _format_implied_by(arguments.output)
+    first, *others = arguments.inputs or [None]
     output, report = arguments.output, arguments.report
     if output and report and os.path.realpath(output) == os.path.realpath(report):
         is_device = output == "-" or (os.path.exists(output) and not os.path.isfile(output))
         if not is_device:
             raise UsageError(f"-o and --report both name {output}")
-    if others or os.path.isdir(first):
+    if others or (first is not None and os.path.isdir(first)):
         return _convert_many(arguments)
     return _convert_one(first, arguments)
 
 
-def _convert_one(name: str, arguments: Namespace) -> int:
+def _format_implied_by(output: str | None) -> str:
+    for suffix, format in _FORMAT_OF_SUFFIX.items():
+        if output is not None and output.lower().endswith(suffix):
+            return format
+    raise UsageError(
+        f"name a format with --to, or an -o that ends in {', '.join(_FORMAT_OF_SUFFIX)}"
+    )
+
+
+def _convert_one(name: str | None, arguments: Namespace) -> int:
     codec = codec_for(arguments.target)
     lowering = Lowering(
         codec.target, policy_from(arguments), model=arguments.model, provider=arguments.provider
     )
-    source_codec, session, source = catalog.opened(name, arguments.source)
+    source_codec, session, source = open_conversation(name, arguments.source)
     with source:
         if session is not None and source.path is None:
             source.path = session.path  # A database, in which its sub-agents are found too.
@@ -74,7 +97,7 @@ def _convert_one(name: str, arguments: Namespace) -> int:
         deliver(api.write(value, codec, lowering), arguments.output, mode)
     if arguments.report:
         deliver([json.encode(lowering.report.to_json()), b"\n"], arguments.report, mode)
-    say_report(lowering.report)
+    say_report(lowering.report, verbose=arguments.verbose)
     return 0
 
 

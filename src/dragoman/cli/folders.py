@@ -44,7 +44,7 @@ def convert(arguments: Namespace) -> Batch:
     if not batch.total:
         raise RefusedError(f"found no file whose name ends in {', '.join(SUFFIXES)}")
     if batch.counts["converted"]:
-        say_report(batch.report)
+        say_report(batch.report, verbose=arguments.verbose)
     counts = ", ".join(f"{count:,} {status}" for status, count in sorted(batch.counts.items()))
     say(f"{batch.total:,} file{'s' * (batch.total != 1)}: {counts}.")
     return batch

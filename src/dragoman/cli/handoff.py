@@ -1,145 +1,145 @@
 """Put a conversation where another coding agent finds it, and print the command that resumes it.
 
+  dragoman handoff --to codex
+  dragoman handoff 195f33c3 --to claude --last 5 --redact
+
 With no ID, it takes the conversation of this repository in which a model last replied. The source
 is not changed; a private copy is kept, so that the original records come back on a return."""
 
 from __future__ import annotations
 
 import os
-import shutil
+import re
 import sys
-import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from datetime import datetime
+from collections.abc import Iterator
 from typing import Final
 
 from dragoman import catalog
-from dragoman.agents.destination import canonical_time
+from dragoman.agents import rules
 from dragoman.agents.store import SessionRef
-from dragoman.browse.listing import Scope, list_conversations, row_of
-from dragoman.cli.options import add_policy_options, policy_from, say_report
-from dragoman.cli.picker import pick
-from dragoman.cli.terminal import printable, say
-from dragoman.errors import RefusedError, UsageError
-from dragoman.handoffs.copies import latest_conversation
+from dragoman.cli.conversations import add_conversation_argument, latest_session
+from dragoman.cli.options import add_pattern_option, add_policy_options, notable_lines, policy_from
+from dragoman.cli.terminal import counted, printable, quoted, say
+from dragoman.errors import UsageError
+from dragoman.formats import agents
 from dragoman.handoffs.result import HandoffResult
 from dragoman.handoffs.target import LEAST_MAX_TOKENS
 from dragoman.handoffs.transfer import handoff
 from dragoman.ir import json
+from dragoman.launch import find_program, launch
 
-_QUOTE_LENGTH: Final = 80
-_UNITS: Final = {"day": 86400, "hour": 3600, "minute": 60}
+_MULTIPLES: Final = {"": 1, "k": 1000, "m": 1_000_000}
+_SAID_IN_WORDS: Final = (rules.SHORTEN_TO_FIT, rules.CUT_TO_FIT, rules.TELL_RESTRICTION)
+"""The summary or a remark already speaks of these steps."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    writable = ", ".join(agent.name for agent in agents() if not agent.read_only)
     which = parser.add_mutually_exclusive_group()
-    which.add_argument(
-        "conversation", nargs="?", metavar="ID|FILE", help="an id, its start, or a file"
-    )
+    add_conversation_argument(which, takes_pipe=False)
     which.add_argument("--pick", action="store_true", help="choose from a list")
-    parser.add_argument("--to", dest="tool", metavar="TOOL", required=True)
+    parser.add_argument("--to", dest="tool", metavar="TOOL", required=True, help=writable)
+    parser.add_argument("--from", dest="source", metavar="TOOL", help="take it from this agent")
     parser.add_argument("--cwd", metavar="DIR", help="move the conversation to this folder")
+    parser.add_argument("--last", type=_count, metavar="N", help="only from the last N prompts on")
     parser.add_argument(
-        "--max-tokens", type=_max_tokens, metavar="N", help="fit the history into N tokens"
+        "--max-tokens", type=_tokens, metavar="N", help="fit the history into N tokens, as in 100k"
     )
+    parser.add_argument("--redact", action="store_true", help="mask secrets")
+    add_pattern_option(parser)
     parser.add_argument("--profile", metavar="NAME", help="the agent's profile to resume it with")
-    parser.add_argument("--launch", action="store_true", help="start the agent on it")
+    parser.add_argument("--force", action="store_true", help="make a copy even if one exists")
+    then = parser.add_mutually_exclusive_group()
+    then.add_argument("--dry-run", action="store_true", help="only say what would happen")
+    then.add_argument("--launch", action="store_true", help="start the agent on it")
     parser.add_argument("--json", action="store_true", help="print id, path, command and report")
     add_policy_options(parser)
 
 
-def _max_tokens(text: str) -> int:
-    if not text.isdecimal() or int(text) < LEAST_MAX_TOKENS:
-        raise ArgumentTypeError(f"expected a whole number of at least {LEAST_MAX_TOKENS}")
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError("expected a whole number of at least 1")
     return int(text)
+
+
+def _tokens(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?)([km]?)", re.sub("[,_]", "", text.lower()))
+    tokens = round(float(found[1]) * _MULTIPLES[found[2]]) if found else 0
+    if tokens < LEAST_MAX_TOKENS:
+        raise ArgumentTypeError(f"expected a number of at least {LEAST_MAX_TOKENS}, such as 100k")
+    return tokens
 
 
 def run(arguments: Namespace) -> int:
     target = catalog.tool(arguments.tool).name
     if arguments.cwd is not None and not os.path.isdir(arguments.cwd):
         raise UsageError(f"--cwd {arguments.cwd} is not a folder")
-    conversation = arguments.conversation
-    if conversation is None:
-        conversation = pick(os.getcwd(), without=target) if arguments.pick else _latest(target)
     result = handoff(
-        conversation,
+        _chosen(arguments, target),
         to=target,
+        source=arguments.source,
         cwd=arguments.cwd,
+        last=arguments.last,
         max_tokens=arguments.max_tokens,
+        redact=arguments.redact,
+        redact_patterns=arguments.redact_patterns,
         profile=arguments.profile,
+        force=arguments.force,
+        dry_run=arguments.dry_run,
         policy=policy_from(arguments),
     )
-    if result.new:
-        say_report(result.report)
-    for remark in result.remarks:
-        say(remark)
+    say("\n".join(_summary(result, verbose=arguments.verbose)))
     if arguments.json:
         sys.stdout.buffer.write(json.encode(result.to_json()) + b"\n")
-    else:
+    elif not (result.dry_run and result.new):
         say("To carry on, run:")
         print(printable(result.command))
-    if arguments.launch:
-        _launch(result)
-    return 0
+    return launch(result.arguments, result.cwd) if arguments.launch else 0
 
 
-def _latest(target: str) -> SessionRef:
-    """The conversation to take when none is named. It is described, so that a wrong one shows."""
-    cwd = os.getcwd()
-    rows = list_conversations(Scope(cwd), say)
-    sessions = [session for row in rows for session in (row.stored, *row.copies)]
-    choices = latest_conversation(sessions, outside=target)
-    if not choices:
-        raise RefusedError(f"no other tool has a conversation in {cwd}; name an id or a file")
-    session = choices[0] if len(choices) == 1 else _one_of_parted(choices)
-    say(f"Taking {_description(session)}")
-    return session
+def _chosen(arguments: Namespace, target: str) -> str | SessionRef:
+    if arguments.conversation is not None:
+        return str(arguments.conversation)
+    if arguments.pick:
+        from dragoman.cli.picker import pick
+
+        return pick(os.getcwd(), without=target)
+    if arguments.source is not None:
+        return latest_session(within=catalog.tool(arguments.source).name)
+    return latest_session(outside=target)
 
 
-def _one_of_parted(copies: list[SessionRef]) -> SessionRef:
-    problem = "the latest conversation has copies that each hold replies which another lacks"
-    numbered = {str(number): copy for number, copy in enumerate(copies, 1)}
-    choices = "\n".join(f"{number}. {_description(copy)}" for number, copy in numbered.items())
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise RefusedError(f"{problem}; name the id of the one to take:\n{choices}")
-    say(f"{problem.capitalize()}:\n{choices}")
-    while True:
-        print("Number of the one to take: ", end="", file=sys.stderr, flush=True)
-        if not (answer := sys.stdin.readline()):
-            raise RefusedError("no conversation was chosen")
-        if answer.strip() in numbered:
-            return numbered[answer.strip()]
+def _summary(result: HandoffResult, *, verbose: bool) -> Iterator[str]:
+    """What went where, and whatever the user should know before carrying on."""
+    agent = catalog.tool(result.tool).agent
+    if result.new:
+        verb = "Would hand" if result.dry_run else "Handed"
+        what = quoted(result.title) if result.title else "the conversation"
+        yield f"{verb} {what} from {_title_of(result.source)} to {agent.title}."
+        yield _size(result)
+        report = result.report
+        yield from report.summary() if verbose else notable_lines(report, without=_SAID_IN_WORDS)
+    yield from result.remarks
+    if agent.program and find_program(agent.program) is None:
+        yield f"{agent.title} does not seem to be installed: {agent.program} is not on PATH."
 
 
-def _description(session: SessionRef) -> str:
-    store, activity = catalog.tool(session.tool).store(), catalog.activity(session)
-    title = row_of(store, session, store.summary(session)).title
-    replied_at = canonical_time(activity.last_reply, "")
-    reply = f"last reply {_age(replied_at)}" if replied_at else "no reply yet"
-    return (
-        f"{_quoted(title)} ({session.id} in {session.tool}, {reply}).\n"
-        f"   Last prompt: {_quoted(activity.last_prompt or '')}"
-    )
+def _title_of(format: str) -> str:
+    return next((agent.title for agent in agents() if agent.name == format), format)
 
 
-def _quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return f'"{line}"' if len(line) <= _QUOTE_LENGTH else f'"{line[:_QUOTE_LENGTH]}…"'
-
-
-def _age(moment: str) -> str:
-    seconds = time.time() - datetime.fromisoformat(moment).timestamp()
-    for unit, length in _UNITS.items():
-        if (count := int(seconds // length)) > 0:
-            return f"{count} {unit}{'s' if count > 1 else ''} ago"
-    return "just now"
-
-
-def _launch(result: HandoffResult) -> None:
-    program = shutil.which(result.arguments[0])
-    if program is None:
-        raise RefusedError(f"handed off, but cannot launch: {result.arguments[0]} is not on PATH")
-    sys.stdout.flush()
-    program = os.path.abspath(program)
-    os.chdir(result.cwd)
-    os.execve(program, result.arguments, os.environ | {"PWD": result.cwd})
+def _size(result: HandoffResult) -> str:
+    sentence = f"It takes about {counted(result.tokens or 0, 'token')}"
+    if result.window:
+        percent = 100 * (result.tokens or 0) // result.window
+        sentence += f", {percent or 'under 1'}% of the window of {result.window:,}"
+    counts = result.report.counts()
+    cuts = [
+        f"{counted(counts[rule], 'message')} {verb}"
+        for rule, verb in ((rules.SHORTEN_TO_FIT, "shortened"), (rules.CUT_TO_FIT, "left out"))
+        if rule in counts
+    ]
+    if cuts:
+        sentence += f", with {' and '.join(cuts)}. Markers tell the model how to read them"
+    return f"{sentence}."

@@ -3,15 +3,43 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Collection
+from typing import Final
 
-from dragoman.cli.terminal import say
-from dragoman.errors import UsageError
+from dragoman.cli.terminal import counted, say
+from dragoman.errors import UsageError, did_you_mean
 from dragoman.formats import rules
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
+from dragoman.lowering.rules import DegradeRule, Loss
+
+_ROUTINE: Final = frozenset(
+    {
+        "answer-open-call",
+        "drop-cache-hints",
+        "failure-to-text",
+        "keep-for-return",
+        "move-media",
+        "rename-clashing-tool",
+        "system-to-user",
+        "text-before-calls",
+        "thinking-to-screen",
+        "use-native-tool",
+        "withhold-bookkeeping",
+        "withhold-extension",
+        "withhold-identity",
+        "withhold-injected",
+        "withhold-record",
+        "withhold-settings",
+        "withhold-signature",
+        "withhold-thinking",
+    }
+)
+"""Rules that run in most crossings, and leave what was said and done as it was."""
 
 
 def add_policy_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help="list routine changes too")
     parser.add_argument("--strict", action="store_true", help="refuse every loss")
     parser.add_argument(
         "--allow",
@@ -36,10 +64,25 @@ def add_pattern_option(parser: ArgumentParser) -> None:
 def policy_from(arguments: Namespace) -> DegradePolicy:
     for name in arguments.allow:
         if name != "all" and name not in rules():
-            raise UsageError(f"unknown rule {name!r}; an error that refuses a loss names its rule")
+            guess = did_you_mean(name, map(str, rules()))
+            raise UsageError(f"unknown rule {name!r}{guess}; an error that refuses a loss names it")
     policy = DegradePolicy.strict() if arguments.strict else DegradePolicy()
     return policy.allow(*arguments.allow)
 
 
-def say_report(report: TranslationReport) -> None:
-    say("\n".join(report.summary()) or "Nothing was changed or lost.")
+def notable_lines(report: TranslationReport, without: Collection[DegradeRule] = ()) -> list[str]:
+    """A line for each kind of change that is more than routine."""
+    return [
+        f"{rule.summary} ({counted(count, 'time')}; {rule})."
+        for rule, count in report.counts().items()
+        if rule.loss is not Loss.NONE and rule.name not in _ROUTINE and rule not in without
+    ]
+
+
+def say_report(report: TranslationReport, *, verbose: bool) -> None:
+    if not report.counts():
+        say("Nothing was changed or lost.")
+    elif verbose:
+        say("\n".join(report.summary()))
+    else:
+        say("\n".join(notable_lines(report)) or "Only routine changes; --verbose lists them.")

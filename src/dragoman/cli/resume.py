@@ -9,11 +9,9 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from dragoman import catalog
-from dragoman.agents.store import SessionRef
-from dragoman.browse.listing import Scope, list_conversations
+from dragoman.cli.conversations import latest_session
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError
-from dragoman.handoffs.copies import latest_conversation
 from dragoman.launch import launch, shell_command
 
 
@@ -23,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    session = catalog.by_id(arguments.conversation) if arguments.conversation else _latest()
+    session = catalog.by_id(arguments.conversation) if arguments.conversation else latest_session()
     store = catalog.tool(session.tool).store()
     command = store.resume_command(session)
     if not command:
@@ -37,13 +35,3 @@ def run(arguments: Namespace) -> int:
         return 0
     say(f"Resuming {session.id} in {store.agent.title}.")
     return launch(command, cwd)
-
-
-def _latest() -> SessionRef:
-    rows = list_conversations(Scope(os.getcwd()), say)
-    found = latest_conversation(
-        [each for row in rows for each in (row.stored, *row.copies)], outside=""
-    )
-    if len(found) != 1:
-        raise RefusedError("name the id of a conversation; `dragoman list` shows them")
-    return found[0]

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from dragoman import catalog
 from dragoman.agents.rules import SKIP_DAMAGED_LINE
+from dragoman.cli.conversations import add_conversation_argument, open_conversation
 from dragoman.cli.options import add_pattern_option
 from dragoman.cli.terminal import say
 from dragoman.errors import RefusedError
@@ -27,9 +27,7 @@ _LINES_BEFORE_MATCH = 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "conversation", metavar="ID|FILE", help="an id, its start, a file, or - for standard input"
-    )
+    add_conversation_argument(parser)
     parser.add_argument(
         "--full", action="store_true", help="unfold calls, results, reasoning and sub-agents"
     )
@@ -43,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    codec, stored, source = catalog.opened(arguments.conversation)
+    codec, stored, source = open_conversation(arguments.conversation)
     lowering = Lowering(MARKDOWN.target)
     with source:
         value = codec.read(source)

@@ -11,7 +11,8 @@ original added.
 
 Begin reading at `transfer`, which takes these steps:
 
-1. Read the original (`scan`, `fingerprint`), and find the handoff it came from (`recognition`).
+1. Read the original (`opening`, `scan`, `fingerprint`), and find the handoff that it came from
+   (`recognition`).
 2. See what has become of earlier originals (`changes`), and whether the `target` already has the
    conversation (`reuse`).
 3. Save the original (`saving`) in the `archive`, whose format is in `entry` and `deltas`.

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Final, TypeAlias
 from zlib import crc32
 
@@ -56,6 +57,7 @@ class Archive:
         self.unreadable: list[str] = []
         """The ids of the others."""
         self._drafts: dict[str, dict[str, StoredFile]] = {}
+        self._drafts_folder = self.folder
         self._load()
 
     def _load(self) -> None:
@@ -76,6 +78,19 @@ class Archive:
         if len(matches) > 1:
             raise UsageError(f"{len(matches)} handoffs have an id that starts with {prefix!r}")
         return matches[0]
+
+    def holding(self, prefix: str, agent: str | None = None) -> Entry | None:
+        """The latest entry whose own id, or whose original's id, starts so."""
+        matches = [
+            entry
+            for entry in self.entries.values()
+            if prefix
+            and (entry.original.session.id.startswith(prefix) or entry.id.startswith(prefix))
+            if agent in (None, entry.original.session.tool)
+        ]
+        if len({entry.original.session.id for entry in matches}) > 1:
+            raise UsageError(f"several archived conversations have an id starting {prefix!r}")
+        return matches[-1] if matches else None
 
     def ancestry(self, entry_id: str | None) -> Iterator[Entry]:
         """That entry, its parent, and so on."""
@@ -137,7 +152,9 @@ class Archive:
         return chain
 
     def _folder_of(self, entry_id: str) -> Path:
-        return self.folder / (entry_id + _PARTIAL if entry_id in self._drafts else entry_id)
+        if entry_id in self._drafts:
+            return self._drafts_folder / (entry_id + _PARTIAL)
+        return self.folder / entry_id
 
     def _path_of(self, key: FileKey) -> Path:
         is_delta = (stored := self._stored(key)) is not None and stored.base is not None
@@ -155,6 +172,13 @@ class Archive:
             for path in self.folder.glob(f"*{_PARTIAL}"):
                 shutil.rmtree(path)
             self._load()
+            yield
+
+    @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """In the place of `locked`, for a dry run: an entry is begun elsewhere, and dropped."""
+        with TemporaryDirectory() as folder:
+            self._drafts_folder = Path(folder)
             yield
 
     def begin(self, entry_id: str) -> None:
@@ -213,7 +237,7 @@ class Archive:
                 if entry.id not in unwanted and stored.base and stored.base[0] in unwanted:
                     self._store_whole(entry.id, name)
         for entry_id in unwanted:
-            partial = self.folder / (entry_id + _PARTIAL)
+            partial = self._drafts_folder / (entry_id + _PARTIAL)
             with suppress(FileNotFoundError):
                 self._folder_of(entry_id).rename(partial)
             shutil.rmtree(partial, ignore_errors=True)

@@ -45,6 +45,8 @@ def change_in_original(entry: Entry, archive: Archive) -> Change:
     with source, archive.open(entry.id, ORIGINAL) as archived:
         if present.message_count == 0:
             return Change.GONE
+        if original.is_masked:
+            return Change.MOVED_ON  # The two cannot be compared.
         if not _begins_with(source, archived):
             earlier = fingerprint_of(agent, archived, original.compactions)
             if not present.continues(earlier) or count_in(source, MASK) > count_in(archived, MASK):

@@ -106,7 +106,9 @@ def group_copies(sessions: Iterable[SessionRef]) -> list[list[SessionRef]]:
     return [group for family in copies.families(sessions) for group in copies.branches(family)]
 
 
-def latest_conversation(sessions: Iterable[SessionRef], *, outside: str) -> list[SessionRef]:
+def latest_conversation(
+    sessions: Iterable[SessionRef], *, outside: str | None = None
+) -> list[SessionRef]:
     """The conversation in which a model last replied, of those with a copy `outside` an agent.
 
     Gives the copy that is furthest along, or several if copies have parted, or none.

@@ -74,6 +74,8 @@ class Original(Frozen, frozen=True):
     side_files_hold_subagents: bool = field(default=False, name="side_holds_subagents")
     last_reply: str | None = None
     """When a model had last replied in it."""
+    is_masked: bool = False
+    """Whether its secrets were masked before it was archived."""
 
     @property
     def end(self) -> Boundary:
@@ -119,6 +121,7 @@ class Entry(Frozen, frozen=True):
     copy: Copy = field(name="product")
     title: str | None = None
     max_tokens: int | None = None
+    last_prompts: int | None = None
     files: dict[str, StoredFile] = {}
     """By name. Version 1 did not list its files."""
     release: str | None = None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import Final
 
 from dragoman.handoffs.sizes import TOKENS_PER_ITEM, Kind, MessageSize, Size
@@ -45,21 +45,37 @@ class _Turn:
 
 
 class FitPlan:
-    """What becomes of each message's dialogue and work, both of which are listed by its index."""
+    """What becomes of each message's dialogue and work, both of which are listed by its index.
 
-    def __init__(self, sizes: Sequence[MessageSize], budget: Size) -> None:
+    With `last_prompts`, all that comes before so many of the user's last prompts is left out first.
+    """
+
+    def __init__(
+        self, sizes: Sequence[MessageSize], budget: Size, last_prompts: int | None = None
+    ) -> None:
+        self._budget = budget
         self.kinds = [size.kind for size in sizes]
         self.dialogue = [Piece(n, s.dialogue.tokens, s.dialogue.items) for n, s in enumerate(sizes)]
         self.work = [Piece(n, s.work.tokens, s.work.items) for n, s in enumerate(sizes)]
         self._excess_tokens = sum(piece.tokens for piece in self._pieces()) - budget.tokens
         self._excess_items = sum(piece.items for piece in self._pieces()) - budget.items
-        self.cuts_anything = not self._fits()
-        if self.cuts_anything:
+        prompts = [index for index, size in enumerate(sizes) if size.is_typed_by_user]
+        start = prompts[-last_prompts] if last_prompts and last_prompts < len(prompts) else 0
+        if start:
+            self._discard([*self.dialogue[:start], *self.work[:start]])
+            self._add_markers(1)
+        self.is_over_budget = not self._fits()
+        if self.is_over_budget:
             # The note to the model needs room too.
             self._excess_tokens += min(_NOTE_TOKENS, budget.tokens // 10)
             self._excess_items += 1
-            self._turns = self._split_into_turns()
+            self._turns = self._split_into_turns(start)
             self._make_room(budget)
+
+    @property
+    def tokens(self) -> int:
+        """What the history takes once the plan is carried out."""
+        return self._budget.tokens + self._excess_tokens
 
     def _make_room(self, budget: Size) -> None:
         """Each stage begins with the oldest message, and stops as soon as the history fits."""
@@ -121,17 +137,22 @@ class FitPlan:
     def _leave_out(self, pieces: list[Piece], turn: _Turn) -> None:
         if self._fits() or pieces[0].is_left_out:
             return
+        self._discard(pieces)
+        # A turn that is left out whole shares the marker of the turn before it.
+        shares_marker = pieces[0] is turn.prompt and turn.previous and turn.previous.has_marker
+        self._add_markers(int(not shares_marker) - int(turn.has_marker))
+        turn.has_marker = True
+
+    def _discard(self, pieces: list[Piece]) -> None:
         for piece in pieces:
             if not piece.is_left_out:
                 piece.is_left_out = True
                 self._excess_tokens -= piece.tokens
                 self._excess_items -= piece.items
-        # A turn that is left out whole shares the marker of the turn before it.
-        shares_marker = pieces[0] is turn.prompt and turn.previous and turn.previous.has_marker
-        new_markers = int(not shares_marker) - int(turn.has_marker)
-        turn.has_marker = True
-        self._excess_tokens += new_markers * (_LEFT_OUT_MARKER_TOKENS + TOKENS_PER_ITEM)
-        self._excess_items += new_markers
+
+    def _add_markers(self, count: int) -> None:
+        self._excess_tokens += count * (_LEFT_OUT_MARKER_TOKENS + TOKENS_PER_ITEM)
+        self._excess_items += count
 
     def _fits(self) -> bool:
         return self._excess_tokens <= 0 and self._excess_items <= 0
@@ -149,9 +170,10 @@ class FitPlan:
                 return work.index + 1
         return 0
 
-    def _split_into_turns(self) -> list[_Turn]:
+    def _split_into_turns(self, start: int) -> list[_Turn]:
         turns, previous_kind = [_Turn(None, None)], Kind.PROMPT
-        for kind, dialogue, work in zip(self.kinds, self.dialogue, self.work, strict=True):
+        messages = zip(self.kinds, self.dialogue, self.work, strict=True)
+        for kind, dialogue, work in islice(messages, start, None):
             turn = turns[-1]
             if kind is Kind.PROMPT:
                 turns.append(_Turn(turn, dialogue))

@@ -8,7 +8,8 @@ from dragoman.agents.store import SessionRef
 from dragoman.handoffs.archive import CHECKSUMS, Archive, CannotRestoreError
 from dragoman.handoffs.entry import START, Boundary, Entry, Original
 from dragoman.handoffs.fingerprint import digest_of
-from dragoman.handoffs.scan import MASK, OpenSession, Scan, count_in
+from dragoman.handoffs.opening import OpenSession
+from dragoman.handoffs.scan import MASK, Scan, count_in
 from dragoman.ir.extensions import Frozen
 
 
@@ -17,6 +18,8 @@ class Descent(Frozen, frozen=True):
 
     parent: Entry
     shared: list[Boundary]
+    compactions: int
+    """How many of the session's compactions are applied, for those boundaries to hold."""
 
     @property
     def is_whole(self) -> bool:
@@ -30,6 +33,8 @@ def find_descent(opened: OpenSession, archive: Archive) -> Descent | None:
     Raises `CannotRestoreError` if the user has masked the session since. The archive then holds
     the secrets also in places that the session does not show, such as what was cut to fit.
     """
+    if (entry := opened.archived_in) is not None:
+        return Descent(entry, list(entry.original.boundaries), entry.original.compactions)
     ranked = list(_ranked_descents(opened.session, opened.scan, archive))
     if not ranked:
         return None
@@ -66,14 +71,14 @@ def _ranked_descents(
         reach = shared[-1].messages if shared else 0
         was_written_empty = is_the_copy and copy.checkpoints[-1].parts == 0
         if shared and (reach or was_written_empty):
-            yield (reach, is_the_copy), Descent(entry, shared)
+            yield (reach, is_the_copy), Descent(entry, shared, copy.compactions)
 
 
 def describe_original(opened: OpenSession, descent: Descent | None) -> Original:
     """The session as the archive will describe it, with its place in the history."""
     session, scan = opened.session, opened.scan
     parent, shared = (None, [START]) if descent is None else (descent.parent, descent.shared)
-    compactions = scan.compactions if parent is None else parent.copy.compactions
+    compactions = scan.compactions if descent is None else descent.compactions
     fingerprint = scan.with_compactions(compactions).fingerprint
     inherited = shared[-1]
     offset = inherited.position - inherited.messages
@@ -94,6 +99,7 @@ def describe_original(opened: OpenSession, descent: Descent | None) -> Original:
         digest=fingerprint.digest,
         history_digest=history_digest or "",
         parent=None if parent is None else parent.id,
-        cwd=scan.head.cwd,
+        cwd=opened.cwd,
         last_reply=opened.last_reply,
+        is_masked=opened.masking is not None,
     )

@@ -8,11 +8,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.note import NOTE_MARK
 from dragoman.handoffs.entry import START, Boundary
 from dragoman.handoffs.fingerprint import Fingerprint
 from dragoman.handoffs.history import History, Segment
-from dragoman.handoffs.scan import count_in, fingerprint_of, replay
+from dragoman.handoffs.scan import fingerprint_of, replay
 from dragoman.handoffs.sizes import Size, Sizes
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
@@ -35,10 +34,6 @@ class Restored(Frozen, frozen=True):
     end: Boundary
     call_ids: frozenset[str]
     size: Size
-
-    def has_note(self) -> bool:
-        """Whether the records already tell the model that the conversation was handed over."""
-        return count_in(self.source, NOTE_MARK.encode()) > 0
 
     def without_repeated_ids(
         self, messages: Iterable[Message], lowering: Lowering
@@ -70,6 +65,8 @@ def find_restorable(history: History, codec: TranscriptCodec) -> Restored | None
         segment
         for segment in reversed(history.segments)
         if segment.original.session.tool == codec.name and _last_boundary(segment).messages
+        # An original that was read from the archive has no path. Its entry has more: the sidecars.
+        if segment.original.session.path or segment.original.parent is None
     ]
     if not segments:
         return None

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import shlex
-
 from dragoman.agents.store import SessionRef
-from dragoman.files import is_same_file
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
+from dragoman.launch import shell_command
 from dragoman.lowering.report import TranslationReport
 
 
@@ -24,6 +21,13 @@ class HandoffResult(Frozen, frozen=True):
     """Sentences that the user should read."""
     new: bool = True
     """False if the agent already had the conversation, so that nothing was written."""
+    dry_run: bool = False
+    source: str = ""
+    """The agent or the format that it came from."""
+    title: str | None = None
+    tokens: int | None = None
+    """About how much of the model's `window` a new copy takes."""
+    window: int | None = None
 
     @property
     def id(self) -> str:
@@ -40,10 +44,7 @@ class HandoffResult(Frozen, frozen=True):
     @property
     def command(self) -> str:
         """What resumes the conversation from the present folder, for a shell."""
-        command = shlex.join(self.arguments)
-        if is_same_file(self.cwd, os.curdir):
-            return command
-        return f"cd {shlex.quote(self.cwd)} && {command}"
+        return shell_command(self.arguments, self.cwd)
 
     def to_json(self) -> json.JsonDict:
         return {
@@ -53,6 +54,11 @@ class HandoffResult(Frozen, frozen=True):
             "cwd": self.cwd,
             "command": self.command,
             "new": self.new,
+            "dry_run": self.dry_run,
+            "from": self.source,
+            "title": self.title,
+            "tokens": self.tokens,
+            "window": self.window,
             "remarks": self.remarks,
             "report": self.report.to_json(),
         }

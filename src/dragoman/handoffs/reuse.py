@@ -55,7 +55,7 @@ def _unchanged_originals(
             and is_same_file(each.cwd, target.cwd)
         )
 
-    if target.refits(original.session):
+    if target.translates_all(original.session):
         return
     if qualifies(original):
         yield original.session
@@ -68,7 +68,8 @@ def _was_same_handoff(entry: Entry, original: Original, target: HandoffTarget) -
     return (
         entry.original.history_digest == original.history_digest
         and entry.copy.session.tool == target.agent
-        and entry.max_tokens == target.max_tokens
+        and (entry.max_tokens, entry.last_prompts) == (target.max_tokens, target.last_prompts)
+        and not entry.original.is_masked
         and entry.copy.fitted_to in (None, target.budget.tokens)
         and is_same_file(entry.cwd, target.cwd)
         and not _has_changed_subagents(entry, original.session)

@@ -22,7 +22,8 @@ from dragoman.handoffs.archive import (
 )
 from dragoman.handoffs.entry import NO_DIGEST, Entry, Original, Subagent
 from dragoman.handoffs.fingerprint import Fingerprint
-from dragoman.handoffs.scan import MASK, OpenSession, count_in, replay
+from dragoman.handoffs.opening import OpenSession
+from dragoman.handoffs.scan import MASK, count_in, replay
 from dragoman.wire.source import Source
 
 
@@ -38,7 +39,7 @@ def save_original(
 
     save(ORIGINAL, source)
     codec = codec_for(original.session.tool)
-    if not isinstance(codec, TranscriptCodec):
+    if not isinstance(codec, TranscriptCodec) or opened.archived_in is not None:
         return original
 
     store = codec.store()
@@ -49,7 +50,10 @@ def save_original(
     archived = _ArchivedSubagents(archive, original, files)
     subagents: list[Subagent] = []
     for child in children:
-        with codec.self_contained(store.open(child)) as transcript:
+        transcript = codec.self_contained(store.open(child))
+        if opened.masking is not None:
+            transcript = opened.masking.of_source(codec.name, transcript)
+        with transcript:
             shared_files |= codec.shared_files(transcript)
             subagent = describe_subagent(codec, transcript, child.call_id or calls.get(child.id))
             if not archived.holds(child, subagent, transcript):
@@ -57,6 +61,8 @@ def save_original(
                 subagents.append(subagent)
 
     files |= {name: path for name, path in shared_files.items() if path.is_file()}
+    if opened.masking is not None:
+        files = {}  # They may be anything, so they cannot be masked.
     earlier_files = dict(_side_files_of(earlier))
     for number, (name, path) in enumerate(files.items()):
         content = partial(chunks_of, path)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, islice
 from typing import Final
 
 from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.note import NOTE_MARK
 from dragoman.agents.replay import Replay, as_replay, unreported
-from dragoman.agents.store import SessionRef
 from dragoman.formats import codec_for
 from dragoman.handoffs.fingerprint import Fingerprint, is_prompt, opening_digest
 from dragoman.handoffs.sizes import Sizes
 from dragoman.ir.content import text_of
-from dragoman.ir.extensions import Frozen
+from dragoman.ir.conversation import Message
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
 
@@ -20,6 +22,8 @@ MASK: Final = b"[REDACTED:"
 """What `--redact` puts in the place of a secret."""
 
 _TITLE_LENGTH: Final = 200
+_MESSAGES_KEPT: Final = 20
+"""Enough to find the first prompt in."""
 
 
 def replay(
@@ -45,6 +49,11 @@ def count_in(source: Source, text: bytes) -> int:
     return count
 
 
+def has_note(source: Source) -> bool:
+    """Whether a transcript tells the model that its conversation was handed over."""
+    return count_in(source, NOTE_MARK.encode()) > 0
+
+
 class Scan:
     """One pass over a session, with its first `compactions` applied, or all of them if None.
 
@@ -63,9 +72,10 @@ class Scan:
         self.head = replayed.head
         self._compactions_in_file = replayed.compactions
         self.compactions = replayed.compactions if compactions is None else compactions
-        self._is_compacted = self.compactions > 0 and replayed.compactions > 0
+        self.is_compacted = self.compactions > 0 and replayed.compactions > 0
         self.sizes = Sizes(issuers or frozenset())
-        messages = replayed.messages
+        self._first_messages = list(islice(replayed.messages, _MESSAGES_KEPT))
+        messages = chain(self._first_messages, replayed.messages)
         self.fingerprint = Fingerprint(messages if issuers is None else self.sizes.adding(messages))
         self._rescans: dict[int, Scan] = {}
 
@@ -81,27 +91,19 @@ class Scan:
     @cached_property
     def opening(self) -> str:
         """The digest of the very first message, which no compaction changes."""
-        if not self._is_compacted:
+        if not self.is_compacted:
             return self.fingerprint.opening
         return opening_digest(next(replay(self._format, self._source, 0).messages, None))
 
-    @property
-    def title(self) -> str | None:
-        """The title that a copy must be given, to be listed as the session itself is.
-
-        Agents list an unnamed session by its first prompt, which a compaction has left behind.
-        """
-        if self.head.title or not self._is_compacted:
-            return self.head.title
-        prompts = filter(is_prompt, replay(self._format, self._source, 0).messages)
-        texts = (" ".join(text_of(prompt.content).split()) for prompt in prompts)
-        return next((text[:_TITLE_LENGTH] for text in texts if text), None)
-
-
-class OpenSession(Frozen, frozen=True):
-    """The session that is being handed off, as it was when it was opened."""
-
-    session: SessionRef
-    source: Source
-    scan: Scan
-    last_reply: str | None
+    @cached_property
+    def first_prompt(self) -> str | None:
+        """The user's first words on one line, by which agents list a session that has no name."""
+        codec = codec_for(self._format)
+        messages: Iterator[Message] = iter(self._first_messages)
+        if self.is_compacted:
+            messages = replay(self._format, self._source, 0).messages
+        if isinstance(codec, TranscriptCodec):
+            words = codec.first_prompt(messages)
+        else:
+            words = next((text_of(each.content) for each in messages if is_prompt(each)), None)
+        return " ".join((words or "").split())[:_TITLE_LENGTH] or None

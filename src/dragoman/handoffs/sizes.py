@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import Final
 
+from dragoman.handoffs.fingerprint import is_prompt
 from dragoman.ir import json
 from dragoman.ir.content import (
     Content,
@@ -50,6 +51,7 @@ class MessageSize(Frozen, frozen=True):
     kind: Kind
     dialogue: Size
     work: Size
+    is_typed_by_user: bool = False
 
 
 class Sizes:
@@ -72,7 +74,7 @@ class Sizes:
         elif type(message) is ToolResultMessage or _is_notice(message):
             size = MessageSize(Kind.OUTPUT, NOTHING, _size(message.content, 1))
         else:
-            size = MessageSize(Kind.PROMPT, _size(message.content, 1), NOTHING)
+            size = MessageSize(Kind.PROMPT, _size(message.content, 1), NOTHING, is_prompt(message))
         self.messages.append(size)
 
     def adding(self, messages: Iterable[Message]) -> Iterator[Message]:

@@ -8,7 +8,7 @@ from typing import Final
 from dragoman import catalog
 from dragoman.agents.store import ConfiguredModel, SessionRef
 from dragoman.handoffs.sizes import Size
-from dragoman.models import ModelFacts, model_facts
+from dragoman.models import model_facts
 
 LEAST_MAX_TOKENS: Final = 500
 
@@ -20,10 +20,19 @@ _OPENAI_STANDARD_WINDOW: Final = 272_000
 
 
 class HandoffTarget:
-    """`max_tokens` is the user's own budget, in the place of the one that the window gives."""
+    """`max_tokens` and `last_prompts` are the user's own limits on what is handed over."""
 
-    def __init__(self, agent: str, profile: str | None, cwd: str, max_tokens: int | None) -> None:
-        self.agent, self.cwd, self.max_tokens = agent, cwd, max_tokens
+    def __init__(
+        self,
+        agent: str,
+        cwd: str,
+        *,
+        profile: str | None = None,
+        max_tokens: int | None = None,
+        last_prompts: int | None = None,
+    ) -> None:
+        self.agent, self.cwd = agent, cwd
+        self.max_tokens, self.last_prompts = max_tokens, last_prompts
         self.codec = catalog.tool(agent)
         store = self.codec.store()
         self.store = store if profile is None else store.with_profile(profile)
@@ -34,16 +43,34 @@ class HandoffTarget:
         return self.codec.agent.title
 
     @cached_property
+    def _model(self) -> ConfiguredModel:
+        return self.store.configured_model(self.cwd)
+
+    @property
+    def window(self) -> int | None:
+        """The model's context in its own tokens, if that is known."""
+        facts = model_facts(self._model.name)
+        if not self._model.window and facts.input_limit and facts.maker == "openai":
+            return min(facts.input_limit, _OPENAI_STANDARD_WINDOW)
+        return self._model.window or facts.input_limit
+
+    @property
+    def token_factor(self) -> float:
+        """The model's own tokens for each one that `estimate_tokens` counts."""
+        return model_facts(self._model.name).token_factor
+
+    @property
     def budget(self) -> Size:
         """The most history to hand over, in the tokens that `estimate_tokens` counts."""
-        model = self.store.configured_model(self.cwd)
-        facts = model_facts(model.name)
-        tokens = self.max_tokens or _room_for_history(model, facts) or self.codec.agent.token_budget
-        return Size(int(tokens / facts.token_factor), self.codec.agent.item_budget)
+        limits = [each for each in (self.window, self._model.compacts_at) if each]
+        usual = _room_for_history(min(limits)) if limits else self.codec.agent.token_budget
+        tokens = int((self.max_tokens or usual) / self.token_factor)
+        return Size(tokens, self.codec.agent.item_budget)
 
-    def refits(self, session: SessionRef) -> bool:
-        """Whether a session is to be made smaller within its own agent, as only a budget asks."""
-        return self.max_tokens is not None and session.tool == self.agent
+    def translates_all(self, session: SessionRef) -> bool:
+        """Whether the user asked for a smaller history than restored records would give."""
+        is_refit = self.max_tokens is not None and session.tool == self.agent
+        return is_refit or self.last_prompts is not None
 
     def listed(self, session: SessionRef) -> SessionRef | None:
         """The session as the agent lists it now, if it does and would resume it."""
@@ -51,13 +78,6 @@ class HandoffTarget:
         return next(filter(self.store.can_resume, listed), None)
 
 
-def _room_for_history(model: ConfiguredModel, facts: ModelFacts) -> int | None:
-    """In the model's own tokens. None if its window is not known."""
-    window = model.window or facts.input_limit
-    if window and not model.window and facts.maker == "openai":
-        window = min(window, _OPENAI_STANDARD_WINDOW)
-    limit = min((each for each in (window, model.compacts_at) if each and each > 0), default=None)
-    if limit is None:
-        return None
-    tokens = min(int(limit * _SHARE_FOR_HISTORY), limit - _LEAST_ROOM_TO_WORK)
-    return max(tokens, limit // 4, LEAST_MAX_TOKENS)
+def _room_for_history(window: int) -> int:
+    tokens = min(int(window * _SHARE_FOR_HISTORY), window - _LEAST_ROOM_TO_WORK)
+    return max(tokens, window // 4, LEAST_MAX_TOKENS)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Final
 
@@ -14,22 +15,22 @@ from msgspec.structs import replace
 import dragoman
 from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.note import NOTE_MARK
 from dragoman.agents.store import SessionRef
 from dragoman.errors import RefusedError, UsageError
 from dragoman.handoffs.archive import CHECKSUMS, Archive, CannotRestoreError
 from dragoman.handoffs.changes import Change, change_in_original
 from dragoman.handoffs.entry import VERSION, Entry, Original
 from dragoman.handoffs.history import History
+from dragoman.handoffs.opening import Masking, OpenSession, find_conversation, open_session
 from dragoman.handoffs.recognition import Descent, describe_original, find_descent
 from dragoman.handoffs.restoring import Restored, find_restorable
 from dragoman.handoffs.result import HandoffResult
 from dragoman.handoffs.reuse import Existing, find_existing
 from dragoman.handoffs.saving import save_original
-from dragoman.handoffs.scan import OpenSession, Scan, count_in
+from dragoman.handoffs.scan import has_note
 from dragoman.handoffs.sidecars import Sidecars
 from dragoman.handoffs.target import LEAST_MAX_TOKENS, HandoffTarget
-from dragoman.handoffs.writing import CopyWriter
+from dragoman.handoffs.writing import CopyWriter, Written
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
@@ -41,38 +42,52 @@ def handoff(
     conversation: str | os.PathLike[str] | SessionRef,
     *,
     to: str,
+    source: str | None = None,
     cwd: str | os.PathLike[str] | None = None,
+    last: int | None = None,
     max_tokens: int | None = None,
+    redact: bool = False,
+    redact_patterns: Sequence[str] = (),
     profile: str | None = None,
+    force: bool = False,
+    dry_run: bool = False,
     policy: DegradePolicy = DEFAULT_POLICY,
     new_id: str | None = None,
     now: str | None = None,
 ) -> HandoffResult:
-    """Put a conversation where the agent `to` finds it. The source is not changed.
+    """Put a conversation where the agent `to` finds it. The original is not changed.
 
-    `conversation` is a session's id, the start of one, or a file. `cwd` moves it to another folder,
-    `max_tokens` replaces the budget that it is fitted to, and `profile` names a set of the agent's
-    settings. The copy gets a random UUID and the present time, unless `new_id` and `now` are given.
+    `conversation` is a session's id, the start of one, or a file. The other arguments are the
+    options of `dragoman handoff`, with `source` for `--from`. The copy gets a random UUID and the
+    present time, unless `new_id` and `now` are given.
     """
     codec = catalog.tool(to)
     if cwd is not None and not os.path.isdir(cwd):
         raise UsageError(f"cannot move the conversation to {os.fspath(cwd)}: it is not a folder")
     if max_tokens is not None and max_tokens < LEAST_MAX_TOKENS:
         raise UsageError(f"max_tokens must be at least {LEAST_MAX_TOKENS}, not {max_tokens}")
-    if not isinstance(conversation, SessionRef):
-        conversation = catalog.resolve(conversation)
+    if last is not None and last < 1:
+        raise UsageError(f"last must be at least 1, not {last}")
 
-    session, source = catalog.open_whole(conversation)
-    with source:
-        last_reply = catalog.activity(session).last_reply
-        scan = Scan(session.tool, source, issuers=codec.target.issuers)
-        opened = OpenSession(session, source, scan, last_reply)
-        folder = _usable_folder(scan.head.cwd) if cwd is None else os.path.realpath(cwd)
-        target = HandoffTarget(codec.name, profile, folder, max_tokens)
-        with (archive := Archive()).locked():
-            now = now or datetime.now(UTC).isoformat()
-            identity = Destination(new_id or str(uuid.uuid4()), canonical_time(now, now), folder)
-            return _Handoff(archive, opened, target, identity, policy).run()
+    found = (
+        conversation
+        if isinstance(conversation, SessionRef)
+        else find_conversation(conversation, source)
+    )
+    patterns = [redact_patterns] if isinstance(redact_patterns, str) else redact_patterns
+    masking = Masking(patterns, Lowering(codec.target, policy)) if redact or patterns else None
+    opened = open_session(found, codec.target.issuers, masking)
+
+    folder = _usable_folder(opened.cwd) if cwd is None else os.path.realpath(cwd)
+    target = HandoffTarget(
+        codec.name, folder, profile=profile, max_tokens=max_tokens, last_prompts=last
+    )
+    archive = Archive()
+    with opened.source, archive.rehearsing() if dry_run else archive.locked():
+        now = now or datetime.now(UTC).isoformat()
+        identity = Destination(new_id or str(uuid.uuid4()), canonical_time(now, now), folder)
+        may_reuse = not force and masking is None
+        return _Handoff(archive, opened, target, identity, policy, may_reuse, dry_run).run()
 
 
 def _usable_folder(recorded: str | None) -> str:
@@ -80,30 +95,27 @@ def _usable_folder(recorded: str | None) -> str:
     return recorded if recorded and is_usable else os.getcwd()
 
 
+@dataclass
 class _Handoff:
     """The steps of one handoff, which run while the archive is locked."""
 
-    def __init__(
-        self,
-        archive: Archive,
-        opened: OpenSession,
-        target: HandoffTarget,
-        identity: Destination,
-        policy: DegradePolicy,
-    ) -> None:
-        self._archive, self._target, self._policy = archive, target, policy
-        self._opened = opened
-        self._destination = target.store.configured(identity)
-        self._entry_id = identity.id.replace("-", "")[-_ENTRY_ID_LENGTH:]
+    archive: Archive
+    opened: OpenSession
+    target: HandoffTarget
+    identity: Destination
+    policy: DegradePolicy
+    may_reuse: bool
+    dry_run: bool
+
+    @property
+    def entry_id(self) -> str:
+        return self.identity.id.replace("-", "")[-_ENTRY_ID_LENGTH:]
 
     def run(self) -> HandoffResult:
         """Hand over the whole history if the archive gives it, or else the session's own turns."""
         remarks = []
         try:
-            descent = find_descent(self._opened, self._archive)
-            if descent is None and self._may_come_from_unreadable_entry():
-                raise CannotRestoreError("the handoff that it came from may be a damaged one")
-            result = self._hand_over(descent)
+            result = self._hand_over(self._descent())
         except CannotRestoreError as reason:
             result = self._hand_over(descent=None)
             remarks.append(
@@ -114,43 +126,60 @@ class _Handoff:
             remarks.append(
                 f"Its folder {result.cwd} does not exist here; --cwd moves it to another."
             )
-        return replace(result, remarks=[*remarks, *result.remarks])
-
-    def _may_come_from_unreadable_entry(self) -> bool:
-        return (
-            bool(self._archive.unreadable) and count_in(self._opened.source, NOTE_MARK.encode()) > 0
+        return replace(
+            result,
+            remarks=[*remarks, *result.remarks],
+            dry_run=self.dry_run,
+            source=self.opened.session.tool,
+            title=self.opened.title,
         )
+
+    def _descent(self) -> Descent | None:
+        if self.opened.masking is not None:
+            return None  # What the archive holds is not masked.
+        descent = find_descent(self.opened, self.archive)
+        if descent is None and self.archive.unreadable and has_note(self.opened.source):
+            raise CannotRestoreError("the handoff that it came from may be a damaged one")
+        return descent
 
     def _hand_over(self, descent: Descent | None) -> HandoffResult:
-        original = describe_original(self._opened, descent)
+        original = describe_original(self.opened, descent)
         if original.end.position == 0:
-            raise RefusedError(f"{self._opened.source.name} holds no conversation to hand off")
+            raise RefusedError(f"{self.opened.source.name} holds no conversation to hand off")
         changes = self._changes_in_earlier_originals(original)
-        if existing := find_existing(original, changes, self._target, self._archive):
+        if self.may_reuse and (
+            existing := find_existing(original, changes, self.target, self.archive)
+        ):
             return self._result_for(existing)
-        title = self._opened.scan.title or (
-            descent.parent.title if descent and descent.is_whole else None
-        )
-        destination = replace(self._destination, title=title)
-        session = self._target.store.locate(destination)
+        store = self.target.store
+        destination = store.configured(replace(self.identity, title=self._title(descent)))
+        session = store.locate(destination)
         try:
             return self._make_copy(original, changes, destination)
         except BaseException:
-            if not self._target.store.exists(session):
-                self._archive.remove([self._entry_id])
+            if not store.exists(session):
+                self.archive.remove([self.entry_id])
             raise
+
+    def _title(self, descent: Descent | None) -> str | None:
+        """The name for the copy. It needs none if it will begin with the same first prompt."""
+        scan = self.opened.scan
+        if not scan.head.title and descent and descent.is_whole and descent.parent.title:
+            return descent.parent.title
+        needs_name = scan.head.title or scan.is_compacted or self.target.last_prompts
+        return self.opened.title if needs_name else None
 
     def _changes_in_earlier_originals(self, original: Original) -> dict[str, Change]:
         """By entry id. What the user has removed from one of them must not come back."""
         changes = {}
-        for entry in self._archive.ancestry(original.parent):
-            changes[entry.id] = change_in_original(entry, self._archive)
+        for entry in self.archive.ancestry(original.parent):
+            changes[entry.id] = change_in_original(entry, self.archive)
             if changes[entry.id] is Change.EDITED:
                 raise CannotRestoreError(f"the original, {entry.original.session.id}, was edited")
         return changes
 
     def _result_for(self, existing: Existing) -> HandoffResult:
-        target = self._target
+        target = self.target
         remarks = [f"Nothing is new: {target.title} already has this conversation."]
         if existing.later_messages:
             remarks.append(f"That copy has moved on since, by {existing.later_messages} messages.")
@@ -161,57 +190,72 @@ class _Handoff:
     def _make_copy(
         self, original: Original, changes: dict[str, Change], destination: Destination
     ) -> HandoffResult:
-        archive, target, entry_id = self._archive, self._target, self._entry_id
-        opened, lowering = self._opened, Lowering(target.codec.target, self._policy)
+        archive, opened, target = self.archive, self.opened, self.target
+        lowering = Lowering(target.codec.target, self.policy)
 
-        archive.begin(entry_id)
-        original = save_original(archive, entry_id, original, opened)
-        history = History(archive, entry_id, original, opened.source)
-        restored = None if target.refits(opened.session) else find_restorable(history, target.codec)
+        archive.begin(self.entry_id)
+        original = save_original(archive, self.entry_id, original, opened)
+        history = History(archive, self.entry_id, original, opened.source)
+        restores = not target.translates_all(opened.session)
+        restored = find_restorable(history, target.codec) if restores else None
 
         sidecars = Sidecars(archive, history, restored, target, destination, lowering)
         sizes = opened.scan.with_compactions(original.compactions).sizes
         writer = CopyWriter(history, sizes, restored, target, lowering)
         written = writer.write(replace(destination, subagents=sidecars.subagents_by_call))
+        if opened.masking is not None:
+            lowering.report.merge(opened.masking.lowering.report)
 
-        # The entry comes first, so that no copy is ever without its archived original.
+        remarks = [*self._remarks_on_return(restored, changes), *written.remarks]
+        session = written.copy.session
+        with written.transcript:
+            if not self.dry_run:
+                remarks += self._install(original, written, sidecars, destination)
+        command = target.store.resume_command(session)
+        return HandoffResult(
+            session,
+            target.cwd,
+            command,
+            lowering.report,
+            remarks,
+            tokens=written.tokens,
+            window=target.window,
+        )
+
+    def _install(
+        self, original: Original, written: Written, sidecars: Sidecars, destination: Destination
+    ) -> list[str]:
+        """Gives remarks. The entry comes first, so that no copy is ever without its original."""
+        archive, target = self.archive, self.target
         similar = (original.parent, CHECKSUMS) if original.parent else None
-        archive.add(entry_id, CHECKSUMS, lambda: [written.checksums], similar)
+        archive.add(self.entry_id, CHECKSUMS, lambda: [written.checksums], similar)
         entry = archive.commit(
             Entry(
                 version=VERSION,
-                id=entry_id,
+                id=self.entry_id,
                 time=destination.time,
                 cwd=target.cwd,
                 original=original,
                 copy=sidecars.recorded_in(written.copy),
                 title=destination.title,
                 max_tokens=target.max_tokens,
+                last_prompts=target.last_prompts,
                 release=dragoman.__version__,
             )
         )
-        session = entry.copy.session
-        with written.transcript, sidecars.installed(session):
-            install_remarks = target.store.install(destination, written.transcript.chunks())
+        with sidecars.installed(entry.copy.session):
+            remarks = target.store.install(destination, written.transcript.chunks())
         with suppress(OSError):  # The handoff is done; without this, its own time stands in.
-            copy = replace(entry.copy, last_reply=catalog.activity(session).last_reply)
-            archive.update(replace(entry, copy=copy))
-
-        remarks = [
-            *self._remarks_on_return(restored, changes),
-            *written.remarks,
-            *sidecars.remarks,
-            *install_remarks,
-        ]
-        command = target.store.resume_command(session)
-        return HandoffResult(session, target.cwd, command, lowering.report, remarks)
+            last_reply = catalog.activity(entry.copy.session).last_reply
+            archive.update(replace(entry, copy=replace(entry.copy, last_reply=last_reply)))
+        return [*sidecars.remarks, *remarks]
 
     def _remarks_on_return(
         self, restored: Restored | None, changes: dict[str, Change]
     ) -> Iterator[str]:
-        if restored is None or restored.segment.entry_id == self._entry_id:
+        if restored is None or restored.segment.entry_id == self.entry_id:
             return
-        yield f"Restored {restored.end.messages} messages as {self._target.title} first wrote them."
+        yield f"Restored {restored.end.messages} messages as {self.target.title} first wrote them."
         if changes[restored.segment.entry_id] is Change.MOVED_ON:
             original_id = restored.segment.original.session.id
             yield f"This is a branch: the original, {original_id}, has moved on since."

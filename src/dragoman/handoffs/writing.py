@@ -15,7 +15,7 @@ from dragoman.handoffs.fingerprint import Fingerprint, is_prompt, prompt_digest
 from dragoman.handoffs.fitting import FitPlan
 from dragoman.handoffs.history import History
 from dragoman.handoffs.restoring import Restored
-from dragoman.handoffs.scan import Scan
+from dragoman.handoffs.scan import Scan, has_note
 from dragoman.handoffs.sizes import NOTHING, Size, Sizes
 from dragoman.handoffs.target import HandoffTarget
 from dragoman.ir.conversation import Message
@@ -30,6 +30,8 @@ class Written(Frozen, frozen=True):
     transcript: Source
     copy: Copy
     checksums: bytes
+    tokens: int
+    """About how many of its own tokens the model will be sent."""
     remarks: list[str]
 
 
@@ -48,15 +50,16 @@ class CopyWriter:
         self._target, self._lowering = target, lowering
         self._start = START if restored is None else restored.end
         """Where translation begins."""
-        self._plan = FitPlan(history.sizes(self._start.position, sizes).messages, self._room())
+        self._restored_size = NOTHING if restored is None else restored.size
+        to_translate = history.sizes(self._start.position, sizes).messages
+        self._plan = FitPlan(to_translate, self._room(), target.last_prompts)
         self._adapter = AgentAdapter(target.codec.toolset, lowering, target.cwd)
         self._prompts: list[tuple[str, int]] = []
         """The digest and position of each prompt that was translated."""
 
     def _room(self) -> Size:
         """Restored records are never cut, so new turns get the rest of the budget, or a quarter."""
-        budget = self._target.budget
-        taken = NOTHING if self._restored is None else self._restored.size
+        budget, taken = self._target.budget, self._restored_size
         return Size(
             max(budget.tokens - taken.tokens, budget.tokens // 4),
             max(budget.items - taken.items, budget.items // 4),
@@ -77,9 +80,11 @@ class CopyWriter:
             compactions=compactions,
             checkpoints=tuple(map(fingerprint.checkpoint_at, self._boundaries(fingerprint))),
             opening=scan.opening,
-            fitted_to=self._target.budget.tokens if self._plan.cuts_anything else None,
+            fitted_to=self._target.budget.tokens if self._plan.is_over_budget else None,
         )
-        return Written(transcript, copy, bytes(fingerprint.checksums), self._adapter.remarks)
+        tokens = round((self._restored_size.tokens + self._plan.tokens) * self._target.token_factor)
+        checksums = bytes(fingerprint.checksums)
+        return Written(transcript, copy, checksums, tokens, self._adapter.remarks)
 
     def _messages(self) -> Iterator[Message]:
         adapter, restored = self._adapter, self._restored
@@ -89,7 +94,7 @@ class CopyWriter:
         if restored is None:
             return adapter.with_note(adapter.lowered(self._fitted()))
         messages = adapter.lowered(restored.without_repeated_ids(self._fitted(), self._lowering))
-        return adapter.with_note(messages, only_if_needed=True, has_note=restored.has_note())
+        return adapter.with_note(messages, only_if_needed=True, has_note=has_note(restored.source))
 
     def _fitted(self) -> Iterator[Message]:
         start, entry_id = self._start.position, self._history.segments[-1].entry_id

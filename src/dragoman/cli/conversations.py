@@ -1,0 +1,108 @@
+"""Which conversation a command is about: the one that ID|FILE names, or else the latest."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from argparse import _ActionsContainer
+from datetime import datetime
+from typing import Final
+
+from dragoman import catalog
+from dragoman.agents.destination import canonical_time
+from dragoman.agents.store import SessionRef
+from dragoman.cli.terminal import counted, quoted, say
+from dragoman.errors import RefusedError
+from dragoman.formats import codec_for, codec_of
+from dragoman.wire.codec import Codec
+from dragoman.wire.source import Source
+
+_UNITS: Final = {"day": 86400, "hour": 3600, "minute": 60}
+
+
+def add_conversation_argument(parser: _ActionsContainer, *, takes_pipe: bool = True) -> None:
+    kinds = "a file, or - for standard input" if takes_pipe else "or a file"
+    parser.add_argument(
+        "conversation",
+        nargs="?",
+        metavar="ID|FILE",
+        help=f"an id, its start, {kinds}; default: this repository's latest",
+    )
+
+
+def open_conversation(
+    reference: str | None, format: str | None = None
+) -> tuple[Codec, SessionRef | None, Source]:
+    """For a command that only reads. The session is None unless an agent's store holds it."""
+    if reference == "-" or (reference is not None and catalog.is_file_name(reference)):
+        source = Source.piped(sys.stdin.buffer) if reference == "-" else Source.open(reference)
+        return codec_of(source, format), None, source
+
+    # Converting a file needs none of this, and it takes a while to import.
+    from dragoman.handoffs.archive import ORIGINAL, Archive
+    from dragoman.handoffs.opening import find_conversation
+
+    found = (
+        latest_session(within=format) if reference is None else find_conversation(reference, format)
+    )
+    if isinstance(found, SessionRef):
+        return codec_for(found.tool), found, catalog.open_stored(found)
+    say(f"Reading it from the archive, as it was at handoff {found.id}.")
+    return codec_for(found.original.session.tool), None, Archive().open(found.id, ORIGINAL)
+
+
+def latest_session(*, within: str | None = None, outside: str | None = None) -> SessionRef:
+    """The session of this repository in which a model last replied, which is then described.
+
+    It is one `within` that agent, of a conversation that has a copy `outside` that other.
+    """
+    from dragoman.browse.listing import Scope, list_conversations
+    from dragoman.handoffs.copies import latest_conversation
+
+    cwd = os.getcwd()
+    rows = list_conversations(Scope(cwd, (within,) if within else None), say)
+    sessions = [session for row in rows for session in (row.stored, *row.copies)]
+    choices = latest_conversation(sessions, outside=outside)
+    if not choices:
+        nobody = f"{within} has no" if within else f"no {'other ' if outside else ''}tool has a"
+        raise RefusedError(f"{nobody} conversation in {cwd}; name an id or a file")
+    session = choices[0] if len(choices) == 1 else _one_of_parted(choices)
+    say(f"Taking {_description(session)}")
+    return session
+
+
+def _one_of_parted(copies: list[SessionRef]) -> SessionRef:
+    problem = "the latest conversation has copies that each hold replies which another lacks"
+    numbered = {str(number): copy for number, copy in enumerate(copies, 1)}
+    choices = "\n".join(f"{number}. {_description(copy)}" for number, copy in numbered.items())
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise RefusedError(f"{problem}; name the id of the one to take:\n{choices}")
+    say(f"{problem.capitalize()}:\n{choices}")
+    while True:
+        print("Number of the one to take: ", end="", file=sys.stderr, flush=True)
+        if not (answer := sys.stdin.readline()):
+            raise RefusedError("no conversation was chosen")
+        if answer.strip() in numbered:
+            return numbered[answer.strip()]
+
+
+def _description(session: SessionRef) -> str:
+    from dragoman.browse.listing import row_of
+
+    store, activity = catalog.tool(session.tool).store(), catalog.activity(session)
+    title = row_of(store, session, store.summary(session)).title
+    replied_at = canonical_time(activity.last_reply, "")
+    reply = f"last reply {_age(replied_at)}" if replied_at else "no reply yet"
+    return (
+        f"{quoted(title)} ({session.id} in {session.tool}, {reply}).\n"
+        f"   Last prompt: {quoted(activity.last_prompt or '')}"
+    )
+
+
+def _age(moment: str) -> str:
+    seconds = time.time() - datetime.fromisoformat(moment).timestamp()
+    for unit, length in _UNITS.items():
+        if (count := int(seconds // length)) > 0:
+            return f"{counted(count, unit)} ago"
+    return "just now"
