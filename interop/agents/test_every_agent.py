@@ -121,14 +121,17 @@ def test_after_a_turn_elsewhere_it_begins_as_the_original_would(machine, program
 
 
 def kill_at_statement(step):
-    """Dies just before that SQL statement, counted from 0."""
-    statements, connect = count(), sqlite3.connect
+    """Dies just before that SQL statement, counting from 0 those that write."""
+    writes, connect = count(), sqlite3.connect
+
+    def before_statement(statement):
+        is_write = re.match(r"\s*(INSERT|UPDATE|DELETE|REPLACE|COMMIT)", statement, re.IGNORECASE)
+        if is_write and next(writes) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
 
     def traced(*arguments, **options):
         connection = connect(*arguments, **options)
-        connection.set_trace_callback(
-            lambda _: next(statements) == step and os.kill(os.getpid(), signal.SIGKILL)
-        )
+        connection.set_trace_callback(before_statement)
         return connection
 
     return lambda: setattr(sqlite3, "connect", traced)
