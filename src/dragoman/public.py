@@ -58,6 +58,7 @@ from dragoman.ir.conversation import (
     Usage,
     UserMessage,
 )
+from dragoman.ir.dataset import Dataset
 from dragoman.ir.extensions import Extensions, ExtensionValue, Opaque, Raw, Value
 from dragoman.ir.features import Feature, FeatureSet
 from dragoman.ir.json import JsonError, JsonObject, JsonObjectError
@@ -111,6 +112,7 @@ __all__ = [
     "ContentBlock",
     "Conversation",
     "Converted",
+    "Dataset",
     "DegradePolicy",
     "DegradeRule",
     "DocumentContent",
