@@ -1,7 +1,10 @@
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from dragoman.agents.table import AGENTS
 
 settings.register_profile(
     "seeded",
@@ -13,6 +16,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 TOOL_VARIABLES = (
+    *(name for agent in AGENTS.values() for name in agent.variables),
+    *(re.findall(r"\$(\w+)", " ".join(name for each in AGENTS.values() for name in each.folders))),
     "CLAUDE",
     "CODEX",
     "GEMINI",

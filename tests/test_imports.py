@@ -13,7 +13,8 @@ def circles():
     """Each set of modules that all reach each other, counting lazy and type-only imports too."""
     graph = grimp.build_graph("dragoman", cache_dir=None)
     # The package's face loads names on demand, and its modules read only `__version__` from it.
-    graph.remove_module("dragoman")
+    for imported in graph.find_modules_directly_imported_by("dragoman"):
+        graph.remove_import(importer="dragoman", imported=imported)
     above = {module: graph.find_downstream_modules(module) for module in graph.modules}
     return {
         tuple(sorted({module, *(other for other in above[module] if module in above[other])}))
@@ -22,7 +23,9 @@ def circles():
 
 
 def test_no_import_circle_spans_more_than_two_files():
-    assert [circle for circle in circles() if len(circle) > 2] == []
+    found = circles()
+    assert ("dragoman.agents.codec", "dragoman.agents.store") in found
+    assert [circle for circle in found if len(circle) > 2] == []
 
 
 @pytest.mark.parametrize(

@@ -1,41 +1,62 @@
 """The conversations in `tests/recordings`."""
 
+import atexit
 import json
+import os
 import re
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
+
+from dragoman.agents.table import AGENTS
+from dragoman.formats import codec_for
 
 RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 SHOP = "/tmp/demo/shop"
 TOOLS = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
-
-_FOLDERS = {
-    "claude-code": ".claude",
-    "codex": ".codex",
-    "gemini-cli": ".gemini",
-    "opencode": "exports",
-    "pi": ".pi/agent",
-}
+"""The agents whose recordings all follow one script. For every agent, see `AGENTS`."""
 
 
 class Recording(NamedTuple):
     tool: str
     scenario: str
     id: str
-    path: Path
-    request: dict
+    request: dict | None
     """What the agent sent when it resumed, with the prompt "Please continue."."""
 
     def __str__(self):
         return f"{self.tool}/{self.scenario}"
 
+    @property
+    def path(self):
+        """The transcript: the agent's own file, or what its store makes of rows or of a folder."""
+        folder = RECORDINGS / self.tool / self.scenario
+        mark = self.id[:8] if self.tool == "gemini-cli" else self.id
+        files = [*folder.rglob(f"*{mark}.jsonl"), *folder.glob(f"{mark}.export.json")]
+        return files[0] if len(files) == 1 else _opened(self.tool, self.scenario, self.id)
+
+
+@cache
+def _opened(tool, scenario, id):
+    """A temporary file with a stored session's transcript."""
+    home, codec = Path(tempfile.mkdtemp()), codec_for(tool)
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    with mock.patch.dict(os.environ, {"HOME": str(home), "USERPROFILE": str(home)}, clear=True):
+        lay_out(tool, scenario, home, SHOP)
+        (session,) = codec.store().with_id(id)
+        with codec.store().open(session) as source:
+            (path := home / f"transcript{codec.suffix}").write_bytes(source.read())
+    return path
+
 
 def recording(tool, scenario):
-    folder = RECORDINGS / tool / scenario
-    resumed = json.loads((folder / "resume-request.json").read_bytes())
-    mark = resumed["id"][:8] if tool == "gemini-cli" else resumed["id"]
-    (path,) = [*folder.rglob(f"*{mark}.jsonl"), *folder.glob(f"{mark}.export.json")]
-    return Recording(tool, scenario, resumed["id"], path, resumed["body"])
+    resumed = json.loads((RECORDINGS / tool / scenario / "resume-request.json").read_bytes())
+    return Recording(tool, scenario, resumed["id"], resumed.get("body"))
 
 
 def recordings(*tools):
@@ -53,15 +74,21 @@ def lay_out(tool, scenario, home, project):
         "-tmp-demo-shop--": project.replace("/", "-") + "--",
         "-tmp-demo-shop/": re.sub("[^A-Za-z0-9]", "-", project) + "/",
     }
+    usual = "exports" if tool == "opencode" else AGENTS[tool].folders[-1].removeprefix("~/")
     laid = []
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.name not in ("resume-request.json", "rows.json"):
             name = re.sub(
                 "|".join(renamed), lambda found: renamed[found[0]], str(path.relative_to(folder))
             )
-            laid.append(copy := home / _FOLDERS[tool] / name)
+            laid.append(copy := home / usual / name.removesuffix(".sql"))
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(path.read_bytes().replace(SHOP.encode(), project.encode()))
+            data = path.read_bytes().replace(SHOP.encode(), project.encode())
+            if path.suffix == ".sql":
+                with closing(sqlite3.connect(copy)) as db:
+                    db.executescript(data.decode())
+            else:
+                copy.write_bytes(data)
     if tool == "gemini-cli":
         (home / ".gemini/projects.json").write_text(json.dumps({"projects": {project: "shop"}}))
         (home / ".gemini/tmp/shop/.project_root").write_text(project)

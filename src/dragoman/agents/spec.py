@@ -46,16 +46,21 @@ class Agent(Frozen, frozen=True, kw_only=True):
     """Whether a session's title may be a model's work, with nothing to tell it by."""
 
     def folder(self) -> str:
-        """The first of `folders` whose variable is set or that exists, or else the last."""
+        """The first of `folders` whose variable is set or that exists, or else the last.
+
+        One that ends in `?` counts only if its variable is set and it exists too.
+        """
         path = ""
         for template in self.folders:
-            path = template
-            if template.startswith("$"):
-                variable, slash, below = template[1:].partition("/")
-                if value := os.environ.get(variable):
-                    path = value + slash + below
-                    break
-            elif os.path.exists(os.path.expanduser(path)):
+            path, must_exist = template.removesuffix("?"), template.endswith("?")
+            if path.startswith("$"):
+                variable, slash, below = path[1:].partition("/")
+                if not (value := os.environ.get(variable)):
+                    continue
+                path = value + slash + below
+            else:
+                must_exist = True
+            if not must_exist or os.path.exists(os.path.expanduser(path)):
                 break
         return os.path.abspath(os.path.expanduser(path))
 

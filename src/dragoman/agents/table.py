@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from msgspec.structs import replace
+
 from dragoman.agents.spec import Agent
 
 CLAUDE_CODE: Final = Agent(
@@ -93,6 +95,19 @@ GEMINI_CLI: Final = Agent(
     has_subagents=True,
     models_write_titles=True,
 )
+OH_MY_PI: Final = replace(
+    PI,
+    name="oh-my-pi",
+    title="oh-my-pi",
+    aliases=("omp",),
+    codec="dragoman.agents.pi.oh_my_pi:OhMyPiCodec",
+    patterns=({"type": "title", "v": int, "pad": str}, *PI.patterns),
+    folders=("$PI_CODING_AGENT_DIR", "$XDG_DATA_HOME/omp?", "~/.omp/agent"),
+    program="omp",
+    resume=("--resume", "{id}"),
+    tested_version="18.2.3",
+    models_write_titles=True,
+)
 
 AGENTS: Final = {
     agent.name: agent
@@ -102,6 +117,7 @@ AGENTS: Final = {
         PI,
         OPENCODE,
         GEMINI_CLI,
+        OH_MY_PI,
     )
 }
 """Where a record matches two agents' patterns equally well, the earlier agent is detected."""

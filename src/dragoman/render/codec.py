@@ -9,13 +9,10 @@ from dragoman.errors import UsageError
 from dragoman.ir.extensions import Value
 from dragoman.ir.json import Json
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.rules import flagged
 from dragoman.lowering.target import Target
+from dragoman.render import rules as rules  # `dragoman.rules()` lists what the codecs import.
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
-
-NAME_MEDIA: Final = flagged("name-media", "Media that cannot be shown is only named")
-SKIP_SUBAGENT: Final = flagged("skip-subagent", "A sub-agent that cannot be read is left out")
 
 
 class ExportCodec(Codec):

@@ -6,8 +6,8 @@ from typing import Final
 
 from dragoman.ir.content import DocumentContent, EmbeddedResource, Media
 from dragoman.lowering.lowering import Lowering
-from dragoman.render.codec import NAME_MEDIA
 from dragoman.render.parts import Fold, Listing, Part, Picture, Remark
+from dragoman.render.rules import NAME_MEDIA
 from dragoman.render.text import gist, rounded
 
 _PICTURES: Final = frozenset(f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "avif"))

@@ -27,7 +27,7 @@ from dragoman.ir.transcript import Transcript
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.rules import REPLACE_HALF_SURROGATE
-from dragoman.render.codec import SKIP_SUBAGENT
+from dragoman.render.rules import SKIP_SUBAGENT
 from dragoman.wire.records import FileRecords
 
 MAX_SUBAGENT_DEPTH: Final = 5

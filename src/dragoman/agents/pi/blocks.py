@@ -33,8 +33,8 @@ def issuer_of(provider: object, api: object) -> str | None:
 def blocks_of(origin: str, issuer: str) -> Blocks:
     """The blocks of the agent `origin`, in a message that `issuer` signed."""
 
-    def shape(kind: type[Any], table: Table) -> Shape[Any]:
-        return Shape(kind, origin, table)
+    def shape(kind: type[Any], table: Table, hint: str | None = None) -> Shape[Any]:
+        return Shape(kind, origin, table, hint=hint)
 
     issued = issued_by(issuer)
     signature = Field("signature", issued)
@@ -60,6 +60,11 @@ def blocks_of(origin: str, issuer: str) -> Blocks:
             shape(
                 c.RedactedThinkingContent,
                 {"type": "thinking", "redacted": True, "thinkingSignature": Field("data", issued)},
+            ),
+            shape(  # as oh-my-pi spells it
+                c.RedactedThinkingContent,
+                {"type": "redactedThinking", "data": required("data", issued)},
+                hint="redactedThinking",
             ),
             shape(
                 c.ToolUseContent,

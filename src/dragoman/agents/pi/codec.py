@@ -31,14 +31,6 @@ from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.signatures import ANTHROPIC
 
-_COMPACTED: Final = (
-    "The conversation history before this point was compacted into the following summary:"
-    "\n\n<summary>\n{}\n</summary>"
-)
-_BRANCHED: Final = (
-    "The following is a summary of a branch that this conversation came back from:"
-    "\n\n<summary>\n{}</summary>"
-)
 _SKILL: Final = (
     r'(?s)(?P<skill><skill name="(?P<name>[^"]+)" location="[^"]+">\n.*?\n</skill>)'
     r"(?:\n\n(?P<words>.+))?"
@@ -68,6 +60,14 @@ class PiCodec(TranscriptCodec):
     needed_members = only(
         "type id timestamp version cwd name summary content customType",
         message=only(_MESSAGE_MEMBERS, usage=only("input output cacheRead cacheWrite reasoning")),
+    )
+    compaction_frame = (
+        "The conversation history before this point was compacted into the following summary:"
+        "\n\n<summary>\n{}\n</summary>"
+    )
+    branch_frame = (
+        "The following is a summary of a branch that this conversation came back from:"
+        "\n\n<summary>\n{}</summary>"
     )
 
     def __init__(self, agent: Agent) -> None:
@@ -134,7 +134,8 @@ class PiCodec(TranscriptCodec):
         content, roles = message.content, message.extensions.layout
         if message.injected == "summary":
             is_branch = record.kind == "branch_summary" or "branchSummary" in roles
-            return (TextContent((_BRANCHED if is_branch else _COMPACTED).format(text_of(content))),)
+            frame = self.branch_frame if is_branch else self.compaction_frame
+            return (TextContent(frame.format(text_of(content))),)
         if "bashExecution" in roles:
             return (TextContent(_shell_report(text_of(content), message.extensions.fields)),)
         first = content[0] if content else None

@@ -45,7 +45,6 @@ _ENTRY: Final[Table] = {
     "parentId": Field("parent_id", str),
     "timestamp": Field("timestamp", str),
 }
-_TEXT: Final = Via(lambda wire: (TextContent(wire),) if type(wire) is str else None, text_of)
 
 _Injected = Literal["summary", "notice"]
 
@@ -53,27 +52,29 @@ _Injected = Literal["summary", "notice"]
 class Entries:
     """The entries of pi, or of the fork that is named `origin`."""
 
+    text = Via(lambda wire: (TextContent(wire),) if type(wire) is str else None, text_of)
+
     def __init__(self, origin: str) -> None:
         self._origin, self._own = origin, Extensions(origin)
         self.blocks = blocks_of(origin, origin)
-        content = TextOrBlocks(self.blocks, usual=list)
+        self.content = content = TextOrBlocks(self.blocks, usual=list)
         said = {"content": Field("content", content)}
         self._by_role: dict[str, Shape[Any]] = {
             "user": Shape(UserMessage, origin, {"role": "user", **said}, marked=True),
             "system": Shape(SystemMessage, origin, {"role": "system", **said}, marked=True),
         }
-        self.add_role("bashExecution", "output", _TEXT, "notice")
+        self.add_role("bashExecution", "output", self.text, "notice")
         self.add_role("custom", "content", content, "notice")
         self.add_role("hookMessage", "content", content, "notice")
-        self.add_role("branchSummary", "summary", _TEXT, "summary")
-        self.add_role("compactionSummary", "summary", _TEXT, "summary")
+        self.add_role("branchSummary", "summary", self.text, "summary")
+        self.add_role("compactionSummary", "summary", self.text, "summary")
         self._result = Shape(
             ToolResult, origin, {"role": "toolResult", **said, "isError": Field("is_error", bool)}
         )
         # What a vendor signs in a borrowed API goes back only to this agent.
         self._replies = {issuer: self._reply(issuer or origin) for issuer in (None, *ISSUERS)}
         message = Field("messages", Via(self._lift_message, self._lower_message))
-        summary = self._entry({"summary": self._bare(_TEXT, "summary")})
+        summary = self._entry({"summary": self._bare(self.text, "summary")})
         self._usual = self._entry({"message": message})
         self._by_kind: dict[str | None, Shape[Record]] = {
             "compaction": summary,

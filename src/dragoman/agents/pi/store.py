@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Final
+from typing import ClassVar, Final
 
 from msgspec.structs import replace
 
@@ -28,7 +28,7 @@ def folder_name(cwd: str) -> str:
 
 
 class PiStore(JsonLinesStore):
-    title_marker = b'"session_info"'
+    title_marker: ClassVar[bytes | None] = b'"session_info"'
 
     def folders(self, cwd: str | None) -> Iterable[Path]:
         usual = self.root.glob("sessions/*") if cwd is None else [self.usual_folder(cwd)]

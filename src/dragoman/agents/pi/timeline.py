@@ -127,9 +127,16 @@ class PiTimeline(ParentChain):
             return Mode.PLAN
         return Mode.READ_ONLY if tools and tools <= _READING_TOOLS else None
 
+    def title_entry(self) -> json.JsonDict:
+        return self.record(self.describing.get("title", NONE))
+
+    def applies(self, compaction: int) -> bool:
+        """Whether a compaction's summary can stand for the history, in another agent too."""
+        return True
+
     def compacted(self, chain: Sequence[int]) -> Sequence[int]:
         """The last summary that applies, the entries that it keeps, and all that follow it."""
-        applied = set(self._summaries[: self.compactions_to_apply])
+        applied = set(filter(self.applies, self._summaries[: self.compactions_to_apply]))
         summary = max(applied.intersection(chain), default=NONE) if applied else NONE
         if summary == NONE:
             return chain

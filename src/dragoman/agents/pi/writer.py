@@ -9,7 +9,6 @@ from dragoman.agents import rules as r
 from dragoman.agents.destination import Destination
 from dragoman.agents.pi.timeline import PiTimeline
 from dragoman.agents.replay import text_or_none
-from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.times import to_milliseconds
 from dragoman.agents.writer import Writer
 from dragoman.ir.content import ThinkingContent, ToolUseContent
@@ -53,7 +52,7 @@ class PiWriter(Writer[PiTimeline]):
 
     def adopt(self, records: Iterator[Json], timeline: PiTimeline) -> Iterable[Json]:
         self.follow(timeline.record(timeline.last_linked))
-        self._old_title = timeline.record(timeline.describing.get("title", NONE)).get("name")
+        self._old_title = timeline.title_entry().get("name")
         models = map(self.model_in, map(timeline.record, reversed(timeline.chain)))
         if (last := next(filter(None, models), None)) and last[0] not in (None, IMPORTED):
             self._model = last

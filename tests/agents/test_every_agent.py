@@ -1,6 +1,7 @@
-"""What holds for the five tools alike."""
+"""What holds for the files of every agent in the table. A new row needs only its recordings."""
 
 import copy
+from typing import Any
 
 import msgspec
 import pytest
@@ -8,14 +9,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.ir.json import equal
+from dragoman.agents.table import AGENTS
+from dragoman.checking.check import check
+from dragoman.formats import detect
+from dragoman.ir.json import TypedDecoder, equal
+from dragoman.wire.source import Source
 from tests.support.history import assert_carried, assert_paired, before_resuming, events_of_request
 from tests.support.mutation import mutations
-from tests.support.recordings import TOOLS, recording, recordings
+from tests.support.recordings import recordings
 from tests.support.samples import shared_files
-from tests.support.transcripts import dumped, events, parsed
+from tests.support.transcripts import dumped, events, parsed, replayed
 
-RECORDINGS = pytest.mark.parametrize("recorded", recordings(), ids=str)
+RECORDINGS = pytest.mark.parametrize("recorded", recordings(*AGENTS), ids=str)
+WRITTEN = [name for name, agent in AGENTS.items() if not agent.read_only]
+WITH_LINES = [name for name in AGENTS if dragoman.codec_for(name).suffix == ".jsonl"]
 SAMPLES = shared_files(
     "transcripts/public/*/**/*.jsonl",
     "transcripts/recorded/*/**/*.jsonl",
@@ -25,7 +32,17 @@ SAMPLES = shared_files(
 
 
 def others(tool):
-    return [other for other in TOOLS if other != tool]
+    return [other for other in WRITTEN if other != tool]
+
+
+def sample(tool):
+    """The path of an agent's recording with tools, or else of its first."""
+    found = {each.scenario: each for each in recordings(tool)}
+    return found.get("tools", next(iter(found.values()))).path
+
+
+def first_words(tool):
+    return next(text for kind, text, *_ in events(tool, sample(tool)) if kind == "user")[:9]
 
 
 def unmodelled(value):
@@ -44,7 +61,8 @@ def check_round_trip_and_crossing(path):
     assert list(unmodelled(transcript)) == []
     calls = [event.id for event in events(tool, path) if event.kind == "call"]
     for other in others(tool):
-        crossed = events(other, dragoman.convert(path, target=other).data)
+        data = dragoman.convert(path, target=other).data
+        crossed = events(other, data)
         assert_paired(crossed)
         assert sum(event.kind == "call" for event in crossed) == len(calls)
 
@@ -75,6 +93,27 @@ def test_everything_said_reaches_every_other_tool(recorded):
 
 
 @RECORDINGS
+def test_a_recording_is_detected_and_has_no_fault_in_any_agent(recorded):
+    with Source.open(recorded.path) as source:
+        assert detect(source).agent.patterns == AGENTS[recorded.tool].patterns
+    for tool in (recorded.tool, *others(recorded.tool)):
+        written = Source.spool(
+            iter([dragoman.convert(recorded.path, target=tool).data]), "", str(recorded.path)
+        )
+        assert check(dragoman.codec_for(tool), written).faults == []
+
+
+@RECORDINGS
+def test_skipping_members_changes_no_message(recorded, monkeypatch):
+    expected, _ = replayed(recorded.tool, recorded.path, compactions=0)
+    monkeypatch.setattr(dragoman.codec_for(recorded.tool), "decoder", TypedDecoder(Any))
+    actual, _ = replayed(recorded.tool, recorded.path, compactions=0)
+    assert [(type(m), m.content) for m in actual.messages] == [
+        (type(m), m.content) for m in expected.messages
+    ]
+
+
+@RECORDINGS
 def test_going_through_ir_changes_nothing(recorded):
     stored = dragoman.convert(recorded.path, target="ir").data
     other = others(recorded.tool)[0]
@@ -92,12 +131,12 @@ def test_every_step_points_into_the_source(recorded):
         assert value is not None
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", AGENTS)
 @settings(max_examples=60)
 @given(data=st.data())
 def test_both_laws_hold_for_mutated_records(tool, data):
-    wire = parsed(recording(tool, "tools").path.read_bytes())
-    records = wire if isinstance(wire, list) else wire["messages"]
+    wire = parsed(sample(tool).read_bytes())
+    records = wire if isinstance(wire, list) else wire[dragoman.codec_for(tool).timeline_class.key]
     for index in data.draw(st.lists(st.integers(1, len(records) - 1), min_size=4, max_size=4)):
         records[index] = data.draw(mutations(records[index]))
     untouched = copy.deepcopy(wire)
@@ -112,20 +151,20 @@ def test_both_laws_hold_for_mutated_records(tool, data):
     assert equal(wire, untouched)
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", AGENTS)
 @settings(max_examples=5)
 @given(
     st.text(st.characters(categories=["L", "N", "Zl"]), min_size=1).map(lambda text: f"<{text}>")
 )
 def test_an_edited_text_reaches_every_target(tool, edit):
-    path = recording(tool, "tools").path
+    path = sample(tool)
     old = [text for kind, text, *_ in events(tool, path) if kind == "assistant"][-1]
     stored = dragoman.convert(path, target="ir").data
     edited = stored.replace(
         f'"type":"text","text":"{old}"'.encode(), f'"type":"text","text":"{edit}"'.encode()
     )
     assert edited != stored
-    for target in TOOLS:
+    for target in WRITTEN:
         before, after = (
             events(target, dragoman.convert(each, target=target).data) for each in (stored, edited)
         )
@@ -143,29 +182,30 @@ SAVED_OTHERWISE = {
 }
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", AGENTS)
 @pytest.mark.parametrize("variant", SAVED_OTHERWISE)
 def test_a_file_saved_otherwise_gives_the_same_result(tool, variant):
-    data, other = recording(tool, "plain").path.read_bytes(), others(tool)[0]
+    data, other = sample(tool).read_bytes(), others(tool)[0]
     saved = SAVED_OTHERWISE[variant](data)
     assert dragoman.convert(saved, target=other).data == dragoman.convert(data, target=other).data
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", AGENTS)
 def test_half_a_surrogate_pair_is_kept_at_home_and_replaced_abroad(tool):
-    data = recording(tool, "tools").path.read_bytes().replace(b"Round the", b"Round \\ud83d the")
+    words = first_words(tool)
+    data = sample(tool).read_bytes().replace(words.encode(), f"{words}\\ud83d".encode())
     assert equal(parsed(dragoman.convert(data, target=tool).data), parsed(data))
     for other in others(tool):
         done = dragoman.convert(data, target=other)
-        assert "Round \ufffd the" in done.data.decode()
+        assert f"{words}\ufffd" in done.data.decode()
         assert b"\\ud83d" not in done.data
         assert "replace-half-surrogate" in done.report.counts()
 
 
-@pytest.mark.parametrize("tool", ["claude-code", "codex", "gemini-cli", "pi"])
+@pytest.mark.parametrize("tool", WITH_LINES)
 @pytest.mark.parametrize("damage", [b'{"type":"user","mess', b"\0" * 64, b'{"a":"\xff"'])
 def test_a_damaged_line_costs_only_itself(tool, damage):
-    lines = recording(tool, "tools").path.read_bytes().splitlines(keepends=True)
+    lines = sample(tool).read_bytes().splitlines(keepends=True)
     data, other = b"".join([*lines[:3], damage, b"\n", *lines[3:], damage]), others(tool)[0]
     done = dragoman.convert(data, target=other)
     assert done.data == dragoman.convert(b"".join(lines), target=other).data
@@ -178,7 +218,7 @@ def test_a_damaged_line_costs_only_itself(tool, damage):
     assert back.report.counts() == {"keep-damaged-line": 2}
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", AGENTS)
 @pytest.mark.parametrize(
     ("data", "cause"), [(b"", "is empty"), (b'{"a":1}\n', "is not a"), (b"a,b\n1,2\n", "is not")]
 )
@@ -187,11 +227,11 @@ def test_an_empty_or_foreign_file_is_named_as_such(tool, data, cause):
         dragoman.convert(data, source=tool, target="ir")
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", AGENTS)
 def test_a_strict_policy_refuses_a_crossing_and_names_the_rule(tool):
     with pytest.raises(dragoman.FeatureUnavailable, match=r"flagged rule \S+ \(--allow "):
         dragoman.convert(
-            recording(tool, "tools").path,
+            sample(tool),
             target=others(tool)[0],
             policy=dragoman.DegradePolicy.strict(),
         )
