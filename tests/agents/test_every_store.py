@@ -79,5 +79,5 @@ def test_it_comes_back_whole_after_a_turn_elsewhere(home, tool):
     )
     assert after[: len(before)] == before
     assert after[-1].text == "answer elsewhere"
-    assert back.command[0] == AGENTS[tool].program
+    assert f"{AGENTS[tool].program} " in back.command
     assert back.id in [row.id for row in dragoman.sessions(cwd=project)]

@@ -17,8 +17,9 @@ from dragoman.cli.options import add_pattern_option
 from dragoman.cli.terminal import say
 from dragoman.errors import RefusedError
 from dragoman.lowering.lowering import Lowering
-from dragoman.render.codec import MARKDOWN, SKIP_SUBAGENT
+from dragoman.render.codec import MARKDOWN
 from dragoman.render.outline import outline_of
+from dragoman.render.rules import SKIP_SUBAGENT
 from dragoman.render.terminal import Screen, without_styles
 from dragoman.render.threads import thread_of
 

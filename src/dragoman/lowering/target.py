@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from dragoman.ir.content import Content
 from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Frozen, Opaque
 from dragoman.lowering.rules import DegradeRule
 
-if TYPE_CHECKING:
-    from dragoman.lowering.lowering import Lowering
-
-MessageRule: TypeAlias = Callable[[Message, "HistoryRules", "Lowering"], Message | None]
-"""Reports the faults in one message's own fields. Gives it repaired, or None to remove it."""
+MessageRule: TypeAlias = Callable[..., Message | None]
+"""Takes a message, the `HistoryRules` and the `Lowering`, to which it reports the faults in the
+message's own fields. Gives the message repaired, or None to remove it."""
 
 
 class Rewrite(Frozen, frozen=True):
