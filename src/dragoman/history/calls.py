@@ -31,18 +31,15 @@ class Calls:
     ) -> ToolUseContent:
         """The call as the target gets it. It is block `index` of `message`."""
         written, call_id, turn = call, call.id, self._pairing.turn
-        is_safe = (
-            call_id is not None and call_id not in self._used_ids and self._is_safe_id(call_id)
-        )
+        is_safe = call_id and call_id not in self._used_ids and self._is_safe_id(call_id)
         if not is_safe and not (own and self._accepts_own_id(call_id)):
             call_id = self._new_id(call_id, message.place.block(index))
             written = replace(call, id=call_id)
         if call_id:
             self._used_ids.add(call_id)
         if self._lowering.tool_names.get(call.name) != call.name:
-            name = tool_name(
-                call.name, self._lowering, self._accepted, message.place.block(index), own
-            )
+            path = message.place.block(index)
+            name = tool_name(call.name, self._lowering, self._accepted, path, own)
             written = written if name == call.name else replace(written, name=name)
         if self._rules.unsigned_call and call.signature is None and not (own or turn.calls):
             faults.UNSIGNED_CALL.report(self._lowering, message.place.block(index))

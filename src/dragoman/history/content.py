@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, TypeVar, cast
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from dragoman.history import faults
@@ -35,36 +35,20 @@ FAILURE_TEXT: Final = (TextContent(FAILURE_MARK.rstrip()),)
 _ARGUMENT_TYPES: Final = (dict, str)
 
 
-class ContentTranslator:
+class ContentTranslator(Struct):
     """Lowers the blocks of messages.
 
     The target's own messages keep theirs, apart from what was put into them since they were
     lifted, and empty text that the target sends but does not take back.
     """
 
-    __slots__ = (
-        "_accepted",
-        "_calls",
-        "_lowering",
-        "_origin",
-        "_overview",
-        "_rules",
-        "moved_media",
-    )
-
-    def __init__(
-        self,
-        lowering: Lowering,
-        rules: HistoryRules,
-        accepted: HistoryRules,
-        calls: Calls,
-        overview: Overview,
-    ) -> None:
-        self._lowering, self._origin = lowering, lowering.target.origin
-        self._rules, self._accepted = rules, accepted
-        self._calls, self._overview = calls, overview
-        self.moved_media: list[Content] = []
-        """Media that the target takes only from the user. It follows in a message of its own."""
+    _lowering: Lowering
+    _origin: str
+    _rules: HistoryRules
+    _calls: Calls
+    _overview: Overview
+    moved_media: list[Content] = []
+    """Media that the target takes only from the user. It follows in a message of its own."""
 
     def message(self, message: BlockMessage, offered: int) -> BlockMessage | None:
         """The message with only the features in `offered`, or None if nothing is left of it."""
@@ -82,7 +66,7 @@ class ContentTranslator:
             if type(block) is ToolUseContent and type(message) is AssistantMessage:
                 needs = block.needs()
                 if needs & offered != needs or type(block.input) not in _ARGUMENT_TYPES:
-                    block = self._call(block, offered, own, message.place.block(index))
+                    block = self._call(block, needs, offered, own, message.place.block(index))
                 if type(block) is ToolUseContent:
                     block = self._calls.open(block, message, index, own)
                 lowered.append(block)
@@ -96,19 +80,22 @@ class ContentTranslator:
             return replace(message, content=tuple(lowered))
         if content:
             return None
-        if own and (type(message) is SystemMessage or not refuses_empty(message, self._accepted)):
+        if own and not refuses_empty(message, self._rules):
             return message
         faults.EMPTY_MESSAGE.report(self._lowering, message.place.pointer)
         return None
 
-    def _call(self, call: ToolUseContent, offered: int, own: bool, path: str) -> Content:
+    def _call(
+        self, call: ToolUseContent, needs: int, offered: int, own: bool, path: str
+    ) -> Content:
         if not own and call.signature is not None:
             call = cast(ToolUseContent, refiled(call, self._lowering.target.issuers))
         if not own and type(call.input) not in _ARGUMENT_TYPES:
             absent = call.input is UNSET or call.input is None
             self._lowering.step(r.ARGUMENTS_TO_OBJECT if absent else r.WRAP_INPUT, path)
             call = replace(call, input={} if absent else {"input": call.input}, freeform=False)
-        (lowered,) = self._lowering.lacking(call, call.needs(), offered, path)
+            needs = call.needs()
+        (lowered,) = self._lowering.lacking(call, needs, offered, path)
         return lowered
 
     def _own_block(self, block: Content, offered: int, path: str) -> Blocks:

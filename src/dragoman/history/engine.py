@@ -102,7 +102,7 @@ class HistoryPass:
         self.overview = overview = Overview()
         self._pairing = Pairing()
         calls = Calls(lowering, rules, self._accepted, self._pairing)
-        self._translator = ContentTranslator(lowering, rules, self._accepted, calls, overview)
+        self._translator = ContentTranslator(lowering, self._origin, rules, calls, overview)
         self._own_content: ContentTranslator | OwnContentRepairer = self._translator
         if lowering.repair:
             moved_media = self._translator.moved_media
@@ -145,7 +145,7 @@ class HistoryPass:
         pairing = self._pairing
         if pairing.turn.calls and not self._is_fragment:
             self._suspend_turn()
-        for turn in list(pairing.waiting):
+        for turn in [*pairing.waiting]:
             self._give_up(turn)
         if self._orphans or self._translator.moved_media:
             self._add_after_results(pairing.turn)

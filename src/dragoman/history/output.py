@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from dragoman.history.pairing import OpenCall, Turn
 from dragoman.ir.conversation import Message, ToolResultMessage
 
 
-class Output:
+class Output(Struct):
     """Collects messages in order, and leaves room after each turn that waits for results.
 
     The engine appends to `latest` the messages that stay where they are.
     """
 
-    __slots__ = ("_held", "latest")
-
-    def __init__(self) -> None:
-        self.latest: list[Message] = []
-        self._held: dict[Turn, tuple[list[Message], list[Message]]] = {}
-        """For each such turn: the messages up to its last result, and those added after that."""
+    latest: list[Message] = []
+    _held: dict[Turn, tuple[list[Message], list[Message]]] = {}
+    """For each such turn: the messages up to its last result, and those added after that."""
 
     def leave_room(self, turn: Turn) -> None:
         self._held[turn] = (self.latest, [])
@@ -35,7 +34,7 @@ class Output:
     def take(self) -> list[Message]:
         """Removes the messages whose place is certain: all that precede a waiting turn."""
         ready: list[Message] = []
-        for turn in list(self._held):
+        for turn in [*self._held]:
             if turn.calls:
                 return ready
             up_to_results, afterwards = self._held.pop(turn)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from msgspec import Struct
+
 from dragoman.history import faults
 from dragoman.history.faults import FaultKind
 from dragoman.history.images import size_of
@@ -13,26 +15,23 @@ from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessag
 from dragoman.lowering.target import HistoryRules, ImageLimits
 
 
-class Overview:
+class Overview(Struct):
     """Facts about a history that its later messages decide.
 
     A conversion that streams has none of them. A repair gets them from `survey`.
     """
 
-    __slots__ = ("has_many_images", "hosted_faults", "messages", "running_calls")
-
-    def __init__(self) -> None:
-        self.messages: Sequence[Message] | None = None
-        """The history, if it is all in memory."""
-        self.has_many_images: bool | None = None
-        """Whether the lower limit on an image's side applies. None if that is not known."""
-        self.hosted_faults: dict[str | None, FaultKind] = {}
-        """By call id, what is wrong with a provider-run call or its result."""
-        self.running_calls: set[str | None] = set()
-        """The calls with a result that says that more results will follow."""
+    messages: Sequence[Message] | None = None
+    """The history, if it is all in memory."""
+    has_many_images: bool | None = None
+    """Whether the lower limit on an image's side applies. None if that is not known."""
+    hosted_faults: dict[str | None, FaultKind] = {}
+    """By call id, what is wrong with a provider-run call or its result."""
+    running_calls: set[str | None] = set()
+    """The calls with a result that says that more results will follow."""
 
     def is_last(self, message: Message) -> bool:
-        return bool(self.messages) and self.messages is not None and self.messages[-1] is message
+        return self.messages is not None and self.messages[-1] is message
 
     def max_image_side(self, limits: ImageLimits) -> int:
         """The longest side that an image may have. A history of unknown length may have many."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dragoman.ir.content import ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
@@ -20,19 +20,16 @@ class OpenCall(Struct):
     index: int
 
 
-class Turn:
+class Turn(Struct, eq=False):
     """The open calls of one reply, which may span several assistant messages."""
 
-    __slots__ = ("calls", "ended_at", "has_ambiguous_calls", "has_results", "ids")
-
-    def __init__(self) -> None:
-        self.calls: dict[object, OpenCall] = {}
-        """In order, by original id. A call whose id is missing or taken has a key of its own."""
-        self.has_ambiguous_calls = False
-        self.has_results = False
-        self.ended_at = 0
-        self.ids: Sequence[str] = ()
-        """The ids of the calls that were open when the turn began to wait."""
+    calls: dict[object, OpenCall] = {}
+    """In order, by original id. A call whose id is missing or taken has a key of its own."""
+    has_ambiguous_calls: bool = False
+    has_results: bool = False
+    ended_at: int = 0
+    ids: Sequence[str] = ()
+    """The ids of the calls that were open when the turn began to wait."""
 
     def add(self, call: OpenCall) -> None:
         call_id = call.original.id
@@ -58,21 +55,19 @@ class Turn:
         return None
 
 
-class Pairing:
+class Pairing(Struct):
     """Follows calls through a history until their results come.
 
     `turn` is the latest reply. If some other message comes while it has open calls, it joins the
     `waiting` turns, and its results are late.
     """
 
-    __slots__ = ("_last_reply_at", "_position", "_waiting_by_id", "turn", "waiting")
-
-    def __init__(self) -> None:
-        self.turn = Turn()
-        self.waiting: dict[Turn, None] = {}
-        """An ordered set, the oldest first."""
-        self._waiting_by_id: dict[str | None, Turn] = {}
-        self._position = self._last_reply_at = 0
+    turn: Turn = field(default_factory=Turn)
+    waiting: dict[Turn, None] = {}
+    """An ordered set, the oldest first."""
+    _waiting_by_id: dict[str | None, Turn] = {}
+    _position: int = 0
+    _last_reply_at: int = 0
 
     def suspend_turn(self) -> Turn:
         """Makes the latest reply wait, and starts another."""

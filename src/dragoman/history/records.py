@@ -79,12 +79,12 @@ def repair_records(
 class _EditOutput(Output):
     """Keeps each message with the record that it came from, and remembers only what changed."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.changed: dict[int, list[Message]] = {}
-        self.added: dict[int, list[ToolResultMessage]] = {}
-        self.last_result_record: tuple[int, list[Message]] | None = None
-        self.index = 0
+    changed: dict[int, list[Message]] = {}
+    added: dict[int, list[ToolResultMessage]] = {}
+    index: int = 0
+    """The index of the record that is being read."""
+    last_result_record: tuple[int, list[Message]] | None = None
+    """The index and the messages of the latest record that held a result."""
 
     def leave_room(self, turn: Turn) -> None:
         """No room is needed: a late result is added to the record of its call."""

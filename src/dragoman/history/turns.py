@@ -53,29 +53,35 @@ def _with_placed_system(
 ) -> Iterator[Message]:
     """Moves the target's own system messages out of the places where it refuses them."""
     previous: Message | None = None
-    for index, message in enumerate(messages):
-        if type(message) is not SystemMessage:
-            previous = message
-        elif message.extensions.origin != lowering.target.origin:
-            pass
-        elif not rules.has_system_role or (
-            previous is not None and not _takes_late_system(previous, messages, index, rules)
-        ):
-            message = previous = system_as_user(message, lowering)
-        elif previous is None and rules.system_follows_user and message.place.index is not None:
-            faults.SYSTEM_AMONG_MESSAGES.report(lowering, message.place.pointer)
-            message = replace(message, extensions=NO_EXTENSIONS)
-        yield message
+    run: list[SystemMessage] = []
+    for following in [*messages, None]:
+        if type(following) is SystemMessage:
+            run.append(following)
+            continue
+        fits = rules.has_system_role and _takes_system_between(previous, following, rules)
+        for message in run:
+            if message.extensions.origin != lowering.target.origin:
+                yield message
+            elif not fits:
+                yield system_as_user(message, lowering)
+            elif previous is None and rules.system_follows_user and message.place.index is not None:
+                faults.SYSTEM_AMONG_MESSAGES.report(lowering, message.place.pointer)
+                yield replace(message, extensions=NO_EXTENSIONS)
+            else:
+                yield message
+        if following is not None:
+            yield following
+        previous, run = following, []
 
 
-def _takes_late_system(
-    previous: Message, messages: list[Message], index: int, rules: HistoryRules
+def _takes_system_between(
+    previous: Message | None, following: Message | None, rules: HistoryRules
 ) -> bool:
+    if previous is None:
+        return True
     if not (rules.has_late_system and rules.system_follows_user):
         return rules.has_late_system
-    while index < len(messages) and type(messages[index]) is SystemMessage:
-        index += 1
-    precedes_reply = index == len(messages) or type(messages[index]) is AssistantMessage
+    precedes_reply = following is None or type(following) is AssistantMessage
     return precedes_reply and not _is_finished_reply(previous)
 
 
