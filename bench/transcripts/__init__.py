@@ -12,7 +12,9 @@ from pathlib import Path
 from bench.measure import DRAGOMAN, Row, interleaved, process_cost
 from bench.transcripts.grow import grow
 from dragoman import codec_for
+from dragoman.agents.store import SessionRef
 from interop.toolbox import venv
+from tests.support.desk import Desk
 from tests.support.recordings import recording
 from tests.support.samples import SHARED
 
@@ -117,6 +119,28 @@ def _beside_peer(folder, tool, megabytes, rounds, limit, shape=None):
         yield Row(f"{case}: memory", "MB", ours.megabytes, "the limit", 100, 1)
 
 
+def _handoff_beside_peer(folder, tool, rounds):
+    """Out, which is fitted, and back after a turn, which restores the original's records."""
+    source, home = grow(seed(tool), folder / "in.jsonl", 100), folder / "ours"
+    peer, _ = _peer(tool, source, folder / "home")
+    env = {"HOME": str(home)}
+
+    def out():
+        shutil.rmtree(home, ignore_errors=True)
+        return process_cost([DRAGOMAN, "handoff", source, "--to", _OTHER[tool]], env=env)
+
+    def back():
+        out()
+        (copy,) = home.rglob("*-*-*-*-*.jsonl")
+        Desk(home, folder).turn(SessionRef(_OTHER[tool], copy.stem[-36:], str(copy), 0), "new")
+        return process_cost([DRAGOMAN, "handoff", copy, "--to", tool], env=env)
+
+    costs = interleaved({"out": out, "back": back, "peer": peer}, rounds)
+    for way, case in (("out", f"{tool} to {_OTHER[tool]}"), ("back", f"and back to {tool}")):
+        case = f"handoff {case}, 100 MB, {costs[way].megabytes:.0f} MB resident"
+        yield Row(case, "s", costs[way].cpu, "harness-convert", costs["peer"].cpu, 0.5)
+
+
 def _at_a_gigabyte(folder, tool, name, origin):
     sources = [grow(origin, folder / f"{size}.jsonl", size) for size in (100, 1000)]
     runs = {source: _ours(source, _OTHER[tool], folder / "out.jsonl") for source in sources}
@@ -172,7 +196,6 @@ def _other_commands(folder):
         )
 
     runs = {
-        "handoff to codex": command("handoff", source, "--to", "codex"),
         "convert to ir": command("convert", source, "--to", "ir"),
         "convert to anthropic": command("convert", source, "--to", "anthropic"),
         "check": command("check", source),
@@ -195,6 +218,7 @@ def run():
             for tool in _OTHER
         ),
         *((_beside_peer, "claude-code", 100, 3, None, shape) for shape in _SHAPES),
+        *((_handoff_beside_peer, tool, 5) for tool in _OTHER),
         (_other_commands,),
         *((_beside_floor, tool) for tool in _CALL),
         *((_at_a_gigabyte, tool, "usual records", seed(tool)) for tool in _OTHER),
