@@ -25,6 +25,7 @@ from dragoman.wire.zstd import packed, zstd
 
 ORIGINAL: Final = "original"
 CHECKSUMS: Final = "checksums"
+CONTEXT: Final = "context"
 
 _ENTRY: Final = "entry.json"
 _PARTIAL: Final = ".partial"

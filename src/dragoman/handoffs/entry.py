@@ -98,6 +98,17 @@ class Copy(Frozen, frozen=True):
     last_reply: str | None = None
 
 
+class Context(Frozen, frozen=True):
+    """What an original's agent sends its model: how much, and with which call ids.
+
+    It is stored in a file of its own, and spares a return from reading the original's messages.
+    """
+
+    tokens: int
+    items: int
+    call_ids: list[str]
+
+
 class StoredFile(Frozen, frozen=True):
     """The size and CRC-32 of a file's content, and where its bytes are.
 

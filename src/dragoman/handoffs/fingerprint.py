@@ -60,6 +60,7 @@ class Fingerprint:
         self.last_record = 0
         """The index of the last record that holds one of the messages."""
         self.checksums = bytearray()
+        self.call_ids: list[str] = []
         self._progress = [(0, "")]
         """For each number of messages: how many parts they have, and the digest of those."""
 
@@ -74,6 +75,8 @@ class Fingerprint:
                 if not part:
                     reasoning = crc32(details, reasoning)
                     continue
+                if part[0] == "call" and type(part[1]) is str:
+                    self.call_ids.append(part[1])
                 running.update(ascii(part).encode())
                 self.checksums += _CHECKSUMS_OF_A_PART.pack(reasoning, crc32(details))
                 parts, reasoning = parts + 1, _ABSENT

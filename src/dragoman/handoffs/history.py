@@ -12,7 +12,7 @@ import dragoman
 from dragoman.agents.replay import Replay
 from dragoman.handoffs.archive import ORIGINAL, Archive, CannotRestoreError
 from dragoman.handoffs.entry import Original
-from dragoman.handoffs.scan import fingerprint_of, replay
+from dragoman.handoffs.scan import Scan, fingerprint_of, replay
 from dragoman.handoffs.sizes import Sizes
 from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Frozen
@@ -38,10 +38,20 @@ class Segment(Frozen, frozen=True):
 
 
 class History:
-    """The history of `original`, whose content is `source`. The archive has what came before."""
+    """The history of `original`, whose content is `source`. The archive has what came before.
 
-    def __init__(self, archive: Archive, entry_id: str, original: Original, source: Source) -> None:
-        self._archive = archive
+    A `scan` of the source saves reading it again.
+    """
+
+    def __init__(
+        self,
+        archive: Archive,
+        entry_id: str,
+        original: Original,
+        source: Source,
+        scan: Scan | None = None,
+    ) -> None:
+        self._archive, self._scan = archive, scan
         self._sources = {entry_id: source}
         self.length = original.end.position
         segments = [Segment(entry_id, original, self.length)]
@@ -78,13 +88,13 @@ class History:
         for each in self.replays(position):
             yield from each.messages
 
-    def sizes(self, position: int, of_last_original: Sizes) -> Sizes:
-        """The sizes of the messages from a position on. The last original is measured already."""
-        sizes = Sizes(of_last_original.issuers)
+    def sizes(self, position: int, issuers: frozenset[str]) -> Sizes:
+        """The sizes of the messages from a position on, at a target that takes those `issuers`."""
+        sizes = Sizes(issuers)
         for segment in self.segments:
             indexes = segment.messages_from(position)
-            if segment is self.segments[-1]:
-                sizes.messages += of_last_original.messages[indexes.start : indexes.stop]
+            if self._scan is not None and segment is self.segments[-1]:
+                sizes.messages += self._scan.sizes.messages[indexes.start : indexes.stop]
             elif indexes:
                 self.verify_positions(segment)
                 for message in self._replay(segment, indexes).messages:
@@ -92,6 +102,9 @@ class History:
         return sizes
 
     def _replay(self, segment: Segment, indexes: range, lowering: Lowering | None = None) -> Replay:
-        original, source = segment.original, self.source_of(segment)
-        whole = replay(original.session.tool, source, original.compactions, lowering)
+        if self._scan is not None and segment is self.segments[-1]:
+            whole = self._scan.replay(lowering)
+        else:
+            original, source = segment.original, self.source_of(segment)
+            whole = replay(original.session.tool, source, original.compactions, lowering)
         return replace(whole, messages=islice(whole.messages, indexes.start, indexes.stop))

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.handoffs.entry import START, Boundary
+from dragoman.handoffs.archive import CONTEXT, Archive, CannotRestoreError
+from dragoman.handoffs.entry import START, Boundary, Context
 from dragoman.handoffs.fingerprint import Fingerprint
 from dragoman.handoffs.history import History, Segment
-from dragoman.handoffs.scan import fingerprint_of, replay
-from dragoman.handoffs.sizes import Size, Sizes
+from dragoman.handoffs.scan import Scan, fingerprint_of, replay
+from dragoman.handoffs.sizes import Size
+from dragoman.ir import json
 from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen
@@ -59,7 +62,7 @@ class Restored(Frozen, frozen=True):
                 yield message
 
 
-def find_restorable(history: History, codec: TranscriptCodec) -> Restored | None:
+def find_restorable(history: History, codec: TranscriptCodec, archive: Archive) -> Restored | None:
     """The most of the history that one original in the codec's format holds, if any does."""
     segments = [
         segment
@@ -78,12 +81,20 @@ def find_restorable(history: History, codec: TranscriptCodec) -> Restored | None
         if (shortened := _records_up_to(end, segment, source, codec)) is None:
             return None
         source = shortened
+    context = _stored_context(segment, archive) if end == segment.original.end else None
     # An agent may send its own reasoning whoever signed it.
-    sizes = Sizes(ISSUERS | {codec.name})
-    messages = sizes.adding(replay(codec.name, source).messages)
-    blocks = (block for message in messages for block in message.content)
-    call_ids = frozenset(b.id for b in blocks if type(b) is ToolUseContent and b.id)
-    return Restored(segment, source, end, call_ids, sizes.total)
+    context = context or Scan(codec.name, source, issuers=ISSUERS | {codec.name}).context
+    size = Size(context.tokens, context.items)
+    return Restored(segment, source, end, frozenset(context.call_ids), size)
+
+
+def _stored_context(segment: Segment, archive: Archive) -> Context | None:
+    """None if the file is damaged, or if the entry is of version 1, which had none."""
+    with suppress(CannotRestoreError):
+        wire = json.decode(b"".join(archive.read(segment.entry_id, CONTEXT)))
+        context: Context = json.from_builtins(wire, Context)
+        return context
+    return None
 
 
 def _last_boundary(segment: Segment) -> Boundary:

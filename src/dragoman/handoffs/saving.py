@@ -13,6 +13,7 @@ from dragoman.agents.store import SessionRef
 from dragoman.files import chunks_of
 from dragoman.formats import codec_for
 from dragoman.handoffs.archive import (
+    CONTEXT,
     ORIGINAL,
     Archive,
     CannotRestoreError,
@@ -24,6 +25,7 @@ from dragoman.handoffs.entry import NO_DIGEST, Entry, Original, Subagent
 from dragoman.handoffs.fingerprint import Fingerprint
 from dragoman.handoffs.opening import OpenSession
 from dragoman.handoffs.scan import MASK, count_in, replay
+from dragoman.ir import json
 from dragoman.wire.source import Source
 
 
@@ -38,6 +40,7 @@ def save_original(
         archive.add(entry_id, name, content.chunks, (earlier.id, name) if earlier else None)
 
     save(ORIGINAL, source)
+    save(CONTEXT, Source.of(json.encode(opened.scan.context)))
     codec = codec_for(original.session.tool)
     if not isinstance(codec, TranscriptCodec) or opened.archived_in is not None:
         return original

@@ -1,16 +1,18 @@
-"""Reading a session: what one pass over its messages learns, without keeping them."""
+"""Reading a session: what one pass over its messages learns."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, islice
 from typing import Final
+
+from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.note import NOTE_MARK
 from dragoman.agents.replay import Replay, as_replay, unreported
 from dragoman.formats import codec_for
+from dragoman.handoffs.entry import Context
 from dragoman.handoffs.fingerprint import Fingerprint, is_prompt, opening_digest
 from dragoman.handoffs.sizes import Sizes
 from dragoman.ir.content import text_of
@@ -22,8 +24,7 @@ MASK: Final = b"[REDACTED:"
 """What `--redact` puts in the place of a secret."""
 
 _TITLE_LENGTH: Final = 200
-_MESSAGES_KEPT: Final = 20
-"""Enough to find the first prompt in."""
+_MOST_BYTES_KEPT: Final = 128 << 20
 
 
 def replay(
@@ -57,7 +58,8 @@ def has_note(source: Source) -> bool:
 class Scan:
     """One pass over a session, with its first `compactions` applied, or all of them if None.
 
-    The messages are measured too, if the `issuers` whose reasoning the target takes are given.
+    A session that is to be translated is given the `issuers` whose reasoning its target takes. Its
+    messages are then measured, and kept for `replay` unless they would take too much memory.
     """
 
     def __init__(
@@ -68,20 +70,39 @@ class Scan:
         issuers: frozenset[str] | None = None,
     ) -> None:
         self._format, self._source, self._issuers = format, source, issuers
-        replayed = replay(format, source, compactions)
+        self._reading = unreported()
+        self._replayed = replayed = replay(format, source, compactions, self._reading)
         self.head = replayed.head
-        self._compactions_in_file = replayed.compactions
         self.compactions = replayed.compactions if compactions is None else compactions
         self.is_compacted = self.compactions > 0 and replayed.compactions > 0
         self.sizes = Sizes(issuers or frozenset())
-        self._first_messages = list(islice(replayed.messages, _MESSAGES_KEPT))
-        messages = chain(self._first_messages, replayed.messages)
-        self.fingerprint = Fingerprint(messages if issuers is None else self.sizes.adding(messages))
+        self._messages: list[Message] | None = None
         self._rescans: dict[int, Scan] = {}
+
+        messages = replayed.messages if issuers is None else self.sizes.adding(replayed.messages)
+        # What an API request may keep depends on the target, so that is read again for it.
+        is_transcript = isinstance(codec_for(format), TranscriptCodec)
+        if issuers is not None and is_transcript and source.size <= _MOST_BYTES_KEPT:
+            self._messages = list(messages)
+        self.fingerprint = Fingerprint(self._messages or messages)
+
+    def replay(self, lowering: Lowering | None = None) -> Replay:
+        """The session once more. `lowering` is told of all that its reader leaves behind."""
+        if self._messages is None:
+            return replay(self._format, self._source, self.compactions, lowering)
+        if lowering is not None:
+            for step in self._reading.report.steps:
+                lowering.step(step.rule, step.path, step.detail, step.count)
+        return replace(self._replayed, messages=iter(self._messages))
+
+    @property
+    def context(self) -> Context:
+        size = self.sizes.total
+        return Context(size.tokens, size.items, self.fingerprint.call_ids)
 
     def with_compactions(self, compactions: int) -> Scan:
         """The same session, read as it was before any later compactions."""
-        if min(compactions, self._compactions_in_file) == self.compactions:
+        if min(compactions, self._replayed.compactions) == self.compactions:
             return self
         if compactions not in self._rescans:
             rescan = Scan(self._format, self._source, compactions, self._issuers)
@@ -93,17 +114,20 @@ class Scan:
         """The digest of the very first message, which no compaction changes."""
         if not self.is_compacted:
             return self.fingerprint.opening
-        return opening_digest(next(replay(self._format, self._source, 0).messages, None))
+        return opening_digest(next(self._from_the_start(), None))
 
     @cached_property
     def first_prompt(self) -> str | None:
         """The user's first words on one line, by which agents list a session that has no name."""
         codec = codec_for(self._format)
-        messages: Iterator[Message] = iter(self._first_messages)
-        if self.is_compacted:
-            messages = replay(self._format, self._source, 0).messages
+        messages = self._from_the_start()
         if isinstance(codec, TranscriptCodec):
             words = codec.first_prompt(messages)
         else:
             words = next((text_of(each.content) for each in messages if is_prompt(each)), None)
         return " ".join((words or "").split())[:_TITLE_LENGTH] or None
+
+    def _from_the_start(self) -> Iterator[Message]:
+        """The messages, with those that compactions have replaced."""
+        whole = replay(self._format, self._source, 0) if self.is_compacted else self.replay()
+        return whole.messages

@@ -195,13 +195,13 @@ class _Handoff:
 
         archive.begin(self.entry_id)
         original = save_original(archive, self.entry_id, original, opened)
-        history = History(archive, self.entry_id, original, opened.source)
+        scan = opened.scan.with_compactions(original.compactions)
+        history = History(archive, self.entry_id, original, opened.source, scan)
         restores = not target.translates_all(opened.session)
-        restored = find_restorable(history, target.codec) if restores else None
+        restored = find_restorable(history, target.codec, archive) if restores else None
 
         sidecars = Sidecars(archive, history, restored, target, destination, lowering)
-        sizes = opened.scan.with_compactions(original.compactions).sizes
-        writer = CopyWriter(history, sizes, restored, target, lowering)
+        writer = CopyWriter(history, restored, target, lowering)
         written = writer.write(replace(destination, subagents=sidecars.subagents_by_call))
         if opened.masking is not None:
             lowering.report.merge(opened.masking.lowering.report)

@@ -16,7 +16,7 @@ from dragoman.handoffs.fitting import FitPlan
 from dragoman.handoffs.history import History
 from dragoman.handoffs.restoring import Restored
 from dragoman.handoffs.scan import Scan, has_note
-from dragoman.handoffs.sizes import NOTHING, Size, Sizes
+from dragoman.handoffs.sizes import NOTHING, Size
 from dragoman.handoffs.target import HandoffTarget
 from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Frozen
@@ -36,12 +36,11 @@ class Written(Frozen, frozen=True):
 
 
 class CopyWriter:
-    """Writes one copy of a history. `sizes` are those of the last original's messages."""
+    """Writes one copy of a history."""
 
     def __init__(
         self,
         history: History,
-        sizes: Sizes,
         restored: Restored | None,
         target: HandoffTarget,
         lowering: Lowering,
@@ -51,7 +50,7 @@ class CopyWriter:
         self._start = START if restored is None else restored.end
         """Where translation begins."""
         self._restored_size = NOTHING if restored is None else restored.size
-        to_translate = history.sizes(self._start.position, sizes).messages
+        to_translate = history.sizes(self._start.position, target.codec.target.issuers).messages
         self._plan = FitPlan(to_translate, self._room(), target.last_prompts)
         self._adapter = AgentAdapter(target.codec.toolset, lowering, target.cwd)
         self._prompts: list[tuple[str, int]] = []

@@ -48,15 +48,17 @@ _TOKENS_OF_CLASSES: Final = {
     b"0 ": 2.36,
 }
 
-_SAMPLES: Final = 32
-_SAMPLE_LENGTH: Final = 250
+_SAMPLE_LENGTH: Final = 125
+_LEAST_SAMPLES: Final = 12
+_CHARACTERS_PER_SAMPLE: Final = 1000
 
 
 def estimate_tokens(text: str) -> int:
     """About how many tokens the text takes. A long one is judged by evenly spread samples."""
     sample = text
-    if len(text) > _SAMPLES * _SAMPLE_LENGTH:
-        starts = (len(text) * number // _SAMPLES for number in range(_SAMPLES))
+    if len(text) > _LEAST_SAMPLES * _SAMPLE_LENGTH:
+        samples = max(len(text) // _CHARACTERS_PER_SAMPLE, _LEAST_SAMPLES)
+        starts = (len(text) * number // samples for number in range(samples))
         sample = "".join([text[start : start + _SAMPLE_LENGTH] for start in starts])
     classes = sample.encode(errors="replace").translate(_CLASS_OF_BYTE)
     tokens = sum([classes.count(each) * weight for each, weight in _TOKENS_OF_CLASSES.items()])
