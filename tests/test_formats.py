@@ -12,7 +12,7 @@ LISTS_EVERY_RULE = """
 import importlib, pkgutil, dragoman
 listed = set(dragoman.rules())
 for module in pkgutil.walk_packages(dragoman.__path__, "dragoman."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith(("__main__", ".windows", ".posix")):
         importlib.import_module(module.name)
 print(*set(dragoman.DegradeRule.declared()) - listed, end="")
 """

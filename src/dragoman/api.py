@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from dragoman.arguments import as_value, checked_policy, with_blocks
 from dragoman.errors import InputError, UsageError
 from dragoman.formats import codec_for, codec_of
 from dragoman.ir import json
-from dragoman.ir.conversation import Conversation, Message
+from dragoman.ir.conversation import Conversation
 from dragoman.ir.dataset import Dataset
 from dragoman.ir.extensions import Frozen, Value
 from dragoman.ir.json import Json
 from dragoman.ir.response import ChunkedResponse, Response
-from dragoman.ir.tool import Tool
 from dragoman.ir.transcript import Transcript
 from dragoman.lowering.lowering import DEFAULT_POLICY, Lowering
 from dragoman.lowering.names import Renames
@@ -57,8 +58,11 @@ class Converted(Frozen, frozen=True):
 
 def lift(format: str, wire: Json, *, method: str | None = None) -> Value:
     """The IR of parsed JSON or of an SDK's objects. An MCP result needs its `method`."""
+    codec = codec_for(format)
+    if isinstance(wire, str | bytes) and wire.lstrip()[:1] in ("{", "[", b"{", b"["):
+        raise InputError("lift takes parsed JSON: use json.loads first, or convert for text")
     try:
-        return codec_for(format).lift(wire, method)
+        return codec.lift(wire, method)
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None
 
@@ -103,12 +107,19 @@ def lower(
     for the format that it came from.
     """
     codec = codec_for(format)
-    lowering = Lowering(codec.target, policy, None, model, repair, restore, provider)
-    given = _gathered(value) if isinstance(value, list | tuple) else value
+    lowering = Lowering(
+        codec.target, checked_policy(policy), None, model, repair, restore, provider
+    )
+    given = as_value(value)
     try:
         wire = codec.lower(_crossed(given, codec, lowering), lowering)
     except RecursionError:
         raise json.JsonError(json.TOO_DEEP) from None
+    except (AttributeError, TypeError):
+        # A lifted conversation is taken on trust, but a message may have been added by hand.
+        if with_blocks(given) == given:
+            raise
+        raise InputError("a message's content must be blocks, as in (TextContent(text),)") from None
     if model is None and type(wire) is dict and type(wire.get("model")) is str:
         model = wire["model"]
     return Lowered(wire, lowering.report, lowering.renames, format, model)
@@ -132,7 +143,8 @@ def convert(
     `redact_patterns` are regular expressions for further text to mask.
     """
     codec = codec_for(target)
-    lowering = Lowering(codec.target, policy, None, model, False, restore, provider)
+    _check_data(data)
+    lowering = Lowering(codec.target, checked_policy(policy), None, model, False, restore, provider)
     try:
         if (
             source is not None
@@ -154,6 +166,16 @@ def convert(
     return Converted(output, lowering.report, lowering.renames)
 
 
+def _check_data(data: object) -> None:
+    if not isinstance(data, bytes | bytearray | memoryview | str | os.PathLike):
+        raise InputError(
+            f"convert takes bytes, text or a Path, not {type(data).__name__};"
+            " for parsed JSON, use lift and lower"
+        )
+    if isinstance(data, str) and re.fullmatch(r'[^{\["\n]{1,1000}\.(?:jsonl?|zst)', data):
+        raise InputError(f"convert reads text as the data itself; for a file, give Path({data!r})")
+
+
 def check(
     format: str, request: Json, *, model: str | None = None, provider: str | None = None
 ) -> list[Fault]:
@@ -162,7 +184,7 @@ def check(
     `request` is anything that `lift` takes, or a conversation. Some rules depend on the `model`.
     """
     codec = api_codec(format)
-    conversation = request if isinstance(request, Value) else codec.lift(request)
+    conversation = as_value(request) if isinstance(request, Value) else lift(codec.name, request)
     if not isinstance(conversation, Conversation):
         raise InputError(
             f"only a request has a history to check, not a {type(conversation).__name__}"
@@ -189,25 +211,8 @@ def write(value: Value, codec: Codec, lowering: Lowering) -> Iterator[bytes]:
     return codec.write(_crossed(value, codec, lowering), lowering)
 
 
-def _gathered(values: Sequence[Value]) -> Conversation:
-    messages: list[Message] = []
-    tools: list[Tool] = []
-    for value in values:
-        if isinstance(value, Message):
-            messages.append(value)
-        elif isinstance(value, Tool):
-            tools.append(value)
-        elif isinstance(value, Response | ChunkedResponse):
-            messages += value.messages
-        else:
-            raise InputError(f"expected a lifted message or tool, not {type(value).__name__}")
-    return Conversation(tuple(messages), tools=tuple(tools) or None)
-
-
-def _crossed(value: object, codec: Codec, lowering: Lowering) -> Value:
+def _crossed(value: Value, codec: Codec, lowering: Lowering) -> Value:
     """The part of a value that crosses to a format."""
-    if not isinstance(value, Value):
-        raise InputError(f"expected a lifted value, not {type(value).__name__}")
     if type(value) is Dataset and not codec.holds_datasets:
         raise InputError(
             f"a file of many requests converts only to a model API, not to {codec.name}"

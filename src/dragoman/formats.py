@@ -97,9 +97,19 @@ def agents_in_use() -> Iterator[str]:
     return (agent.name for agent in agents() if agent.may_have_sessions())
 
 
-@cache
 def codec_for(name: str) -> Codec:
-    """The codec of a format. An entry names a codec or a mapping of them, and a row a class."""
+    """The codec of a format."""
+    if not isinstance(name, str):
+        raise UsageError(
+            f"expected a format's name, not {type(name).__name__}; the name comes first, as in"
+            ' lift("anthropic", body)'
+        )
+    return _loaded_codec(name)
+
+
+@cache
+def _loaded_codec(name: str) -> Codec:
+    """An entry names a codec or a mapping of them, and an agent's row names a class."""
     if name in _ALIASES:
         return codec_for(_ALIASES[name])
     agent = AGENTS.get(name)

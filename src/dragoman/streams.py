@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 
 from dragoman.api import api_codec
+from dragoman.arguments import checked_policy
 from dragoman.errors import DragomanError
 from dragoman.ir.conversation import Conversation
 from dragoman.ir.response import ApiError, ErrorKind, Response
@@ -68,7 +69,9 @@ class StreamConverter(_Outcome):
         include_usage: bool = False,
     ) -> None:
         codec = api_codec(target)
-        lowering = Lowering(codec.target, policy, None, model, False, restore, provider)
+        lowering = Lowering(
+            codec.target, checked_policy(policy), None, model, False, restore, provider
+        )
         self._relay = relay_between(api_codec(source), codec, lowering, include_usage)
 
     def feed(self, chunk: object) -> bytes:
@@ -200,7 +203,7 @@ def to_stream(
 ) -> ConvertedStream:
     """A whole response of any API as a stream, for a client that asked for one."""
     codec = api_codec(format)
-    lowering = Lowering(codec.target, policy, None, model, False, restore)
+    lowering = Lowering(codec.target, checked_policy(policy), None, model, False, restore)
     relay = Translation(codec, codec, lowering, include_usage)
     relay.play(response)
     return ConvertedStream(relay, iter(relay.output))

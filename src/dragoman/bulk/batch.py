@@ -14,6 +14,7 @@ from typing import Final, TypeAlias
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from dragoman.arguments import checked_policy
 from dragoman.bulk.job import Job, Options, Outcome, Status, run_job
 from dragoman.bulk.journal import Journal, file_stamp
 from dragoman.bulk.plan import plan
@@ -84,7 +85,9 @@ def convert_files(
         codec_for(source)
     if provider is not None:
         provider_named(provider)
-    options = Options(target, source, policy, model, redact, tuple(redact_patterns), provider)
+    options = Options(
+        target, source, checked_policy(policy), model, redact, tuple(redact_patterns), provider
+    )
     jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs), root, suffix)
     make_private_folder(Path(root))
     journal, batch = Journal(root, options.fingerprint()), Batch(len(jobs))

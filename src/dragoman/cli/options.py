@@ -6,9 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Collection
 from typing import Final
 
+from dragoman.arguments import checked_policy
 from dragoman.cli.terminal import counted, say
-from dragoman.errors import UsageError, did_you_mean
-from dragoman.formats import rules
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
 from dragoman.lowering.rules import DegradeRule, Loss
@@ -62,12 +61,8 @@ def add_pattern_option(parser: ArgumentParser) -> None:
 
 
 def policy_from(arguments: Namespace) -> DegradePolicy:
-    for name in arguments.allow:
-        if name != "all" and name not in rules():
-            guess = did_you_mean(name, map(str, rules()))
-            raise UsageError(f"unknown rule {name!r}{guess}; an error that refuses a loss names it")
     policy = DegradePolicy.strict() if arguments.strict else DegradePolicy()
-    return policy.allow(*arguments.allow)
+    return checked_policy(policy.allow(*arguments.allow))
 
 
 def notable_lines(report: TranslationReport, without: Collection[DegradeRule] = ()) -> list[str]:

@@ -10,7 +10,15 @@ from msgspec.structs import replace
 
 from dragoman.ir import features as f
 from dragoman.ir import json
-from dragoman.ir.content import Content, Role, ToolFailure, ToolResult, UnknownRole, needs_of
+from dragoman.ir.content import (
+    Content,
+    Role,
+    ToolFailure,
+    ToolResult,
+    UnknownRole,
+    blocks_from,
+    needs_of,
+)
 from dragoman.ir.extensions import Raw, Value
 from dragoman.ir.place import NOWHERE, Place
 from dragoman.ir.settings import Settings
@@ -60,20 +68,22 @@ class CanonicalMessage(Value, frozen=True, kw_only=True):
     place: Place = NOWHERE
 
     @staticmethod
-    def user(id: str, content: Iterable[Content], timestamp: str) -> UserMessage:
-        return _validated(UserMessage(tuple(content), id=id, timestamp=timestamp))
+    def user(id: str, content: str | Iterable[Content], timestamp: str) -> UserMessage:
+        return _validated(UserMessage(blocks_from(content), id=id, timestamp=timestamp))
 
     @staticmethod
     def assistant(
-        id: str, content: Iterable[Content], stop_reason: str, timestamp: str
+        id: str, content: str | Iterable[Content], stop_reason: str, timestamp: str
     ) -> AssistantMessage:
-        return _validated(AssistantMessage(tuple(content), stop_reason, id=id, timestamp=timestamp))
+        return _validated(
+            AssistantMessage(blocks_from(content), stop_reason, id=id, timestamp=timestamp)
+        )
 
     @staticmethod
     def tool_result_success(
-        id: str, tool_call_id: str, tool_name: str, content: Iterable[Content], timestamp: str
+        id: str, tool_call_id: str, tool_name: str, content: str | Iterable[Content], timestamp: str
     ) -> ToolResultMessage:
-        result = ToolResult(tuple(content), is_error=False)
+        result = ToolResult(blocks_from(content), is_error=False)
         return _validated(
             ToolResultMessage(tool_call_id, result, tool_name, id=id, timestamp=timestamp)
         )
@@ -83,11 +93,11 @@ class CanonicalMessage(Value, frozen=True, kw_only=True):
         id: str,
         tool_call_id: str,
         tool_name: str,
-        content: Iterable[Content],
+        content: str | Iterable[Content],
         error: ToolFailure,
         timestamp: str,
     ) -> ToolResultMessage:
-        result = ToolResult(tuple(content), is_error=True, failure=error)
+        result = ToolResult(blocks_from(content), is_error=True, failure=error)
         return _validated(
             ToolResultMessage(tool_call_id, result, tool_name, id=id, timestamp=timestamp)
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dragoman.errors import RefusedError
+from dragoman.errors import RefusedError, UsageError
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.rules import DegradeRule, Loss
 
@@ -23,6 +23,8 @@ class DegradePolicy(Frozen, frozen=True):
 
     def allow(self, *rules: str) -> DegradePolicy:
         """This policy, with the named rules allowed too. `all` names every rule."""
+        if not all(isinstance(rule, str) for rule in rules):
+            raise UsageError('allow takes the names one by one, as in allow("a", "b")')
         limit = Loss.DESTRUCTIVE if "all" in rules else self.limit
         return DegradePolicy(limit, self.named.union(rules) - {"all"})
 

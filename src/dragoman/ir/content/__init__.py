@@ -31,6 +31,7 @@ from dragoman.ir.content.results import (
     ToolFailure,
     ToolResult,
     ToolResultContent,
+    blocks_from,
     needs_of,
     text_of,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "UnknownContent",
     "UnknownRole",
     "VideoContent",
+    "blocks_from",
     "needs_of",
     "readable",
     "text_of",

@@ -7,7 +7,7 @@ by one.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -145,6 +145,13 @@ def needs_of(values: Iterable[Value]) -> int:
     for value in values:
         mask |= value.needs()
     return mask
+
+
+def blocks_from(given: object) -> tuple[Content, ...]:
+    """Content that was given by hand, as text, one block or several of either, as blocks."""
+    items = given if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+    blocks: list[Any] = [TextContent(item) if isinstance(item, str) else item for item in items]
+    return tuple(blocks)
 
 
 def text_of(blocks: tuple[Content, ...]) -> str:
