@@ -47,7 +47,11 @@ def test_a_result_says_whether_it_failed():
         (lambda: CanonicalMessage.user("m", [], NOW), "invalid-content", "/content"),
         (lambda: CanonicalMessage.user("m", TEXT * 257, NOW), "invalid-content", "/content"),
         (lambda: CanonicalMessage.user("m", [*TEXT, CALL], NOW), "invalid-content", "/content/1"),
-        (lambda: CanonicalMessage.user("m", ["hi"], NOW), "invalid-content", "/content/0"),
+        (
+            lambda: CanonicalMessage.user("m", [{"text": "hi"}], NOW),
+            "invalid-content",
+            "/content/0",
+        ),
         (lambda: CanonicalMessage.user("", TEXT, NOW), "invalid-id", "/id"),
         (
             lambda: CanonicalMessage.user("m", TEXT, "2027-01-01 04:00"),
