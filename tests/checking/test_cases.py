@@ -154,3 +154,17 @@ def test_a_handoff_shrinks_a_big_image_and_the_return_has_it_whole(home, tmp_pat
     (shrunk,) = images_in(there["path"])
     assert len(shrunk) <= 5 << 20 and opened(shrunk).size == (1505, 1505)
     assert images_in(hand_off(there["id"], "codex")["path"]) == {image}
+
+
+def test_a_result_that_gemini_cli_stored_beside_the_wrong_call_is_kept_as_text():
+    result = {"functionResponse": {"id": "other", "name": "ls", "response": {"output": "a.txt"}}}
+    call = {"id": "ls_1", "name": "ls", "args": {}, "status": "success", "result": [result]}
+    records = [
+        {"sessionId": SESSION_ID, "projectHash": "0"},
+        {"id": "1", "type": "user", "content": [{"text": "List."}]},
+        {"id": "2", "type": "gemini", "content": "", "toolCalls": [call]},
+    ]
+    found = checked("gemini-cli", encoded(records))
+    assert {fault.rule for fault in found.faults} == {"orphan-result", "unanswered-call"}
+    fixed = b"".join(found.repaired())
+    assert b"a.txt" in fixed and checked("gemini-cli", fixed).faults == []

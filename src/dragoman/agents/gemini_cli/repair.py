@@ -97,11 +97,14 @@ def _with_id(call: JsonDict, old: str | None, new: str | None) -> JsonDict:
 def _attach(messages: list[Message], calls: list[JsonDict]) -> None:
     """Stores each result beside its call, with the media or text that follows it."""
     by_id, holder = {_id(call): call for call in calls}, None
+    leading: list[Json] = []  # An orphan's text, which must follow some result.
     for message in messages:
         if type(message) is ToolResultMessage:
             if (holder := by_id.get(message.tool_call_id)) is None:
                 return  # It had no id, and went to an earlier call. The next round has ids.
             holder["status"] = "error" if message.is_error else holder.get("status", "success")
-            holder["result"] = _lowered(message)
+            holder["result"], leading = _lowered(message) + leading, []
         elif holder is not None:
             holder["result"] += _lowered(message)
+        else:
+            leading += _lowered(message)
