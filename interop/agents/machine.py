@@ -35,11 +35,15 @@ class Machine:
             self.use(name)
 
     def close(self):
-        """End what the programs left running, such as Cline's daemon, which leaves their group."""
-        own_home = f"\0HOME={self.home}\0".encode()
+        """End what the programs left running, such as Cline's daemon, which leaves their group.
+
+        Recordings that run at once have the same home, each in namespaces of its own.
+        """
+        own_home, own_network = f"\0HOME={self.home}\0".encode(), os.readlink("/proc/self/ns/net")
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if own_home in b"\0" + (process / "environ").read_bytes():
+                is_inside = os.readlink(process / "ns/net") == own_network
+                if is_inside and own_home in b"\0" + (process / "environ").read_bytes():
                     os.kill(int(process.name), signal.SIGKILL)
 
     def use(self, name):
