@@ -154,6 +154,18 @@ def test_so_they_do_with_an_archive_of_version_1(home, monkeypatch, tmp_path, da
     assert "Nothing is restored" in handed["remarks"][0]
 
 
+def test_output_removed_from_a_copy_of_version_1_stays_removed(monkeypatch, tmp_path):
+    stored = shutil.copytree(ROOT / "tests/stored/v1/home", tmp_path / "stored")
+    monkeypatch.setenv("DRAGOMAN_HOME", str(stored / "data"))
+    monkeypatch.setenv("CODEX_HOME", str(stored / "codex"))
+    (entry,) = Archive().entries.values()
+    copy = next(stored.rglob(f"*{entry.copy.session.id}.jsonl"))
+    copy.write_bytes(copy.read_bytes().replace(b"has 2 lines", b""))
+    handed = json.loads(run("handoff", copy, "--to", "pi", "--json").out)
+    assert b"has 2 lines" not in Path(handed["path"]).read_bytes()
+    assert "output was edited" in handed["remarks"][0]
+
+
 def test_a_damaged_entry_and_its_descendants_are_shown_and_all_removes_them(desk, fitted):
     desk.turn(fitted[1], "one")
     desk.hand(fitted[1], "pi")

@@ -111,11 +111,11 @@ _ACTIONS = {
     User.prune: 1,
     User.prune_while_one_is_moved_away: 2,
     User.prune_by_choice: 0.3,
-    User.damage: 1,
+    User.damage: 2,
 }
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(30))
 def test_no_turn_is_lost_without_a_word(desk, seed):
     user = User(desk, seed)
     for action in user.random.choices(list(_ACTIONS), list(_ACTIONS.values()), k=30):

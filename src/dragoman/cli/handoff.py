@@ -102,6 +102,8 @@ def _chosen(arguments: Namespace, target: str) -> str | SessionRef:
     if arguments.conversation is not None:
         return str(arguments.conversation)
     if arguments.pick:
+        if arguments.source is not None:
+            raise UsageError("--pick takes no --from; type the agent's name in the list")
         from dragoman.cli.picker import pick
 
         return pick(os.getcwd(), without=target)

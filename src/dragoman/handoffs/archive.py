@@ -17,7 +17,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from dragoman.errors import InputError, RefusedError, UsageError
-from dragoman.files import data_folder, make_private_folder, write_whole
+from dragoman.files import chunks_of, data_folder, make_private_folder, write_whole
 from dragoman.handoffs.deltas import delta_between, rebuilt_blocks
 from dragoman.handoffs.entry import Entry, StoredFile, decode_entry, encode_entry
 from dragoman.wire.source import Source
@@ -128,17 +128,19 @@ class Archive:
             raise damage
 
     def is_damaged(self, entry_id: str) -> bool:
-        """Reads every file of the entry to find out."""
+        """Whether the entry's own files differ on disk from what was written."""
         entry = self.entries.get(entry_id)
         if entry is None:
             return True
         try:
-            for name in entry.files or [ORIGINAL]:
-                for _ in self.read(entry_id, name):
-                    pass
-        except CannotRestoreError:
+            if not entry.files:  # Version 1 has only zstd's own checksums.
+                return not sum(map(len, self.read(entry_id, ORIGINAL)))
+            return any(
+                _checksum_of(self._path_of((entry_id, name))) != stored.checksum_on_disk
+                for name, stored in entry.files.items()
+            )
+        except (CannotRestoreError, OSError):
             return True
-        return False
 
     def _stored(self, key: FileKey) -> StoredFile | None:
         entry_id, name = key
@@ -159,7 +161,7 @@ class Archive:
 
     def _path_of(self, key: FileKey) -> Path:
         is_delta = (stored := self._stored(key)) is not None and stored.base is not None
-        return self._folder_of(key[0]) / f"{key[1]}{'.delta' if is_delta else '.zst'}"
+        return self._folder_of(key[0]) / _file_name(key[1], is_delta=is_delta)
 
     # Changing the archive
 
@@ -211,12 +213,10 @@ class Archive:
                 size, checksum = size + len(chunk), crc32(chunk, checksum)
                 yield chunk
 
-        path = self._folder_of(key[0]) / key[1]
-        if base is None:
-            write_whole(f"{path}.zst", packed(measured()), overwrite=True)
-        else:
-            write_whole(f"{path}.delta", delta_between(self.read(*base), measured()))
-        return StoredFile(size, checksum, base)
+        path = self._folder_of(key[0]) / _file_name(key[1], is_delta=base is not None)
+        data = packed(measured()) if base is None else delta_between(self.read(*base), measured())
+        write_whole(path, data, overwrite=True)
+        return StoredFile(size, checksum, _checksum_of(path), base)
 
     def commit(self, entry: Entry) -> Entry:
         """Finish an entry that was begun. Gives it back with its files listed."""
@@ -251,6 +251,17 @@ class Archive:
             stored = self._write((entry_id, name), self.read(entry_id, name), None)
             self.update(replace(entry, files=entry.files | {name: stored}))
             delta.unlink()
+
+
+def _file_name(name: str, *, is_delta: bool) -> str:
+    return f"{name}.delta" if is_delta else f"{name}.zst"
+
+
+def _checksum_of(path: Path) -> int:
+    checksum = 0
+    for chunk in chunks_of(path):
+        checksum = crc32(chunk, checksum)
+    return checksum
 
 
 def _entry_in(folder: Path) -> Entry | None:

@@ -118,6 +118,8 @@ class StoredFile(Frozen, frozen=True):
 
     size: int
     checksum: int
+    checksum_on_disk: int
+    """That of the compressed bytes, which shows damage without unpacking them."""
     base: tuple[str, str] | None = None
 
 

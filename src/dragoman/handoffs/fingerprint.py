@@ -25,7 +25,7 @@ _CHECKSUMS_OF_A_PART: Final = Struct("<II")
 """That of the reasoning before it, and that of its own details."""
 _ABSENT: Final = 0
 
-_CLEARED_OUTPUT: Final = ("[Old tool result content cleared]", "<tool_output_masked>")
+CLEARED_OUTPUT: Final = ("[Old tool result content cleared]", "<tool_output_masked>")
 """How an output begins once its agent has cleared it to save room in the context."""
 
 
@@ -131,7 +131,7 @@ def _parts_of(message: Message) -> Iterator[tuple[tuple[object, ...], bytes]]:
     if type(message) is ToolResultMessage:
         output = "".join(map(_content_of, message.content)).strip()
         # The prefix tells an output that was emptied from one that was cleared.
-        details = "" if output.startswith(_CLEARED_OUTPUT) else f"output {output}"
+        details = "" if output.startswith(CLEARED_OUTPUT) else f"output {output}"
         yield ("result", message.tool_call_id), _as_bytes(details)
         return
     for block in message.content:

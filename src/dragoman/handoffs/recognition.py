@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from dragoman.agents.store import SessionRef
-from dragoman.handoffs.archive import CHECKSUMS, Archive, CannotRestoreError
+from dragoman.handoffs.archive import CHECKSUMS, ORIGINAL, Archive, CannotRestoreError
 from dragoman.handoffs.entry import START, Boundary, Entry, Original
-from dragoman.handoffs.fingerprint import digest_of
+from dragoman.handoffs.fingerprint import CLEARED_OUTPUT, digest_of
+from dragoman.handoffs.history import History
 from dragoman.handoffs.opening import OpenSession
 from dragoman.handoffs.scan import MASK, Scan, count_in
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Frozen
 
 
@@ -42,7 +46,36 @@ def find_descent(opened: OpenSession, archive: Archive) -> Descent | None:
     is_separate_file = not opened.session.id
     if (is_separate_file or not descent.is_whole) and count_in(opened.source, MASK):
         raise CannotRestoreError("secrets were masked in this copy")
+    if CHECKSUMS not in descent.parent.files and _has_edited_output(opened, descent, archive):
+        raise CannotRestoreError("a tool's output was edited in this copy")
     return descent
+
+
+def _has_edited_output(opened: OpenSession, descent: Descent, archive: Archive) -> bool:
+    """Version 1 kept no checksums, so each output is compared with the one in the history."""
+    entry = descent.parent
+    history = History(archive, entry.id, entry.original, archive.open(entry.id, ORIGINAL))
+    originals: dict[str | None, list[str]] = {}
+    for call_id, text in _outputs(history.messages(0)):
+        originals.setdefault(call_id, []).append(text)
+    messages = opened.scan.with_compactions(descent.compactions).replay().messages
+    for call_id, text in _outputs(islice(messages, descent.shared[-1].messages)):
+        if call_id in originals and not text.startswith(CLEARED_OUTPUT):
+            # A writer may have added to an output, and fitting may have kept only its beginning.
+            beginning, marker, _ = text.partition("[Shortened to fit")
+            if not any(
+                beginning.strip() in each if marker else each in text for each in originals[call_id]
+            ):
+                return True
+    return False
+
+
+def _outputs(messages: Iterable[Message]) -> Iterator[tuple[str | None, str]]:
+    """The text of each result, with its white space evened out, after the id of its call."""
+    for message in messages:
+        if type(message) is ToolResultMessage:
+            texts = (block.text for block in message.content if type(block) is TextContent)
+            yield message.tool_call_id, " ".join(" ".join(texts).split())
 
 
 def shared_boundaries(scan: Scan, entry: Entry, archive: Archive) -> list[Boundary]:
