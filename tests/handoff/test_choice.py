@@ -126,6 +126,11 @@ def test_on_a_terminal_the_user_chooses_between_them(desk, copies):
     assert texts("pi", json.loads(done.stdout)["path"])[-1] == "answer in codex"
 
 
+def test_it_is_described_by_the_name_that_its_agent_keeps_apart(desk):
+    desk.turn(desk.hand(desk.restore("claude-code", "interactive"), "codex").session, "one")
+    assert 'Taking "Rounding"' in run("handoff", "--to", "pi").err
+
+
 def test_the_choice_is_described(copies):
     said = run("handoff", "--to", "pi").err
     title = dragoman.sessions()[0].title
