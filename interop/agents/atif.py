@@ -9,9 +9,12 @@ _VALIDATE = """
 import json, sys
 from harbor.utils.trajectory_validator import TrajectoryValidator
 
-validator = TrajectoryValidator()
-validator.validate(sys.argv[1])
-json.dump(validator.get_errors(), sys.stdout)
+errors = {}
+for path in sys.argv[1:]:
+    validator = TrajectoryValidator()
+    if not validator.validate(path):
+        errors[path] = validator.get_errors()
+json.dump(errors, sys.stdout)
 """
 
 
@@ -19,6 +22,6 @@ def install():
     return venv("harbor", "harbor==0.26.0", python="3.12") / "python"
 
 
-def errors_in(path):
-    """What Harbor finds wrong with a file. It overlooks unanswered calls and repeated call ids."""
-    return json.loads(subprocess.check_output([install(), "-c", _VALIDATE, path]))
+def errors_in(paths):
+    """What Harbor finds wrong, by file. It overlooks unanswered calls and repeated call ids."""
+    return json.loads(subprocess.check_output([install(), "-c", _VALIDATE, *paths]))

@@ -34,6 +34,7 @@ _OTHERS: Final = {
     "mcp@2025-06-18": "dragoman.mcp.codec:CODECS",
     "mcp@2025-11-25": "dragoman.mcp.codec:CODECS",
     "mcp@2026-07-28": "dragoman.mcp.codec:CODECS",
+    "atif": "dragoman.atif.codec:CODEC",
     "markdown": "dragoman.render.codec:MARKDOWN",
     "html": "dragoman.render.codec:HTML",
 }

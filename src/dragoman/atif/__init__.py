@@ -1,0 +1,1 @@
+"""ATIF, the Agent Trajectory Interchange Format that evaluation and training tools read."""
