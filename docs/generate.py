@@ -1,8 +1,13 @@
 """Prints docs/reference.md from the code. `make docs` writes it, and a test keeps it current."""
 
+from pathlib import Path
+
 import dragoman
 from dragoman import catalog
 from dragoman.formats import tool_names
+from dragoman.ir.features import IMAGE
+
+RECORDINGS = Path(__file__).parents[1] / "tests/recordings"
 
 
 def table(title, about, header, rows):
@@ -20,14 +25,25 @@ def formats():
 def agents():
     for name in tool_names():
         codec = catalog.tool(name)
-        agent, toolset = codec.agent, codec.toolset
-        budgets = (f"{agent.token_budget:,}", f"{agent.item_budget:,}")
+        agent = codec.agent
+        takes_images = not agent.read_only and codec.target.features & IMAGE
         yield (
             f"`{name}`",
-            *budgets,
-            toolset.instruction_file,
-            "yes" if agent.has_subagents else "no",
+            agent.tested_version or "",
+            "no" if agent.read_only else "yes",
+            "yes" if takes_images else "",
+            "yes" if agent.has_subagents else "",
+            proof(agent),
         )
+
+
+def proof(agent):
+    """`make interop` runs the real program of every agent that has recordings and is written."""
+    scenarios = ", ".join(sorted(each.name for each in RECORDINGS.glob(f"{agent.name}/*/")))
+    if not agent.tested_version:
+        return "Public samples only; the real program was not run"
+    resumed = "" if agent.read_only else "The real program resumes handoffs. "
+    return f"{resumed}Recorded from it: {scenarios}"
 
 
 def features():
@@ -49,9 +65,8 @@ def reference():
         ),
         table(
             "Agents",
-            "`handoff` fits a history into both budgets. The tokens count only where the model's"
-            " window is not known.",
-            ("Tool", "Tokens", "Items", "Instruction file", "Sub-agents"),
+            "Every agent can be read, listed, searched, shown, checked and handed off from.",
+            ("Agent", "Version tested", "Hand off to", "Takes images", "Sub-agents", "Proof"),
             agents(),
         ),
         table(

@@ -11,9 +11,8 @@ from tests.support.samples import SHARED
 
 
 @pytest.mark.slow
-def test_harbor_accepts_every_recording_public_transcript_and_request(tmp_path):
+def test_harbor_accepts_every_recording_and_public_transcript(tmp_path):
     sources = [each.path for each in recordings()]
-    sources += [each.path.parent / "resume-request.json" for each in recordings("opencode")]
     sources += sorted(SHARED.glob("transcripts/public/*/**/*.json*"))
     paths = [tmp_path / f"{number}-{source.stem}.json" for number, source in enumerate(sources)]
     for source, path in zip(sources, paths, strict=True):

@@ -23,6 +23,7 @@ COMMANDS: Final = {
     "show": "print a conversation",
     "convert": "export a conversation, or convert an API request or an MCP message",
     "check": "name what would make a transcript or a request fail, and repair it",
+    "agents": "show which coding agents are installed, and where their conversations lie",
     "setup": "let an agent search other agents' conversations, and hand off from inside it",
     "mcp": "serve the conversations of every coding agent to an MCP client",
     "archive": "see, read and prune what handoff has stored",

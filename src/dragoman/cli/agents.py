@@ -1,0 +1,44 @@
+"""Show each coding agent that dragoman knows: whether it is installed, its version beside the one
+that was tested, and how many conversations it has where."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from dragoman.browse.installed import AgentStatus, agent_statuses
+from dragoman.browse.table import short_folder
+from dragoman.cli.terminal import printable, say
+from dragoman.ir import json
+
+_HEADINGS = ("AGENT", "INSTALLED", "TESTED", "CONVERSATIONS", "FOLDER")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print a JSON array")
+
+
+def run(arguments: Namespace) -> int:
+    statuses = agent_statuses()
+    if arguments.json:
+        sys.stdout.buffer.write(json.encode(statuses) + b"\n")
+    else:
+        in_use_first = sorted(statuses, key=lambda each: not (each.installed or each.conversations))
+        rows = [_HEADINGS, *map(_cells, in_use_first)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            print(printable("  ".join(map(str.ljust, row, widths)).rstrip()), flush=True)
+    for status in statuses:
+        if status.problem:
+            say(f"{status.name}: {status.problem}")
+    return 0
+
+
+def _cells(status: AgentStatus) -> tuple[str, str, str, str, str]:
+    return (
+        status.name if status.writable else f"{status.name} (read-only)",
+        status.version or ("yes" if status.installed else "no"),
+        status.tested_version or "-",
+        "unreadable" if status.conversations is None else f"{status.conversations:,}",
+        short_folder(status.folder) if status.folder else "-",
+    )
