@@ -12,6 +12,11 @@ def sdk_python():
     return venv("provider-sdks", *pins) / "python"
 
 
+def boto3_packages():
+    return next(venv("aws-sdk", "boto3==1.45.11").parent.glob("lib/python*/site-packages"))
+
+
 def install():
+    boto3_packages()
     sdk_python()
     agents.install()

@@ -29,6 +29,7 @@ _OTHERS: Final = {
     "openai-chat": "dragoman.providers.openai_chat.codec:CODEC",
     "openai-responses": "dragoman.providers.openai_responses.codec:CODEC",
     "gemini": "dragoman.providers.gemini.codec:CODEC",
+    "bedrock": "dragoman.providers.bedrock.codec:CODEC",
     "mcp@2024-11-05": "dragoman.mcp.codec:CODECS",
     "mcp@2025-03-26": "dragoman.mcp.codec:CODECS",
     "mcp@2025-06-18": "dragoman.mcp.codec:CODECS",

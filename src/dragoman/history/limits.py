@@ -53,6 +53,14 @@ GEMINI: Final = HistoryRules(
     unique_ids=False,
     refuses_empty_messages=True,
 )
+BEDROCK: Final = replace(
+    ANTHROPIC,
+    call_id=Syntax(_WORD, 64, accepted=Syntax("a-zA-Z0-9_.:-", 64)),
+    tool_name=Syntax(_WORD, 64),
+    hosted_call_ids=(),
+    tolerates_blank_among_blocks=True,
+    results_share_a_message=True,
+)
 
 _STORED: Final = HistoryRules(
     user=_EVERY_FEATURE,

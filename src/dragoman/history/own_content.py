@@ -144,6 +144,8 @@ class OwnContentRepairer:
             # Models put bare line breaks between other blocks, and the API takes those back.
             is_among_blocks = len(message.content) > 1 or self._rules.tolerates_blank_output
             return not (block.text and is_among_blocks)
+        if self._rules.tolerates_blank_among_blocks and block.text and len(message.content) > 1:
+            return False
         # An empty string in the request's own member for system text means that there is none.
         is_bare_member = message.place.index is None and message.place.first is None
         return not (type(message) is SystemMessage and is_bare_member and not block.text)

@@ -30,6 +30,13 @@ class WebSearch(Frozen, frozen=True):
     obeys_tool_choice: bool = True
 
 
+class CacheMark(Frozen, frozen=True):
+    """The member of a block that asks for the prompt to be cached up to there, and its `type`."""
+
+    key: str
+    type: str
+
+
 class ApiRules(Frozen, frozen=True):
     """One API's rules. `model_rules.rules_for_model` narrows them for a model and a provider."""
 
@@ -80,8 +87,8 @@ class ApiRules(Frozen, frozen=True):
     refused_settings: tuple[str, ...] = ()
 
     stores_by_default: bool = False
-    cache_mark: str | None = None
-    """Set where nothing is cached unless asked: the member of a block that asks for it."""
+    cache_mark: CacheMark | None = None
+    """Set where nothing is cached unless the request has a mark."""
 
     efforts: tuple[str, ...] = ()
     """The levels of effort, lowest first."""

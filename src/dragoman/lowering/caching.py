@@ -27,6 +27,7 @@ from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json
 from dragoman.ir.tool import Tool, ToolDefinition
 from dragoman.lowering import api_rules as a
+from dragoman.lowering.api_rules import CacheMark
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import WITHHOLD_EXTENSION
 from dragoman.lowering.settings_edit import SettingsEdit
@@ -47,9 +48,9 @@ class _Mark(NamedTuple):
 
 
 def move_cache_marks(
-    messages: Sequence[Message], table: RequestFields, lowering: Lowering, key: str
+    messages: Sequence[Message], table: RequestFields, lowering: Lowering, spelling: CacheMark
 ) -> Sequence[Message]:
-    """The messages, with the source's cache marks as the target's member `key`."""
+    """The messages, with the source's cache marks in the target's spelling."""
     marks = list(_marks_in(messages, table.cache_marks))
     if not marks:
         return messages
@@ -60,20 +61,23 @@ def move_cache_marks(
     for number, mark in enumerate(marks):
         # A short-lived mark may not come before a long-lived one.
         lasts_long = any(later.lasts_long for later in marks[number:])
-        member = {"type": "ephemeral", "ttl": "1h"} if lasts_long else {"type": "ephemeral"}
-        extensions = Extensions(lowering.target.origin, {key: member})
+        member = {"type": spelling.type, "ttl": "1h"} if lasts_long else {"type": spelling.type}
+        extensions = Extensions(lowering.target.origin, {spelling.key: member})
         moved[mark.message] = _marked(moved[mark.message], mark.block, extensions, table, lowering)
     return moved
 
 
 def _marks_in(messages: Sequence[Message], keys: tuple[str, ...]) -> Iterator[_Mark]:
-    """A mark on a whole message counts as one on its last block."""
+    """A mark on a whole message or result counts as one on its last block."""
     for index, message in enumerate(messages):
         content = message.content
         for position, block in enumerate(content):
             if block.extensions.fields and (mark := _mark_of(block, keys)):
                 yield _Mark(index, position, mark.get("ttl") not in _SHORT_LIFETIMES)
-        if message.extensions.fields and content and (mark := _mark_of(message, keys)):
+        whole: Value = message
+        if type(message) is ToolResultMessage and not message.extensions.fields:
+            whole = message.result
+        if whole.extensions.fields and content and (mark := _mark_of(whole, keys)):
             yield _Mark(index, len(content) - 1, mark.get("ttl") not in _SHORT_LIFETIMES)
 
 
@@ -98,7 +102,8 @@ def _marked(
     message = _unmarked(message, table)
     if type(message) is ToolResultMessage:
         # The mark belongs on the result, not on a block within it.
-        return replace(message, result=with_mark(replace(message.result, content=tuple(blocks))))
+        result = replace(_unmarked(message.result, table), content=tuple(blocks))
+        return replace(message, result=with_mark(result))
     blocks[position] = with_mark(blocks[position])
     return replace(message, content=tuple(blocks))
 

@@ -13,7 +13,7 @@ from dragoman.models import ModelFacts, Provider
 
 SAMPLING: Final = ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty")
 
-_MEDIA: Final = {"image": f.IMAGE, "audio": f.AUDIO, "document": f.DOCUMENT}
+_MEDIA: Final = {"image": f.IMAGE, "audio": f.AUDIO, "video": f.VIDEO, "document": f.DOCUMENT}
 
 
 def rules_for_model(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> ApiRules:

@@ -98,6 +98,8 @@ class HistoryRules(Frozen, frozen=True):
     refuses_empty_replies: bool = False
     tolerates_blank_output: bool = False
     """Whether blank reasoning, tool output and parts of a reply pass even so."""
+    tolerates_blank_among_blocks: bool = False
+    """Whether a user's text of only white space passes beside other blocks."""
     refuses_trailing_whitespace: bool = False
     """Whether a reply that closes the history may not end in whitespace."""
     refuses_unknown_blocks: bool = False

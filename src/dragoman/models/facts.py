@@ -51,11 +51,13 @@ class ModelFacts(_Row, frozen=True, repr_omit_defaults=True):
     signed_calls: bool = False
     """Whether it refuses a call in the history that has no signature."""
     system_role: bool = True
-    refused_media: tuple[Literal["image", "audio", "document"], ...] = ()
+    refused_media: tuple[Literal["image", "audio", "video", "document"], ...] = ()
     needs_cache_marks: bool = False
     """Whether its prompts are cached only when a request asks for that."""
     search_with_tools: bool = True
     """Whether a request may offer it web search beside the caller's own tools."""
+    converse_effort: str | None = None
+    """The dotted path of its effort among Bedrock's additional fields, if it takes it there."""
     chat_search: bool = False
     """Whether it can search the web through Chat Completions."""
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.target import Syntax
-
-_RESULT_KEYS: Final = ("response", "result", "error")
-"""A result's line has one of these, and may repeat its request beside it."""
 
 
 class BatchLayout(Frozen, frozen=True):
@@ -30,12 +26,12 @@ class BatchLayout(Frozen, frozen=True):
         """Where the body of this line lies. None if it is not a line of this API's batches."""
         if type(line) is not dict or type(line.get(self.id_key)) is not str:
             return None
-        if type(line.get(self.request_key)) is dict and line.keys().isdisjoint(_RESULT_KEYS):
-            is_own = all(
-                line.get(key, usual) == usual for key, usual in self.request_members.items()
-            )
-            return (self.request_key,) if is_own else None
-        return next((p for p in self.result_paths if type(member_at(line, p)) is dict), None)
+        # A result's line may repeat its request.
+        for path in self.result_paths:
+            if type(member_at(line, path)) is dict:
+                return path
+        is_own = all(line.get(key, usual) == usual for key, usual in self.request_members.items())
+        return (self.request_key,) if is_own and type(line.get(self.request_key)) is dict else None
 
 
 def member_at(line: Json, path: tuple[str, ...]) -> Json:

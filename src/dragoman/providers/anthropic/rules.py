@@ -12,7 +12,7 @@ from dragoman.ir import features as f
 from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
-from dragoman.lowering.api_rules import ApiRules, StrictSchemas, WebSearch
+from dragoman.lowering.api_rules import ApiRules, CacheMark, StrictSchemas, WebSearch
 from dragoman.lowering.target import MediaLimit, Syntax, Target
 from dragoman.providers.anthropic.blocks import ISSUER
 
@@ -62,7 +62,7 @@ RULES: Final = ApiRules(
         "web_search",
         ("allowed_domains", "blocked_domains", "max_uses", "user_location"),
     ),
-    cache_mark="cache_control",
+    cache_mark=CacheMark("cache_control", "ephemeral"),
     strict=StrictSchemas(
         refused=frozenset(f"{_BOUNDS} {_SIZES} oneOf not".split()),
         formats=frozenset(_FORMATS.split()),
