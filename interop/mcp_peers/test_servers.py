@@ -59,6 +59,7 @@ def test_a_reference_server(name, client, tmp_path, monkeypatch):
 @pytest.mark.parametrize("client", REVISIONS)
 def test_fastmcp(client, way, monkeypatch):
     monkeypatch.setenv("FASTMCP_CHECK_FOR_UPDATES", "off")
+    monkeypatch.setenv("TICK_RUN_AGAIN", "1")
     calls = {"primes": {"below": 8}, "introduce": {}, "recall": {}}
     server = [fastmcp_python(), HERE / "server_fastmcp.py"]
     if way == "stdio":

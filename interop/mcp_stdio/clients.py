@@ -24,7 +24,11 @@ async def _sample(context, params):
 
 
 async def _elicit(context, params):
-    return types.ElicitResult(action="accept", content={"name": "Ada"})
+    """Accepts every form, and ticks the bridge's own box only if TICK_RUN_AGAIN is set."""
+    ticks = "TICK_RUN_AGAIN" in os.environ and "run_again" in str(wire(params))
+    return types.ElicitResult(
+        action="accept", content={"run_again": True} if ticks else {"name": "Ada"}
+    )
 
 
 async def _roots(context):

@@ -56,8 +56,11 @@ def test_pinning_reaches_the_tools_of_the_other_era(client, pinned, expected):
     ("client", "tool"),
     [case(MODERN, "elicit", quick=True), case(WITH_TASKS, "ask", quick=False)],
 )
-def test_the_first_call_of_a_tool_for_the_other_era_works_if_the_user_agrees(client, tool):
-    """The SDK's client accepts every form."""
+def test_the_first_call_of_a_tool_for_the_other_era_works_if_the_user_agrees(
+    client, tool, monkeypatch
+):
+    if tool == "ask":
+        monkeypatch.setenv("TICK_RUN_AGAIN", "1")
     assert what_works({tool: {}}, client, *BRIDGE, "--", *server()) == {tool: "Ada"}
 
 

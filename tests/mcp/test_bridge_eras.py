@@ -141,11 +141,18 @@ def test_a_read_only_tool_is_run_again_unasked_and_the_session_keeps_its_setting
     assert watched == [{"toolsListChanged": True}, {"resourceSubscriptions": ["a:1"]}]
 
 
-def test_a_server_that_may_hold_state_is_not_restarted_unasked(rig):
+@pytest.mark.parametrize("is_ticked", [False, True])
+def test_a_server_that_may_hold_state_is_restarted_only_if_a_box_is_ticked(rig, is_ticked):
     bridge = rig(WITH_TASKS, WITH_TASKS)
     client, server = bridge.open(PLAIN)
     client.call(9)
     server.finish(server.take("tools/call"), text("stored"))
     client.result(9)
     fail_in_this_era(bridge, {"readOnlyHint": True})
-    assert "may forget" in client.take("elicitation/create")["params"]["message"]
+    question = client.take("elicitation/create")
+    assert "may forget" in question["params"]["message"]
+    client.reply(question, {"action": "accept", "content": {"run_again": is_ticked}})
+    bridge.wait(0)
+    assert server.starts == (2 if is_ticked else 1)
+    server.inbox.clear()
+    client.inbox.clear()

@@ -13,27 +13,27 @@ from dragoman.ir.rpc import IrResult
 from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp.bridge.messages import json_of
 from dragoman.mcp.bridge.profiles import ClientProfile
-from dragoman.mcp.bridge.requests import OpenRequests, PendingRequest
+from dragoman.mcp.bridge.requests import PendingRequest
 from dragoman.mcp.bridge.runtime import Answer, Runtime, Timer
 from dragoman.mcp.methods import lift_result
 
 OnFound: TypeAlias = Callable[[ToolDefinition | None], None]
 SendRequest: TypeAlias = Callable[[str, JsonDict | None, ClientProfile, PendingRequest], int]
 
-_FETCH_SECONDS: Final = 10.0
+_WAIT_SECONDS: Final = 10.0
+"""How long a call waits for the list. The fetch is not cancelled then: that can crash a server."""
 _MAX_TOOLS: Final = 100_000
 
 
 class ToolCatalog:
     """Learns from the lists that pass through, and fetches every page if a tool is unknown."""
 
-    def __init__(self, runtime: Runtime, requests: OpenRequests, send: SendRequest) -> None:
-        self._runtime, self._requests, self._send = runtime, requests, send
+    def __init__(self, runtime: Runtime, send: SendRequest) -> None:
+        self._runtime, self._send = runtime, send
         self._tools: dict[str, ToolDefinition] = {}
         self._waiting: list[tuple[str, OnFound]] = []
-        self._fetch_id: int | None = None
         self._timer: Timer | None = None
-        self._is_used = False
+        self._is_used = self._is_fetching = False
 
     def find(self, name: str, client: ClientProfile, on_found: OnFound) -> None:
         """Give `on_found` the tool's definition, now or later, or None if it is not listed."""
@@ -43,7 +43,8 @@ class ToolCatalog:
             return
         self._waiting.append((name, on_found))
         if self._timer is None:
-            self._timer = self._runtime.call_later(_FETCH_SECONDS, self._end_fetch)
+            self._timer = self._runtime.call_later(_WAIT_SECONDS, self._end_wait)
+        if not self._is_fetching:
             self._fetch_page(None, client)
 
     def learn(self, page: ToolList) -> None:
@@ -61,24 +62,24 @@ class ToolCatalog:
 
     def _fetch_page(self, cursor: str | None, client: ClientProfile) -> None:
         def on_answer(answer: Answer) -> None:
+            self._is_fetching = False
             page = _page_in(answer)
             if page is not None:
                 self.learn(page)
-            if page is not None and page.next_cursor not in (None, cursor):
+            if self._waiting and page is not None and page.next_cursor not in (None, cursor):
                 self._fetch_page(page.next_cursor, client)
             else:
-                self._end_fetch()
+                self._end_wait()
 
         params = None if cursor is None else {"cursor": cursor}
         with suppress(RefusedError):  # The timer ends the wait.
-            self._fetch_id = self._send("tools/list", params, client, PendingRequest(on_answer))
+            self._send("tools/list", params, client, PendingRequest(on_answer))
+            self._is_fetching = True
 
-    def _end_fetch(self) -> None:
+    def _end_wait(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        if self._fetch_id is not None:
-            self._requests.cancel(self._fetch_id)
-        waiting, self._waiting, self._timer, self._fetch_id = self._waiting, [], None, None
+        waiting, self._waiting, self._timer = self._waiting, [], None
         for name, on_found in waiting:
             on_found(self._tools.get(name))
 

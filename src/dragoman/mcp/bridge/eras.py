@@ -33,6 +33,9 @@ _NEEDS_A_SESSION: Final = (
 )
 _NEEDS_STATELESS: Final = ("Handler returned an invalid result", "an InputRequiredResult")
 
+_BOX_NAME: Final = "run_again"
+_BOX: Final = {"type": "boolean", "title": "Run it again"}
+
 
 def revision_needed(forwarder: Forwarder, failed: Answer) -> Revision | None:
     """The revision to change to, if a call failed because its handler is of the other era."""
@@ -91,20 +94,27 @@ class EraChange:
     def _ask_user(self, *, has_state: bool) -> None:
         call = self._call
         message = (
-            f"{self._name} stopped part-way, because it needs MCP {self._revision.name}. "
+            f"{self._name} failed, apparently because it needs MCP {self._revision.name}. "
             "Reconnect to the server with that revision, and run it again from the beginning? "
-            "Whatever it did before it stopped will be done a second time."
+            "Whatever it has already done will be done a second time."
         )
         if has_state:
             message += " The server may forget what earlier calls left in its memory."
-        form = {"message": message, "requestedSchema": {"type": "object", "properties": {}}}
-        request = IrRequest("run-again", ELICIT, body_of(form))
-        on_answer = partial(call.guarded, self._on_user_answer)
+        # An "invalid result" may also come from a handler that ran to its end. Where so much is at
+        # stake, a box must be ticked, which a program that accepts every form will not do.
+        needs_box = has_state or self._revision.stateless
+        schema = {"type": "object", "properties": {_BOX_NAME: _BOX} if needs_box else {}}
+        request = IrRequest(
+            _BOX_NAME, ELICIT, body_of({"message": message, "requestedSchema": schema})
+        )
+        on_answer = partial(call.guarded, partial(self._on_user_answer, needs_box))
         question = Question(call.runtime, call.client.revision, request, on_answer, call.questions)
         call.connection.ask(question, call)
 
-    def _on_user_answer(self, answer: Answer) -> None:
-        if isinstance(answer, IrResult) and member(json_of(answer.result), "action") == "accept":
+    def _on_user_answer(self, needs_box: bool, answer: Answer) -> None:
+        result = json_of(answer.result) if isinstance(answer, IrResult) else None
+        is_ticked = member(member(result, "content"), _BOX_NAME) is True
+        if member(result, "action") == "accept" and (is_ticked or not needs_box):
             self._change()
         else:
             self._give_up()

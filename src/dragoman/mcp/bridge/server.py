@@ -58,7 +58,7 @@ class ServerConnection:
         self.revision = runtime.options.server_revision
         """The revision that the server is known to speak, which outlasts a restart."""
         self.requests = OpenRequests(transport)
-        self.catalog = ToolCatalog(runtime, self.requests, self.request_for)
+        self.catalog = ToolCatalog(runtime, self.request_for)
         self.task_calls: dict[int, Call] = {}
         """Calls that began a task, by their progress token, which outlives their request."""
         self.log_level: LogLevel | None = None
