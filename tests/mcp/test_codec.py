@@ -17,7 +17,7 @@ from dragoman.ir.content import (
 from dragoman.ir.conversation import UserMessage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import equal
-from dragoman.ir.offerings import GetPromptResult, PromptMessage
+from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.payload import IrParams
 from dragoman.ir.rpc import EnvelopeError
 from dragoman.ir.settings import Settings

@@ -7,7 +7,7 @@ from typing import ClassVar, Final, TypeAlias
 from msgspec import UNSET, UnsetType
 
 from dragoman.errors import InputError
-from dragoman.ir import lifecycle, offerings, payload, questions, tasks
+from dragoman.ir import lifecycle, primitives, payload, questions, tasks
 from dragoman.ir.content import ToolResult, needs_of
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
 from dragoman.ir.features import Feature
@@ -61,17 +61,17 @@ Body: TypeAlias = (
     | lifecycle.InitializeResult
     | lifecycle.DiscoverResult
     | lifecycle.Subscription
-    | offerings.ToolList
-    | offerings.CallToolRequest
-    | offerings.PromptList
-    | offerings.GetPromptRequest
-    | offerings.GetPromptResult
-    | offerings.ResourceList
-    | offerings.ResourceTemplateList
-    | offerings.ResourceReference
-    | offerings.ReadResourceResult
-    | offerings.CompleteRequest
-    | offerings.CompleteResult
+    | primitives.ToolList
+    | primitives.CallToolRequest
+    | primitives.PromptList
+    | primitives.GetPromptRequest
+    | primitives.GetPromptResult
+    | primitives.ResourceList
+    | primitives.ResourceTemplateList
+    | primitives.ResourceReference
+    | primitives.ReadResourceResult
+    | primitives.CompleteRequest
+    | primitives.CompleteResult
     | questions.SamplingRequest
     | questions.SamplingResult
     | questions.ElicitRequest

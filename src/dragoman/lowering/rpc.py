@@ -22,7 +22,7 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
-from dragoman.ir.offerings import CallToolRequest, GetPromptResult, PromptMessage, ToolList
+from dragoman.ir.primitives import CallToolRequest, GetPromptResult, PromptMessage, ToolList
 from dragoman.ir.place import Place, Places
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import ORIGIN, IrError, IrRequest, IrResult

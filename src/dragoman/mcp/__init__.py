@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from dragoman.ir.offerings import CompleteRequest
+    from dragoman.ir.primitives import CompleteRequest
     from dragoman.ir.payload import LogRecord, Progress
     from dragoman.ir.questions import ElicitRequest, ElicitResult, Root, SamplingRequest
     from dragoman.mcp.client import Client
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from dragoman.mcp.transports.http.oauth import OAuth
 else:
     _HOMES = {
-        "dragoman.ir.offerings": ("CompleteRequest",),
+        "dragoman.ir.primitives": ("CompleteRequest",),
         "dragoman.ir.payload": ("LogRecord", "Progress"),
         "dragoman.ir.questions": ("ElicitRequest", "ElicitResult", "Root", "SamplingRequest"),
         "dragoman.mcp.client": ("Client",),

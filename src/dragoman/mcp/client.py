@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from dragoman import __version__
 from dragoman.errors import UsageError
-from dragoman.ir import offerings as o
+from dragoman.ir import primitives as o
 from dragoman.ir import questions as q
 from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.conversation import AssistantMessage
@@ -134,9 +134,9 @@ class Client:
         )
         self._open = transport, Bridge(transport.connection, self._receive)
         try:
-            greeting = await self.request("initialize", self._initialize_params)
+            result = await self.request("initialize", self._initialize_params)
             self._send({"method": "notifications/initialized"})
-            named = greeting | {"protocolVersion": self.revision or NATIVE.name}
+            named = result | {"protocolVersion": self.revision or NATIVE.name}
             self.greeting = _expect(lift_result("initialize", named), InitializeResult)
         except BaseException:
             await self.__aexit__()

@@ -16,7 +16,7 @@ from dragoman.ir.conversation import AssistantMessage, Conversation, ToolResultM
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
-from dragoman.ir.offerings import CompleteResult, GetPromptResult
+from dragoman.ir.primitives import CompleteResult, GetPromptResult
 from dragoman.ir.payload import Cacheable, Empty, IrParams
 from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.ir.rpc import (
@@ -51,11 +51,11 @@ from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
 _ANSWERS: Final = (q.SamplingResult, q.ElicitResult, q.RootList)
-"""A client's results, which no revision metadata."""
+"""A client's results, to which no revision adds any member."""
 _RESULTS: Final = (ToolResult, Cacheable, GetPromptResult, CompleteResult, Empty, q.InputRequired)
 _OF_MODEL_APIS: Final = (Conversation, ToolResultMessage, Response, ChunkedResponse)
 
-_TELLING_MEMBERS: Final = {
+_METHOD_OF_MEMBER: Final = {
     "protocolVersion": "initialize",
     "supportedVersions": "server/discover",
     "model": "sampling/createMessage",
@@ -79,8 +79,9 @@ _TELLING_MEMBERS: Final = {
 class McpCodec(Codec):
     """Lifts a message, a batch, or a bare result, tool definition or block.
 
-    What a stateless revision demands of every message is only spelling: lifting takes it off
-    and lowering puts it back. A value that its own revision would not have written that way is
+    The members that a stateless revision demands of every message carry no information when they
+    have their defaults: lifting removes those, and lowering puts them back.
+    A value that its own revision would not have written that way is
     marked, and goes back to that revision as it came.
     """
 
@@ -121,7 +122,7 @@ class McpCodec(Codec):
 
     def lower(self, value: Value, lowering: Lowering) -> Json:
         if value.extensions.laid_out(ORIGIN, self._verbatim):
-            return _spelled(value)
+            return _as_json(value)
         if isinstance(value, IrBatch):
             require(BATCHES, "a batch", lowering, "")
             members = enumerate(value.messages)
@@ -137,7 +138,7 @@ class McpCodec(Codec):
             return self._lower_result(value, lowering, "")
         if isinstance(value, AssistantMessage):
             value = q.SamplingResult(value)
-        return _spelled(fit(value, lowering, ""))
+        return _as_json(fit(value, lowering, ""))
 
     def _lower_foreign(self, value: Value, lowering: Lowering) -> Json:
         """What fitting it to the revision then changes has no place of its own in the source."""
@@ -167,24 +168,24 @@ class McpCodec(Codec):
         wire = lower_envelope(replace(message, params=None))
         if message.params is not None:
             place = f"{path}/params"
-            wire["params"] = self._own(spell(fit(message.params, lowering, place)), lowering, place)
+            wire["params"] = self._without_stateless_meta(spell(fit(message.params, lowering, place)), lowering, place)
         params = wire.get("params", {})
         if self.revision.stateless and isinstance(message, IrRequest) and type(params) is dict:
-            meta = _request_frame(self.revision) | metadata.meta_of(params)
+            meta = _default_request_meta(self.revision) | metadata.meta_of(params)
             wire["params"] = metadata.with_meta(params, meta)
         return wire
 
     def _lower_result(self, result: Value, lowering: Lowering, path: str) -> Json:
-        wire = self._own(spell(fit(result, lowering, path)), lowering, path)
+        wire = self._without_stateless_meta(spell(fit(result, lowering, path)), lowering, path)
         if type(wire) is not dict or isinstance(result, _ANSWERS):
             return wire
         if self.revision.stateless:
-            return {**wire, **_result_frame(cacheable=isinstance(result, Cacheable)), **wire}
+            return {**wire, **_default_result_members(cacheable=isinstance(result, Cacheable)), **wire}
         if wire.get("resultType", "complete") != "complete":
             require(STATELESS, "a result that is not complete", lowering, f"{path}/resultType")
         return metadata.without(wire, "resultType")
 
-    def _own(self, body: Json, lowering: Lowering, path: str) -> Json:
+    def _without_stateless_meta(self, body: Json, lowering: Lowering, path: str) -> Json:
         """The body without the `_meta` keys that only a stateless revision has."""
         keys = metadata.STATELESS_KEYS.intersection(metadata.meta_of(body))
         if self.revision.stateless or not keys:
@@ -193,16 +194,16 @@ class McpCodec(Codec):
         return metadata.without_meta(body, keys)
 
 
-def _request_frame(revision: Revision) -> JsonDict:
+def _default_request_meta(revision: Revision) -> JsonDict:
     return {metadata.VERSION: revision.name, metadata.CAPABILITIES: {}}
 
 
-def _result_frame(*, cacheable: bool) -> JsonDict:
+def _default_result_members(*, cacheable: bool) -> JsonDict:
     return metadata.COMPLETE | metadata.UNCACHED if cacheable else metadata.COMPLETE
 
 
-def _agreeing(members: JsonDict, frame: JsonDict) -> frozenset[str]:
-    return frozenset(key for key in frame if json.equal(members.get(key), frame[key]))
+def _equal_keys(members: JsonDict, defaults: JsonDict) -> frozenset[str]:
+    return frozenset(key for key in defaults if json.equal(members.get(key), defaults[key]))
 
 
 def _is_envelope(wire: JsonDict, *, bare_expected: bool) -> bool:
@@ -216,52 +217,52 @@ def _guess_method(wire: Json) -> str | None:
         wire = wire.get("result")
     if type(wire) is not dict or "type" in wire:
         return None
-    return next((method for key, method in _TELLING_MEMBERS.items() if key in wire), None)
+    return next((method for key, method in _METHOD_OF_MEMBER.items() if key in wire), None)
 
 
 def _lift_any(
-    wire: Json, method_of: Callable[[Json], str | None], framer: Revision | None
+    wire: Json, method_of: Callable[[Json], str | None], stateless: Revision | None
 ) -> Value:
-    """`framer` is the stateless revision whose frame comes off, if any."""
+    """If a `stateless` revision is given, the members that it adds by default are removed."""
     if type(wire) is list:
-        return IrBatch(tuple(_lift_message(each, method_of(each), framer) for each in wire))
+        return IrBatch(tuple(_lift_message(each, method_of(each), stateless) for each in wire))
     method = method_of(wire)
     if type(wire) is not dict or _is_envelope(wire, bare_expected=method is not None):
-        return _lift_message(wire, method, framer)
+        return _lift_message(wire, method, stateless)
     if method is not None:
-        return _lift_result(wire, method, framer)
+        return _lift_result(wire, method, stateless)
     if type(wire.get("type")) is str:
         return BLOCKS.lift(wire)
     definition: ToolDefinition | None = TOOL.lift(wire)
     return definition or IrParams(wire)
 
 
-def _lift_message(wire: Json, method: str | None, framer: Revision | None) -> IrMessage:
+def _lift_message(wire: Json, method: str | None, stateless: Revision | None) -> IrMessage:
     message = lift_envelope(wire)
     if isinstance(message, IrResult):
-        return replace(message, result=_lift_result(members_of(message.result), method, framer))
+        return replace(message, result=_lift_result(members_of(message.result), method, stateless))
     if isinstance(message, IrError) or message.params is None:
         return message
     params = members_of(message.params)
-    if framer is not None and isinstance(message, IrRequest) and metadata.meta_of(params):
-        usual = _agreeing(metadata.meta_of(params), _request_frame(framer))
+    if stateless is not None and isinstance(message, IrRequest) and metadata.meta_of(params):
+        usual = _equal_keys(metadata.meta_of(params), _default_request_meta(stateless))
         params = metadata.without_meta(params, usual)
         if not params:
             return replace(message, params=None)
     return replace(message, params=lift_params(message.method, params))
 
 
-def _lift_result(wire: Json, method: str | None, framer: Revision | None) -> Body:
-    if framer is not None and type(wire) is dict:
-        frame = _result_frame(cacheable=method in METHODS and METHODS[method].cacheable)
-        wire = metadata.without(wire, *_agreeing(wire, frame))
+def _lift_result(wire: Json, method: str | None, stateless: Revision | None) -> Body:
+    if stateless is not None and type(wire) is dict:
+        defaults = _default_result_members(cacheable=method in METHODS and METHODS[method].cacheable)
+        wire = metadata.without(wire, *_equal_keys(wire, defaults))
     return lift_result(method, wire)
 
 
-def _spelled(value: Value) -> Json:
+def _as_json(value: Value) -> Json:
     """The JSON of a value exactly as it stands."""
     if isinstance(value, IrBatch):
-        return [_spelled(message) for message in value.messages]
+        return [_as_json(message) for message in value.messages]
     if isinstance(value, IrResult):
         return lower_envelope(replace(value, result=IrParams(spell(value.result))))
     if isinstance(value, IrRequest | IrNotification) and value.params is not None:

@@ -1,4 +1,7 @@
-"""Newer forms for a client that knows only the first kind, and its answers back."""
+"""Showing a newer form to a client that knows only the plain ones of 2025-06-18.
+
+A multiple choice becomes one checkbox, here called a box, for each option.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ def plain_schema(form: ElicitRequest, lowering: Lowering, path: str) -> JsonDict
     return schema | {"properties": fields}
 
 
-def folded(form: ElicitRequest, content: JsonDict, target: str) -> JsonDict:
+def restore_answer(form: ElicitRequest, content: JsonDict, target: str) -> JsonDict:
     """An answer to `plain_schema(form)`, as an answer to the form itself."""
     answer = dict(content)
     needed = (form.schema or {}).get("required") or ()

@@ -8,7 +8,7 @@ from typing import Final
 
 from dragoman.errors import UsageError
 from dragoman.ir import features as f
-from dragoman.ir import lifecycle, offerings, payload, questions, rpc, tasks, tool
+from dragoman.ir import lifecycle, primitives, payload, questions, rpc, tasks, tool
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.target import Target
 
@@ -63,7 +63,7 @@ V2025_06: Final = V2025_03.then(
     | f.NESTED_META
     | tool.TITLE
     | tool.OUTPUT_SCHEMA
-    | offerings.COMPLETION_CONTEXT
+    | primitives.COMPLETION_CONTEXT
     | questions.ELICITATION,
     removes=rpc.BATCHES,
 )

@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 
 from dragoman.errors import RefusedError
 from dragoman.ir.json import JsonDict
-from dragoman.ir.offerings import ToolList
+from dragoman.ir.primitives import ToolList
 from dragoman.ir.rpc import IrResult
 from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp.bridge.messages import json_of

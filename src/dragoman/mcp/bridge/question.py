@@ -131,7 +131,7 @@ class Question:
         content, form = typed.content, lift_params(method, json_of(self.request.params))
         saw_checkboxes = typed.action == "accept" and not self._client_revision.has(RICH_FORMS)
         if saw_checkboxes and isinstance(form, ElicitRequest):
-            restored = forms.folded(form, content or {}, lowering.target.name)
+            restored = forms.restore_answer(form, content or {}, lowering.target.name)
             content = restored if restored or content else content
         fitted = fit(replace(typed, content=None), lowering, "/result")
         return spell(replace(fitted, content=content))

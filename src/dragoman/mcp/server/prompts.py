@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dragoman.ir import offerings as o
+from dragoman.ir import primitives as o
 from dragoman.ir.conversation import AssistantMessage, UserMessage
 from dragoman.ir.json import JsonDict
 from dragoman.mcp.bridge.call import Call

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Final, TypeAlias, TypeVar
 
-from dragoman.ir import offerings as o
+from dragoman.ir import primitives as o
 from dragoman.ir.extensions import Value
 from dragoman.ir.payload import Empty, IrParams, PageRequest
 from dragoman.ir.rpc import Body, IrErrorCode

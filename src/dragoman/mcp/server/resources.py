@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from dragoman.errors import UsageError
 from dragoman.ir import json
-from dragoman.ir import offerings as o
+from dragoman.ir import primitives as o
 from dragoman.ir.content import ResourceContents
 from dragoman.ir.json import JsonDict
 from dragoman.mcp.bridge.call import Call

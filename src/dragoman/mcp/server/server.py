@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeVar, overload
 
 from dragoman.errors import UsageError
 from dragoman.http.access import TOKEN_VARIABLE, Access
-from dragoman.ir import offerings as o
+from dragoman.ir import primitives as o
 from dragoman.ir.json import JsonDict
 from dragoman.ir.lifecycle import Capabilities
 from dragoman.ir.tool import ToolAnnotations, ToolDefinition
@@ -73,9 +73,9 @@ class Server:
         on_step: Callable[[TranslationStep], None] | None = None,
     ) -> None:
         info = {"name": name, "version": version}
-        greeting: JsonDict = {"capabilities": _OFFERS, "serverInfo": info}
-        greeting |= {} if instructions is None else {"instructions": instructions}
-        self._profile = ServerProfile(NATIVE, Capabilities(_OFFERS), info, greeting)
+        description: JsonDict = {"capabilities": _OFFERS, "serverInfo": info}
+        description |= {} if instructions is None else {"instructions": instructions}
+        self._profile = ServerProfile(NATIVE, Capabilities(_OFFERS), info, description)
         self._options = Options(pinned(revision), policy=policy, retry_timeout=parked_timeout)
         self._log = LossLog(on_step)
         self._registry = Registry()
@@ -210,12 +210,12 @@ class Server:
         """A connection for a transport, or for a `Client` in this process."""
         return InProcessServer(runtime, self._profile, self._registry, self._connected)
 
-    def _offer(self, kind: str, name: str, offering: object) -> None:
+    def _offer(self, kind: str, name: str, entry: object) -> None:
         """The table is replaced whole, since another thread may be listing it."""
         offered = dict(getattr(self._registry, kind))
-        if (name in offered) == (offering is not None):
-            raise UsageError(f"{name} is {'already' if offering else 'not'} among the {kind}")
-        offered[name] = offering
+        if (name in offered) == (entry is not None):
+            raise UsageError(f"{name} is {'already' if entry else 'not'} among the {kind}")
+        offered[name] = entry
         setattr(self._registry, kind, {key: each for key, each in offered.items() if each})
         self._announce({"method": LIST_CHANGED[kind]})
 

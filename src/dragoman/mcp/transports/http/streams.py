@@ -70,8 +70,8 @@ class Stream:
     def push(self, data: bytes, kind: bytes = b"message") -> None:
         self._count += 1
         id = None if self.name is None else b"%b-%d" % (self.name, self._count)
-        self._unread.append(framed := encode_event(data, kind, id))
-        self._unread_bytes += len(framed)
+        self._unread.append(event := encode_event(data, kind, id))
+        self._unread_bytes += len(event)
         self._wake()
 
     def drop(self) -> None:
