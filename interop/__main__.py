@@ -26,6 +26,8 @@ parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES)
 parser.add_argument("--quick", action="store_true", help="leave out the tests marked slow")
 arguments = parser.parse_args(words[:split])
 suites = arguments.suites or SUITES
+if arguments.quick:
+    suites = [each for each in suites if not hasattr(import_module(f"interop.{each}"), "ONLY_SLOW")]
 
 with ThreadPoolExecutor() as pool:
     list(pool.map(lambda suite: import_module(f"interop.{suite}").install(), suites))

@@ -13,7 +13,7 @@ TOOLS = Path(os.environ.get("INTEROP_TOOLS", ROOT / ".tools"))
 
 
 @contextlib.contextmanager
-def _installing(name, pins):
+def installing(name, pins):
     """Yields whether the folder `name` still lacks `pins`, and notes them once they are there."""
     TOOLS.mkdir(parents=True, exist_ok=True)
     stamp, wanted = TOOLS / f"{name}.pins", "\n".join(pins)
@@ -32,7 +32,7 @@ def _installing(name, pins):
         stamp.write_text(wanted)
 
 
-def _run(*command, env=None):
+def run(*command, env=None):
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
@@ -40,11 +40,11 @@ def _run(*command, env=None):
 
 def conda(name, *pins):
     """The `bin` folder of an environment with these conda-forge packages."""
-    with _installing(name, pins) as lacking:
+    with installing(name, pins) as lacking:
         if lacking:
             if not shutil.which("micromamba"):
                 sys.exit(f"installing {' '.join(pins)} needs micromamba on PATH")
-            _run("micromamba", "create", "-y", "-q", "-p", TOOLS / name, "-c", "conda-forge", *pins)
+            run("micromamba", "create", "-y", "-q", "-p", TOOLS / name, "-c", "conda-forge", *pins)
     return TOOLS / name / "bin"
 
 
@@ -55,11 +55,11 @@ def node_bin():
 
 def npm(name, *pins):
     """The `node_modules` folder that holds these packages."""
-    with _installing(name, pins) as lacking:
+    with installing(name, pins) as lacking:
         if lacking:
             env = os.environ | {"PATH": f"{node_bin()}{os.pathsep}{os.environ['PATH']}"}
             flags = ("--ignore-scripts", "--no-audit", "--no-fund")
-            _run("npm", "install", "--prefix", TOOLS / name, *flags, *pins, env=env)
+            run("npm", "install", "--prefix", TOOLS / name, *flags, *pins, env=env)
     return TOOLS / name / "node_modules"
 
 
@@ -68,20 +68,20 @@ def venv(name, *pins, python=None):
 
     `python` is a version such as "3.12", for packages that do not run on every one.
     """
-    with _installing(name, pins) as lacking:
+    with installing(name, pins) as lacking:
         if lacking:
             base = sys.executable
             if python:
                 base = conda(f"python-{python}", f"python={python}") / "python"
-            _run(base, "-m", "venv", "--without-pip", TOOLS / name)
+            run(base, "-m", "venv", "--without-pip", TOOLS / name)
             inside = TOOLS / name / "bin/python"
-            _run(sys.executable, "-m", "pip", "--python", inside, "install", "--quiet", *pins)
+            run(sys.executable, "-m", "pip", "--python", inside, "install", "--quiet", *pins)
     return TOOLS / name / "bin"
 
 
 def wheels(name, *pins):
     """A folder with wheels of these packages and of all they need, to stand in for an index."""
-    with _installing(name, pins) as lacking:
+    with installing(name, pins) as lacking:
         if lacking:
-            _run(sys.executable, "-m", "pip", "wheel", "--quiet", "-w", TOOLS / name, *pins)
+            run(sys.executable, "-m", "pip", "wheel", "--quiet", "-w", TOOLS / name, *pins)
     return TOOLS / name
