@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -41,5 +42,12 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     # Compiling the masking rules takes seconds, so all tests share that cache.
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    cache = str(tmp_path_factory.getbasetemp() / "cache")
+    monkeypatch.setenv("XDG_CACHE_HOME", cache)
+    if sys.platform == "win32":
+        # platformdirs asks Windows for the user's folders, whatever USERPROFILE says.
+        monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", cache)
+        monkeypatch.setenv("DRAGOMAN_HOME", str(folder / ".local/share/dragoman"))
+        monkeypatch.setenv("APPDATA", str(folder / "AppData/Roaming"))
+        monkeypatch.setenv("LOCALAPPDATA", str(folder / "AppData/Local"))
     return folder

@@ -24,7 +24,9 @@ CHECKOUT = DRIVE / "dragoman"
 # A prefix has one wineserver, which owns its sockets. So each run has its own, and they take turns.
 _RUN_IN_ROOT = r"""
 root=$1 prefix=$2 folder=$3; shift 3
-mount --bind "$prefix" "$root/mnt" && mount --rbind /proc "$root/proc" && mount --rbind /dev "$root/dev" &&
+mount --bind "$prefix" "$root/mnt" &&
+mount --rbind /proc "$root/proc" &&
+mount --rbind /dev "$root/dev" &&
 exec chroot "$root" sh -c '
     cd "/mnt/drive_c/$0" 2>/dev/null
     timeout "$SECONDS_ALLOWED" wine "$@"; status=$?
@@ -54,7 +56,9 @@ def run(*command, folder="dragoman", variables=(), stdin=b"", seconds=300, statu
         input=stdin,
         capture_output=True,
     )
-    out, err = (each.decode(errors="replace").replace("\r\n", "\n") for each in (done.stdout, done.stderr))
+    out, err = (
+        each.decode(errors="replace").replace("\r\n", "\n") for each in (done.stdout, done.stderr)
+    )
     assert status in (None, done.returncode), f"{command} exited {done.returncode}:\n{out}{err}"
     return out, err
 
@@ -95,9 +99,27 @@ def _install_libraries():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     wanted = [*project["dependencies"], *project["optional-dependencies"]["oauth"]]
     uv = toolbox.venv("uv", "uv>=0.8") / "uv"
-    for_windows = ("--python-platform", "windows", "--python-version", PYTHON, "--only-binary=:all:")
+    for_windows = (
+        "--python-platform",
+        "windows",
+        "--python-version",
+        PYTHON,
+        "--only-binary=:all:",
+    )
     target = ("--target", DRIVE / "py/Lib/site-packages", "--python", sys.executable)
-    toolbox.run(uv, "pip", "install", *for_windows, *target, *wanted, "hatchling", "editables", "hypothesis", "pytest")
+    toolbox.run(
+        uv,
+        "pip",
+        "install",
+        *for_windows,
+        *target,
+        *wanted,
+        "hatchling",
+        "editables",
+        "hypothesis",
+        "import-linter",
+        "pytest",
+    )
 
 
 def _install_claude_code():
@@ -109,7 +131,7 @@ def _install_claude_code():
 
 
 def install_checkout():
-    """Copy the project to drive C, and install it there, as only Windows' pip makes dragoman.exe."""
+    """Copy the project to drive C and install it there: only Windows' pip makes dragoman.exe."""
     shutil.rmtree(CHECKOUT, ignore_errors=True)
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
+import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +15,9 @@ from platformdirs import user_config_dir, user_data_dir
 from dragoman.errors import RefusedError
 
 PRIVATE = 0o600
+
+_MOVE_ATTEMPTS = 20
+_MOVE_PAUSE_SECONDS = 0.1
 
 
 def data_folder() -> Path:
@@ -41,6 +47,43 @@ def is_same_file(one: str | None, other: str) -> bool:
         return one is not None and (one == other or os.path.samefile(one, other))
     except (OSError, ValueError):
         return False
+
+
+def real_folder(path: str | os.PathLike[str]) -> str:
+    """The folder's path as a program that runs in it would give it, however it was typed.
+
+    On macOS, a name in another case or Unicode form opens the same folder, but `realpath` keeps it.
+    """
+    real = os.path.realpath(path)
+    return str(spelled_as_on_disk(Path(real))) if sys.platform == "darwin" else real
+
+
+def spelled_as_on_disk(path: Path) -> Path:
+    """An absolute path, with each name that exists spelled as its folder lists it."""
+    if not path.name:
+        return path
+    parent = spelled_as_on_disk(path.parent)
+    with suppress(OSError):
+        names = os.listdir(parent)
+        if path.name not in names and os.path.exists(path):
+            same = (name for name in names if folded_name(name) == folded_name(path.name))
+            return parent / next(same, path.name)
+    return parent / path.name
+
+
+def folded_name(name: str) -> str:
+    """What the names have in common that macOS, or Windows, takes for the same."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def move(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
+    """`os.replace`. On Windows it waits a little for a virus scanner to close either file."""
+    for _ in range(_MOVE_ATTEMPTS if sys.platform == "win32" else 0):
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(_MOVE_PAUSE_SECONDS)
+    return os.replace(source, target)
 
 
 def chunks_of(path: Path) -> Iterator[bytes]:
@@ -73,7 +116,7 @@ def write_whole(
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, path)
+        move(partial, path)
     except BaseException as error:
         with suppress(OSError):
             os.unlink(partial)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from typing import Literal, NoReturn
 
 from dragoman.errors import RefusedError
 from dragoman.files import is_same_file
+from dragoman.programs import command_line, find_program
 
 Shell = Literal["posix", "cmd", "powershell"]
 
@@ -56,16 +56,6 @@ def _for_powershell(word: str) -> str:
     return "'{}'".format(re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word))
 
 
-def find_program(name: str) -> str | None:
-    """The program's path on `PATH`. Windows would look in the working folder first."""
-    for folder in filter(os.path.isabs, os.get_exec_path()):
-        endings = os.environ.get("PATHEXT", "").split(";") if sys.platform == "win32" else [""]
-        for ending in endings:
-            if found := shutil.which(os.path.join(folder, name + ending)):
-                return found
-    return None
-
-
 def launch(arguments: Sequence[str], cwd: str, variables: Mapping[str, str] = {}) -> NoReturn:
     """Give the terminal to a program in the folder `cwd`, and end with its status."""
     program = find_program(arguments[0])
@@ -80,4 +70,4 @@ def launch(arguments: Sequence[str], cwd: str, variables: Mapping[str, str] = {}
         os.execve(program, list(arguments), environment)
     # Windows cannot replace a process, so this one waits, and leaves Ctrl-C to the agent.
     signal.signal(signal.SIGINT, lambda *_: None)
-    sys.exit(subprocess.call([program, *arguments[1:]], env=environment))
+    sys.exit(subprocess.call(command_line([program, *arguments[1:]]), env=environment))

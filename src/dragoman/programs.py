@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Sequence
 from typing import Final
@@ -19,26 +18,28 @@ _LITERAL_PERCENT: Final = "%%cd:~,%"
 
 
 def find_program(name: str) -> str | None:
-    """The file that a command's first word names, if there is one that can be run.
+    """The absolute path of the program that a name on `PATH`, or a path, stands for.
 
-    On Windows, `shutil.which` would also take a file from the current folder, or the shell script
-    that npm puts beside each `.cmd` shim.
+    A name is never looked up in the working folder, which may be anyone's repository. On Windows,
+    npm's shell script beside a `.cmd` shim does not count.
     """
-    if sys.platform != "win32":
-        return shutil.which(name)
-    folders = [""] if os.path.dirname(name) else filter(None, os.get_exec_path())
-    suffixes = ("",) if name.lower().endswith(_WINDOWS_SUFFIXES) else _WINDOWS_SUFFIXES
-    paths = (os.path.join(each.strip('"'), name + end) for each in folders for end in suffixes)
-    return next((os.path.abspath(path) for path in paths if os.path.isfile(path)), None)
+    has_folder = bool(os.path.dirname(name))
+    folders = [os.path.abspath(os.path.dirname(name))] if has_folder else os.get_exec_path()
+    lacks_suffix = sys.platform == "win32" and not name.lower().endswith(_WINDOWS_SUFFIXES)
+    for folder in filter(os.path.isabs, (each.strip('"') for each in folders)):
+        for suffix in _WINDOWS_SUFFIXES if lacks_suffix else ("",):
+            path = os.path.join(folder, os.path.basename(name) + suffix)
+            if os.path.isfile(path) and os.access(path, os.X_OK):
+                return path
+    return None
 
 
 def command_line(command: Sequence[str | os.PathLike[str]]) -> str | list[str]:
     """What to give `subprocess`, so that the program gets each word of `command` as it is."""
     program, *arguments = (os.fspath(word) for word in command)
-    if sys.platform == "win32":
-        program = find_program(program) or program
-        if program.lower().endswith(_BATCH_SUFFIXES):
-            return batch_command_line([program, *arguments])
+    program = find_program(program) or program
+    if sys.platform == "win32" and program.lower().endswith(_BATCH_SUFFIXES):
+        return batch_command_line([program, *arguments])
     return [program, *arguments]
 
 

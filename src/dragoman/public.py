@@ -62,8 +62,8 @@ from dragoman.ir.dataset import Dataset
 from dragoman.ir.extensions import Extensions, ExtensionValue, Opaque, Raw, Value
 from dragoman.ir.features import Feature, FeatureSet
 from dragoman.ir.json import JsonError, JsonObject, JsonObjectError
-from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.payload import IrParams, LogLevel, LogLevelError
+from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import (
     EnvelopeError,

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from dragoman.files import real_folder
+
 
 def checkouts_of(folder: str) -> list[str]:
     """The root of each worktree of the repository that holds `folder`; empty outside one.
@@ -12,7 +14,7 @@ def checkouts_of(folder: str) -> list[str]:
     A repository at the home folder or above it, as people keep for their dotfiles, does not count:
     it would make one project of everything.
     """
-    start, home = Path(os.path.realpath(folder)), Path.home().resolve()
+    start, home = Path(real_folder(folder)), Path.home().resolve()
     root = next((each for each in (start, *start.parents) if os.path.exists(each / ".git")), None)
     if root is None or home.is_relative_to(root):
         return []

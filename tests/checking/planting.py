@@ -5,7 +5,7 @@ import json
 from base64 import b64encode
 from typing import NamedTuple
 
-from tests.support.recordings import SHOP, recording
+from tests.support.recordings import SHOP, moved, recording
 
 FERNET_TOKEN = "gAAAAABo" + "Zm9yZWlnbg-_" * 8
 PROTOBUF_SIGNATURE = b64encode(b"\x12\xa4\x01\x0a\x46" + bytes(range(90))).decode()
@@ -34,7 +34,7 @@ class Recorded:
 
     def __init__(self, tool, project):
         self.recording = recording(tool, "tools")
-        text = self.recording.path.read_text("utf-8").replace(SHOP, str(project))
+        text = moved(self.recording.path.read_text("utf-8"), project)
         self.records = self.decode(text)
 
     def decode(self, text):

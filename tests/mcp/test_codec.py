@@ -17,8 +17,8 @@ from dragoman.ir.content import (
 from dragoman.ir.conversation import UserMessage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import equal
-from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.payload import IrParams
+from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.rpc import EnvelopeError
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import ToolDefinition

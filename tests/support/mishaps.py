@@ -1,7 +1,6 @@
 """Handoffs that go wrong, each in a forked process, and what must hold after any of them."""
 
 import os
-import resource
 import signal
 import sys
 import threading
@@ -12,7 +11,7 @@ from dragoman import catalog
 from dragoman.cli.main import main
 from tests.support.transcripts import dumped, events
 
-KILLED = -signal.SIGKILL
+KILLED = -9  # By SIGKILL.
 _CHANGES = ("os.mkdir", "os.rename", "os.remove", "subprocess.Popen")
 
 
@@ -54,6 +53,8 @@ def kill_at(step):
 
 
 def files_limited_to(size):
+    import resource
+
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from tests.support.recordings import RECORDINGS, SHOP, recording
+from tests.support.recordings import RECORDINGS, SHOP, moved, recording
 
 
 def build_database(home, *scenarios, project=SHOP):
@@ -20,7 +20,7 @@ def build_database(home, *scenarios, project=SHOP):
         db.execute("PRAGMA journal_mode = WAL")
         for scenario in scenarios:
             text = (RECORDINGS / "opencode" / scenario / "rows.json").read_text("utf-8")
-            for table, rows in json.loads(text.replace(SHOP, str(project))).items():
+            for table, rows in json.loads(moved(text, project)).items():
                 insert_rows(db, table, rows)
     return [recording("opencode", scenario).id for scenario in scenarios]
 

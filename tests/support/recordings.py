@@ -67,29 +67,42 @@ def recordings(*tools):
     ]
 
 
+def moved(text, project):
+    """A recording's JSON, as if made in `project`.
+
+    Within a longer string the path keeps forward slashes, since that string may be JSON itself.
+    """
+    whole, within = json.dumps(str(project), ensure_ascii=False), Path(project).as_posix()
+    return re.sub(rf'((?<!\\)"{SHOP}")|{SHOP}', lambda found: whole if found[1] else within, text)
+
+
 def lay_out(tool, scenario, home, project):
     """Copy a recording into a home, as if made in `project`. Gives the conversations' files."""
     folder, project = RECORDINGS / tool / scenario, str(project)
+    absolute = os.path.abspath(project)
     renamed = {
-        "-tmp-demo-shop--": project.replace("/", "-") + "--",
-        "-tmp-demo-shop/": re.sub("[^A-Za-z0-9]", "-", project) + "/",
+        "--tmp-demo-shop--": "--" + re.sub(r"[/\\:]", "-", absolute.removeprefix("/")) + "--",
+        "-tmp-demo-shop/": re.sub("[^A-Za-z0-9]", "-", absolute) + "/",
     }
     usual = "exports" if tool == "opencode" else AGENTS[tool].folders[-1].removeprefix("~/")
     laid = []
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.name not in ("resume-request.json", "rows.json"):
             name = re.sub(
-                "|".join(renamed), lambda found: renamed[found[0]], str(path.relative_to(folder))
+                "|".join(renamed),
+                lambda found: renamed[found[0]],
+                path.relative_to(folder).as_posix(),
             )
             laid.append(copy := home / usual / name.removesuffix(".sql"))
             copy.parent.mkdir(parents=True, exist_ok=True)
-            data = path.read_bytes().replace(SHOP.encode(), project.encode())
+            data = moved(path.read_bytes().decode(errors="surrogateescape"), project)
             if path.suffix == ".sql":
                 with closing(sqlite3.connect(copy)) as db:
-                    db.executescript(data.decode())
+                    db.executescript(data)
             else:
-                copy.write_bytes(data)
+                copy.write_bytes(data.encode(errors="surrogateescape"))
     if tool == "gemini-cli":
+        project = os.path.normcase(absolute)
         (home / ".gemini/projects.json").write_text(json.dumps({"projects": {project: "shop"}}))
-        (home / ".gemini/tmp/shop/.project_root").write_text(project)
+        (home / ".gemini/tmp/shop/.project_root").write_text(project, "utf-8")
     return laid

@@ -26,8 +26,8 @@ def replayed(tool, data, compactions=None):
     """The conversation in bytes or at a path, and the rules that reading it took."""
     codec = dragoman.codec_for(tool)
     lowering = Lowering(codec.target)
-    source = Source.of(data) if isinstance(data, bytes) else Source.open(data)
-    return codec.replay_source(source, lowering, compactions).collected(), lowering.report
+    with Source.of(data) if isinstance(data, bytes) else Source.open(data) as source:
+        return codec.replay_source(source, lowering, compactions).collected(), lowering.report
 
 
 def events(tool, data, compactions=None):

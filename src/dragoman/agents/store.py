@@ -14,7 +14,7 @@ from dragoman.agents.peek import Finder, lines_with
 from dragoman.agents.replay import Replay, unreported
 from dragoman.agents.summary import Activity, SessionSummary, SummaryCache
 from dragoman.errors import InputError, RefusedError, UsageError
-from dragoman.files import make_private_folder, write_whole
+from dragoman.files import is_same_file, make_private_folder, write_whole
 from dragoman.ir.conversation import AssistantMessage, Message, StopReason
 from dragoman.ir.extensions import Frozen
 from dragoman.wire.source import Source
@@ -209,7 +209,9 @@ def folder_test(cwd: str | None) -> Callable[[str | None], bool]:
     def is_wanted(folder: str | None) -> bool:
         if wanted is None:
             return True
-        return folder is not None and "\0" not in folder and os.path.realpath(folder) == wanted
+        if folder is None or "\0" in folder:
+            return False
+        return is_same_file(os.path.realpath(folder), wanted)
 
     return is_wanted
 

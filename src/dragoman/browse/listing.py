@@ -19,7 +19,7 @@ from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef, SessionStore, folder_test
 from dragoman.agents.summary import SessionSummary, SummaryCache
 from dragoman.errors import InputError
-from dragoman.files import data_folder
+from dragoman.files import data_folder, is_same_file
 from dragoman.formats import agents_in_use
 from dragoman.handoffs.archive import Archive
 from dragoman.handoffs.copies import Copies, group_copies
@@ -241,7 +241,11 @@ def _held_in(
 
 
 def _is_inside(folder: str, checkouts: list[str]) -> bool:
-    return "\0" not in folder and any(map(Path(os.path.realpath(folder)).is_relative_to, checkouts))
+    """The file system decides, since it may take another case or Unicode form for the same name."""
+    if "\0" in folder:
+        return False
+    parts = Path(os.path.realpath(folder)).parts
+    return any(is_same_file(str(Path(*parts[: len(Path(root).parts)])), root) for root in checkouts)
 
 
 def folded(rows: Iterable[Row]) -> list[Row]:

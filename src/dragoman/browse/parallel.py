@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 BYTES_A_PROCESS: Final = 1 << 26
 """Less is read sooner than another process starts."""
-_MOST_PROCESSES: Final = 61
+MOST_PROCESSES: Final = 61
 """The most that a pool takes on Windows."""
 
 
@@ -42,7 +42,7 @@ def in_parallel(work: Callable[[Candidates], list[T]], candidates: Candidates) -
 
 def _processes_for(candidates: Candidates) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    most, size = min(cores or 1, _MOST_PROCESSES, max(map(len, candidates.values()), default=1)), 0
+    most, size = min(cores or 1, MOST_PROCESSES, max(map(len, candidates.values()), default=1)), 0
     for path in {stored.path for stored in chain(*candidates.values())}:
         with suppress(OSError):
             size += os.path.getsize(path)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from dragoman.bulk.job import Job
 from dragoman.errors import InputError, UsageError
+from dragoman.files import folded_name
 
 SUFFIXES: Final = (".jsonl.zst", ".jsonl", ".ndjson", ".json")
 
@@ -70,12 +72,17 @@ def _refuse_clashes(jobs: list[Job]) -> None:
     """Refuses a plan in which two jobs share an output, or an output is an input."""
     input_by_output: dict[str, str] = {}
     for job in jobs:
-        if (other := input_by_output.setdefault(job.output, job.input)) != job.input:
+        if (other := input_by_output.setdefault(_name_on_disk(job.output), job.input)) != job.input:
             raise UsageError(f"{other} and {job.input} would both become {job.output}")
     outputs = {_identity(job.output) for job in jobs} - {None}
     for job in jobs if outputs else ():
         if _identity(job.input) in outputs:
             raise UsageError(f"{job.input} is an input, which is never changed")
+
+
+def _name_on_disk(path: str) -> str:
+    """Windows and macOS usually take names that differ only in case for the same."""
+    return folded_name(path) if sys.platform in ("win32", "darwin") else path
 
 
 def _identity(path: str) -> tuple[int, int] | None:

@@ -16,6 +16,7 @@ from dragoman.agents.store import SessionRef
 from dragoman.audit import STATUSES, Audit
 from dragoman.bulk.plan import files_at
 from dragoman.cli.terminal import printable, say
+from dragoman.cli.windows import expand_patterns
 from dragoman.errors import InputError, RefusedError
 from dragoman.formats import codec_for, detect
 from dragoman.handoffs.archive import ORIGINAL, Archive
@@ -31,13 +32,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     audit, skipped, status = Audit(), [], 0
-    for name, format, opened in _inputs(arguments.paths):
+    paths = expand_patterns(arguments.paths)
+    for name, format, opened in _inputs(paths):
         try:
             with opened() as source:
                 audit.add(codec_for(format) if format else detect(source), source)
         except InputError as error:
             skipped.append({"path": name, "reason": str(error)})
-            status = 2 if name in arguments.paths else status
+            status = 2 if name in paths else status
     if arguments.json:
         counts = {"files": dict(audit.files), "types": audit.rows(), "skipped": skipped}
         sys.stdout.buffer.write(json.encode(counts) + b"\n")

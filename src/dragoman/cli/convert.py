@@ -17,6 +17,7 @@ from dragoman import api
 from dragoman.cli.conversations import open_conversation
 from dragoman.cli.options import add_pattern_option, add_policy_options, policy_from, say_report
 from dragoman.cli.output import check_destination, deliver
+from dragoman.cli.windows import expand_patterns
 from dragoman.errors import UsageError
 from dragoman.files import PRIVATE, mode_of
 from dragoman.formats import codec_for, format_names
@@ -58,6 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     arguments.target = arguments.target or _format_implied_by(arguments.output)
+    arguments.inputs = expand_patterns(arguments.inputs)
     first, *others = arguments.inputs or [None]
     output, report = arguments.output, arguments.report
     if output and report and os.path.realpath(output) == os.path.realpath(report):

@@ -12,6 +12,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Final
 
+from dragoman.browse.parallel import MOST_PROCESSES
 from dragoman.bulk import Batch, Outcome, convert_files
 from dragoman.bulk.plan import SUFFIXES
 from dragoman.cli.options import policy_from, say_report
@@ -55,6 +56,8 @@ def _workers(jobs: int | None) -> AbstractContextManager[Executor | None]:
         raise UsageError("--jobs must be at least 1")
     if jobs == 1:
         return nullcontext()
+    if jobs is not None and sys.platform == "win32":
+        jobs = min(jobs, MOST_PROCESSES)
     # On Ctrl-C the workers finish the files that they hold, and this process alone stops the run.
     return ProcessPoolExecutor(
         jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)

@@ -27,7 +27,8 @@ from dragoman.handoffs.result import HandoffResult
 from dragoman.handoffs.target import LEAST_MAX_TOKENS
 from dragoman.handoffs.transfer import handoff
 from dragoman.ir import json
-from dragoman.launch import find_program, launch
+from dragoman.launch import launch
+from dragoman.programs import find_program
 
 _MULTIPLES: Final = {"": 1, "k": 1000, "m": 1_000_000}
 _SAID_IN_WORDS: Final = (rules.SHORTEN_TO_FIT, rules.CUT_TO_FIT, rules.TELL_RESTRICTION)

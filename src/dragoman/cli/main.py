@@ -13,6 +13,7 @@ from typing import Final
 
 import dragoman
 from dragoman.cli.terminal import say
+from dragoman.cli.windows import enable_colours, is_closed_pipe
 from dragoman.errors import DragomanError, RefusedError, UsageError
 
 COMMANDS: Final = {
@@ -75,6 +76,7 @@ def _prepare_streams() -> None:
         if isinstance(stream, TextIOWrapper):
             encoding = "utf-8" if sys.platform == "win32" else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    enable_colours()
 
 
 def _flush_or_discard() -> None:
@@ -134,9 +136,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except DragomanError as error:
         say(f"dragoman: {error}")
         return 1 if isinstance(error, RefusedError) else 2
-    except BrokenPipeError:
-        return 1
     except OSError as error:
+        if is_closed_pipe(error):
+            return 1
         say(f"dragoman: {_described(error)}")
         return 2
     except RecursionError:

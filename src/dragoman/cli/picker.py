@@ -11,7 +11,7 @@ from dragoman.agents.store import SessionRef
 from dragoman.browse.listing import Row, Scope
 from dragoman.errors import RefusedError, UsageError
 from dragoman.formats import agents_in_use
-from dragoman.launch import find_program
+from dragoman.programs import find_program
 
 _ACTIONS = {"enter": "resume", "c-t": "hand off", "c-e": "export"}
 _LONGEST_FILE_STEM = 50

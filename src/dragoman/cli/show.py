@@ -17,6 +17,7 @@ from dragoman.cli.options import add_pattern_option
 from dragoman.cli.terminal import say
 from dragoman.errors import RefusedError
 from dragoman.lowering.lowering import Lowering
+from dragoman.programs import find_program
 from dragoman.render.codec import MARKDOWN
 from dragoman.render.outline import outline_of
 from dragoman.render.rules import SKIP_SUBAGENT
@@ -96,7 +97,7 @@ def _is_dumb() -> bool:
 
 def _page(lines: Iterable[str], first: int) -> bool:
     """Open the user's pager at the line `first`, as git does. False if there is none."""
-    pager = os.environ.get("PAGER", "less" if shutil.which("less") else "")
+    pager = os.environ.get("PAGER", "less" if find_program("less") else "")
     if not pager or _is_dumb():
         return False
     environment = {"LESS": "FRX", **os.environ}

@@ -17,7 +17,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from dragoman.errors import InputError, RefusedError, UsageError
-from dragoman.files import chunks_of, data_folder, make_private_folder, write_whole
+from dragoman.files import chunks_of, data_folder, make_private_folder, move, write_whole
 from dragoman.handoffs.deltas import delta_between, rebuilt_blocks
 from dragoman.handoffs.entry import Entry, StoredFile, decode_entry, encode_entry
 from dragoman.wire.source import Source
@@ -222,7 +222,7 @@ class Archive:
         """Finish an entry that was begun. Gives it back with its files listed."""
         entry = replace(entry, files=self._drafts[entry.id])
         self.update(entry)
-        self._folder_of(entry.id).rename(self.folder / entry.id)
+        move(self._folder_of(entry.id), self.folder / entry.id)
         del self._drafts[entry.id]
         return entry
 
@@ -240,7 +240,7 @@ class Archive:
         for entry_id in unwanted:
             partial = self._drafts_folder / (entry_id + _PARTIAL)
             with suppress(FileNotFoundError):
-                self._folder_of(entry_id).rename(partial)
+                move(self._folder_of(entry_id), partial)
             shutil.rmtree(partial, ignore_errors=True)
             self._drafts.pop(entry_id, None)
             self.entries.pop(entry_id, None)

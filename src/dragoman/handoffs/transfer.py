@@ -17,6 +17,7 @@ from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.store import SessionRef
 from dragoman.errors import RefusedError, UsageError
+from dragoman.files import real_folder
 from dragoman.handoffs.archive import CHECKSUMS, Archive, CannotRestoreError
 from dragoman.handoffs.changes import Change, change_in_original
 from dragoman.handoffs.entry import VERSION, Entry, Original
@@ -78,7 +79,7 @@ def handoff(
     masking = Masking(patterns, Lowering(codec.target, policy)) if redact or patterns else None
     opened = open_session(found, codec.target.issuers, masking)
 
-    folder = _usable_folder(opened.cwd) if cwd is None else os.path.realpath(cwd)
+    folder = _usable_folder(opened.cwd) if cwd is None else real_folder(cwd)
     target = HandoffTarget(
         codec.name, folder, profile=profile, max_tokens=max_tokens, last_prompts=last
     )

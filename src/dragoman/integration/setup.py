@@ -15,7 +15,7 @@ from dragoman.errors import RefusedError, UsageError
 from dragoman.files import make_private_folder, mode_of, write_whole
 from dragoman.formats import agents
 from dragoman.integration.jsonc import without_member
-from dragoman.launch import find_program
+from dragoman.programs import command_line, find_program
 
 SERVER_NAME = "dragoman"
 
@@ -138,7 +138,7 @@ def _run(
     }
     arguments = [each for word in template.split() for each in meanings.get(word, [word])]
     done = subprocess.run(
-        [program, *arguments],
+        command_line([program, *arguments]),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -7,7 +7,7 @@ from typing import ClassVar, Final, TypeAlias
 from msgspec import UNSET, UnsetType
 
 from dragoman.errors import InputError
-from dragoman.ir import lifecycle, primitives, payload, questions, tasks
+from dragoman.ir import lifecycle, payload, primitives, questions, tasks
 from dragoman.ir.content import ToolResult, needs_of
 from dragoman.ir.extensions import NO_EXTENSIONS, Extensions, Value
 from dragoman.ir.features import Feature

@@ -22,8 +22,8 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
-from dragoman.ir.primitives import CallToolRequest, GetPromptResult, PromptMessage, ToolList
 from dragoman.ir.place import Place, Places
+from dragoman.ir.primitives import CallToolRequest, GetPromptResult, PromptMessage, ToolList
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import ORIGIN, IrError, IrRequest, IrResult
 from dragoman.ir.settings import AUTO, EFFORTS, NONE, REQUIRED, Settings, ToolChoice

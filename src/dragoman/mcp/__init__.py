@@ -24,8 +24,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from dragoman.ir.primitives import CompleteRequest
     from dragoman.ir.payload import LogRecord, Progress
+    from dragoman.ir.primitives import CompleteRequest
     from dragoman.ir.questions import ElicitRequest, ElicitResult, Root, SamplingRequest
     from dragoman.mcp.client import Client
     from dragoman.mcp.errors import McpError, ToolError

@@ -16,8 +16,8 @@ from dragoman.ir.conversation import AssistantMessage, Conversation, ToolResultM
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import STATELESS
-from dragoman.ir.primitives import CompleteResult, GetPromptResult
 from dragoman.ir.payload import Cacheable, Empty, IrParams
+from dragoman.ir.primitives import CompleteResult, GetPromptResult
 from dragoman.ir.response import ChunkedResponse, Response
 from dragoman.ir.rpc import (
     ANONYMOUS_CANCELLATIONS,
@@ -80,9 +80,8 @@ class McpCodec(Codec):
     """Lifts a message, a batch, or a bare result, tool definition or block.
 
     The members that a stateless revision demands of every message carry no information when they
-    have their defaults: lifting removes those, and lowering puts them back.
-    A value that its own revision would not have written that way is
-    marked, and goes back to that revision as it came.
+    have their defaults: lifting removes those, and lowering puts them back. A value that its own
+    revision would not have written that way is marked, and goes back there as it came.
     """
 
     def __init__(self, revision: Revision) -> None:
@@ -168,7 +167,9 @@ class McpCodec(Codec):
         wire = lower_envelope(replace(message, params=None))
         if message.params is not None:
             place = f"{path}/params"
-            wire["params"] = self._without_stateless_meta(spell(fit(message.params, lowering, place)), lowering, place)
+            wire["params"] = self._without_stateless_meta(
+                spell(fit(message.params, lowering, place)), lowering, place
+            )
         params = wire.get("params", {})
         if self.revision.stateless and isinstance(message, IrRequest) and type(params) is dict:
             meta = _default_request_meta(self.revision) | metadata.meta_of(params)
@@ -180,7 +181,11 @@ class McpCodec(Codec):
         if type(wire) is not dict or isinstance(result, _ANSWERS):
             return wire
         if self.revision.stateless:
-            return {**wire, **_default_result_members(cacheable=isinstance(result, Cacheable)), **wire}
+            return {
+                **wire,
+                **_default_result_members(cacheable=isinstance(result, Cacheable)),
+                **wire,
+            }
         if wire.get("resultType", "complete") != "complete":
             require(STATELESS, "a result that is not complete", lowering, f"{path}/resultType")
         return metadata.without(wire, "resultType")
@@ -254,7 +259,9 @@ def _lift_message(wire: Json, method: str | None, stateless: Revision | None) ->
 
 def _lift_result(wire: Json, method: str | None, stateless: Revision | None) -> Body:
     if stateless is not None and type(wire) is dict:
-        defaults = _default_result_members(cacheable=method in METHODS and METHODS[method].cacheable)
+        defaults = _default_result_members(
+            cacheable=method in METHODS and METHODS[method].cacheable
+        )
         wire = metadata.without(wire, *_equal_keys(wire, defaults))
     return lift_result(method, wire)
 

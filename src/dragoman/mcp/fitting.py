@@ -21,8 +21,8 @@ from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.extensions import Extensions, Raw, Value
 from dragoman.ir.features import ORIGIN_BOUND, Feature, FeatureSet
 from dragoman.ir.lifecycle import Capabilities
-from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.payload import Part
+from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.rpc import ORIGIN
 from dragoman.ir.tool import ToolAnnotations, ToolDefinition
 from dragoman.lowering.lowering import Lowering

@@ -7,8 +7,8 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from dragoman.ir import lifecycle as life
-from dragoman.ir import primitives as o
 from dragoman.ir import payload as p
+from dragoman.ir import primitives as o
 from dragoman.ir import questions as q
 from dragoman.ir import tasks as t
 from dragoman.ir.content import ToolResult

@@ -8,7 +8,7 @@ from typing import Final
 
 from dragoman.errors import UsageError
 from dragoman.ir import features as f
-from dragoman.ir import lifecycle, primitives, payload, questions, rpc, tasks, tool
+from dragoman.ir import lifecycle, payload, primitives, questions, rpc, tasks, tool
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.target import Target
 

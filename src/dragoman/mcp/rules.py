@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from dragoman.ir import features as f
-from dragoman.ir import lifecycle, primitives, payload, questions, tasks, tool
+from dragoman.ir import lifecycle, payload, primitives, questions, tasks, tool
 from dragoman.lowering.rules import (
     DROP_ICONS,
     DROP_LAST_MODIFIED,
@@ -87,7 +87,9 @@ _DROPPING: Final = (
     flagged("drop-peer-details", "A peer's details are removed", lifecycle.PEER_DETAILS),
     flagged("drop-progress-message", "Words beside progress are removed", payload.PROGRESS_MESSAGE),
     flagged(
-        "drop-completion-context", "A completion's context is removed", primitives.COMPLETION_CONTEXT
+        "drop-completion-context",
+        "A completion's context is removed",
+        primitives.COMPLETION_CONTEXT,
     ),
     flagged("drop-task-request", "A request for a task runs as a plain one", tasks.TASKS),
     flagged("drop-elicitation-id", "A web page's id is removed", questions.ELICITATION_ID),

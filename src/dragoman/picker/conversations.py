@@ -12,10 +12,10 @@ from dragoman.agents.store import SessionRef
 from dragoman.browse.listing import Row, Scope, list_conversations
 from dragoman.browse.table import age_of, clipped, short_folder
 from dragoman.formats import agents
-from dragoman.launch import find_program
 from dragoman.picker.choices import Choices
 from dragoman.picker.preview import Said, last_words, preview_lines
 from dragoman.picker.screen import Line, Screen
+from dragoman.programs import find_program
 from dragoman.render.text import visible
 
 _FIRST_SCREEN = 50

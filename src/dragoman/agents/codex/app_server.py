@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import subprocess
 import threading
 from contextlib import suppress
@@ -11,13 +10,14 @@ from typing import Final
 import dragoman
 from dragoman.agents.lines import objects_in
 from dragoman.ir import json
+from dragoman.programs import command_line, find_program
 
 _PATIENCE_SECONDS: Final = 30
 
 
 def index_thread(thread: str, name: str | None) -> bool:
     """Whether a `codex` on `PATH` has read the thread, and so lists it."""
-    program = shutil.which("codex")
+    program = find_program("codex")
     if program is None:
         return False
     calls: list[tuple[str, json.JsonDict]] = [
@@ -26,10 +26,11 @@ def index_thread(thread: str, name: str | None) -> bool:
     ]
     if name:
         calls.append(("thread/name/set", {"threadId": thread, "name": name}))
+    command = command_line([program, "app-server"])
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
     with (
         suppress(OSError),
-        subprocess.Popen([program, "app-server"], stdin=pipe, stdout=pipe, stderr=quiet) as server,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet) as server,
     ):
         watchdog = threading.Timer(_PATIENCE_SECONDS, server.terminate)
         watchdog.daemon = True

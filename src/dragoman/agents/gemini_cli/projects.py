@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from itertools import count
 from pathlib import Path
 from typing import Final
@@ -38,7 +39,11 @@ def folder_of(path: str) -> Path | None:
 def project_of(path: str) -> str | None:
     """The working folder of the conversation in a file, which the file itself does not name."""
     folder = folder_of(path)
-    return None if folder is None else owner_of(folder)
+    owner = None if folder is None else owner_of(folder)
+    # On Windows the marker is in lower case, and `realpath` gives the folder's own spelling.
+    if owner is not None and sys.platform == "win32" and os.path.isdir(owner):
+        return os.path.realpath(owner)
+    return owner
 
 
 def slug_for(root: Path, cwd: str) -> str:

@@ -11,10 +11,11 @@ from typing import Final
 
 from dragoman.agents.settings import setting
 from dragoman.agents.spec import Agent
-from dragoman.agents.storage.importing import environment, find_program
+from dragoman.agents.storage.importing import environment, program_of
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.ir.json import JsonDict
+from dragoman.programs import command_line
 
 _STRING: Final = r'("(?:[^"\\]|\\.)*")'
 _COMMENTS: Final = rf"{_STRING}|//[^\n]*|/\*(?s:.*?)\*/"
@@ -51,7 +52,7 @@ class Settings:
     def offered_models(self) -> list[str]:
         try:
             listed = subprocess.run(
-                [find_program(self._agent), "models"],
+                command_line([program_of(self._agent), "models"]),
                 cwd=self._cwd,
                 env=environment(str(self._cwd)),
                 stdin=subprocess.DEVNULL,

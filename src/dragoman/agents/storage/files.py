@@ -16,7 +16,7 @@ from dragoman.agents.peek import Finder, Peek, files_in, finder, lines_with
 from dragoman.agents.store import Found, SessionRef, SessionStore, folder_test, write_private
 from dragoman.agents.summary import Activity, Facts, SessionSummary
 from dragoman.errors import InputError, RefusedError
-from dragoman.files import make_private_folder
+from dragoman.files import make_private_folder, move
 from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json
@@ -184,6 +184,6 @@ def install_folder(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
     try:
         for name, chunks in files.items():
             write_private(partial / name, chunks)
-        partial.rename(folder)
+        move(partial, folder)
     finally:
         rmtree(partial, ignore_errors=True)

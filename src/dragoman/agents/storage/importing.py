@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -22,6 +21,7 @@ from dragoman.errors import RefusedError
 from dragoman.files import make_private_folder, write_whole
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
+from dragoman.programs import command_line, find_program
 
 _PREFIX: Final = ".dragoman-"
 _SUFFIX: Final = ".importing"
@@ -52,10 +52,10 @@ class Importer(Frozen, frozen=True):
 
         `folder_of` gives the working folder of a session that is in the database, or else None.
         """
-        program, name = find_program(self.agent), self.agent.program
+        program, name = program_of(self.agent), self.agent.program
         make_private_folder(folder)
         with _locked(folder) as lock:
-            for stale_id, stale in unfinished(folder).items() if lock else ():
+            for stale_id, stale in unfinished(folder).items():
                 if (stale_cwd := folder_of(stale_id)) is None:
                     stale.unlink()
                 elif os.path.isdir(stale_cwd):
@@ -79,9 +79,9 @@ class Importer(Frozen, frozen=True):
     ) -> tuple[bool, str]:
         """Whether the import succeeded, and its output. On failure `undo_id` is deleted."""
         job = {
-            "command": [program, *self.arguments, str(export)],
+            "command": command_line([program, *self.arguments, export]),
             "confirmation": self.confirmation,
-            "undo": [program, *self.undo, undo_id] if undo_id else None,
+            "undo": command_line([program, *self.undo, undo_id]) if undo_id else None,
             "export": str(export),
         }
         # Not `subprocess.run`, which kills its child on an interrupt.
@@ -105,12 +105,12 @@ def unfinished(folder: Path) -> dict[str, Path]:
     return {path.stem.removeprefix(_PREFIX): path for path in folder.glob(f"{_PREFIX}*{_SUFFIX}")}
 
 
-def find_program(agent: Agent) -> str:
-    program = agent.program and shutil.which(agent.program)
+def program_of(agent: Agent) -> str:
+    program = agent.program and find_program(agent.program)
     if not program:
         reason = f"only it can add to {agent.title}'s database"
         raise RefusedError(f"`{agent.program}` is not on PATH; {reason}")
-    return os.path.abspath(program)
+    return program
 
 
 def environment(cwd: str) -> dict[str, str]:
@@ -120,9 +120,13 @@ def environment(cwd: str) -> dict[str, str]:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[tuple[int, ...]]:
-    """One import at a time. Gives the descriptors that hold the lock; Windows has none."""
+    """One import at a time. Gives the descriptors by which the supervisor can share the lock."""
     if sys.platform == "win32":
-        yield ()
+        from filelock import FileLock
+
+        # Windows can neither lock a folder nor pass a lock on.
+        with FileLock(folder / f"{_PREFIX}import.lock"):
+            yield ()
     else:
         import fcntl
 

@@ -8,7 +8,7 @@ import sqlite3
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import ClassVar, Final, TypeVar
 
 from dragoman.agents.store import SessionRef, SessionStore, UnknownVersionError
@@ -123,7 +123,7 @@ def read(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
     for _ in range(_ATTEMPTS):
         try:
             before, options = _last_change(path), _options(path)
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro{options}", uri=True)) as db:
+            with closing(sqlite3.connect(f"{_uri(path)}?mode=ro{options}", uri=True)) as db:
                 db.text_factory = lambda data: data.decode(errors="replace")
                 db.execute("BEGIN")
                 found = work(db)
@@ -132,6 +132,12 @@ def read(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
         except (sqlite3.Error, OSError) as error:
             problem = error
     raise InputError(f"cannot read {path}: {problem}")
+
+
+def _uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a network path must be part of the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def _options(path: Path) -> str:

@@ -9,12 +9,15 @@ import os
 import subprocess
 import sys
 
+Command = list[str] | str
+"""Its words or, for a batch file on Windows, the whole line."""
 
-def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
+
+def _run(command: Command) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
 
-def supervise(command: list[str], confirmation: str, undo: list[str] | None, export: str) -> int:
+def supervise(command: Command, confirmation: str, undo: Command | None, export: str) -> int:
     """The file `export` is removed once nothing is half done."""
     done = _run(command)
     imported = done.returncode == 0 and confirmation.encode() in done.stdout

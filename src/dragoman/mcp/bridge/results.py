@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from dragoman.ir.content import ToolResult
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.lifecycle import COMPLETIONS_CAPABILITY
-from dragoman.ir.primitives import ToolList
 from dragoman.ir.payload import IrParams
+from dragoman.ir.primitives import ToolList
 from dragoman.ir.rpc import Body, IrError, IrErrorCode, IrResult
 from dragoman.ir.tool import ANY_OUTPUT_SCHEMA, ToolDefinition
 from dragoman.mcp import metadata

@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Final
 
 from dragoman.mcp.transports.stdio.buffers import Buffer
+from dragoman.programs import command_line
 
 _SMALL_WRITE_BYTES: Final = 1 << 12
 _PIPE_BYTES: Final = 1 << 20
@@ -34,7 +35,7 @@ class ProcessTree:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         self.process = subprocess.Popen(
-            command,
+            command_line(command),
             bufsize=0,
             stdin=pipe,
             stdout=pipe,
