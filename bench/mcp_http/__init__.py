@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.mcp_http.sockets import Sockets
-from bench.mcp_stdio import ASKABLE, REVISIONS
+from bench.mcp_stdio import ASKABLE, RELAY, REVISIONS, relay_rows
 from bench.mcp_stdio.driver import measure, medians
 from bench.measure import DRAGOMAN, Row
 from interop import toolbox
@@ -68,12 +68,14 @@ def http_to_stdio(peers):
     cases.append(("stateless", "sessions", ASKABLE))
     bridge = [DRAGOMAN, "bridge", "--listen", "{port}", "--", *ECHO]
     contenders = [on_http([*bridge, server], client, offers) for client, server, offers in cases]
-    theirs, *ours = medians([on_http(gateway), *contenders], ROUNDS)
+    bare = on_http([*RELAY, "--listen", "{port}", *ECHO, "sessions"])
+    theirs, relay, *ours = medians([on_http(gateway), bare, *contenders], ROUNDS)
     for at, ((client, server, offers), figures) in enumerate(zip(cases, ours, strict=True)):
         asking = " that can be asked" if offers else ""
         case = f"HTTP to stdio, {REVISIONS[client]} client{asking}, {REVISIONS[server]} server"
         shown = ["crowded_us"] if at else FIGURES
         yield from rows(case, figures, {"supergateway": theirs}, {"crowded_us": 1 / 3}, shown)
+        yield from relay_rows(case, figures, relay)
 
 
 def stdio_to_http(peers):
@@ -87,13 +89,19 @@ def stdio_to_http(peers):
             "mcp-remote": [*peers["mcp-remote"], sessions.url, "--transport", "http-only"],
         }
         cases = [(client, server) for client in REVISIONS for server in REVISIONS]
-        contenders = [on_stdio([DRAGOMAN, "bridge", urls[far]], near) for near, far in cases]
-        gateway, remote, *ours = medians([*map(on_stdio, others.values()), *contenders], ROUNDS)
+        contenders = [
+            on_stdio([DRAGOMAN, "bridge", urls[server]], client) for client, server in cases
+        ]
+        contenders.append(on_stdio([*RELAY, sessions.url]))
+        gateway, remote, *ours, relay = medians(
+            [*map(on_stdio, others.values()), *contenders], ROUNDS
+        )
     theirs = dict(zip(others, (gateway, remote), strict=True))
     for at, ((client, server), figures) in enumerate(zip(cases, ours, strict=True)):
         case = f"stdio to HTTP, {REVISIONS[client]} client, {REVISIONS[server]} server"
         limits = {"crowded_us": 1 / 2, "start_ms": 1 / 2}
         yield from rows(case, figures, theirs, limits, ["crowded_us"] if at else FIGURES)
+        yield from relay_rows(case, figures, relay)
 
 
 def servers(peers):

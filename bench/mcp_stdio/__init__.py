@@ -1,4 +1,4 @@
-"""`dragoman bridge` on stdio, beside fastmcp's proxy."""
+"""`dragoman bridge` on stdio, beside fastmcp's proxy and a bare relay."""
 
 import sys
 from functools import partial
@@ -21,6 +21,8 @@ CASES = [
     ("sessions", "stateless", ASKABLE),
     ("stateless", "sessions", ASKABLE),
 ]
+RELAY = [sys.executable, HERE / "bare_relay.py"]
+RELAY_LIMIT = 2
 TARGETS = {
     "alone_us": ("CPU a call, one at a time", "µs", 1 / 20),
     "crowded_us": ("CPU a call, 32 in flight", "µs", 1 / 20),
@@ -37,15 +39,26 @@ def ours_and_theirs(client, server, capabilities):
     echo = [sys.executable, "-S", HERE / "echo_server.py", server]
     commands = ([DRAGOMAN, "bridge", "--", *echo], [install(), HERE / "fastmcp_proxy.py", *echo])
     load = {"stateless": client == "stateless", "capabilities": capabilities}
-    return medians([partial(measure, command, **load) for command in commands], ROUNDS)
+    contenders = [partial(measure, command, **load) for command in commands]
+    # The relay cannot translate, so its server is of the client's era.
+    contenders.append(partial(measure, [*RELAY, *echo[:-1], client], **load))
+    return medians(contenders, ROUNDS)
+
+
+def relay_rows(case, ours, relay):
+    for name in ("alone_us", "crowded_us"):
+        what, unit, _ = TARGETS[name]
+        mine, floor = getattr(ours, name), getattr(relay, name)
+        yield Row(f"{case}: {what}", unit, mine, "bare relay", floor, RELAY_LIMIT)
 
 
 def run():
     for client, server, capabilities in CASES:
-        ours, theirs = ours_and_theirs(client, server, capabilities)
+        ours, theirs, relay = ours_and_theirs(client, server, capabilities)
         asking = " that can be asked" if capabilities else ""
         case = f"{REVISIONS[client]} client{asking}, {REVISIONS[server]} server"
         for name, (what, unit, limit) in TARGETS.items():
             mine, other = getattr(ours, name), getattr(theirs, name)
             yield Row(f"{case}: {what}", unit, mine, "fastmcp proxy", other, limit)
+        yield from relay_rows(case, ours, relay)
         yield Row(f"{case}: resident", "MB", ours.megabytes, "the limit", MAX_MEGABYTES, 1)
