@@ -11,7 +11,7 @@ from dragoman.agents.spec import Agent
 from dragoman.errors import InputError
 from dragoman.formats import agents
 from dragoman.ir.extensions import Frozen
-from dragoman.launch import find_program
+from dragoman.programs import find_program
 
 _SECONDS_FOR_A_VERSION = 20
 _VERSION = re.compile(r"\d+(?:\.\d+)+(?:-[\w.]+)?")
