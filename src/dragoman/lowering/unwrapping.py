@@ -21,7 +21,7 @@ from dragoman.ir.content import (
 )
 from dragoman.ir.conversation import AssistantMessage, Message
 from dragoman.ir.extensions import Extensions, Opaque, Wrapping
-from dragoman.lowering.signatures import is_wrapped, read_signature, signature_of, unbundled
+from dragoman.lowering.signatures import is_wrapped, read_signature, refiled, signature_of, unbundled
 
 _Returned = tuple[Wrapping, Opaque | None]
 """Where a signature belongs, and the signature itself. Reasoning may have had none."""
@@ -80,10 +80,13 @@ def _restored(reply: list[AssistantMessage]) -> list[AssistantMessage]:
 def _unwrapped(block: Content, returned: list[_Returned]) -> Iterator[Content]:
     """What is left of a block. Signatures that belong elsewhere are added to `returned`."""
     bundle = signature_of(block)
-    if bundle is not None and bundle.wrapping is None:  # An agent's reader may have left it so.
-        bundle = read_signature(bundle.issuer, bundle.value)
-    if bundle is None or bundle.wrapping is None:
+    if bundle is None or not is_wrapped(bundle):
         yield block
+        return
+    if bundle.wrapping is None:  # An agent's reader may have left it so.
+        bundle = read_signature(bundle.issuer, bundle.value)
+    if bundle.wrapping is None:  # It is damaged, and no API can use it.
+        yield refiled(block, frozenset({bundle.issuer}))
         return
     is_reasoning = isinstance(block, ThinkingContent | RedactedThinkingContent)
     for each in unbundled(bundle):
