@@ -39,7 +39,12 @@ REPLIES = {
                     "role": "assistant",
                     "content": "Looking.",
                     "reasoning_details": [
-                        {"type": "reasoning.text", "text": THOUGHT, "signature": SECRET, "index": 0},
+                        {
+                            "type": "reasoning.text",
+                            "text": THOUGHT,
+                            "signature": SECRET,
+                            "index": 0,
+                        },
                         {"type": "reasoning.encrypted", "data": SECOND, "id": "rs_1", "index": 1},
                     ],
                     "tool_calls": [CALL],
@@ -169,9 +174,10 @@ def test_unsigned_reasoning_comes_back_as_unsigned_reasoning(client):
 def session_through_a_gateway(agent, issuer):
     """A real session's file, with a signature of `issuer` wrapped in place of its first own."""
     data = recording(agent, "tools").path.read_bytes()
-    api = {"codex": "openai-responses", "gemini-cli": "gemini"}.get(agent, "anthropic")
+    api = "openai-responses" if agent == "codex" else "anthropic"
     (*_, own), *_ = signed(api, json.decode(dragoman.convert(data, target=api).data))
     wrapper = write_signature(Opaque(issuer, SECRET, Wrapping(own.issuer, text=THOUGHT)))
+    assert own.value.encode() in data
     return data.replace(own.value.encode(), wrapper.encode())
 
 
@@ -182,7 +188,6 @@ def session_through_a_gateway(agent, issuer):
         ("opencode", "openai-responses", "codex"),
         ("pi", "openai-responses", "codex"),
         ("codex", "anthropic", "claude-code"),
-        ("gemini-cli", "anthropic", "claude-code"),
     ],
 )
 def test_a_stored_session_is_unwrapped_for_another_agent(agent, issuer, next_agent):

@@ -52,29 +52,36 @@ class EventReader:
         self._partial_line = bytearray()
         self._ended_in_return = False
         self._name, self._id = b"", self.last_id
-        self._data: list[bytes] = []
-        self._data_bytes = 0
+        self._data: bytes | bytearray | None = None
 
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that `chunk` completes. Raises `InputError` for one that is too large."""
+        is_cut = self._partial_line or self._ended_in_return or chunk[-1:] != b"\n"
         events = []
-        for line in self._whole_lines(chunk):
-            if line.startswith(b"data: "):
-                self._data.append(line[6:])
-                self._data_bytes += len(line)
-            elif line:
-                if self._gives_comments and line.startswith(COMMENT):
-                    events.append((COMMENT, b""))
-                self._read_field(line)
+        for line in self._whole_lines(chunk) if is_cut else chunk.splitlines():
+            if not line:
+                if (data := self._data) and not data.isspace():
+                    events.append(
+                        (self._name or DEFAULT_NAME, data if type(data) is bytes else bytes(data))
+                    )
+                self.last_id, self._name, self._data = self._id, b"", None
+                continue
+            field, _, value = line.partition(b": ")
+            if field == b"data" and self._data is None:
+                self._data = value
+            elif field == b"event":
+                self._name = value
+            elif self._gives_comments and line.startswith(COMMENT):
+                events.append((COMMENT, b""))
             else:
-                data = b"\n".join(self._data)
-                if data and not data.isspace():
-                    events.append((self._name or DEFAULT_NAME, data))
-                self.last_id, self._name, self._data, self._data_bytes = self._id, b"", [], 0
-        if self._data_bytes + len(self._partial_line) > self._max_event_bytes:
+                self._read_field(line)
+        if (is_cut or self._data) and self._held_bytes() > self._max_event_bytes:
             limit = self._max_event_bytes >> 20
             raise InputError(f"an event of the stream is over the limit of {limit} MiB")
         return events
+
+    def _held_bytes(self) -> int:
+        return len(self._data or b"") + len(self._partial_line)
 
     def close(self) -> list[Event]:
         """The last event, if the stream ended without its blank line. Its data may be cut short."""
@@ -98,14 +105,20 @@ class EventReader:
         self._partial_line += rest
         return lines
 
+    def _add_data(self, line: bytes) -> None:
+        if self._data is None:
+            self._data = line
+        else:  # A bytearray grows in place, so that many lines take linear time.
+            self._data = self._data if type(self._data) is bytearray else bytearray(self._data)
+            self._data += b"\n" + line
+
     def _read_field(self, line: bytes) -> None:
         field, _, value = line.partition(b":")
         field, value = field.removeprefix(BOM_UTF8), value.removeprefix(b" ")
         if field == b"event":
             self._name = value
         elif field == b"data":
-            self._data.append(value)
-            self._data_bytes += len(line)
+            self._add_data(value)
         elif field == b"id":
             if b"\0" not in value:
                 self._id = value.decode(errors="replace") or None

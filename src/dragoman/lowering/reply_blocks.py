@@ -13,12 +13,12 @@ from dragoman.ir import content as c
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
 from dragoman.ir.extensions import Frozen
-from dragoman.ir.features import FREEFORM_CALL, THINKING, TOOL_USE
+from dragoman.ir.features import FREEFORM_CALL, THINKING, TOOL_NAMESPACE, TOOL_USE
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.names import matcher, respell
+from dragoman.lowering.names import joined_name, matcher, respell
 from dragoman.lowering.reply_signatures import Reasoning, SignedReasoning
 from dragoman.lowering.restoring import restored_call
 from dragoman.lowering.rewrites import Blocks
@@ -83,6 +83,21 @@ class ReplyBlocks:
         else:
             lowered = tuple(map(_set_apart, lowering.block(block, offered, path)))
         return tuple([b for b in lowered if type(b) is not TextContent or b.text or b.signature])
+
+    def call_head(self, call: ToolUseContent) -> ToolUseContent:
+        """The id and name of a call whose arguments will be passed on as the source spells them."""
+        call_id = self._call_id(call, "")
+        self._call_ids.add(call_id)
+        head = restored_call(
+            ToolUseContent(call_id, call.name, "", namespace=call.namespace), self._lowering, ""
+        )
+        if head.namespace is None or self._rules.assistant & TOOL_NAMESPACE:
+            return head
+        return ToolUseContent(call_id, joined_name(head.namespace, head.name), "")
+
+    def signature_of_first_call(self, call: ToolUseContent) -> Blocks:
+        """The blocks that carry the signature of a call that began with `call_head`."""
+        return () if self._signatures is None else self._signatures.answer(call)[:-1]
 
     def ending(self) -> Blocks:
         """The blocks that must follow the reply's last."""

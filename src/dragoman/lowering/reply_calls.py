@@ -18,7 +18,7 @@ WITHHOLD_CALL: Final = flagged(
     "withhold-call", "A call of a reply that was cut off, refused or failed is withheld"
 )
 
-_NORMAL_ENDS: Final = (StopReason.COMPLETED, StopReason.TOOL_USE)
+NORMAL_ENDS: Final = frozenset({StopReason.COMPLETED, StopReason.TOOL_USE})
 
 
 def is_for_client(block: Content) -> bool:
@@ -32,21 +32,19 @@ def true_stop_reason(choice: Choice, cut: bool = False) -> str | None:
     """How the reply ended. Its calls may be released only if this is `TOOL_USE`."""
     reason = choice.stop_reason
     if cut:
-        return StopReason.LENGTH if reason in (*_NORMAL_ENDS, None) else reason
-    calls = [
-        block
-        for message in choice.messages
-        for block in message.content
-        if type(block) is ToolUseContent and is_for_client(block)
-    ]
-    if not calls:
-        return StopReason.COMPLETED if reason == StopReason.TOOL_USE else reason
-    if reason not in (*_NORMAL_ENDS, StopReason.STOP_SEQUENCE, None):
+        return StopReason.LENGTH if reason in (*NORMAL_ENDS, None) else reason
+    if reason not in NORMAL_ENDS and reason not in (StopReason.STOP_SEQUENCE, None):
         return reason
-    if any(call.restriction == CallRestriction.NEEDS_APPROVAL or not call.name for call in calls):
-        return StopReason.ERROR
-    is_whole = reason != StopReason.STOP_SEQUENCE and all(map(_is_whole, calls))
-    return StopReason.TOOL_USE if is_whole else StopReason.LENGTH
+    has_calls, are_whole = False, reason != StopReason.STOP_SEQUENCE
+    for message in choice.messages:
+        for block in message.content:
+            if type(block) is ToolUseContent and is_for_client(block):
+                if not block.name or block.restriction == CallRestriction.NEEDS_APPROVAL:
+                    return StopReason.ERROR
+                has_calls, are_whole = True, are_whole and _is_whole(block)
+    if has_calls:
+        return StopReason.TOOL_USE if are_whole else StopReason.LENGTH
+    return StopReason.COMPLETED if reason == StopReason.TOOL_USE else reason
 
 
 def _is_whole(call: ToolUseContent) -> bool:

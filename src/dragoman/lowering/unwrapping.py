@@ -7,8 +7,8 @@ and all, in the signature of a call. `reply_signatures` does the wrapping.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -21,39 +21,61 @@ from dragoman.ir.content import (
 )
 from dragoman.ir.conversation import AssistantMessage, Message
 from dragoman.ir.extensions import Extensions, Opaque, Wrapping
-from dragoman.lowering.signatures import is_wrapped, read_signature, refiled, signature_of, unbundled
+from dragoman.lowering.signatures import (
+    is_wrapped,
+    read_signature,
+    refiled,
+    signature_of,
+    unbundled,
+)
 
 _Returned = tuple[Wrapping, Opaque | None]
 """Where a signature belongs, and the signature itself. Reasoning may have had none."""
 
 
-def unwrap_signatures(messages: Iterable[Message]) -> list[Message]:
+def unwrap_signatures(messages: Sequence[Message]) -> Sequence[Message]:
     """The history, with each reply as its issuer gave it."""
-    return list(chain.from_iterable(unwrap_signatures_in_batches([messages])))
+    if not _has_wrapper(messages):
+        return messages
+    unwrapped: list[Message] = []
+    for is_reply, run in groupby(messages, _is_reply):
+        given = list(run)
+        unwrapped += _restored(given) if is_reply and _has_wrapper(given) else given
+    return unwrapped
 
 
-def unwrap_signatures_in_batches(batches: Iterable[Iterable[Message]]) -> Iterator[list[Message]]:
+def unwrap_signatures_in_batches(
+    batches: Iterable[Iterable[Message]],
+) -> Iterator[Sequence[Message]]:
     """Like `unwrap_signatures`. A reply may be several messages, so it waits for its end."""
-    reply: list[AssistantMessage] = []
-    has_wrapper = False
+    open_reply: list[Message] = []
     for batch in batches:
-        ready: list[Message] = []
-        for message in batch:
-            if type(message) is AssistantMessage:
-                reply.append(message)
-                for block in message.content:
-                    if (signature := signature_of(block)) and is_wrapped(signature):
-                        has_wrapper = True
-                continue
-            if reply:
-                ready += _restored(reply) if has_wrapper else reply
-                reply, has_wrapper = [], False
-            ready.append(message)
-        yield ready
-    yield [*(_restored(reply) if has_wrapper else reply)]
+        messages = list(batch)
+        end = len(messages)
+        while end and type(messages[end - 1]) is AssistantMessage:
+            end -= 1
+        if end:
+            yield unwrap_signatures(open_reply + messages[:end])
+            open_reply = []
+        open_reply += messages[end:]
+    yield unwrap_signatures(open_reply)
 
 
-def _restored(reply: list[AssistantMessage]) -> list[AssistantMessage]:
+def _is_reply(message: Message) -> bool:
+    return type(message) is AssistantMessage
+
+
+def _has_wrapper(messages: Iterable[Message]) -> bool:
+    for message in messages:
+        if type(message) is AssistantMessage:
+            for block in message.content:
+                signature = getattr(block, "signature", None)
+                if signature is not None and is_wrapped(signature):
+                    return True
+    return False
+
+
+def _restored(reply: list[Message]) -> list[Message]:
     returned: list[_Returned] = []
     contents = [
         [kept for block in message.content for kept in _unwrapped(block, returned)]
@@ -126,9 +148,9 @@ def _sign(contents: list[list[Content]], wrapping: Wrapping, signature: Opaque |
         blocks[index] = replace(blocks[index], signature=signature)
 
 
-def _with_content(message: AssistantMessage, content: tuple[Content, ...]) -> AssistantMessage:
+def _with_content(message: Message, content: tuple[Content, ...]) -> Message:
     """A changed message is no longer its format's own, so lowering makes it valid even there."""
-    if content == message.content:
+    if type(message) is not AssistantMessage or content == message.content:
         return message
     return replace(
         message,

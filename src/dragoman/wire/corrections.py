@@ -21,11 +21,10 @@ _PREFIX: Final = "corrected "
 
 def corrected(value: V, origin: str, **meant: object) -> V:
     """The value with the attributes in `meant`, each a string, a number or None."""
-    hints = [
-        _PREFIX + json.encode_text([name, stated, meaning])
-        for name, meaning in meant.items()
-        if (stated := getattr(value, name)) != meaning
-    ]
+    hints = []
+    for name, meaning in meant.items():
+        if (stated := getattr(value, name)) != meaning:
+            hints.append(_PREFIX + json.encode_text([name, stated, meaning]))
     if not hints:
         return value
     extensions = Extensions(origin, value.extensions.fields, (*value.extensions.layout, *hints))

@@ -15,6 +15,7 @@ from dragoman.ir.response import ApiError, Choice, Response
 from dragoman.lowering.api_rules import TEXT_BEFORE_CALLS
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.reply_blocks import ReplyRules
+from dragoman.lowering.reply_calls import NORMAL_ENDS
 from dragoman.lowering.reply_signatures import SignedReasoning
 from dragoman.providers import openai_errors
 from dragoman.providers.openai_chat import rules
@@ -106,15 +107,22 @@ def _lift_choice(wire: Json, index: int) -> Choice | Raw:
     choice = _CHOICE.lift(rest, Place("/choices", index))
     assert choice is not None
     choice = replace(choice, messages=(message,))
-    if choice.stop_reason not in (StopReason.COMPLETED, StopReason.TOOL_USE):
+    if choice.stop_reason not in NORMAL_ENDS:
         return choice
-    if any(map(is_refusal, message.content)):
-        return corrected(choice, NAME, stop_reason=StopReason.REFUSAL.value)
+    meant = _meant_stop_reason(choice, rest)
+    return choice if meant == choice.stop_reason else corrected(choice, NAME, stop_reason=meant)
+
+
+def _meant_stop_reason(choice: Choice, wire: JsonDict) -> str | None:
+    """Why a reply has stopped whose finish reason is a normal one."""
+    for block in choice.messages[0].content:
+        if block.extensions.layout and is_refusal(block):
+            return StopReason.REFUSAL.value
     # OpenRouter says `tool_calls` of any reply with calls, and keeps the model's own word here.
-    native = STOP_REASONS.get(str(rest.get("native_finish_reason")))
-    if native not in (None, StopReason.COMPLETED, StopReason.TOOL_USE):
-        return corrected(choice, NAME, stop_reason=str(native))
-    return corrected(choice, NAME, stop_reason=choice.with_stop_for_calls().stop_reason)
+    native = STOP_REASONS.get(str(wire.get("native_finish_reason")))
+    if native is not None and native not in NORMAL_ENDS:
+        return native.value
+    return choice.with_stop_for_calls().stop_reason
 
 
 def _lower_own_choice(choice: Choice, lowering: Lowering) -> JsonDict:

@@ -20,7 +20,7 @@ from dragoman.providers.openai_errors import is_flat
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.streaming.codec import StreamCodec
 from dragoman.providers.streaming.framing import DONE, frame
-from dragoman.providers.streaming.pieces import extend, joined, update
+from dragoman.providers.streaming.pieces import Pieces, extend, joined, update
 from dragoman.providers.streaming.reader import Listener, Reader, choice_index, text_at
 from dragoman.providers.streaming.writer import CallWriter
 from dragoman.wire.spellings import as_blocks
@@ -71,6 +71,9 @@ class _Choice:
         self.head: JsonDict = {}
         """All but the message."""
         self._message: JsonDict = {"role": "assistant", "content": None}
+        self._text = Pieces()
+        self._parts: list[JsonDict] | None = None
+        """The content in place of `_text`, once a delta has had parts."""
         self._calls = StreamedCalls(listener)
         self._reasoning = StreamedReasoning(listener)
         self._text_key: object = None
@@ -87,8 +90,8 @@ class _Choice:
         content, fragments = delta.pop("content", None), delta.pop("tool_calls", None)
         if delta:
             self._add_others(delta)
-        if type(content) is str and type(self._message["content"]) is not list:
-            extend(self._message, "content", content)
+        if type(content) is str and self._parts is None:
+            self._text.append(content)
             if content:
                 self._listener.text(self._text_key or self._open_text(), content)
         elif content:
@@ -102,7 +105,9 @@ class _Choice:
     def _add_others(self, delta: JsonDict) -> None:
         details = delta.pop(DETAILS, None) or []
         _merge(self._message, delta)
-        piece = next(filter(None, [text_at(delta, key) for key in TEXT_MEMBERS]), "")
+        piece = ""
+        for key in TEXT_MEMBERS:
+            piece = piece or text_at(delta, key) or ""
         if piece or details:
             self._add_reasoning(piece, details)
         for said in (delta.get("refusal"), (delta.get("audio") or {}).get("transcript")):
@@ -114,11 +119,9 @@ class _Choice:
         self._reasoning.add(piece, details)
 
     def _add_parts(self, later: list[JsonDict]) -> None:
-        parts = self._message["content"]
-        if type(parts) is not list:
-            text = "".join(parts or ())
-            parts = self._message["content"] = as_blocks(text) if text else []
-        _join_parts(parts, later)
+        if self._parts is None:
+            self._parts = as_blocks(self._text.text()) if any(self._text) else []
+        _join_parts(self._parts, later)
         for block in PARTS.lift_all(later):
             if type(block) is TextContent:
                 self._listener.text(self._text_key or self._open_text(), block.text)
@@ -151,6 +154,8 @@ class _Choice:
 
     def wire(self) -> JsonDict:
         message = joined(self._message)
+        if self._parts is not None or self._text:
+            message["content"] = joined(self._text if self._parts is None else self._parts)
         if self._reasoning.details:
             message[DETAILS] = joined(self._reasoning.details)
         if calls := self._calls.wires():

@@ -15,7 +15,7 @@ from dragoman.providers.openai_responses.reply_fields import CALL_CHECKS
 from dragoman.providers.openai_responses.rules import NAME
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.reply_fields import with_restrictions
-from dragoman.providers.streaming.pieces import Pieces, extend, joined, joined_arguments
+from dragoman.providers.streaming.pieces import Pieces, extend, joined, joined_arguments, pieces_at
 from dragoman.providers.streaming.reader import (
     Listener,
     Reader,
@@ -64,6 +64,8 @@ class _Item:
         self.wire = wire
         self.type = wire.get("type")
         self.is_done = False
+        self.is_replaced = False
+        """Whether `wire` is all as the server sent it whole, with nothing in pieces."""
         self.heard = Pieces()
         """The text that the listener has had."""
 
@@ -74,9 +76,11 @@ class _Item:
             for key in _STREAMED_MEMBERS
             if self.wire.get(key) and not wire.get(key)
         }
-        self.wire = wire | kept
+        self.wire, self.is_replaced = wire | kept, not kept
 
     def whole(self) -> JsonDict:
+        if self.is_replaced:
+            return self.wire
         wire: JsonDict = joined(self.wire)
         if type(pieces := self.wire.get("arguments")) is Pieces:
             wire["arguments"] = joined_arguments(pieces)
@@ -96,6 +100,9 @@ class EventReader(Reader):
         self._by_both: dict[tuple[Json, Json], _Item] = {}
         self._by_id: dict[Json, _Item] = {}
         self._by_index: dict[Json, _Item] = {}
+        self._place: tuple[_PartDelta, Json, Json, Json] | None = None
+        """What the last delta of text said of its place, which most repeat."""
+        self._item, self._pieces = _Item({}), Pieces()
 
     def feed(self, event: JsonDict) -> None:
         kind = event.get("type")
@@ -103,6 +110,7 @@ class EventReader(Reader):
             self._part_delta(event, _PART_DELTAS[kind])
         elif kind in _ITEM_DELTAS:
             item = self._find(event.get("output_index"), event.get("item_id")) or self._items[-1]
+            item.is_replaced = False
             extend(item.wire, _ITEM_DELTAS[kind], event["delta"])
             self.listener.arguments(item, event["delta"])
         elif kind == "response.output_item.added":
@@ -143,6 +151,7 @@ class EventReader(Reader):
 
     def _add(self, wire: JsonDict, index: Json) -> _Item:
         self.listener.begin(self)
+        self._place = None
         self._items.append(item := _Item(wire))
         self._by_index[index] = self._by_both[index, wire.get("id")] = item
         self._by_id |= {key: item for key in (wire.get("id"), wire.get("call_id")) if key}
@@ -155,27 +164,37 @@ class EventReader(Reader):
         return item
 
     def _part_delta(self, event: JsonDict, row: _PartDelta) -> None:
-        index, item_id, piece = event.get("output_index"), event.get("item_id"), event["delta"]
-        item = self._find(index, item_id)
-        if item is None or item.type != row.item_type:
-            empty: JsonDict = (
-                {"role": "assistant"} if row.item_type == "message" else {"summary": []}
-            )
-            item = self._add({"type": row.item_type, "id": item_id, **empty}, index)
-        parts = item.wire[row.array] = item.wire.get(row.array) or []
-        position = event.get(row.index_key) or 0
-        if position >= len(parts):
-            position = len(parts)
-            parts.append({"type": row.part_type})
-        part = parts[position]
-        starts_part = not part.get(row.member)
-        extend(part, row.member, piece)
+        piece = event["delta"]
+        if type(piece) is not str:
+            raise TypeError("a delta is not text")
+        place = (row, event.get("output_index"), event.get("item_id"), event.get(row.index_key))
+        if place != self._place:
+            self._move_to(*place)
+            self._place = place
+        item = self._item
+        self._pieces.append(piece)
+        item.heard.append(piece)
         if row.item_type == "message":
             self.listener.text(item, piece)
         else:
-            piece = PARAGRAPH_BREAK + piece if starts_part and item.heard else piece
             self.listener.reasoning(item, piece)
-        item.heard.append(piece)
+
+    def _move_to(self, row: _PartDelta, index: Json, item_id: Json, position: Json) -> None:
+        """Finds the part that deltas with these members add to, or makes it."""
+        item = self._find(index, item_id)
+        if item is None or item.type != row.item_type:
+            is_message = row.item_type == "message"
+            empty: JsonDict = {"role": "assistant"} if is_message else {"summary": []}
+            item = self._add({"type": row.item_type, "id": item_id, **empty}, index)
+        parts = item.wire[row.array] = item.wire.get(row.array) or []
+        if (position := position or 0) >= len(parts):
+            position = len(parts)
+            parts.append({"type": row.part_type})
+        item.is_replaced = False
+        self._item, self._pieces = item, pieces_at(parts[position], row.member)
+        if row.item_type == "reasoning" and any(item.heard) and not any(self._pieces):
+            item.heard.append(PARAGRAPH_BREAK)
+            self.listener.reasoning(item, PARAGRAPH_BREAK)
 
     def _item_done(self, wire: JsonDict, index: Json) -> None:
         item = self._find(index, wire.get("id") or wire.get("call_id"))
@@ -190,7 +209,7 @@ class EventReader(Reader):
     def _finish(self, item: _Item) -> None:
         if item.is_done:
             return
-        item.is_done = True
+        item.is_done, self._place = True, None
         message = with_restrictions(ITEMS.lift(item.whole()), CALL_CHECKS)
         blocks = () if is_providers_work(message) else message.content
         text = "".join([block.text for block in blocks if type(block) is TextContent])

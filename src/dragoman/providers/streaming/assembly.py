@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from dragoman.errors import InputError, UsageError
+from dragoman.errors import DragomanError, InputError, UsageError
 from dragoman.http import sse
 from dragoman.ir import json
 from dragoman.ir.json import Json
@@ -18,7 +19,14 @@ from dragoman.providers.streaming.reader import Listener, SecondResponse
 
 UNPARSED: Final = (bytes, bytearray, memoryview, str)
 
-_MALFORMED: Final = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+_MALFORMED: Final = (
+    SecondResponse,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ValueError,
+    RecursionError,
+)
 
 
 def stream_codec(codec: ApiCodec) -> StreamCodec:
@@ -42,69 +50,74 @@ class Assembly:
 
     def feed(self, chunk: object) -> None:
         """Takes bytes or text, cut anywhere, or an SDK's event."""
-        if type(chunk) is not bytes:
-            if not isinstance(chunk, UNPARSED):
-                self._read(as_json(chunk))
-                return
-            chunk = as_bytes(chunk)
+        if type(chunk) is bytes and self._framing is not None:
+            events = self._framing.feed(chunk)
+        elif isinstance(chunk, UNPARSED):
+            events = self._framed(as_bytes(chunk))
+        else:
+            events = [(sse.DEFAULT_NAME, json.encode(as_json(chunk)))]
+        for name, data in events:
+            self._count += 1
+            try:
+                if type(event := json.decode_well_formed(data)) is dict:
+                    self.reader.feed(event)
+                else:
+                    self._read_unusual(name, data)
+            except _MALFORMED as error:
+                raise self._input_error(error) from None
+
+    def _framed(self, chunk: bytes) -> list[sse.Event]:
         if self._framing is None:
             self._opening = chunk = self._opening.lstrip() + chunk
             self._framing = self._codec.framing(chunk)
-            if self._framing is None:
-                return
-        for name, data in self._framing.feed(chunk):
-            if type(event := json.decode_well_formed(data)) is dict:
-                self._read(event)
-            else:
-                self._read_unusual(name, data)
+        return [] if self._framing is None else self._framing.feed(chunk)
 
     def finish(self) -> Response:
         reader, framing = self.reader, self._framing
-        for name, data in framing.close() if framing else ():
-            with suppress(json.JsonError):  # The last event was torn.
-                self._read_unusual(name, data)
+        try:
+            for name, data in framing.close() if framing else ():
+                with suppress(json.JsonError):  # The last event was torn.
+                    self._read_unusual(name, data)
+            reader.close(self._said_done)
+        except _MALFORMED as error:
+            raise self._input_error(error) from None
         has_input = self._count or (framing and framing.has_foreign_lines)
         if has_input and not reader.body and reader.failure is None:
             raise InputError(
                 f"the input is no {reader.codec.name} stream: no response begins in it"
             )
-        try:
-            reader.close(self._said_done)
-        except InputError:
-            raise
-        except _MALFORMED:
-            raise self._malformed() from None
         return reader.response()
 
     def _read_unusual(self, name: bytes, data: bytes) -> None:
+        """Reads a comment, `[DONE]`, or data that the quick parser refuses."""
         if name == sse.COMMENT:
+            self._count -= 1
             self.reader.listener.still_working()
-        elif data.strip() == DONE:
-            self._count += 1
-            self._said_done = True
-        else:
-            try:
-                event = json.decode(data)
-            except json.JsonError as error:
-                if b"\n" not in data.strip():
-                    raise json.JsonError(f"an event of the stream is {error}") from None
-                # Some servers leave out the blank line between events.
-                for line in filter(bytes.strip, data.split(b"\n")):
-                    self._read_unusual(name, line)
+            return
+        for event in _decoded(data):
+            if event is DONE:
+                self._said_done = True
+            elif type(event) is dict:
+                self.reader.feed(event)
             else:
-                self._read(event)
+                raise TypeError("an event is no object")
 
-    def _read(self, event: Json) -> None:
-        self._count += 1
-        if type(event) is not dict:
-            raise self._malformed()
-        try:
-            self.reader.feed(event)
-        except SecondResponse:
-            raise InputError(f"a second response begins at event {self._count}") from None
-        except _MALFORMED:
-            raise self._malformed() from None
-
-    def _malformed(self) -> InputError:
+    def _input_error(self, cause: Exception) -> DragomanError:
+        if isinstance(cause, DragomanError):
+            return cause
+        if isinstance(cause, SecondResponse):
+            return InputError(f"a second response begins at event {self._count}")
         name = self.reader.codec.name
         return InputError(f"event {self._count} is not one of a well-formed {name} stream")
+
+
+def _decoded(data: bytes) -> Iterator[Json]:
+    """The event's JSON. Where a server has left out the blank lines, each line is an event."""
+    try:
+        yield DONE if data.strip() == DONE else json.decode(data)
+    except json.JsonError as error:
+        lines = [line for line in data.split(b"\n") if line.strip()]
+        if len(lines) < 2:
+            raise json.JsonError(f"an event of the stream is {error}") from None
+        for line in lines:
+            yield from _decoded(line)

@@ -10,15 +10,16 @@ from msgspec.structs import replace
 
 from dragoman.ir import json
 from dragoman.ir.content import ToolUseContent
+from dragoman.lowering.reply_blocks import ReplyBlocks
 from dragoman.providers.streaming.pieces import Pieces
 from dragoman.providers.streaming.writer import CallWriter
 
 
 class FirstCall:
-    """`head` is the call's name and id at the target."""
+    """`head` is the call without its arguments. `blocks` lowers it when the first piece is sent."""
 
-    def __init__(self, writer: CallWriter, head: ToolUseContent) -> None:
-        self._writer, self._head = writer, head
+    def __init__(self, writer: CallWriter, blocks: ReplyBlocks, head: ToolUseContent) -> None:
+        self._writer, self._blocks, self._head = writer, blocks, head
         self.sent: list[str] = []
         self._held = Pieces()
         self._is_flowing = True
@@ -51,7 +52,7 @@ class FirstCall:
 
     def _send(self, piece: str) -> None:
         if not self.sent:
-            self._writer.open_call(self._head)
+            self._writer.open_call(self._blocks.call_head(json.replace_half_surrogates(self._head)))
         self.sent.append(piece)
         self._writer.piece(piece)
 
@@ -59,7 +60,7 @@ class FirstCall:
         """The text that completes what was sent to the arguments of `call`, if any does."""
         sent = "".join(self.sent)
         held = json.replace_half_surrogates(self._held.text())
-        if call.input == sent + held:
+        if call.input == sent + held or call.input == json.decode_well_formed(sent + held):
             return held
         whole = call.input if type(call.input) is str else json.encode_text(call.input)
         arguments = call.arguments()

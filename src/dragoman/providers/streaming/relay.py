@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -30,6 +31,8 @@ class Relay(ABC):
     """Whoever feeds it takes the target's events out of `output`."""
 
     assembly: Assembly
+    feed: Callable[[object], None]
+    """Takes the next chunk of the source."""
 
     def __init__(self, target: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
         self._target, self._lowering = target, lowering
@@ -37,9 +40,6 @@ class Relay(ABC):
         self._writer = stream_codec(target).writer(self.output, include_usage)
         self.response: Response | None = None
         """What the source held, once it has ended."""
-
-    @abstractmethod
-    def feed(self, chunk: object) -> None: ...
 
     @abstractmethod
     def finish(self) -> None:
@@ -77,9 +77,10 @@ class PassThrough(Relay):
     def __init__(self, codec: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
         super().__init__(codec, lowering, include_usage)
         self.assembly = Assembly(codec)
+        self.feed = self._pass_on
         self._tail = b""
 
-    def feed(self, chunk: object) -> None:
+    def _pass_on(self, chunk: object) -> None:
         self.assembly.feed(chunk)
         if isinstance(chunk, UNPARSED):
             data = as_bytes(chunk)
@@ -134,9 +135,7 @@ class Translation(Relay):
         self._source = source
         self._translator = Translator(source.name, target.replies, self._writer, lowering)
         self.assembly = Assembly(source, self._translator)
-
-    def feed(self, chunk: object) -> None:
-        self.assembly.feed(chunk)
+        self.feed = self.assembly.feed
 
     def finish(self) -> None:
         self._end(self.assembly.finish())

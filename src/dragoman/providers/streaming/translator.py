@@ -113,9 +113,8 @@ class Translator(Listener):
         is_next = self._open is _NO_KEY and not self._waiting
         self._waiting.setdefault(key, _Waiting(_Kind.CALL))
         if is_next and isinstance(self._writer, CallWriter) and self._is_known_early(call):
-            *_, head = self._new_blocks().lower(json.replace_half_surrogates(call), "")
-            assert type(head) is ToolUseContent
-            self._first_call, self._first_call_key = FirstCall(self._writer, head), key
+            self._first_call = FirstCall(self._writer, self._blocks, call)
+            self._first_call_key = key
 
     def arguments(self, key: Hashable, piece: str) -> None:
         if not (key == self._first_call_key and self._first_call and self._first_call.add(piece)):
@@ -138,8 +137,9 @@ class Translator(Listener):
 
     def start(self, response: Response) -> None:
         response = json.replace_half_surrogates(response)
-        self._seed = response.id or ""
-        self._blocks = self._new_blocks()
+        self._blocks = ReplyBlocks(
+            self._lowering, self._target.rules, self._source, response.id or ""
+        )
         self.head = lower_head(response, self._lowering, self._target.rules.api)
         self._writer.start(self.head)
 
@@ -215,12 +215,10 @@ class Translator(Listener):
         remainder = self._first_call.remainder(call)
         if remainder is None:
             return False
-        # The arguments go out as the source spelled them, so only the signature is left to lower.
-        *signature_carriers, _ = self._blocks.lower(replace(call, input={}), "")
         self._write_piece(remainder)
         self._writer.close()
         self._first_call = None
-        for block in signature_carriers:
+        for block in self._blocks.signature_of_first_call(call):
             self._write_whole(block)
         return True
 
@@ -236,9 +234,6 @@ class Translator(Listener):
         return self._first_call is not None and bool(self._first_call.sent)
 
     # Blocks.
-
-    def _new_blocks(self) -> ReplyBlocks:
-        return ReplyBlocks(self._lowering, self._target.rules, self._source, self._seed)
 
     def _is_known_early(self, call: ToolUseContent) -> bool:
         """An id that must be made up, and arguments that must be changed, need the whole call."""
