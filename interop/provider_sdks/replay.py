@@ -1,7 +1,7 @@
 """python -m interop.provider_sdks.replay RECORDINGS TARGET
 
 A local server plays each recorded stream to its own SDK, and its translation to TARGET's. Both
-SDKs must rebuild the same text, calls, stop reason and usage.
+SDKs must rebuild the same text, reasoning, calls, stop reason and usage.
 """
 
 import json
@@ -9,6 +9,7 @@ import sys
 import threading
 from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import NamedTuple
 
 from dragoman.streams import assemble, convert_stream
 from interop.provider_sdks.recordings import APIS, exchanges, verdict
@@ -52,56 +53,101 @@ def client(vendor):
     return Client(api_key="dummy", base_url=url, max_retries=0)
 
 
-def anthropic():
-    with client("anthropic").messages.stream(model="m", max_tokens=9, messages=HELLO) as stream:
-        reply = stream.get_final_message()
+class Reply(NamedTuple):
+    """What an SDK has found. `input_tokens` includes `cached_tokens`."""
+
+    text: str
+    reasoning: str
+    calls: list
+    stop: str
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+
+
+def read_anthropic(reply):
     calls = [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
     assert (reply.stop_reason == "tool_use") == bool(calls)
     usage = reply.usage
     cached = usage.cache_read_input_tokens or 0
     given = usage.input_tokens + cached + (usage.cache_creation_input_tokens or 0)
     text = "".join(block.text for block in reply.content if block.type == "text")
-    return text, calls, STOPS[reply.stop_reason], (given, cached, usage.output_tokens)
+    reasoning = "".join(block.thinking for block in reply.content if block.type == "thinking")
+    return Reply(
+        text, reasoning, calls, STOPS[reply.stop_reason], given, cached, usage.output_tokens
+    )
+
+
+def read_chat(reply, usage=None):
+    message, usage = reply.choices[0].message, usage or reply.usage
+    functions = [call.function for call in message.tool_calls or ()]
+    calls = [(function.name, json.loads(function.arguments or "{}")) for function in functions]
+    counts = ()
+    if usage:
+        cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
+        counts = (usage.prompt_tokens, cached or 0, usage.completion_tokens)
+    reasoning, stop = (
+        getattr(message, "reasoning_content", ""),
+        STOPS[reply.choices[0].finish_reason],
+    )
+    return Reply(message.content or "", reasoning, calls, stop, *counts)
+
+
+def read_responses(reply):
+    functions = [item for item in reply.output if item.type == "function_call"]
+    calls = [(function.name, json.loads(function.arguments)) for function in functions]
+    thoughts = [item for item in reply.output if item.type == "reasoning"]
+    reasoning = "".join(part.text for item in thoughts for part in item.summary)
+    counts = ()
+    if usage := reply.usage:
+        counts = (usage.input_tokens, usage.input_tokens_details.cached_tokens, usage.output_tokens)
+    return Reply(reply.output_text, reasoning, calls, STOPS[reply.status], *counts)
+
+
+def read_gemini(*chunks):
+    parts = [part for chunk in chunks for part in chunk.parts or ()]
+    calls = [(p.function_call.name, p.function_call.args) for p in parts if p.function_call]
+    counts = ()
+    if usage := chunks[-1].usage_metadata:
+        given = usage.prompt_token_count + (usage.tool_use_prompt_token_count or 0)
+        made = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
+        assert given + made == usage.total_token_count
+        counts = (given, usage.cached_content_token_count or 0, made)
+    text = "".join(part.text or "" for part in parts if not part.thought)
+    reasoning = "".join(part.text or "" for part in parts if part.thought)
+    return Reply(
+        text, reasoning, calls, STOPS[chunks[-1].candidates[0].finish_reason.value], *counts
+    )
+
+
+READ_WHOLE = dict(zip(APIS, (read_anthropic, read_chat, read_responses, read_gemini), strict=True))
+
+
+def anthropic():
+    with client("anthropic").messages.stream(model="m", max_tokens=9, messages=HELLO) as stream:
+        return read_anthropic(stream.get_final_message())
 
 
 def chat():
     with client("openai").chat.completions.stream(model="m", messages=HELLO) as stream:
         # The snapshot forgets its usage if a chunk follows, as one on moderation does.
-        *_, usage = (e.chunk.usage for e in stream if e.type == "chunk" and e.chunk.usage)
-        reply = stream.current_completion_snapshot
-    message = reply.choices[0].message
-    functions = [call.function for call in message.tool_calls or ()]
-    calls = [(function.name, json.loads(function.arguments or "{}")) for function in functions]
-    cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
-    counts = (usage.prompt_tokens, cached or 0, usage.completion_tokens)
-    return message.content or "", calls, STOPS[reply.choices[0].finish_reason], counts
+        usages = [e.chunk.usage for e in stream if e.type == "chunk" and e.chunk.usage]
+        return read_chat(stream.current_completion_snapshot, *usages[-1:])
 
 
 def responses():
-    told = ""
+    text = ""
     with client("openai").responses.stream(model="m", input="Hello") as stream:
         for event in stream:
-            told += event.delta if event.type == "response.output_text.delta" else ""
-    reply, usage = event.response, event.response.usage
-    assert told == reply.output_text
-    functions = [item for item in reply.output if item.type == "function_call"]
-    calls = [(function.name, json.loads(function.arguments)) for function in functions]
-    counts = (usage.input_tokens, usage.input_tokens_details.cached_tokens, usage.output_tokens)
-    return reply.output_text, calls, STOPS[reply.status], counts
+            text += event.delta if event.type == "response.output_text.delta" else ""
+    assert text == event.response.output_text
+    return read_responses(event.response)
 
 
 def gemini():
     chunks = list(client("google").models.generate_content_stream(model="m", contents="Hello"))
     assert assemble("gemini", chunks).stop_reason, "the SDK's own objects are a stream too"
-    parts = [part for chunk in chunks for part in chunk.parts or ()]
-    calls = [(p.function_call.name, p.function_call.args) for p in parts if p.function_call]
-    usage = chunks[-1].usage_metadata
-    given = usage.prompt_token_count + (usage.tool_use_prompt_token_count or 0)
-    made = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
-    assert given + made == usage.total_token_count
-    text = "".join(part.text or "" for part in parts if not part.thought)
-    reason = STOPS[chunks[-1].candidates[0].finish_reason.value]
-    return text, calls, reason, (given, usage.cached_content_token_count or 0, made)
+    return read_gemini(*chunks)
 
 
 def rebuilt(api, events):
@@ -125,6 +171,11 @@ def raises_when_cut(source, target, data):
     return False
 
 
+def without_blanks(reply):
+    """The parts of a summary are joined with a blank line."""
+    return reply._replace(reasoning="".join(reply.reasoning.split()))
+
+
 def main(folder, target):
     passed, failures = 0, []
     for source in (api for api in APIS if api != target):
@@ -132,10 +183,10 @@ def main(folder, target):
         for name, data in streams:
             expected = rebuilt(source, [data])
             got = rebuilt(target, list(convert_stream(data, source=source, target=target)))
-            if got == expected:
+            if without_blanks(got) == without_blanks(expected):
                 passed += 1
             else:
-                failures.append(f"{name}: {got[1:]} is not {expected[1:]}")
+                failures.append(f"{name}: {got[2:]} is not {expected[2:]}")
         if not raises_when_cut(source, target, streams[0][1]):
             failures.append(f"a cut {source} stream passed for whole")
     return verdict(f"streams to {target}", passed, failures)

@@ -45,3 +45,15 @@ def test_every_request_field_of_the_sdk_is_classed(api):
 @pytest.mark.parametrize("target", APIS)
 def test_the_sdk_sends_each_converted_request_as_it_is(target):
     judge("calls", SHARED / "providers/recorded", target)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_every_reply_field_of_the_sdk_is_classed(api):
+    judge("reply_fields", api)
+
+
+@pytest.mark.slow
+@needs_shared
+@pytest.mark.parametrize("target", APIS)
+def test_the_sdk_reads_each_reply_of_a_compatible_server(target):
+    judge("compatible", SHARED / "providers/recorded-more", target)

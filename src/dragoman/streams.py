@@ -108,6 +108,14 @@ class StreamConverter(_Outcome):
         reader = self._relay.assembly.reader
         return reader.response().error if reader.failure or reader.body.get("error") else None
 
+    @property
+    def trailer(self) -> bytes:
+        """After a failed stream, what to send a moment later, in a write of its own.
+
+        Gemini CLI sees an error only so. For the other APIs this is empty.
+        """
+        return self._relay.writer.trailer
+
     def _take_output(self) -> bytes:
         data = b"".join(self._relay.output)
         self._relay.output.clear()

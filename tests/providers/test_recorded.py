@@ -21,6 +21,7 @@ from tests.providers.recorded import (
     strings,
     successes,
 )
+from tests.support.samples import SHARED
 
 pytestmark = needs_recordings
 
@@ -189,3 +190,18 @@ def test_requests_become_transcripts_and_come_back(api, tool):
         records = dragoman.lower(tool, lifted, policy=anything).wire
         back = dragoman.lower(api, dragoman.lift(tool, records), policy=anything).wire
         assert calls.check(api, back) == []
+
+
+def test_every_reply_of_a_compatible_server_round_trips():
+    with open(SHARED / "providers/recorded-more/compatible.jsonl", encoding="utf-8") as lines:
+        recorded = list(map(json.decode, lines))
+    for exchange in recorded:
+        api, body = exchange["api"], exchange.get("response")
+        if body is None:
+            assembled = dragoman.assemble(api, exchange["sse"])
+            assert assembled.error or not assembled.cut
+            body = dragoman.lower(api, assembled).wire
+        stored = dragoman.lift("ir", dragoman.lower("ir", dragoman.lift(api, body)).wire)
+        out = dragoman.lower(api, stored, policy=dragoman.DegradePolicy.strict())
+        assert json.equal(out.wire, body), exchange["source"]
+    assert len(recorded) > 300

@@ -1,18 +1,21 @@
 import asyncio
 import json as std
 import random
+from itertools import pairwise
 
 import pytest
 
 import dragoman
-from dragoman.streams import assemble, assemble_async, convert_stream, convert_stream_async
+from dragoman.streams import (
+    StreamConverter,
+    asks_for_usage,
+    assemble,
+    assemble_async,
+    convert_stream,
+    convert_stream_async,
+)
+from tests.providers.events import parsed, sse
 from tests.providers.recorded import APIS, at, each_api, each_pair, needs_recordings, streams
-
-
-def sse(*events):
-    return b"".join(
-        b"data: %b\n\n" % (e if type(e) is bytes else std.dumps(e).encode()) for e in events
-    )
 
 
 def chat(*deltas, reason="stop"):
@@ -142,7 +145,7 @@ def test_an_error_body_in_place_of_a_stream_is_an_error():
     assert assemble("gemini", body).error.kind == "rate_limit"
 
 
-def test_a_call_that_was_cut_is_never_told_as_done():
+def test_a_call_that_was_cut_is_never_released():
     data = sse(
         {"id": "c", "choices": [{"index": 0, "delta": fragment(0, '{"path": "/', "remove")}]}
     )
@@ -253,7 +256,7 @@ def test_a_call_may_come_in_partial_arguments(api):
 
 
 @pytest.mark.parametrize(("position", "told"), [(1, "Hello"), (0, "Hel")])
-def test_an_items_text_is_told_once_and_whole(position, told):
+def test_an_items_text_is_sent_once_and_whole(position, told):
     item = {"type": "message", "role": "assistant", "content": []}
     whole = item | {"content": [{"type": "output_text", "text": "Hello"}]}
     where = {"output_index": 0, "content_index": position}
@@ -283,3 +286,118 @@ def test_an_event_that_is_no_object_is_refused(api, event):
 def test_choices_past_the_limit_are_refused():
     with pytest.raises(dragoman.InputError, match="event 129"):
         assemble("gemini", sse(*[{"candidates": [{"index": n}]} for n in range(200)]))
+
+
+START = {"type": "message_start", "message": {"id": "m", "content": [], "usage": {}}}
+
+
+def test_arguments_go_out_as_they_arrive_but_never_whole_before_the_stop_reason():
+    converter = StreamConverter(source="openai-chat", target="anthropic")
+    chunks = [{"choices": [{"delta": fragment(0, *each)}]} for each in (('{"a":', "f"), ("1}",))]
+    assert b'{\\"a\\":' in converter.feed(sse(chunks[0]))
+    assert converter.feed(sse(chunks[1])) == b""
+    converter.feed(sse({"choices": [{"finish_reason": "tool_calls"}]}))
+    assert b'"1}"' in converter.finish()
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_chunk_without_choices_comes_only_when_asked_for(asked):
+    body = {"messages": [], "stream_options": {"include_usage": asked}}
+    include_usage = asks_for_usage(dragoman.lift("openai-chat", body))
+    end = {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}
+    data = sse(START, end | {"usage": {"output_tokens": 3}})
+    *others, last = parsed(
+        convert_stream(data, source="anthropic", target="openai-chat", include_usage=include_usage)
+    )
+    assert all(chunk["choices"] for chunk in others)
+    assert (last["choices"] == []) == asked and last["usage"]["completion_tokens"] == 3
+
+
+@pytest.mark.parametrize(
+    ("target", "sign"),
+    [
+        ("openai-chat", b'"delta":{}'),
+        ("openai-responses", b"response.in_progress"),
+        ("gemini", b'{"text":""}'),
+        ("anthropic", b"ping"),
+    ],
+)
+def test_a_keep_alive_becomes_one_that_the_client_counts(target, sign):
+    converter = StreamConverter(source="anthropic", target=target)
+    converter.feed(sse(START))
+    assert sign in converter.feed(sse({"type": "ping"}))
+    assert sign in converter.keep_alive()
+
+
+def test_a_client_hears_something_while_a_long_call_is_held_back():
+    converter = StreamConverter(source="openai-chat", target="gemini")
+    deltas = [fragment(0, '{"a":"', "f"), *[fragment(0, "x")] * 200]
+    sent = b"".join(converter.feed(sse({"choices": [{"delta": each}]})) for each in deltas)
+    assert sent.count(b'{"text":""}') == 4 and b"functionCall" not in sent
+
+
+@pytest.mark.parametrize("target", ["anthropic", "openai-responses", "gemini"])
+def test_a_reply_may_begin_before_its_source_does(target):
+    converter = StreamConverter(source="openai-chat", target=target)
+    sent = [
+        converter.keep_alive("early"),
+        converter.feed(chat({"content": "Hi"})),
+        converter.finish(),
+    ]
+    got = assemble(target, sent)
+    assert (got.id, got.text, got.cut) == ("early", "Hi", False)
+
+
+def test_nothing_is_put_into_the_middle_of_an_event_that_passes_through():
+    converter = StreamConverter(source="anthropic", target="anthropic")
+    converter.feed(sse(START) + b'data: {"type":')
+    assert converter.keep_alive() == b""
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "code"),
+    [
+        ("invalid_request_error", "No.", "invalid_prompt"),
+        ("invalid_request_error", "prompt is too long", "context_length_exceeded"),
+        ("billing_error", "No credit.", "insufficient_quota"),
+        ("overloaded_error", "Busy.", "server_error"),
+    ],
+)
+def test_a_responses_stream_fails_with_the_code_that_codex_acts_on(name, message, code):
+    data = sse(START, {"type": "error", "error": {"type": name, "message": message}})
+    *_, last = parsed(convert_stream(data, source="anthropic", target="openai-responses"))
+    assert (last["type"], last["response"]["error"]["code"]) == ("response.failed", code)
+
+
+def test_geminis_error_may_follow_its_events_as_a_bare_body():
+    error = {"error": {"code": 503, "message": "Busy", "status": "UNAVAILABLE"}}
+    data = sse({"candidates": [{"content": {"parts": [{"text": "Hi"}]}}]})
+    got = translated(data + std.dumps(error, indent=2).encode(), "gemini", "anthropic")
+    assert (got.text, got.error.kind, got.error.message) == ("Hi", "overloaded", "Busy")
+
+
+def test_a_malformed_stream_ends_in_an_error_event_before_it_raises():
+    stream = convert_stream(chat({"tool_calls": 7}), source="openai-chat", target="anthropic")
+    assert b"event: error" in next(stream)
+    with pytest.raises(dragoman.InputError):
+        next(stream)
+
+
+def test_events_need_no_blank_line_between_them():
+    data = chat({"content": "Hi"})
+    assert assemble("openai-chat", data.replace(b"\n\n", b"\n")) == assemble("openai-chat", data)
+
+
+@pytest.mark.parametrize("target", ["anthropic", "openai-responses", "gemini"])
+def test_calls_arrive_whole_however_their_arguments_are_cut(target):
+    generator = random.Random(0)
+    for _ in range(100):
+        calls = [{"a": "".join(generator.choices('{} "\\é', k=6)), "b": {"c": {}}} for _ in "12"]
+        deltas = []
+        for index, arguments in enumerate(calls):
+            text = std.dumps(arguments, indent=generator.choice([None, 1]))
+            cuts = sorted(generator.choices(range(len(text)), k=8))
+            deltas.append(fragment(index, "", "f"))
+            deltas += [fragment(index, text[a:b]) for a, b in pairwise([0, *cuts, len(text)])]
+        got = translated(chat(*deltas, reason="tool_calls"), "openai-chat", target)
+        assert [call.arguments() for call in got.tool_calls] == calls

@@ -19,6 +19,8 @@ DEFAULT_NAME: Final = b"message"
 COMMENT: Final = b":"
 """Stands as the name of a comment, for a reader that asks for those."""
 
+_MAX_FOREIGN_BYTES: Final = 64 << 10
+
 Event: TypeAlias = tuple[bytes, bytes]
 """An event's name and its data."""
 
@@ -45,6 +47,8 @@ class EventReader:
         """How long to wait before reconnecting, if the server has said."""
         self.has_foreign_lines = False
         """Whether a whole line was neither a field nor a comment, as in an HTML error page."""
+        self.foreign_text = bytearray()
+        """The start of all such lines, joined."""
         self.restart()
 
     def restart(self) -> None:
@@ -127,3 +131,4 @@ class EventReader:
                 self.retry_seconds = float(value) / 1000
         elif field.strip():
             self.has_foreign_lines = True
+            self.foreign_text += line[: _MAX_FOREIGN_BYTES - len(self.foreign_text)]

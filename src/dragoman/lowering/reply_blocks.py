@@ -105,7 +105,7 @@ class ReplyBlocks:
 
     def _signed(self, block: TextContent | ToolUseContent, offered: int, path: str) -> Blocks:
         """The lowered block, with its signature put where the client will keep it."""
-        if self._signatures is None:
+        if self._signatures is None or (block.signature is None and not self._signatures.waiting):
             return self._lowering.block(block, offered, path)
         signature = block.signature
         if signature is not None:

@@ -23,9 +23,9 @@ NORMAL_ENDS: Final = frozenset({StopReason.COMPLETED, StopReason.TOOL_USE})
 
 def is_for_client(block: Content) -> bool:
     """Whether the block asks the client to run a tool. Some servers send an empty call."""
-    if type(block) is not ToolUseContent or block.restriction == CallRestriction.PROVIDER_RAN:
+    if type(block) is not ToolUseContent or not (block.name or block.input):
         return False
-    return bool(block.name or block.input)
+    return block.restriction != CallRestriction.PROVIDER_RAN
 
 
 def true_stop_reason(choice: Choice, cut: bool = False) -> str | None:

@@ -30,6 +30,8 @@ class SignedReasoning:
 
     def __init__(self, carrier: str, source: str, signs_all: bool) -> None:
         self._carrier, self._source, self._signs_all = carrier, source, signs_all
+        self.waiting: list[Opaque] = []
+        """Signatures that have yet to find a block to travel on."""
 
     def reasoning(self, block: Reasoning) -> Blocks:
         """The blocks that stand for a block of reasoning."""
@@ -72,10 +74,6 @@ class SignedParts(SignedReasoning):
     Reasoning is shown unsigned, and travels whole in the signature of the next call.
     """
 
-    def __init__(self, carrier: str, source: str, signs_all: bool) -> None:
-        super().__init__(carrier, source, signs_all)
-        self._waiting: list[Opaque] = []
-
     def reasoning(self, block: Reasoning) -> Blocks:
         text, signature = block.as_text() or "", signature_of(block)
         if signature is not None and self._is_clients_own(signature):
@@ -84,7 +82,7 @@ class SignedParts(SignedReasoning):
             wrapping = each.wrapping
             if wrapping and wrapping.text is None and wrapping.signs.endswith("thinking"):
                 wrapping = replace(wrapping, text=text)
-            self._waiting.append(replace(each, wrapping=wrapping))
+            self.waiting.append(replace(each, wrapping=wrapping))
         return (ThinkingContent(text),) if text else ()
 
     def answer(self, block: TextContent | ToolUseContent, call: int = 0) -> Blocks:
@@ -92,8 +90,8 @@ class SignedParts(SignedReasoning):
         if signature is not None:
             if self._is_clients_own(signature) and not self._has_signed_reasoning():
                 return (block,)
-            self._waiting += self._wrapped(signature, block.tag, call)
-        elif not self._waiting:
+            self.waiting += self._wrapped(signature, block.tag, call)
+        elif not self.waiting:
             return (block,)
         return (replace(block, signature=self._take() if type(block) is ToolUseContent else None),)
 
@@ -102,8 +100,8 @@ class SignedParts(SignedReasoning):
         return (TextContent("", signature=self._take()),) if self._has_signed_reasoning() else ()
 
     def _has_signed_reasoning(self) -> bool:
-        return any(each.value for each in self._waiting)
+        return any(each.value for each in self.waiting)
 
     def _take(self) -> Opaque:
-        waiting, self._waiting = self._waiting, []
+        waiting, self.waiting = self.waiting, []
         return bundled(waiting)

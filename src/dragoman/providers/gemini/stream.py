@@ -169,7 +169,9 @@ class PartWriter(Writer):
         self.output.append(self._chunk({"text": ""}, reason or None, **usage))
 
     def fail(self, error: ApiError, body: JsonDict) -> None:
+        """Google's JavaScript SDK, and so Gemini CLI, ignores an error that is an event."""
         self.output.append(frame(body, newline=_CRLF))
+        self.trailer = json.encode(body)
 
 
 STREAMS: Final = StreamCodec(PartReader, PartWriter)

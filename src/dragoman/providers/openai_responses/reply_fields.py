@@ -94,7 +94,9 @@ FIELDS: Final = {
     "ResponseUsage": Fields(
         "input_tokens output_tokens total_tokens input_tokens_details output_tokens_details"
     ),
-    "InputTokensDetails": Fields("cached_tokens cache_write_tokens"),
+    "InputTokensDetails": Fields(
+        "cached_tokens cache_write_tokens", withheld="cache_write_tokens_details"
+    ),
     "OutputTokensDetails": Fields("reasoning_tokens"),
 }
 WITHHELD_TYPES: Final = """

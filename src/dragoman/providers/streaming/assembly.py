@@ -78,6 +78,14 @@ class Assembly:
             for name, data in framing.close() if framing else ():
                 with suppress(json.JsonError):  # The last event was torn.
                     self._read_unusual(name, data)
+            # Gemini ends a stream that fails with an error body, which is no event.
+            last = (
+                framing
+                and framing.foreign_text
+                and json.decode_well_formed(bytes(framing.foreign_text))
+            )
+            if type(last) is dict and "error" in last:
+                reader.feed(last)
             reader.close(self._said_done)
         except _MALFORMED as error:
             raise self._input_error(error) from None

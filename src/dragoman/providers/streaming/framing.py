@@ -30,6 +30,7 @@ class Framing(Protocol):
 
     has_foreign_lines: bool
     """Whether something came that is not of this framing, such as an HTML page."""
+    foreign_text: bytearray
 
     def feed(self, chunk: bytes) -> list[sse.Event]: ...
 
@@ -51,6 +52,7 @@ class JsonObjects:
     has_foreign_lines = False
 
     def __init__(self) -> None:
+        self.foreign_text = bytearray()
         self._unread = bytearray()
         self._scanned = self._depth = 0
         self._in_string = False

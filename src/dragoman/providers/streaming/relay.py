@@ -37,7 +37,7 @@ class Relay(ABC):
     def __init__(self, target: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
         self._target, self._lowering = target, lowering
         self.output: list[bytes] = []
-        self._writer = stream_codec(target).writer(self.output, include_usage)
+        self.writer = stream_codec(target).writer(self.output, include_usage)
         self.response: Response | None = None
         """What the source held, once it has ended."""
 
@@ -99,7 +99,7 @@ class PassThrough(Relay):
         """Nothing is added before the server's first event, or in the middle of one."""
         if self.assembly.reader.body and self._tail.endswith(_EVENT_ENDS):
             self._catch_up()
-            self._writer.keep_alive()
+            self.writer.keep_alive()
 
     def fail(self, error: ApiError) -> None:
         if self.assembly.reader.body:
@@ -108,13 +108,13 @@ class PassThrough(Relay):
             self.output.append(b"\n\n")
         lowering = self._fresh_lowering()
         error = lower_error(error, lowering, "")
-        self._writer.fail(error, self._target.replies.error_body(error, lowering))
+        self.writer.fail(error, self._target.replies.error_body(error, lowering))
 
     def _catch_up(self) -> None:
         """Lets the writer know the response's head, which the client has had from the server."""
         written = len(self.output)
         head = self.assembly.reader.head()
-        self._writer.start(lower_head(head, self._fresh_lowering(), self._target.rules))
+        self.writer.start(lower_head(head, self._fresh_lowering(), self._target.rules))
         del self.output[written:]
 
     def report(self) -> TranslationReport:
@@ -133,7 +133,7 @@ class Translation(Relay):
     ) -> None:
         super().__init__(target, lowering, include_usage)
         self._source = source
-        self._translator = Translator(source.name, target.replies, self._writer, lowering)
+        self._translator = Translator(source.name, target.replies, self.writer, lowering)
         self.assembly = Assembly(source, self._translator)
         self.feed = self.assembly.feed
 

@@ -21,6 +21,8 @@ class Writer(ABC):
         self.output, self.include_usage = output, include_usage
         self.template = b""
         """The event for a piece of the open block, as `json.template` gives it."""
+        self.trailer = b""
+        """What follows a failed stream, for clients that see it only in a read of its own."""
 
     @abstractmethod
     def start(self, head: Response) -> None:
