@@ -40,6 +40,7 @@ class Frames:
     has_foreign_lines = False
 
     def __init__(self) -> None:
+        self.foreign_text = bytearray()
         self._unread = bytearray()
 
     def feed(self, chunk: bytes) -> list[sse.Event]:

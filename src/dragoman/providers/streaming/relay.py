@@ -21,10 +21,7 @@ from dragoman.lowering.surrogates import well_formed
 from dragoman.providers.codec import ApiCodec
 from dragoman.providers.sdk_objects import as_json
 from dragoman.providers.streaming.assembly import UNPARSED, Assembly, as_bytes, stream_codec
-from dragoman.providers.streaming.framing import frame
 from dragoman.providers.streaming.translator import Translator
-
-_EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
 
 
 class Relay(ABC):
@@ -76,7 +73,7 @@ class PassThrough(Relay):
 
     def __init__(self, codec: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
         super().__init__(codec, lowering, include_usage)
-        self.assembly = Assembly(codec)
+        self.assembly, self._codec = Assembly(codec), stream_codec(codec)
         self.feed = self._pass_on
         self._tail = b""
 
@@ -85,8 +82,7 @@ class PassThrough(Relay):
         if isinstance(chunk, UNPARSED):
             data = as_bytes(chunk)
         else:
-            event = as_json(chunk)
-            data = frame(event, event.get("type"))
+            data = self._codec.encode_event(as_json(chunk))
         self._tail = (self._tail + data[-4:])[-4:]
         self.output.append(data)
 
@@ -97,15 +93,15 @@ class PassThrough(Relay):
 
     def keep_alive(self, fallback_id: str | None) -> None:
         """Nothing is added before the server's first event, or in the middle of one."""
-        if self.assembly.reader.body and self._tail.endswith(_EVENT_ENDS):
+        if self.assembly.reader.body and self._tail.endswith(self._codec.event_ends):
             self._catch_up()
             self.writer.keep_alive()
 
     def fail(self, error: ApiError) -> None:
         if self.assembly.reader.body:
             self._catch_up()
-        if self._tail and not self._tail.endswith(_EVENT_ENDS):
-            self.output.append(b"\n\n")
+        if self._tail and not self._tail.endswith(self._codec.event_ends):
+            self.output += self._codec.event_ends[:1]
         lowering = self._fresh_lowering()
         error = lower_error(error, lowering, "")
         self.writer.fail(error, self._target.replies.error_body(error, lowering))
