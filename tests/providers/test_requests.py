@@ -2,6 +2,7 @@
 # ruff: noqa: E501 - a case is easiest to read on one line
 
 import base64
+from itertools import pairwise
 
 import pytest
 from msgspec.structs import replace
@@ -374,3 +375,68 @@ def test_a_blocked_reply_is_not_taken_for_a_long_one():
         "candidates": [{"content": {"parts": [{"text": "No"}]}, "finishReason": "MODEL_ARMOR"}]
     }
     assert dragoman.lower(A, dragoman.lift(G, reply)).wire["stop_reason"] == "refusal"
+
+
+def reply_with_call(request, name, arguments, *, streamed):
+    """A call from Claude, as the client that made `request` for the Responses API gets it."""
+    call = {"type": "tool_use", "id": "t", "name": name, "input": arguments}
+    reply = {"id": "m", "content": [call], "stop_reason": "tool_use", "usage": {}}
+    if streamed:
+        events = [{"type": "message_start", "message": reply}, {"type": "message_stop"}]
+        response = assemble(R, convert_stream(events, source=A, target=R, restore=request.renames))
+    else:
+        response = dragoman.lift_response(A, reply)
+    (item,) = dragoman.lower(R, response, restore=request.renames).wire["output"]
+    return item
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_search_for_tools_returns_as_the_item_that_codex_runs(streamed):
+    search = {"type": "tool_search", "execution": "client", "parameters": OPEN}
+    request = crossed(R, A, {"tools": [search]})
+    item = reply_with_call(request, "tool_search", {"n": 1}, streamed=streamed)
+    assert (item["type"], item["execution"], item["arguments"]) == (
+        "tool_search_call",
+        "client",
+        {"n": 1},
+    )
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_renamed_arguments_are_restored_in_the_reply_and_renamed_again_in_the_history(streamed):
+    schema = {"type": "object", "properties": {"$filter": {}}, "required": ["$filter"]}
+    tools = {"tools": [{"type": "function", "name": "find", "parameters": schema}]}
+    request = crossed(R, A, tools)
+    (name,) = request.wire["tools"][0]["input_schema"]["required"]
+    item = reply_with_call(request, "find", {name: "new"}, streamed=streamed)
+    assert json.decode(item["arguments"]) == {"$filter": "new"}
+    later = crossed(R, A, tools | {"input": [*HI, item]})
+    assert later.wire["messages"][1]["content"][0]["input"] == {name: "new"}
+
+
+@pytest.mark.parametrize(
+    ("target", "model", "key"),
+    [(C, "mistral-large-latest", "messages"), (R, "gpt-5.5", "input"), (G, "gemini-3.8-flash", "contents")],
+)  # fmt: skip
+def test_each_turn_starts_as_the_one_before_and_has_the_same_cache_key(target, model, key):
+    system = [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]
+    messages, wires = [*HI], []
+    for _ in range(3):
+        call = {"type": "tool_use", "id": "toolu_01", "name": "a.b", "input": {}}
+        result = {"type": "tool_result", "tool_use_id": "toolu_01", "content": "ok"}
+        messages += [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+        body = {"system": system, "messages": messages, "max_tokens": 99}
+        wires.append(dragoman.lower(target, dragoman.lift_request(A, body), model=model).wire)
+    for earlier, later in pairwise(wires):
+        assert later | {key: later[key][: len(earlier[key])]} == earlier
+    assert target == G or wires[0]["prompt_cache_key"]
+
+
+def test_the_typed_entry_points_say_which_one_the_input_needs():
+    reply = {"id": "m", "content": [], "stop_reason": "end_turn"}
+    with pytest.raises(dragoman.InputError, match="lift_response"):
+        dragoman.lift_request(A, reply)
+    with pytest.raises(dragoman.InputError, match="lift_request"):
+        dragoman.lift_response(A, BASES[A])
+    with pytest.raises(dragoman.UsageError, match="names a model"):
+        dragoman.lower(C, dragoman.lift_request(A, BASES[A])).sdk_arguments()
