@@ -424,7 +424,10 @@ def test_each_turn_starts_as_the_one_before_and_has_the_same_cache_key(target, m
     for _ in range(3):
         call = {"type": "tool_use", "id": "toolu_01", "name": "a.b", "input": {}}
         result = {"type": "tool_result", "tool_use_id": "toolu_01", "content": "ok"}
-        messages += [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+        messages += [
+            {"role": "assistant", "content": [call]},
+            {"role": "user", "content": [result]},
+        ]
         body = {"system": system, "messages": messages, "max_tokens": 99}
         wires.append(dragoman.lower(target, dragoman.lift_request(A, body), model=model).wire)
     for earlier, later in pairwise(wires):

@@ -70,19 +70,22 @@ def move_cache_marks(
 def _marks_in(messages: Sequence[Message], keys: tuple[str, ...]) -> Iterator[_Mark]:
     """A mark on a whole message or result counts as one on its last block."""
     for index, message in enumerate(messages):
-        content = message.content
-        for position, block in enumerate(content):
+        holder = message.result if type(message) is ToolResultMessage else message
+        for block in holder.content:
             if block.extensions.fields and (mark := _mark_of(block, keys)):
+                position = next(n for n, each in enumerate(holder.content) if each is block)
                 yield _Mark(index, position, mark.get("ttl") not in _SHORT_LIFETIMES)
-        whole: Value = message
-        if type(message) is ToolResultMessage and not message.extensions.fields:
-            whole = message.result
-        if whole.extensions.fields and content and (mark := _mark_of(whole, keys)):
-            yield _Mark(index, len(content) - 1, mark.get("ttl") not in _SHORT_LIFETIMES)
+        if (message.extensions.fields or holder.extensions.fields) and holder.content:
+            mark = _mark_of(message, keys) or _mark_of(holder, keys)
+            if mark:
+                yield _Mark(index, len(holder.content) - 1, mark.get("ttl") not in _SHORT_LIFETIMES)
 
 
 def _mark_of(value: Value, keys: tuple[str, ...]) -> Json:
-    return next((mark for key in keys if type(mark := value.extensions.get(key)) is dict), None)
+    for key in keys:
+        if type(mark := value.extensions.fields.get(key)) is dict:
+            return mark
+    return None
 
 
 def _marked(

@@ -58,6 +58,10 @@ class ModelFacts(_Row, frozen=True, repr_omit_defaults=True):
     """Whether a request may offer it web search beside the caller's own tools."""
     converse_effort: str | None = None
     """The dotted path of its effort among Bedrock's additional fields, if it takes it there."""
+    results_stand_alone: bool = False
+    """Whether Bedrock refuses any other block in a message that holds results."""
+    result_status: bool = True
+    """Whether Bedrock takes a `status` on a result."""
     chat_search: bool = False
     """Whether it can search the web through Chat Completions."""
 

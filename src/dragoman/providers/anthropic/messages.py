@@ -85,7 +85,7 @@ class Messages:
         if role == "assistant" and self._replies:
             reply = self._by_type[AssistantMessage].lift(wire, place)
             return self._unknown(wire, place) if reply is None else (reply,)
-        content = self.content.lift(given)
+        content = self.blocks.lift_all(given) if type(given) is list else self.content.lift(given)
         if content is None:
             return self._unknown(wire, place)
         extensions = self._mark if len(wire) == 2 else self._extensions_of(wire)

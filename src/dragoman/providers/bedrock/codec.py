@@ -144,6 +144,9 @@ class Bedrock(ApiCodec):
     ) -> None:
         _place_effort(wire, rules.model)
         _satisfy_tool_config(wire, settings, lowering, rules.model)
+        if not rules.model.result_status:  # A failure has been marked in its text instead.
+            for block in _blocks_in(wire):
+                block.get("toolResult", {}).pop("status", None)
         if settings.cache and rules.cache_mark is not None and wire["messages"]:
             for content in (wire.get("system"), wire["messages"][-1].get("content")):
                 if content and type(content) is list:
@@ -198,11 +201,12 @@ def _satisfy_tool_config(
     wire["toolConfig"] = {"tools": list(map(_lower_tool, stand_ins))}
 
 
+def _blocks_in(wire: JsonDict) -> list[JsonDict]:
+    return [block for each in objects_in(wire, "messages") for block in objects_in(each, "content")]
+
+
 def _called_names(wire: JsonDict) -> list[str]:
-    contents = (
-        block for each in objects_in(wire, "messages") for block in objects_in(each, "content")
-    )
-    names = (member_at(block, ("toolUse", "name")) for block in contents)
+    names = (member_at(block, ("toolUse", "name")) for block in _blocks_in(wire))
     return list(dict.fromkeys(name for name in names if type(name) is str))
 
 

@@ -124,7 +124,13 @@ def is_claude(model: ModelFacts) -> bool:
 def narrowed(model: ModelFacts, provider: Provider | None) -> ApiRules:
     """The rules for one model."""
     if not is_claude(model):
-        return rules_for_model(replace(RULES, refused_settings=("top_k",)), model, provider)
+        history = replace(
+            _HISTORY,
+            result=_RESULT if model.result_status else _RESULT & ~f.FAILURE_FLAG,
+            user_may_follow_result=not model.results_stand_alone,
+        )
+        rules = replace(RULES, history=history, refused_settings=("top_k",))
+        return rules_for_model(rules, model, provider)
     rules = replace(
         RULES,
         default_max_tokens=CLAUDE.default_max_tokens,
