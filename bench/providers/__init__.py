@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sysconfig
 
 from bench.measure import Row
 from interop.toolbox import ROOT, venv
@@ -16,7 +17,10 @@ def install():
 def run():
     """All contenders run in one process, which has the peers' packages and this checkout."""
     command = [install() / "python", "-m", "bench.providers.race"]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT, ROOT / "src")))}
+    # The peers' own packages come first, and ours supply what dragoman needs besides.
+    peers = next(install().parent.glob("lib/python*/site-packages"))
+    folders = (ROOT, ROOT / "src", peers, sysconfig.get_path("purelib"))
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
     done = subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True)
     for line in done.stdout.splitlines():
         yield Row(*json.loads(line))

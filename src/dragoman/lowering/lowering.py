@@ -1,4 +1,4 @@
-"""One run of lowering: a target, a policy, and the report that grows."""
+"""The state of one conversion: its target, its policy, and the report of what has changed."""
 
 from __future__ import annotations
 
@@ -101,12 +101,12 @@ class Lowering:
         """Report the fields, of a value at or below `path`, that the target may not read."""
         fields = extensions.fields
         if fields and extensions.origin != self.target.origin:
-            said = [key for key, value in fields.items() if value not in _EMPTY]
-            rule = r.WITHHOLD_EXTENSION if said else r.OMIT_EMPTY_FIELD
-            self.step(rule, path, ", ".join(said or fields))
+            filled = [key for key, value in fields.items() if value not in _EMPTY]
+            rule = r.WITHHOLD_EXTENSION if filled else r.OMIT_EMPTY_FIELD
+            self.step(rule, path, ", ".join(filled or fields))
 
     def withhold_each(self, extensions: Extensions, path: str) -> None:
-        """Like `withhold`, with a step a field, for the object that lies exactly at `path`."""
+        """Like `withhold`, with a step for each field of the object that lies exactly at `path`."""
         if extensions.origin != self.target.origin:
             for key, value in extensions.fields.items():
                 rule = r.OMIT_EMPTY_FIELD if value in _EMPTY else r.WITHHOLD_EXTENSION
@@ -147,14 +147,14 @@ class Lowering:
         return self.lacking(block, block.needs(), offered, path)
 
     def lacking(self, block: Content, needs: int, offered: int, path: str) -> Blocks:
-        """Like `block`, for a caller that has asked what the block `needs`."""
+        """Like `block`, for a caller that already knows which features the block `needs`."""
         missing = needs & ~offered
         if missing & ORIGIN_BOUND:
-            released = self._release(block, path)
-            if released is None:
+            kept = self._without_foreign_parts(block, path)
+            if kept is None:
                 return ()
-            if released is not block:
-                block, missing = released, released.needs() & ~offered
+            if kept is not block:
+                block, missing = kept, kept.needs() & ~offered
             missing &= ~ORIGIN_BOUND
         return self._rewritten(block, missing, offered, path) if missing else (block,)
 
@@ -170,7 +170,7 @@ class Lowering:
         return self.outcome(result, offered, path)
 
     def outcome(self, result: ToolResult, offered: int, path: str) -> ToolResult:
-        """Lower all of the result at `path` but its blocks."""
+        """Lower a result's failure and structured content. Its blocks are left as they are."""
         missing = result.own_needs() & ~offered
         if missing & ORIGIN_BOUND:
             self.withhold(result.extensions, path)
@@ -206,7 +206,7 @@ class Lowering:
         inner = features if history is None or offered == features else history.result
         return replace(block, result=self.result(block.result, inner, path))
 
-    def _release(self, block: Content, path: str) -> Content | None:
+    def _without_foreign_parts(self, block: Content, path: str) -> Content | None:
         """The block without what only another origin may read, or None if nothing is left."""
         if isinstance(block, _OF_ONE_ORIGIN):
             if block.origin == self.target.origin:
@@ -268,7 +268,7 @@ class Lowering:
                 forbidden = forbidden or rewrite.rule
                 continue
             self.report.add(rewrite.rule, path, "", self.target.name)
-            # Only the blocks that come out of a result have yet to be released.
+            # Only the blocks that come out of a result may still have foreign parts.
             settled = offered if type(block) is c.ToolResultContent else offered | ORIGIN_BOUND
             lowered: list[Content] = []
             for each in changed:

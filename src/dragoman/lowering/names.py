@@ -29,7 +29,7 @@ class Renames(Frozen, frozen=True):
     built_in: list[str] = []
 
     def add_tools_of(self, other: Renames) -> None:
-        """Takes on what another request renamed in its tools."""
+        """Adds what another request renamed in its tools."""
         self.tools.update(other.tools)
         self.namespaces.update(other.namespaces)
         self.arguments.update(other.arguments)
@@ -42,7 +42,7 @@ class Renames(Frozen, frozen=True):
 
 
 def joined_name(namespace: str | None, name: str) -> str:
-    """A tool that was loaded by itself is its own namespace, and was declared without one."""
+    """A tool's name with its namespace. A call may give a lone tool's name as its namespace."""
     return name if namespace in (None, name) else f"{namespace}__{name}"
 
 

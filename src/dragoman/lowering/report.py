@@ -1,4 +1,4 @@
-"""The account of every change that lowering made."""
+"""The report of every change that lowering made."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ class TranslationReport:
         return FeatureSet(rule.feature for rule in self._room if rule.feature is not None)
 
     def summary(self) -> list[str]:
-        """One line a rule, the worst loss first, each with its first case."""
+        """One line for each rule, the worst loss first, each with its first case."""
         first = {rule: (path, detail) for rule, path, detail, _, _ in reversed(self._kept)}
         counts = self.counts()
         lines = []

@@ -9,11 +9,9 @@ from msgspec.structs import replace
 
 from dragoman.history.engine import HistoryPass
 from dragoman.history.requests import rules_for_request, with_valid_tool_names
-from dragoman.ir import settings as s
 from dragoman.ir.content import (
     RedactedThinkingContent,
     TextContent,
-    ToolReferenceContent,
     ToolUseContent,
 )
 from dragoman.ir.conversation import (
@@ -25,23 +23,22 @@ from dragoman.ir.conversation import (
     UnknownMessage,
     UserMessage,
 )
-from dragoman.ir.extensions import Raw
 from dragoman.ir.settings import Settings
-from dragoman.ir.tool import HostedTool, Tool
+from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import caching, restrictions
 from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.output_format import fit_output_format
+from dragoman.lowering.request_tools import tools_to_declare
 from dragoman.lowering.settings import fit_settings, fit_storage, withhold_unsupported
 from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.lowering.state import rests_on_provider
 from dragoman.lowering.thinking import turn_off_in_foreign_loop
-from dragoman.lowering.tool_choice import choosable, fit_tool_choice, forced_call_in_words
-from dragoman.lowering.tools import lower_tools, with_arguments_renamed, with_tools_added
+from dragoman.lowering.tool_choice import forced_call_in_words
+from dragoman.lowering.tools import with_arguments_renamed
 from dragoman.lowering.unwrapping import unwrap_signatures
-from dragoman.lowering.web_search import fit_web_search
 from dragoman.models.request_fields import request_fields
 
 ASK_TO_CONTINUE: Final = "Continue from exactly where your last message stops. Do not repeat it."
@@ -107,8 +104,8 @@ def lower_request(
     if is_converted:
         messages = _converted_history(conversation, edit, added, is_example)
     else:
-        messages = [as_it_came(message, lowering) for message in conversation.messages]
-    tools = _tools(conversation, edit, added)
+        messages = [_own_message(message, lowering) for message in conversation.messages]
+    tools = tools_to_declare(conversation, edit, added)
     if lowering.renames.arguments:
         messages = with_arguments_renamed(messages, lowering.renames)
 
@@ -172,48 +169,6 @@ def _converted_history(
     return converted
 
 
-def _tools(
-    conversation: Conversation, edit: SettingsEdit, added: list[SystemMessage]
-) -> list[Tool]:
-    """The tools to declare. The choice among them is fitted on the way."""
-    lowering, choice = edit.lowering, edit.settings.tool_choice
-    declared: Sequence[Tool] = conversation.tools or ()
-    is_foreign = conversation.origin != lowering.target.origin
-    if is_foreign or added:
-        declared = _as_history_leaves_them(conversation, added, lowering)
-    has_unfit_choice = choice and choice.needs() & s.TOOL_SUBSET & ~lowering.target.features
-    if not (is_foreign or has_unfit_choice):
-        return lower_tools(declared, lowering, edit.rules)
-    tools = lower_tools(choosable(edit, declared) if choice else declared, lowering, edit.rules)
-    if choice or not tools:
-        tools = fit_tool_choice(edit, declared, tools)
-    return fit_web_search(edit, tools) if HostedTool in map(type, tools) else tools
-
-
-def _as_history_leaves_them(
-    conversation: Conversation, added: list[SystemMessage], lowering: Lowering
-) -> Sequence[Tool]:
-    """The request's tools, with those that its history adds and without those that it removes."""
-    tools: Sequence[Tool] = conversation.tools or ()
-    bringers: list[SystemMessage | ToolResultMessage] = [*added]
-    if lowering.report.has(r.STRUCTURED_CONTENT_TO_TEXT):  # A search's result is structured.
-        bringers += [each for each in conversation.messages if type(each) is ToolResultMessage]
-    for message in bringers:
-        if more := message.tools if isinstance(message, SystemMessage) else message.loaded_tools:
-            lowering.step(a.MOVE_TOOLS, message.place.pointer)
-            placed = [t if isinstance(t, Raw) else replace(t, place=message.place) for t in more]
-            tools = with_tools_added(tools, placed)
-    if not lowering.report.has(r.TOOL_REFERENCE_TO_TEXT):
-        return tools
-    blocks = [block for message in conversation.messages for block in message.content]
-    references = [block for block in blocks if type(block) is ToolReferenceContent]
-    removed = {reference.name: reference.removed for reference in references}
-    kept = [tool for tool in tools if not removed.get(getattr(tool, "name", ""))]
-    if len(kept) < len(tools):
-        lowering.step(a.NARROW_TOOLS, "", "the history removes them")
-    return caching.deferred_tools_last(kept, references)
-
-
 def _ends_in_call(messages: Sequence[Message]) -> bool:
     return ToolUseContent in map(type, messages[-1].content)
 
@@ -241,7 +196,7 @@ def _is_own(messages: Sequence[Message], lowering: Lowering) -> bool:
     return not lowering.repair
 
 
-def as_it_came(message: Message, lowering: Lowering) -> Message:
+def _own_message(message: Message, lowering: Lowering) -> Message:
     """One of the target's own messages. Only a block that was put into it since can change."""
     features = lowering.target.features
     if type(message) is UnknownMessage or not message.needs() & ~features:

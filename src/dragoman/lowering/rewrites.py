@@ -1,4 +1,7 @@
-"""How a block does without each feature. The first rewrite that fits and is allowed wins."""
+"""What a block becomes at a target that lacks one of its features.
+
+The first rewrite that applies, and that the policy allows, is used.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Between RPC payloads and what model APIs take: tool lists, tool results and sampling."""
+"""Converting between MCP's values and a model API's: tool lists, tool results and sampling."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ _SAMPLING_SETTINGS: Final = ("max_tokens", "temperature", "stop_sequences")
 
 
 def from_rpc(value: Value, lowering: Lowering) -> Conversation | Response | Message:
-    """What an RPC message, or its bare params or result, is to a model API."""
+    """An RPC message, or its params or result, as the value that a model API takes."""
     base, call_id = "", "call"
     if isinstance(value, IrError):
         lowering.step(r.WITHHOLD_EXTENSION, "/error", "all but the message")
@@ -99,7 +99,9 @@ def from_rpc(value: Value, lowering: Lowering) -> Conversation | Response | Mess
         return AssistantMessage((call,), place=Place(base))
     if isinstance(value, GetPromptResult):
         _withhold_rest(value, ("messages",), lowering, base)
-        return Conversation(tuple(_messages(map(_prompted, value.messages), base)), ORIGIN)
+        return Conversation(
+            tuple(_messages(map(_as_sampling_message, value.messages), base)), ORIGIN
+        )
     reason = f"a {type(value).__name__} is no request, response, message or tool"
     raise FieldNotRepresentable(reason, lowering.target.name, base)
 
@@ -120,7 +122,7 @@ def _placed(tools: Iterable[Tool], container: str) -> tuple[Tool, ...]:
     )
 
 
-def _prompted(message: PromptMessage | Raw) -> q.SamplingMessage | Raw:
+def _as_sampling_message(message: PromptMessage | Raw) -> q.SamplingMessage | Raw:
     if isinstance(message, Raw):
         return message
     kind = AssistantMessage if message.role == "assistant" else UserMessage
@@ -156,17 +158,19 @@ def _conversation(request: q.SamplingRequest, lowering: Lowering, base: str) -> 
 
 
 def to_rpc(value: Value, lowering: Lowering) -> Value:
-    """What a request, a response or a result of a model API is to an RPC peer.
+    """A model API's request, response or tool result, as the value that an RPC peer takes.
 
     All that is foreign is reported here, where its place is known, and taken off.
     """
     if isinstance(value, ChunkedResponse):
         value = value.merged()
     if isinstance(value, Response):
-        return _sampled(value, lowering)
+        return _sampling_result(value, lowering)
     if isinstance(value, ToolResultMessage):
         lowering.withhold(value.extensions, value.place.pointer)
-        return _bare(lowering.result(value.result, _HISTORY.result, value.place.block(0)))
+        return _without_foreign_extensions(
+            lowering.result(value.result, _HISTORY.result, value.place.block(0))
+        )
     assert isinstance(value, Conversation)
     if is_only_tools(value):
         return ToolList(_definitions(lower_tools(value.tools or (), lowering, _SAMPLING)))
@@ -175,18 +179,24 @@ def to_rpc(value: Value, lowering: Lowering) -> Value:
     return IrRequest(1, "sampling/createMessage", request) if asks else request
 
 
-def _bare(value: V) -> V:
+def _without_foreign_extensions(value: V) -> V:
     """The value and its blocks without another origin's extensions."""
     changes: dict[str, object] = {}
     if value.extensions.origin != ORIGIN:
         changes["extensions"] = NO_EXTENSIONS
     if isinstance(value, ToolResult | UserMessage | AssistantMessage):
-        changes["content"] = tuple(map(_bare, value.content))
+        changes["content"] = tuple(map(_without_foreign_extensions, value.content))
     return replace(value, **changes)
 
 
 def _definitions(tools: Iterable[Tool]) -> tuple[ToolDefinition | Raw, ...]:
-    return tuple([_bare(replace(t, strict=None)) for t in tools if isinstance(t, ToolDefinition)])
+    return tuple(
+        [
+            _without_foreign_extensions(replace(t, strict=None))
+            for t in tools
+            if isinstance(t, ToolDefinition)
+        ]
+    )
 
 
 def _sampling_request(conversation: Conversation, lowering: Lowering) -> q.SamplingRequest:
@@ -208,21 +218,28 @@ def _sampling_request(conversation: Conversation, lowering: Lowering) -> q.Sampl
 
 
 def _sampling_messages(messages: Iterable[Message]) -> Iterator[q.SamplingMessage]:
-    """A reply is one message, and so are all of its results."""
+    """Joins the pieces of a reply into one message, and all of its results into another."""
     for kind, group in groupby(messages, type):
         run = list(group)
         if kind is AssistantMessage:
-            yield _bare(AssistantMessage(tuple([block for each in run for block in each.content])))
+            yield _without_foreign_extensions(
+                AssistantMessage(tuple([block for each in run for block in each.content]))
+            )
         elif kind is ToolResultMessage:
             results = [m for m in run if type(m) is ToolResultMessage]
             yield UserMessage(
-                tuple([ToolResultContent(m.tool_call_id, _bare(m.result)) for m in results])
+                tuple(
+                    [
+                        ToolResultContent(m.tool_call_id, _without_foreign_extensions(m.result))
+                        for m in results
+                    ]
+                )
             )
         else:
-            yield from (_bare(UserMessage(each.content)) for each in run)
+            yield from (_without_foreign_extensions(UserMessage(each.content)) for each in run)
 
 
-def _sampled(response: Response, lowering: Lowering) -> Value:
+def _sampling_result(response: Response, lowering: Lowering) -> Value:
     """A sampling result names the model that answered, whichever vendor's it is."""
     lowered = lower_response(
         replace(response, origin=None, usage=None), lowering, ReplyRules(_SAMPLING)
@@ -232,4 +249,6 @@ def _sampled(response: Response, lowering: Lowering) -> Value:
     if response.usage is not None:
         lowering.step(r.WITHHOLD_EXTENSION, response.places.of("usage"), "usage")
     content = lowered.content or (TextContent(""),)
-    return q.SamplingResult(_bare(AssistantMessage(content, lowered.stop_reason, lowered.model)))
+    return q.SamplingResult(
+        _without_foreign_extensions(AssistantMessage(content, lowered.stop_reason, lowered.model))
+    )

@@ -19,7 +19,7 @@ ALTERNATIVES: Final = ("anyOf", "oneOf", "allOf")
 
 
 def map_schemas(schema: Json, change: Callable[[JsonDict, str], JsonDict], path: str = "") -> Json:
-    """A copy with `change` applied to each schema within, outermost first. It gets each's path."""
+    """A copy with `change(node, path)` applied to the schema and then to each one within it."""
     if type(schema) is list:
         return [map_schemas(each, change, f"{path}/{index}") for index, each in enumerate(schema)]
     if type(schema) is not dict:
@@ -130,7 +130,7 @@ def _is_typed(node: JsonDict) -> bool:
 
 
 def _is_recursive(nodes: dict[str, JsonDict]) -> bool:
-    """References that lead to no further one are peeled away. Any that are left form a loop."""
+    """Removes each `$ref` whose target holds no other, until only those in a cycle are left."""
     leads = {f"#{path}/": f"{node['$ref']}/" for path, node in nodes.items() if "$ref" in node}
     while ends := [at for at, to in leads.items() if not any(p.startswith(to) for p in leads)]:
         for at in ends:

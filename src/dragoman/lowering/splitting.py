@@ -1,4 +1,4 @@
-"""Messages of the APIs that keep tool results as blocks, among what the user says."""
+"""Splitting a user message that holds tool results as blocks. In the IR, each is a message."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ JOINED: Final = "joined"
 
 
 def split_results(message: UserMessage, joined: Extensions) -> tuple[Message, ...]:
-    """One message a tool result and a run of other blocks. All but the first get `joined`."""
+    """A message for each result and each run of other blocks. All but the first get `joined`."""
     return user_messages(
         message.content, message.place, message.extensions, joined, message.timestamp
     )

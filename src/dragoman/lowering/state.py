@@ -1,4 +1,4 @@
-"""Requests that rest on history which a provider holds, and which no other can read."""
+"""Requests that refer to history stored by one provider, which no other provider can read."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dragoman.ir.settings import GATES, Settings
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import DROP_PROVIDER_STATE
 
-_HELD: Final = {
+_STORED_STATE: Final = {
     "previous_response": "a previous response",
     "stored_conversation": "a stored conversation",
     "stored_prompt": "a stored prompt",
@@ -19,6 +19,7 @@ _HELD: Final = {
 
 
 def rests_on_provider(settings: Settings | None) -> bool:
+    """Whether part of the request's history is stored by the provider, and not in the request."""
     return settings is not None and bool(
         settings.previous_response
         or settings.stored_conversation
@@ -29,7 +30,7 @@ def rests_on_provider(settings: Settings | None) -> bool:
 
 def without_foreign_state(settings: Settings, lowering: Lowering) -> Settings:
     """The settings without what the target cannot look up. The default policy refuses that."""
-    for name, what in _HELD.items():
+    for name, what in _STORED_STATE.items():
         if getattr(settings, name) and not GATES[name] & lowering.target.features:
             reason = f"it rests on {what}, held by the provider"
             lowering.step(DROP_PROVIDER_STATE, settings.places.of(name), reason)

@@ -1,4 +1,7 @@
-"""Half a surrogate pair goes back to the format that it came from, and to no other."""
+"""Replacing unpaired UTF-16 surrogates, which JSON can carry and most APIs refuse.
+
+One goes back unchanged only to the format that it came from.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +33,7 @@ def well_formed(value: V, lowering: Lowering) -> V:
 
 
 def _origin_of(value: Value) -> str | None:
-    """A mere list of chunks or of tools has the origin of its first."""
+    """A plain list of chunks or of tools has the origin of its first."""
     origin: str | None = getattr(value, "origin", None) or value.extensions.origin
     members = getattr(value, "chunks", None) or getattr(value, "tools", None)
     return _origin_of(members[0]) if origin is None and members else origin

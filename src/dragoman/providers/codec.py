@@ -277,9 +277,9 @@ class ApiCodec(Codec):
             self.complete(wire, settings, lowering, rules)
         if not is_example and (not own or is_redirected(conversation, lowering, rules)):
             self.to_dialect(wire, settings, lowering, rules, own=own)
-        return self.as_it_came(wire, layout) if own else wire
+        return self.in_original_layout(wire, layout) if own else wire
 
-    def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
+    def in_original_layout(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
         """One of this API's own requests, in its layout if that still fits."""
         if len(wire) == 1 and (_BARE_LIST in layout or _BARE_MESSAGE in layout):
             wires = wire[self.history_key]

@@ -1,4 +1,4 @@
-"""What the Messages API can spell, and what it demands."""
+"""What the Messages API can express, and what it demands."""
 
 from __future__ import annotations
 
@@ -18,18 +18,18 @@ from dragoman.providers.anthropic.blocks import ISSUER
 
 NAME: Final = "anthropic"
 
-_GIVEN: Final = f.IMAGE | f.DOCUMENT | f.TEXT_DOCUMENT | f.MEDIA_URL
-_SAID: Final = f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
-_RESULT: Final = _GIVEN | f.TOOL_USE | f.FAILURE_FLAG
-_AS_IT_CAME: Final = (
+_INPUT: Final = f.IMAGE | f.DOCUMENT | f.TEXT_DOCUMENT | f.MEDIA_URL
+_REPLY: Final = f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
+_RESULT: Final = _INPUT | f.TOOL_USE | f.FAILURE_FLAG
+_ONLY_FROM_ITSELF: Final = (
     f.UNCOMMON_IMAGE | f.UNSIGNED_THINKING | f.TEXT_ARGUMENTS | f.TOOL_REFERENCE | f.MODEL_FALLBACK
 )
 _SETTINGS: Final = s.TOP_K | s.STREAM_FLAG | s.PARALLEL_FLAG | s.THINKING_BUDGET | s.SHOW_THINKING
 
 _HISTORY: Final = replace(
     limits.ANTHROPIC,
-    user=_GIVEN,
-    assistant=_SAID,
+    user=_INPUT,
+    assistant=_REPLY,
     result=_RESULT,
     has_late_system=False,
     needs_a_turn=True,
@@ -38,7 +38,7 @@ _HISTORY: Final = replace(
 )
 _ACCEPTED: Final = replace(
     _HISTORY,
-    assistant=_SAID | f.MODEL_FALLBACK,
+    assistant=_REPLY | f.MODEL_FALLBACK,
     result=_RESULT | f.TOOL_REFERENCE,
     system=f.TOOL_REFERENCE,
     has_late_system=True,
@@ -80,5 +80,5 @@ RULES: Final = ApiRules(
     needs_usage=True,
 )
 TARGET: Final = Target(
-    NAME, _RESULT | _SAID | _AS_IT_CAME | _SETTINGS, NAME, frozenset({ISSUER}), _HISTORY
+    NAME, _RESULT | _REPLY | _ONLY_FROM_ITSELF | _SETTINGS, NAME, frozenset({ISSUER}), _HISTORY
 )

@@ -153,10 +153,10 @@ class Gemini(ApiCodec):
             config["tools"] = [config["tools"]]
         return arguments | {"config": config}
 
-    def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
+    def in_original_layout(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
         if _ONE_GROUP in layout and type(wire.get("tools")) is list and len(wire["tools"]) == 1:
             (wire["tools"],) = wire["tools"]
-        return super().as_it_came(wire, layout)
+        return super().in_original_layout(wire, layout)
 
 
 def _lift_system(wire: JsonDict, key: str) -> SystemMessage:

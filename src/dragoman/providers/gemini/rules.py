@@ -1,4 +1,4 @@
-"""What the Gemini API can spell, and what it demands."""
+"""What the Gemini API can express, and what it demands."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from dragoman.providers.gemini.parts import ISSUER
 NAME: Final = "gemini"
 
 _MEDIA: Final = f.IMAGE | f.UNCOMMON_IMAGE | f.AUDIO | f.VIDEO | f.DOCUMENT | f.MEDIA_URL
-_SAID: Final = _MEDIA | f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
+_REPLY: Final = _MEDIA | f.THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS
 _RESULT: Final = f.TOOL_USE | f.FAILURE_FLAG
 _OWN_RESULT: Final = _RESULT | _MEDIA | f.STRUCTURED_CONTENT
 _SETTINGS: Final = (s.TOP_K | s.SEED | s.PENALTIES | s.CANDIDATES | s.TOOL_SUBSET | s.JSON_MODE) | (
@@ -29,7 +29,7 @@ _SETTINGS: Final = (s.TOP_K | s.SEED | s.PENALTIES | s.CANDIDATES | s.TOOL_SUBSE
 HISTORY: Final = replace(
     limits.GEMINI,
     user=_MEDIA,
-    assistant=_SAID,
+    assistant=_REPLY,
     result=_RESULT,
     has_late_system=False,
     needs_a_turn=True,
@@ -41,7 +41,7 @@ HISTORY: Final = replace(
     types_addresses=True,
 )
 _ACCEPTED: Final = replace(
-    HISTORY, assistant=_SAID | f.UNSIGNED_THINKING, result=_OWN_RESULT, media=()
+    HISTORY, assistant=_REPLY | f.UNSIGNED_THINKING, result=_OWN_RESULT, media=()
 )
 
 RULES: Final = ApiRules(
@@ -64,7 +64,7 @@ RULES: Final = ApiRules(
 )
 TARGET: Final = Target(
     NAME,
-    _SAID | _OWN_RESULT | f.UNSIGNED_THINKING | f.TEXT_ARGUMENTS | _SETTINGS,
+    _REPLY | _OWN_RESULT | f.UNSIGNED_THINKING | f.TEXT_ARGUMENTS | _SETTINGS,
     NAME,
     frozenset({ISSUER}),
     HISTORY,

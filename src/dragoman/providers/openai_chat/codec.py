@@ -163,13 +163,13 @@ class Chat(ApiCodec):
         layout.append(_FUNCTIONS)
         return self.lift_tools(list(map(_as_tool, rest.pop(_FUNCTIONS))), f"/{_FUNCTIONS}")
 
-    def as_it_came(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
+    def in_original_layout(self, wire: JsonDict, layout: tuple[str, ...]) -> Json:
         if _FUNCTIONS in layout and "tools" in wire:
             functions = [type(tool) is dict and tool.get("function") for tool in wire["tools"]]
             if list(map(_as_tool, functions)) == wire["tools"]:
                 del wire["tools"]
                 wire[_FUNCTIONS] = functions
-        return super().as_it_came(wire, layout)
+        return super().in_original_layout(wire, layout)
 
     def lift_tools(self, wires: list[Json], container: str = "/tools") -> list[Tool]:
         return [

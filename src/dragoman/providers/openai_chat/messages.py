@@ -293,7 +293,7 @@ def lower_messages(messages: Iterable[Message], lowering: Lowering) -> list[Json
             reply, reply_is_own = {"role": "assistant", "content": None}, own
             _extend(reply, message, lowering)
             if own:
-                reply = _as_it_came(reply, message.extensions)
+                reply = _in_original_layout(reply, message.extensions)
             wires.append(reply)
             continue
         reply = None
@@ -308,7 +308,7 @@ def lower_messages(messages: Iterable[Message], lowering: Lowering) -> list[Json
     return wires
 
 
-def _as_it_came(reply: JsonDict, extensions: Extensions) -> JsonDict:
+def _in_original_layout(reply: JsonDict, extensions: Extensions) -> JsonDict:
     if reply["content"] is None and _EMPTY_LIST in extensions.layout:
         reply["content"] = []
     elif reply["content"] is None and _NO_CONTENT in extensions.layout:

@@ -1,4 +1,4 @@
-"""What Chat Completions can spell, and what it demands."""
+"""What Chat Completions can express, and what it demands."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ AUDIO_FORMATS: Final = {
     **dict.fromkeys(("audio/x-wav", "audio/wave", "audio/wav"), "wav"),
 }
 
-_GIVEN: Final = f.IMAGE | f.AUDIO | f.DOCUMENT | f.MEDIA_URL
-_SAID: Final = f.THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS
-_AS_IT_CAME: Final = (
+_INPUT: Final = f.IMAGE | f.AUDIO | f.DOCUMENT | f.MEDIA_URL
+_REPLY: Final = f.THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS
+_ONLY_FROM_ITSELF: Final = (
     f.UNCOMMON_IMAGE | f.OBJECT_ARGUMENTS | f.FREEFORM_CALL | f.VIDEO | f.UNSIGNED_THINKING
 ) | f.STRUCTURED_CONTENT
 _SETTINGS: Final = (
@@ -41,8 +41,8 @@ _SETTINGS: Final = (
 
 _HISTORY: Final = replace(
     limits.OPENAI_CHAT,
-    user=_GIVEN,
-    assistant=_SAID | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
+    user=_INPUT,
+    assistant=_REPLY | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
     result=f.TOOL_USE,
     needs_a_turn=True,
     joins_replies=False,
@@ -57,7 +57,7 @@ _HISTORY: Final = replace(
 
 RULES: Final = ApiRules(
     _HISTORY,
-    replace(_HISTORY, assistant=_SAID | f.FREEFORM_CALL | f.UNSIGNED_THINKING, needs_a_turn=False),
+    replace(_HISTORY, assistant=_REPLY | f.FREEFORM_CALL | f.UNSIGNED_THINKING, needs_a_turn=False),
     openai.VENDOR_FORMATS,
     vendor="openai",
     signature_issuers=frozenset({NAME}),
@@ -77,7 +77,7 @@ RULES: Final = ApiRules(
 
 TARGET: Final = Target(
     NAME,
-    _GIVEN | _SAID | _AS_IT_CAME | _SETTINGS,
+    _INPUT | _REPLY | _ONLY_FROM_ITSELF | _SETTINGS,
     NAME,
     frozenset({NAME, "openai-responses"}),
     _HISTORY,

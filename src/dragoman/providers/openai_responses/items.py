@@ -51,8 +51,8 @@ class Items:
         self._bare_text = bare_text
         self._mark = Extensions(origin)
         given = parts_for(origin, "input_text")
-        self._given = TextOrBlocks(given, usual=list)
-        self._said = TextOrBlocks(parts_for(origin, "output_text"), usual=list)
+        self._input_content = TextOrBlocks(given, usual=list)
+        self._reply_content = TextOrBlocks(parts_for(origin, "output_text"), usual=list)
         self._roles = self._role_shapes()
         self._notices = self._notice_shapes()
         hinted = [*self._notices.values(), *[s for shapes in self._roles.values() for s in shapes]]
@@ -84,7 +84,9 @@ class Items:
         """For each role, its shape with a `type` and its shape without."""
 
         def shapes(kind: type[Any], role: str, hint: str | None = None) -> list[Shape[Any]]:
-            content = required("content", self._said if kind is AssistantMessage else self._given)
+            content = required(
+                "content", self._reply_content if kind is AssistantMessage else self._input_content
+            )
             table: Table = {"role": role, "content": content}
             return [
                 Shape(kind, self.origin, {"type": "message", **table}, hint=hint, marked=True),
@@ -104,7 +106,7 @@ class Items:
         def shape(kind: type[Any], tag: str, table: Table, **fixed: object) -> Shape[Any]:
             return Shape(kind, self.origin, {"type": tag, **table}, fixed=fixed, hint=tag)
 
-        words: Table = {"content": required("content", self._given)}
+        words: Table = {"content": required("content", self._input_content)}
         tools: Table = {"tools": Field("tools", Via(self.tools.lift_all, self.tools.lower_all))}
         shapes = [
             shape(UserMessage, "agent_message", words, injected="notice"),

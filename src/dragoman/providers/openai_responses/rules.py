@@ -1,4 +1,4 @@
-"""What the Responses API can spell, and what it demands."""
+"""What the Responses API can express, and what it demands."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from dragoman.providers.openai_responses.parts import ISSUER
 
 NAME: Final = "openai-responses"
 
-_GIVEN: Final = f.IMAGE | f.DOCUMENT | f.MEDIA_URL
-_SAID: Final = f.THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS | f.FREEFORM_CALL | f.TOOL_NAMESPACE
+_INPUT: Final = f.IMAGE | f.DOCUMENT | f.MEDIA_URL
+_REPLY: Final = f.THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS | f.FREEFORM_CALL | f.TOOL_NAMESPACE
 _STRUCTURED: Final = f.STRUCTURED_CONTENT | f.ANY_STRUCTURED_CONTENT
 _OWN_REPLY: Final = f.UNSIGNED_THINKING | f.OBJECT_ARGUMENTS | f.IMAGE
 _SETTINGS: Final = (
@@ -36,9 +36,9 @@ _SETTINGS: Final = (
 
 _HISTORY: Final = replace(
     limits.OPENAI_RESPONSES,
-    user=_GIVEN,
-    assistant=_SAID | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
-    result=_GIVEN | f.TOOL_USE,
+    user=_INPUT,
+    assistant=_REPLY | f.OBJECT_ARGUMENTS,  # JSON text is how this API spells an object.
+    result=_INPUT | f.TOOL_USE,
     needs_a_turn=True,
 )
 
@@ -46,8 +46,8 @@ RULES: Final = ApiRules(
     _HISTORY,
     replace(
         _HISTORY,
-        user=_GIVEN | f.THINKING,
-        assistant=_SAID | _OWN_REPLY,
+        user=_INPUT | f.THINKING,
+        assistant=_REPLY | _OWN_REPLY,
         result=_HISTORY.result | _STRUCTURED,
         needs_a_turn=False,
         results_follow_at_once=False,
@@ -75,7 +75,7 @@ RULES: Final = ApiRules(
 )
 TARGET: Final = Target(
     NAME,
-    _GIVEN | _SAID | _STRUCTURED | _OWN_REPLY | f.UNCOMMON_IMAGE | _SETTINGS,
+    _INPUT | _REPLY | _STRUCTURED | _OWN_REPLY | f.UNCOMMON_IMAGE | _SETTINGS,
     NAME,
     frozenset({ISSUER}),
     _HISTORY,
