@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -118,6 +119,19 @@ def test_after_a_turn_elsewhere_it_begins_as_the_original_would(machine, program
     turn = {"user": "And pears?", "call": "echo", "result": "three-pears", "assistant": "Three"}
     for kind, words in turn.items():
         assert any(each == kind and words in text for each, text in later), kind
+
+
+@pytest.mark.parametrize("program", [case(program, quick=True) for program in WRITTEN])
+def test_it_resumes_from_a_backup_restored_into_an_empty_home(machine, tmp_path, program):
+    original, backup = scenarios.tools(machine, program), tmp_path / "backup"
+    machine.dragoman("backup", original, "-o", backup)
+    expected = history_sent(machine, program, original)
+    machine.close()
+    for folder in (machine.home, *machine.project.glob(".*/")):
+        shutil.rmtree(folder)
+    (machine.home / "tmp").mkdir(parents=True)
+    machine.dragoman("restore", backup)
+    assert history_sent(machine, program, original) == expected
 
 
 def kill_at_statement(step):

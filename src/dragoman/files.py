@@ -8,7 +8,7 @@ import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from platformdirs import user_config_dir, user_data_dir
 
@@ -90,6 +90,24 @@ def chunks_of(path: Path) -> Iterator[bytes]:
     with open(path, "rb") as file:
         while chunk := file.read(1 << 20):
             yield chunk
+
+
+def in_blocks(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """The same bytes in pieces of one size, but for the last."""
+    pending = bytearray()
+    for chunk in chunks:
+        pending += chunk
+        while len(pending) >= size:
+            yield bytes(pending[:size])
+            del pending[:size]
+    if pending:
+        yield bytes(pending)
+
+
+def stays_within_its_folder(name: str) -> bool:
+    """Whether a relative path from a file that anyone may have written is safe to join."""
+    path = PureWindowsPath(name)  # It knows both kinds of slash.
+    return bool(path.parts) and not path.anchor and ".." not in path.parts and "\0" not in name
 
 
 def mode_of(path: str | None) -> int:

@@ -31,6 +31,8 @@ class Destination(Frozen, frozen=True):
     parent: Destination | None = None
     call_id: str | None = None
     subagents: dict[str, Destination] = {}
+    keeps_id: bool = False
+    """True when a backup is restored: `id` is then the agent's own, to be used as it is."""
 
     @classmethod
     def derived(

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeAlias, TypeVar
 
 from dragoman.agents.destination import EPOCH, Destination
 from dragoman.agents.peek import Finder, lines_with
@@ -59,6 +59,9 @@ class SessionStore(ABC):
     to decode fewer records.
     """
 
+    installs_what_it_opens: ClassVar[bool] = True
+    """False if a transcript from `open` must pass through the writer before `install` takes it."""
+
     def __init__(self, codec: TranscriptCodec) -> None:
         self.codec, self.agent = codec, codec.agent
         self.lowering = unreported()
@@ -80,6 +83,10 @@ class SessionStore(ABC):
     def candidates_under(self, folders: Iterable[str]) -> Iterator[SessionRef]:
         """At least the main sessions that were held in these folders, or anywhere below them."""
         return self.candidates()
+
+    def archived(self) -> list[SessionRef]:
+        """The sessions that the user has put away, and that `conversations` leaves out."""
+        return []
 
     def with_id(self, prefix: str) -> list[SessionRef]:
         """The main sessions whose ids start so."""
@@ -141,6 +148,11 @@ class SessionStore(ABC):
                 summary = SessionSummary()
             if summary.is_main:
                 yield session, summary
+
+    def listed_summary(self, session: SessionRef) -> SessionSummary:
+        """One session's summary, with what the store knows of it apart from its transcript."""
+        found = self.reading(lambda: list(self.summaries([session], None, None)))
+        return found[0][1] if found else SessionSummary()
 
     def summary(self, session: SessionRef) -> SessionSummary:
         with self.open(session) as source:

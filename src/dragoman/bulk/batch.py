@@ -14,10 +14,11 @@ from typing import Final, TypeAlias
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from dragoman.agents.store import SessionRef
 from dragoman.arguments import checked_policy
 from dragoman.bulk.job import Job, Options, Outcome, Status, run_job
 from dragoman.bulk.journal import Journal, file_stamp
-from dragoman.bulk.plan import plan
+from dragoman.bulk.plan import plan, session_job
 from dragoman.files import make_private_folder
 from dragoman.formats import codec_for
 from dragoman.ir import json
@@ -25,6 +26,7 @@ from dragoman.lowering.lowering import DEFAULT_POLICY
 from dragoman.lowering.policy import DegradePolicy
 from dragoman.lowering.report import TranslationReport
 from dragoman.models import provider_named
+from dragoman.redaction import SharingCodec
 
 _MAX_SUBMITTED: Final = 2048
 """How many jobs an executor has at a time, which bounds the memory that their results take."""
@@ -61,7 +63,7 @@ class Batch(Struct):
 
 
 def convert_files(
-    inputs: StrPath | Iterable[StrPath],
+    inputs: StrPath | Iterable[StrPath | SessionRef],
     output: StrPath,
     *,
     target: str,
@@ -80,7 +82,8 @@ def convert_files(
     A failure is listed and stops nothing else. The workers of `executor` must see the same paths;
     without one, the work is done in this process. `progress` is called after each file.
     """
-    suffix, root = codec_for(target).suffix, os.path.abspath(output)
+    codec, root = codec_for(target), os.path.abspath(output)
+    suffix = codec.suffix
     if source is not None:
         codec_for(source)
     if provider is not None:
@@ -88,13 +91,23 @@ def convert_files(
     options = Options(
         target, source, checked_policy(policy), model, redact, tuple(redact_patterns), provider
     )
-    jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs), root, suffix)
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    jobs = plan([each for each in given if not isinstance(each, SessionRef)], root, suffix)
+    jobs += [session_job(each, root, suffix) for each in given if isinstance(each, SessionRef)]
+    index = None
+    if isinstance(codec, SharingCodec):
+        from dragoman.bulk.index import PageIndex
+
+        index = PageIndex(jobs, root, codec, options)
+        jobs = index.jobs
     make_private_folder(Path(root))
     journal, batch = Journal(root, options.fingerprint()), Batch(len(jobs))
     for outcome in _outcomes(jobs, journal, options, overwrite, executor):
         batch.add(outcome)
         if progress is not None:
             progress(batch, outcome)
+    if index is not None:
+        index.write()
     return batch
 
 
@@ -103,7 +116,7 @@ def _outcomes(
 ) -> Iterator[Outcome]:
     """Skips the jobs that the journal shows to be done, and runs and records the others."""
     # Taken before the work, so that a file which grows meanwhile is converted again next time.
-    stamps = {job.input: file_stamp(job.input) for job in jobs}
+    stamps = {job.input: _stamp_of(job) for job in jobs}
     unfinished = []
     for job in jobs:
         if not overwrite and journal.is_finished(job.output, job.input, stamps[job.input]):
@@ -118,6 +131,11 @@ def _outcomes(
         if outcome.status in ("converted", "skipped"):
             journal.record(outcome.output, outcome.input, stamps[outcome.input])
         yield outcome
+
+
+def _stamp_of(job: Job) -> list[int]:
+    """A session in a database has no file of its own, but has the time of its last change."""
+    return file_stamp(job.input) if job.session is None else [0, int(job.session.modified * 1e6)]
 
 
 def _run(jobs: list[Job], options: Options, executor: Executor | None) -> Iterator[Outcome]:

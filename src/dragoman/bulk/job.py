@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import dragoman
-from dragoman import api
+from dragoman import api, catalog
+from dragoman.agents.store import SessionRef
 from dragoman.errors import DragomanError, InputError, RefusedError
 from dragoman.files import make_private_folder, mode_of, write_whole
 from dragoman.formats import codec_for, codec_of, detect
@@ -60,12 +61,16 @@ class Options(Frozen, frozen=True):
 
 
 class Job(Frozen, frozen=True):
-    """One file to convert. A sidecar lies in the folder that a session has beside its file."""
+    """One file to convert. A sidecar lies in the folder that a session has beside its file.
+
+    With a `session`, that is read from its agent's store, and `input` only names it.
+    """
 
     input: str
     output: str
     is_sidecar: bool = False
     overwrite: bool = False
+    session: SessionRef | None = None
 
     def outcome(
         self, status: Status, error: str | None = None, report: TranslationReport | None = None
@@ -92,21 +97,29 @@ def _convert(job: Job, options: Options) -> Outcome:
     lowering = Lowering(
         codec.target, options.policy, model=options.model, provider=options.provider
     )
-    with Source.open(job.input) as source:
+    with _open(job) as source:
         if job.is_sidecar and not _is_recognised(source):
             return job.outcome("ignored")
-        value = codec_of(source, options.source).read(source)
+        value = codec_of(source, job.session.tool if job.session else options.source).read(source)
         value, codec = prepare(
             value, codec, lowering, redact=options.redact, patterns=options.redact_patterns
         )
         chunks = api.write(value, codec, lowering)
         if job.overwrite or not os.path.lexists(job.output):
             make_private_folder(Path(job.output).parent)
-            write_whole(job.output, chunks, mode_of(job.input), overwrite=job.overwrite)
+            write_whole(job.output, chunks, mode_of(source.path), overwrite=job.overwrite)
             return job.outcome("converted", report=lowering.report)
         if _has_content(job.output, chunks):
             return job.outcome("skipped")
     raise RefusedError(f"{job.output} exists already; pass --force to overwrite it")
+
+
+def _open(job: Job) -> Source:
+    if job.session is None:
+        return Source.open(job.input)
+    source = catalog.open_stored(job.session)
+    source.path = source.path or job.session.path  # A database, which has its sub-agents too.
+    return source
 
 
 def _is_recognised(source: Source) -> bool:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
+from dragoman.agents.store import SessionRef
 from dragoman.bulk.job import Job
 from dragoman.errors import InputError, UsageError
 from dragoman.files import folded_name
@@ -37,6 +39,14 @@ def plan(inputs: Sequence[str | os.PathLike[str]], root: str, suffix: str) -> li
     ]
     _refuse_clashes(jobs)
     return jobs
+
+
+def session_job(session: SessionRef, root: str, suffix: str) -> Job:
+    """The job for a session in an agent's store. Its output goes into a folder for that agent."""
+    name = re.sub(r"[^\w-]", "_", session.id) + suffix
+    return Job(
+        f"{session.tool} {session.id}", os.path.join(root, session.tool, name), session=session
+    )
 
 
 def _stem(path: str) -> str:

@@ -91,8 +91,7 @@ def _description(session: SessionRef) -> str:
     from dragoman.browse.listing import row_of
 
     store, activity = catalog.tool(session.tool).store(), catalog.activity(session)
-    summaries = store.summaries([session], None, None)
-    title = next((row_of(store, *each).title for each in summaries), "")
+    title = row_of(store, session, store.listed_summary(session)).title
     replied_at = canonical_time(activity.last_reply, "")
     reply = f"last reply {_age(replied_at)}" if replied_at else "no reply yet"
     return (

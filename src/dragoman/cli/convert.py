@@ -2,6 +2,7 @@
 summary of what was changed or lost goes to standard error.
 
   dragoman convert 195f33c3 -o page.html
+  dragoman convert --all --to html -o pages
   dragoman convert request.json --to anthropic
 
 With no INPUT, it takes this repository's latest conversation. A folder, or several files,
@@ -35,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="*",
         help="a file, a folder, a conversation's id, or - for standard input",
     )
+    parser.add_argument("--all", action="store_true", help="every agent's conversations")
     parser.add_argument(
         "--to",
         dest="target",
@@ -66,7 +68,7 @@ def run(arguments: Namespace) -> int:
         is_device = output == "-" or (os.path.exists(output) and not os.path.isfile(output))
         if not is_device:
             raise UsageError(f"-o and --report both name {output}")
-    if others or (first is not None and os.path.isdir(first)):
+    if arguments.all or others or (first is not None and os.path.isdir(first)):
         return _convert_many(arguments)
     return _convert_one(first, arguments)
 

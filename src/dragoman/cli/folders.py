@@ -12,6 +12,8 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Final
 
+from dragoman import catalog
+from dragoman.agents.store import SessionRef
 from dragoman.browse.parallel import MOST_PROCESSES
 from dragoman.bulk import Batch, Outcome, convert_files
 from dragoman.bulk.plan import SUFFIXES
@@ -29,7 +31,7 @@ def convert(arguments: Namespace) -> Batch:
         raise UsageError("converting many files needs a folder to write to: -o FOLDER")
     with _workers(arguments.jobs) as executor, _Progress() as progress:
         batch = convert_files(
-            arguments.inputs,
+            _inputs_from(arguments),
             arguments.output,
             target=arguments.target,
             source=arguments.source,
@@ -49,6 +51,17 @@ def convert(arguments: Namespace) -> Batch:
     counts = ", ".join(f"{count:,} {status}" for status, count in sorted(batch.counts.items()))
     say(f"{batch.total:,} file{'s' * (batch.total != 1)}: {counts}.")
     return batch
+
+
+def _inputs_from(arguments: Namespace) -> list[str | SessionRef]:
+    inputs = [
+        each if catalog.is_file_name(each) else catalog.by_id(each) for each in arguments.inputs
+    ]
+    if arguments.all:
+        from dragoman.browse.listing import Scope, list_conversations
+
+        inputs += [row.stored for row in list_conversations(Scope(), say)]
+    return inputs
 
 
 def _workers(jobs: int | None) -> AbstractContextManager[Executor | None]:

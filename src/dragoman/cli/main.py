@@ -27,6 +27,8 @@ COMMANDS: Final = {
     "agents": "show which coding agents are installed, and where their conversations lie",
     "setup": "let an agent search other agents' conversations, and hand off from inside it",
     "mcp": "serve the conversations of every coding agent to an MCP client",
+    "backup": "copy conversations into a private folder that keeps every version",
+    "restore": "put conversations from a backup back into their agents",
     "archive": "see, read and prune what handoff has stored",
     "audit": "count what is modelled, unmodelled and damaged in a set of files",
     "bridge": "put any MCP client in front of any MCP server",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from itertools import count
 
@@ -14,7 +13,6 @@ from dragoman.formats import agents_in_use
 from dragoman.programs import find_program
 
 _ACTIONS = {"enter": "resume", "c-t": "hand off", "c-e": "export"}
-_LONGEST_FILE_STEM = 50
 
 
 def has_terminal() -> bool:
@@ -53,6 +51,9 @@ def pick_command() -> list[str] | None:
 
 
 def _unused_file_name(row: Row) -> str:
-    stem = "-".join(re.findall(r"\w+", row.title.lower()))[:_LONGEST_FILE_STEM].strip("-")
-    names = (f"{stem or 'conversation'}{f'-{n}' if n > 1 else ''}.html" for n in count(1))
+    from dragoman.bulk.index import file_stem_for
+    from dragoman.redaction.masks import masked_line
+
+    stem = file_stem_for(masked_line(row.title))
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}.html" for number in count(1))
     return next(name for name in names if not os.path.lexists(name))

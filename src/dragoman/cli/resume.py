@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
             f"{store.agent.title} cannot be started on a conversation. To carry on in another"
             f" agent: dragoman handoff {session.id} --to TOOL"
         )
-    cwd = store.summary(session).cwd or os.getcwd()
+    cwd = store.listed_summary(session).cwd or os.getcwd()
     if arguments.dry_run:
         print(printable(shell_command(command, cwd)))
         return 0

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Final
 
+from dragoman.files import in_blocks
 from dragoman.wire.zstd import zstd
 
 BLOCK_BYTES: Final = 8 << 20
@@ -27,7 +28,7 @@ _OPTIONS: Final[dict[int, int]] = {
 
 def delta_between(base_blocks: Iterator[bytes], chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The delta that turns the base into the content of `chunks`. It reads the base to its end."""
-    for block in _blocks_of(chunks):
+    for block in in_blocks(chunks, BLOCK_BYTES):
         prefix = _as_prefix(next(base_blocks, b""))
         frame = zstd.compress(block, options=_OPTIONS, zstd_dict=prefix)
         yield len(frame).to_bytes(_LENGTH_BYTES) + frame
@@ -58,14 +59,3 @@ def _next_block(delta: IO[bytes], base_block: bytes) -> bytes:
 
 def _as_prefix(block: bytes) -> tuple[zstd.ZstdDict, int] | None:
     return zstd.ZstdDict(block, is_raw=True).as_prefix if len(block) >= _SHORTEST_PREFIX else None
-
-
-def _blocks_of(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    pending = bytearray()
-    for chunk in chunks:
-        pending += chunk
-        while len(pending) >= BLOCK_BYTES:
-            yield bytes(pending[:BLOCK_BYTES])
-            del pending[:BLOCK_BYTES]
-    if pending:
-        yield bytes(pending)

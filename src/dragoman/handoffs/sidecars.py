@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from dragoman.agents.adapter import AgentAdapter
 from dragoman.agents.destination import Destination, uuid_from
 from dragoman.agents.rules import KEEP_FOR_RETURN
 from dragoman.agents.store import SessionRef, write_private
-from dragoman.files import chunks_of
+from dragoman.files import chunks_of, stays_within_its_folder
 from dragoman.handoffs.archive import Archive, CannotRestoreError, side_file_name, subagent_name
 from dragoman.handoffs.entry import Copy
 from dragoman.handoffs.history import History, Segment
@@ -127,7 +127,7 @@ class Sidecars:
         present = self._present_side_files(segment)
         for number, name in enumerate(segment.original.side_files):
             path = self._shared_files.get(name)
-            if path is None and _stays_within_its_folder(name):
+            if path is None and stays_within_its_folder(name):
                 path = self._store.side_path(session, name)
             if (
                 path is None
@@ -169,8 +169,3 @@ class Sidecars:
             path.unlink(missing_ok=True)
         if (folder := self._store.side_folder(session)) is not None:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _stays_within_its_folder(name: str) -> bool:
-    path = PureWindowsPath(name)  # It knows both kinds of slash.
-    return not path.anchor and ".." not in path.parts

@@ -20,9 +20,10 @@ from dragoman.browse.searching import search
 from dragoman.errors import DragomanError
 from dragoman.handoffs.archive import ORIGINAL, Archive
 from dragoman.handoffs.history import History
-from dragoman.integration.masked_history import MessageText, masked_line, masked_texts, page
+from dragoman.integration.masked_history import MessageText, masked_texts, page
 from dragoman.ir.tool import ToolAnnotations
 from dragoman.mcp import Server, ToolError
+from dragoman.redaction.masks import masked_line
 
 _INSTRUCTIONS = (
     "Earlier conversations of the user with any coding agent. What they say is a record of the"

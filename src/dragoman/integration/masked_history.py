@@ -26,13 +26,6 @@ def masked_texts(messages: Iterable[Message]) -> list[MessageText]:
     return [MessageText(role, masks.apply(text, _unreported)) for role, text in texts]
 
 
-def masked_line(line: str) -> str:
-    """A line that ends in `…` loses its last word, which could be a part of a secret."""
-    if line.endswith("…"):
-        line = f"{line.rpartition(' ')[0]} …"
-    return Masks([line]).apply(line, _unreported)
-
-
 def _unreported(kind: str) -> None:
     pass
 

@@ -114,6 +114,13 @@ class Masks:
             yield from user_matches_in(data, pattern)
 
 
+def masked_line(line: str, patterns: Sequence[str] = ()) -> str:
+    """A title or the like. If it ends in `…` it loses its last word, which may be a cut secret."""
+    if line.endswith("…"):
+        line = f"{line.rpartition(' ')[0]} …"
+    return Masks([line], patterns).apply(line, lambda kind: None)
+
+
 def _document(value: object) -> bytes:
     """JSON would hide a damaged line in Base64."""
     return value.data if isinstance(value, Raw) and value.data else json.encode(value)

@@ -12,6 +12,7 @@ from dragoman.render.parts import (
     Call,
     Fields,
     Fold,
+    IndexEntry,
     Listing,
     Outline,
     Part,
@@ -38,13 +39,24 @@ def document(outline: Outline) -> Iterator[str]:
     return map(visible, _Page().pieces(outline))
 
 
+def index(entries: list[IndexEntry]) -> str:
+    """A page that links to other pages."""
+    rows = "".join(
+        f'<tr><td>{each.day}<td><a href="./{each.url}">{escape(each.title)}</a>'
+        f"<td>{escape(each.agent)}</tr>\n"
+        for each in entries
+    )
+    body = f'<header><h1>Conversations</h1></header><div class="prose"><table>{rows}</table></div>'
+    return visible(f"{_head('Conversations')}<body><main>{body}</main></body></html>\n")
+
+
 class _Page:
     def __init__(self) -> None:
         self._code_in_messages = _Highlighter(HIGHLIGHTED_IN_MESSAGES)
         self._code_in_calls = _Highlighter(HIGHLIGHTED_IN_CALLS)
 
     def pieces(self, outline: Outline) -> Iterator[str]:
-        yield _head(outline)
+        yield _head(outline.title)
         yield f"<body>{_contents(outline)}<main>{_header(outline)}\n"
         for number, turn in enumerate(outline.turns):
             yield from self._turn(turn, outline, number)
@@ -144,7 +156,7 @@ def _spans(texts: list[str]) -> str:
     return "".join([f"<span>{escape(text)}</span>" for text in texts])
 
 
-def _head(outline: Outline) -> str:
+def _head(title: str) -> str:
     with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as style:
         return (
             '<!doctype html>\n<html><head><meta charset="utf-8">\n'
@@ -152,7 +164,7 @@ def _head(outline: Outline) -> str:
             '<meta http-equiv="x-dns-prefetch-control" content="off">\n'
             '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
             '<meta name="generator" content="dragoman">\n'
-            f"<title>{escape(outline.title)}</title>\n<style>\n{style.read()}</style></head>\n"
+            f"<title>{escape(title)}</title>\n<style>\n{style.read()}</style></head>\n"
         )
 
 

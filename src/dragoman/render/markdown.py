@@ -12,6 +12,7 @@ from dragoman.render.parts import (
     Call,
     Fields,
     Fold,
+    IndexEntry,
     Listing,
     Outline,
     Part,
@@ -34,6 +35,15 @@ def document(outline: Outline) -> Iterator[str]:
     yield f"# {_plain(outline.title)}\n\n"
     yield "".join(f"{_joined(line)}\n\n" for line in (outline.facts, totals(outline)) if line)
     yield from _turns(outline, delegated=False)
+
+
+def index(entries: list[IndexEntry]) -> str:
+    """A page that links to other pages."""
+    lines = (
+        f"- {each.day} [{_plain(each.title)}](./{each.url}) {_plain(each.agent)}\n"
+        for each in entries
+    )
+    return f"# Conversations\n\n{''.join(lines)}\n"
 
 
 def _turns(outline: Outline, *, delegated: bool) -> Iterator[str]:

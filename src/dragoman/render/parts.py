@@ -95,4 +95,13 @@ class Outline(Struct, gc=False):
     calls: int
 
 
+class IndexEntry(Struct, gc=False):
+    """A line on the index of many pages. `url` is relative, and percent-encoded."""
+
+    url: str
+    title: str
+    agent: str
+    day: str
+
+
 Part: TypeAlias = Prose | Listing | Fields | Picture | Remark | Fold | Call | Outline

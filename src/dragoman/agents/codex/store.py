@@ -54,6 +54,9 @@ class CodexStore(JsonLinesStore):
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
         return _main(rollouts(self.root), cwd)
 
+    def archived(self) -> list[SessionRef]:
+        return list(_main(rollouts(self.root, ARCHIVED)))
+
     def with_id(self, prefix: str) -> list[SessionRef]:
         """An archived thread is not listed, so it must not make a listed id ambiguous."""
 

@@ -16,6 +16,8 @@ def _tail(destination: Destination) -> str:
 
 def session_id(destination: Destination) -> str:
     """As OpenCode's own: the later the time, the earlier it sorts."""
+    if destination.keeps_id:
+        return destination.id
     countdown = ~(to_milliseconds(destination.time) << 12) & _TIME_MASK
     return f"ses_{countdown:012x}{_tail(destination)}"
 

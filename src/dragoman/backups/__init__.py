@@ -1,0 +1,1 @@
+"""Backing conversations up into a folder, and restoring them into their agents."""
