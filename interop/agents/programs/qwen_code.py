@@ -1,12 +1,14 @@
 """Qwen Code, on OpenAI's Chat API."""
 
+import time
+
 from interop.agents.program import KEY, Program, call, oldest_first, on_node, write
 from interop.toolbox import npm
 
 
 class QwenCode(Program):
     name, command = "qwen-code", "qwen"
-    store, stored_files = ".qwen", ("projects/**/*.jsonl",)
+    store, stored_files = ".qwen", ("projects/**/*.jsonl", "projects/**/*.meta.json")
     added_text = (r"^\(attached media from previous tool call\)$",)
 
     def install(self):
@@ -53,6 +55,35 @@ class QwenCode(Program):
 
     def view_image(self, path):
         return call("read_file", file_path=path)
+
+    def delegate(self, task):
+        return call("agent", description="Count lines", prompt=task, run_in_background=False)
+
+    def compact(self, machine, conversation, summary):
+        """It keeps a summary only if that saves tokens, so the history first grows."""
+        script = [{"blocks": [{"text": "One apple, two apples. " * 100}], "input_tokens": 50_000}]
+        machine.resume(self.name, conversation, "Count the apples.", script)
+        step = {"blocks": [{"text": f"<state_snapshot>{summary}</state_snapshot>"}]}
+        step["input_tokens"] = 30_000
+        script = [step, step | {"side": True}]
+        machine.run("qwen", *self.resume(conversation, "/compress"), script=script)
+
+    def rewind(self, machine, conversation, prompt, script):
+        with machine.screen("qwen", "--resume", conversation, script=script) as screen:
+            screen.wait_for("Type your message")
+            screen.wait_until_still()
+            screen.press("Escape")
+            time.sleep(0.25)  # Two at once would be read as one key.
+            screen.press("Escape")
+            for choice in ("Enter to select", "Restore conversation only"):
+                screen.wait_for(choice)
+                screen.wait_until_still()
+                screen.press("Enter")
+            screen.wait_for("Conversation rewound")
+            screen.press("C-u")
+            screen.submit(prompt)
+            screen.wait_for(script[-1]["blocks"][-1]["text"])
+            screen.wait_until_still()
 
 
 PROGRAM = QwenCode()

@@ -108,6 +108,22 @@ OH_MY_PI: Final = replace(
     tested_version="18.2.3",
     models_write_titles=True,
 )
+QWEN_CODE: Final = Agent(
+    name="qwen-code",
+    title="Qwen Code",
+    aliases=("qwen",),
+    codec="dragoman.agents.qwen_code.codec:QwenCodec",
+    patterns=(
+        {"type": str, "uuid": str, "sessionId": str, "message": {"parts": list}},
+        {"type": "system", "uuid": str, "sessionId": str, "systemPayload": object},
+    ),
+    folders=("$QWEN_RUNTIME_DIR", "$QWEN_HOME", "~/.qwen"),
+    program="qwen",
+    resume=("--resume", "{id}"),
+    tested_version="0.24.4",
+    has_subagents=True,
+    models_write_titles=True,
+)
 
 AGENTS: Final = {
     agent.name: agent
@@ -118,6 +134,7 @@ AGENTS: Final = {
         OPENCODE,
         GEMINI_CLI,
         OH_MY_PI,
+        QWEN_CODE,
     )
 }
 """Where a record matches two agents' patterns equally well, the earlier agent is detected."""

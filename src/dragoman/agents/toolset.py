@@ -64,7 +64,9 @@ class ToolRow(Struct, frozen=True, dict=True):
     assumed: JsonDict = {}
     """Arguments that may be present only with this value, such as `"background": False`."""
     shell: ShellLanguage | None = "bash"
-    """The language of a command. None is the system's own: PowerShell on Windows, else Bash."""
+    """The language of a command. None is the system's own: `windows_shell` there, else Bash."""
+    windows_shell: ShellLanguage | None = "powershell"
+    """None for `cmd.exe`, whose commands no other tool takes."""
 
     @cached_property
     def argument_for(self) -> dict[str, str]:
@@ -130,8 +132,8 @@ class ToolRow(Struct, frozen=True, dict=True):
             arguments.setdefault(key, self.required[key])
         return self.mode | arguments if self.mode else arguments
 
-    def _language(self, on_windows: bool) -> ShellLanguage:
-        return self.shell or ("powershell" if on_windows else "bash")
+    def _language(self, on_windows: bool) -> ShellLanguage | None:
+        return self.shell or (self.windows_shell if on_windows else "bash")
 
 
 class FreeformRow(Frozen, frozen=True):

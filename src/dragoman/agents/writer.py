@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.timeline import Timeline
+from dragoman.ir.content import ToolUseContent
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -82,3 +83,15 @@ class Writer(ABC, Generic[T]):
                 yield from self.note(message)
         if reply:
             yield from self.reply(reply)
+
+
+def with_results(
+    messages: Iterable[Message], results: Iterable[ToolResultMessage]
+) -> Iterator[Message]:
+    """The messages, with each result after the reply that holds its call. For repairs."""
+    by_call = {result.tool_call_id: result for result in results}
+    for message in messages:
+        yield message
+        for block in message.content:
+            if type(block) is ToolUseContent and block.id in by_call:
+                yield by_call.pop(block.id)

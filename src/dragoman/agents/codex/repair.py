@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from dragoman.agents.codex.records import ITEMS
 from dragoman.agents.destination import EPOCH
 from dragoman.agents.timeline import MALFORMED, Correction
+from dragoman.agents.writer import with_results
 from dragoman.ir import json
-from dragoman.ir.content import ToolUseContent
 from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
@@ -41,15 +41,8 @@ def refilled(
     wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
 ) -> list[Json]:
     """The records for one that is to hold `kept`. Each of `added` goes right after its call."""
-    items: list[Json] = []
-    freeform_calls: set[str | None] = set()
-    answers = {result.tool_call_id: result for result in added}
-    for message in kept:
-        items += ITEMS.lower(message, freeform_calls)
-        for block in message.content:
-            if type(block) is ToolUseContent and block.id in answers:
-                answer = replace(answers[block.id], extensions=NO_EXTENSIONS)
-                items += ITEMS.lower(answer, freeform_calls)
+    answers = (replace(result, extensions=NO_EXTENSIONS) for result in added)
+    items = ITEMS.lower_all(with_results(kept, answers), set())
     if wire["type"] == "compacted":
         return [wire | {"payload": wire["payload"] | {"replacement_history": items}}]
     return [wire | {"payload": item} for item in items]

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
+from msgspec.structs import replace
+
 from dragoman.agents.gemini_cli.modes import MANUAL_EXIT
-from dragoman.agents.injected import TextSource
+from dragoman.agents.injected import TextSource, split_by_source
+from dragoman.ir.content import TextContent
+from dragoman.ir.conversation import UserMessage
 from dragoman.ir.json import Json
+from dragoman.lowering.lowering import Lowering
 
 REFERENCES: Final = "--- Content from referenced files ---"
 """The part that separates the person's words from the files that they name with `@`."""
@@ -56,3 +62,19 @@ def is_guarded(parts: list[Json]) -> bool:
 def is_command(parts: list[Json]) -> bool:
     text = parts[0].get("text") if parts and type(parts[0]) is dict else None
     return type(text) is str and looks_like_command(text) and not is_guarded(parts)
+
+
+def split_at_references(
+    said: UserMessage, judge: Callable[[str], TextSource], usual: TextSource, lowering: Lowering
+) -> list[UserMessage]:
+    """Like `split_by_source`, with the files that the person named with `@` as a notice."""
+    for position, block in enumerate(said.content):
+        if position and type(block) is TextContent and block.text.strip() == REFERENCES:
+            words = replace(said, content=said.content[:position])
+            place = replace(said.place, first=None)
+            files = replace(said, content=said.content[position:], place=place)
+            return [
+                *split_by_source(words, judge, lowering, usual),
+                *split_by_source(files, judge, lowering, "notice"),
+            ]
+    return split_by_source(said, judge, lowering, usual)

@@ -13,10 +13,10 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents import rules as r
-from dragoman.agents.gemini_cli.injected import FILLERS, REFERENCES, is_guarded, source_of
+from dragoman.agents.gemini_cli.injected import FILLERS, is_guarded, source_of, split_at_references
 from dragoman.agents.gemini_cli.records import PARTS, parts_of, stored_calls
 from dragoman.agents.gemini_cli.tools import SHELL, id_on_wire
-from dragoman.agents.injected import TextSource, split_by_source
+from dragoman.agents.injected import TextSource
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResultContent, ToolUseContent
 from dragoman.ir.conversation import (
@@ -135,21 +135,7 @@ def user_messages(
     said = UserMessage(tuple(others), id=holder["id"], timestamp=time, place=place)
     if is_guarded(parts):
         return [*results, replace(said, content=(TextContent(parts[0]["text"]), *others[1:]))]
-    return [*results, *_by_source(said, usual, lowering)]
-
-
-def _by_source(said: UserMessage, usual: TextSource, lowering: Lowering) -> list[UserMessage]:
-    """The files that the person named with `@` follow their words, as a notice."""
-    for position, block in enumerate(said.content):
-        if position and type(block) is TextContent and block.text.strip() == REFERENCES:
-            words = replace(said, content=said.content[:position])
-            place = replace(said.place, first=None)
-            files = replace(said, content=said.content[position:], place=place)
-            return [
-                *split_by_source(words, source_of, lowering, usual),
-                *split_by_source(files, source_of, lowering, "notice"),
-            ]
-    return split_by_source(said, source_of, lowering, usual)
+    return [*results, *split_at_references(said, source_of, usual, lowering)]
 
 
 def _time_of(message: JsonDict) -> str | None:
