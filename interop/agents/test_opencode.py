@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from interop.agents.program import column
+from interop.agents.scenarios import say
 from tests.support.history import assert_carried, events_of_request
 from tests.support.opencode import database_in
 from tests.support.recordings import recording
@@ -205,3 +207,25 @@ def test_long_output_comes_back_after_opencode_has_cleared_it_away(machine):
     machine.resume("pi", away)
     machine.handoff(away, "opencode")
     assert output.read_bytes() == whole
+
+
+@pytest.mark.slow
+def test_after_an_upgrade_the_newer_turns_cross_and_an_old_original_returns(machine):
+    own = machine.start("opencode", "What is in the cart?", [say("Two apples.")])
+    away = machine.handoff(own, "pi")["id"]
+    machine.resume("pi", away, "And pears?", [say("Three pears.")])
+    machine.use("opencode-2")
+    machine.resume("opencode-2", own, "And plums?", [say("Four plums.")])
+    assert "Four plums." in machine.dragoman("show", own)
+    sent = json.dumps(machine.resume("opencode-2", machine.handoff(away, "opencode-2")["id"]))
+    assert "Two apples." in sent and "Three pears." in sent and "plums" not in sent
+
+
+@pytest.mark.slow
+def test_opencode_2_takes_a_subagent_and_sends_no_foreign_reasoning(machine):
+    machine.use("opencode-2")
+    handed = machine.handoff(machine.restore("claude-code", "subagent"), "opencode-2")["id"]
+    query = f"SELECT id FROM session_v2 WHERE parent_id = '{handed}'"
+    assert len(column(database_in(machine.home), query)) == 1
+    handed = machine.handoff(machine.restore("claude-code", "tools"), "opencode-2")["id"]
+    assert '"type": "thinking"' not in json.dumps(machine.resume("opencode-2", handed)["messages"])

@@ -16,11 +16,11 @@ from dragoman.ir.json import TypedDecoder, equal
 from dragoman.wire.source import Source
 from tests.support.history import assert_carried, assert_paired, before_resuming, events_of_request
 from tests.support.mutation import mutations
-from tests.support.recordings import recordings
+from tests.support.recordings import RECORDED, recordings
 from tests.support.samples import shared_files
 from tests.support.transcripts import dumped, events, parsed, replayed
 
-RECORDINGS = pytest.mark.parametrize("recorded", recordings(*AGENTS), ids=str)
+RECORDINGS = pytest.mark.parametrize("recorded", recordings(*RECORDED), ids=str)
 WRITTEN = [name for name, agent in AGENTS.items() if not agent.read_only]
 WITH_LINES = [name for name in AGENTS if dragoman.codec_for(name).suffix == ".jsonl"]
 SAMPLES = shared_files(

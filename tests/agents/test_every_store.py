@@ -24,13 +24,13 @@ WRITTEN_AS_FILES = [
 ]
 
 
-@pytest.fixture(params=recordings(*STORED), ids=str)
+@pytest.fixture(params=recordings(*STORED, "opencode-2"), ids=str)
 def recorded(request, home):
     each = request.param
-    if each.tool == "opencode":
+    if each.program == "opencode":
         build_database(home, each.scenario)
     else:
-        lay_out(each.tool, each.scenario, home, SHOP)
+        lay_out(each.program, each.scenario, home, SHOP)
     return each
 
 

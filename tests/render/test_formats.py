@@ -189,7 +189,7 @@ def test_the_formats_cannot_be_read(source):
 def test_naming_the_formats_loads_no_renderer():
     script = "import sys, dragoman.render.codec; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert not re.findall(r"pyromark|kingfisher|redaction|render\.(?!codec)", loaded)
+    assert not re.findall(r"pyromark|kingfisher|redaction|render\.(?!codec|rules)", loaded)
 
 
 @pytest.mark.parametrize(

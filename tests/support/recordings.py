@@ -20,31 +20,42 @@ RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 SHOP = "/tmp/demo/shop"
 TOOLS = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
 """The agents whose recordings all follow one script. For every agent, see `AGENTS`."""
+RECORDED = [*AGENTS, "opencode-2"]
+"""The folders of recordings."""
+
+
+def agent_of(program):
+    return program.removesuffix("-2")
 
 
 class Recording(NamedTuple):
-    tool: str
+    program: str
+    """The name of its folder: an agent's, or that of one version of it."""
     scenario: str
     id: str
     request: dict | None
     """What the agent sent when it resumed, with the prompt "Please continue."."""
 
+    @property
+    def tool(self):
+        return agent_of(self.program)
+
     def __str__(self):
-        return f"{self.tool}/{self.scenario}"
+        return f"{self.program}/{self.scenario}"
 
     @property
     def path(self):
         """The transcript: the agent's own file, or what its store makes of rows or of a folder."""
-        folder = RECORDINGS / self.tool / self.scenario
+        folder = RECORDINGS / self.program / self.scenario
         mark = self.id[:8] if self.tool == "gemini-cli" else self.id
         files = [*folder.rglob(f"*{mark}.jsonl"), *folder.glob(f"{mark}.export.json")]
-        return files[0] if len(files) == 1 else _opened(self.tool, self.scenario, self.id)
+        return files[0] if len(files) == 1 else _opened(self.program, self.scenario, self.id)
 
 
 @cache
 def _opened(tool, scenario, id):
     """A temporary file with a stored session's transcript."""
-    home, codec = Path(tempfile.mkdtemp()), codec_for(tool)
+    home, codec = Path(tempfile.mkdtemp()), codec_for(agent_of(tool))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     with mock.patch.dict(os.environ, {"HOME": str(home), "USERPROFILE": str(home)}, clear=True):
         lay_out(tool, scenario, home, SHOP)
@@ -84,7 +95,9 @@ def lay_out(tool, scenario, home, project):
         "--tmp-demo-shop--": "--" + re.sub(r"[/\\:]", "-", absolute.removeprefix("/")) + "--",
         "-tmp-demo-shop/": re.sub("[^A-Za-z0-9]", "-", absolute) + "/",
     }
-    usual = "exports" if tool == "opencode" else AGENTS[tool].folders[-1].removeprefix("~/")
+    usual = (
+        "exports" if tool == "opencode" else AGENTS[agent_of(tool)].folders[-1].removeprefix("~/")
+    )
     laid = []
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.name not in ("resume-request.json", "rows.json"):
@@ -97,6 +110,7 @@ def lay_out(tool, scenario, home, project):
             copy.parent.mkdir(parents=True, exist_ok=True)
             data = moved(path.read_bytes().decode(errors="surrogateescape"), project)
             if path.suffix == ".sql":
+                copy.unlink(missing_ok=True)
                 with closing(sqlite3.connect(copy)) as db:
                     db.executescript(data)
             else:

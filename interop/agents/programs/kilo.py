@@ -9,6 +9,7 @@ class Kilo(OpenCode):
     name = command = "kilo"
     is_quick = False
     store = ".local/share/kilo"
+    stored_files, stored_tables = ("kilo.db",), ("session", "message", "part")
     added_text = ("<environment_details>.*?</environment_details>",)
 
     def install(self):

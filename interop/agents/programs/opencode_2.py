@@ -9,7 +9,7 @@ class OpenCode2(Program):
     name = "opencode-2"
     agent = command = "opencode"
     store, stored_files = ".local/share/opencode", ("opencode.db",)
-    stored_tables = ("session_v2", "session_message")
+    stored_tables = ("session_v2", "session_message", "session_part", "blob")
 
     def install(self):
         modules = npm("opencode-2", "@opencode/cli@2.2.5")
@@ -48,6 +48,12 @@ class OpenCode2(Program):
 
     def view_image(self, path):
         return call("read", path=path)
+
+    def start_with_image(self, prompt, path):
+        return [*self.start(prompt), "--file", path]
+
+    def delegate(self, task):
+        return call("subagent", agent="general", description="Count lines", prompt=task)
 
 
 PROGRAM = OpenCode2()

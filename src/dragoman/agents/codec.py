@@ -90,6 +90,14 @@ class TranscriptCodec(Codec):
     def store(self) -> SessionStore:
         return self.store_class(self)
 
+    def variant_for(self, source: Source) -> TranscriptCodec:
+        """The codec for a file, where versions of one agent have different formats."""
+        return self
+
+    def as_installed(self) -> TranscriptCodec:
+        """The variant that the agent's version on this machine takes."""
+        return self
+
     # One record
 
     @abstractmethod
@@ -243,6 +251,8 @@ class TranscriptCodec(Codec):
         self, source: Source, lowering: Lowering, compactions: int | None = None
     ) -> Replay:
         """The conversation in a file, with all that stays behind reported. See `Timeline`."""
+        if (variant := self.variant_for(source)) is not self:
+            return variant.replay_source(source, lowering, compactions)
         timeline = self.timeline(source, lowering, compactions)
         report_withheld(timeline.withheld, len(timeline.live), lowering)
         facts = self.facts_of(timeline)
@@ -281,11 +291,12 @@ class TranscriptCodec(Codec):
 
         With a `base` of this format, the messages carry on from the end of its records.
         """
-        writer = self.writer(destination, lowering)
+        codec = self if base is None else self.variant_for(base)
+        writer = codec.writer(destination, lowering)
         if base is None:
             yield from writer.opening()
         else:
-            yield from writer.adopt(self.decode_records(base), self.timeline(base, unreported()))
+            yield from writer.adopt(codec.decode_records(base), codec.timeline(base, unreported()))
         yield from writer.records(messages)
         yield from writer.closing()
 

@@ -27,8 +27,8 @@ class Repairer:
     """One transcript under repair, of any format."""
 
     def __init__(self, codec: TranscriptCodec, source: Source) -> None:
-        self.codec, self.source = codec, source
-        self.rules = codec.check_rules(source)
+        self.codec, self.source = codec.variant_for(source), source
+        self.rules = self.codec.check_rules(source)
 
     @cached_property
     def timeline(self) -> Timeline:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -11,7 +12,7 @@ from dragoman.ir.json import Json
 
 Pattern: TypeAlias = Mapping[str, object]
 """Members that a JSON object must have. Each is given as a type (`object` for any), a value, a
-tuple of alternatives, or a nested pattern."""
+tuple of alternatives, a regular expression for its start, or a nested pattern."""
 
 
 class Agent(Frozen, frozen=True, kw_only=True):
@@ -72,7 +73,11 @@ class Agent(Frozen, frozen=True, kw_only=True):
 
     def likeness(self, record: Json) -> int:
         """The number of members in the longest pattern that a record matches, or else 0."""
-        return max((len(each) for each in self.patterns if _matches(record, each)), default=0)
+        return max((_size(each) for each in self.patterns if _matches(record, each)), default=0)
+
+
+def _size(pattern: object) -> int:
+    return len(pattern) + sum(map(_size, pattern.values())) if isinstance(pattern, dict) else 0
 
 
 def _matches(value: Json, pattern: object) -> bool:
@@ -80,6 +85,8 @@ def _matches(value: Json, pattern: object) -> bool:
         return type(value) is dict and all(
             key in value and _matches(value[key], member) for key, member in pattern.items()
         )
+    if isinstance(pattern, re.Pattern):
+        return type(value) is str and pattern.match(value) is not None
     if isinstance(pattern, tuple):
         return any(_matches(value, each) for each in pattern)
     return isinstance(value, pattern) if isinstance(pattern, type) else bool(value == pattern)

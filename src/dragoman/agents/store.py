@@ -187,6 +187,11 @@ class SessionStore(ABC):
 
     # Writing
 
+    @property
+    def needs_parent_first(self) -> bool:
+        """Whether a sub-agent's session can be installed only after its parent's."""
+        return False
+
     def with_profile(self, name: str) -> SessionStore:
         """The store as the agent sees it when it is started with a named set of settings."""
         raise UsageError(f"{self.agent.name} has no profiles")

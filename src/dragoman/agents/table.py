@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from msgspec.structs import replace
@@ -64,14 +65,14 @@ PI: Final = Agent(
 OPENCODE: Final = Agent(
     name="opencode",
     title="OpenCode",
-    codec="dragoman.agents.opencode.codec:OpenCodeCodec",
+    codec="dragoman.agents.opencode.versions:EitherCodec",
     patterns=({"info": dict, "messages": list},),
     preamble=rb"Exporting session: [\w-]+\s*(?=\{)",
     folders=("$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
     variables=("OPENCODE_DB",),
     program="opencode",
     resume=("--session", "{id}"),
-    tested_version="1.19.5",
+    tested_version="1.19.5, 2.2.5",
     # OpenCode compacts at the context less 32,000 for the reply: 168,000 of the usual 200,000.
     token_budget=130_000,
     has_subagents=True,
@@ -124,6 +125,18 @@ QWEN_CODE: Final = Agent(
     has_subagents=True,
     models_write_titles=True,
 )
+KILO: Final = replace(
+    OPENCODE,
+    name="kilo",
+    title="Kilo",
+    codec="dragoman.agents.opencode.kilo:KiloCodec",
+    # Only its version, which has passed 7, tells its export from OpenCode's.
+    patterns=(*OPENCODE.patterns, {"info": {"version": re.compile(r"[7-9]\.")}, "messages": list}),
+    folders=("$XDG_DATA_HOME/kilo", "~/.local/share/kilo"),
+    variables=("KILO_DB",),
+    program="kilo",
+    tested_version="7.7.7",
+)
 
 AGENTS: Final = {
     agent.name: agent
@@ -135,6 +148,7 @@ AGENTS: Final = {
         GEMINI_CLI,
         OH_MY_PI,
         QWEN_CODE,
+        KILO,
     )
 }
 """Where a record matches two agents' patterns equally well, the earlier agent is detected."""

@@ -63,14 +63,17 @@ class _Restoration:
         self._moves = own is not None and not is_same_file(own, self._cwd)
 
     def install(self) -> Restored:
-        """The session comes last, so that it never shows without its sub-agents and files."""
+        """The session comes last if it can, so that it never shows without its sidecars."""
         snapshot, store = self._snapshot, self._store
         with self._open(snapshot.transcript) as source:
             destination = self._destination(snapshot.transcript, source)
             session = store.locate(destination)
-            self._install_sidecars(session, destination, source)
+            if not store.needs_parent_first:
+                self._install_sidecars(session, destination, source)
             chunks = self._chunks(snapshot.transcript, source, destination, self._note_of_move())
             remarks = store.install(destination, chunks)
+            if store.needs_parent_first:
+                self._install_sidecars(session, destination, source)
         if not os.path.isdir(self._cwd):
             remarks.append(f"Its folder {self._cwd} is not here; --cwd restores to another.")
         return Restored(Outcome.RESTORED, session, remarks)

@@ -76,6 +76,8 @@ def find_restorable(history: History, codec: TranscriptCodec, archive: Archive) 
     segment = max(segments, key=lambda each: _last_boundary(each).position)
     end = _last_boundary(segment)
     source = history.source_of(segment)
+    if codec.variant_for(source) is not codec:
+        return None  # Another version of the agent wrote it, so it is translated.
     if end != segment.original.end:
         history.verify_positions(segment)
         if (shortened := _records_up_to(end, segment, source, codec)) is None:

@@ -89,7 +89,7 @@ class Sidecars:
 
     def _records(self, agent: str, source: Source, child: Destination) -> Iterator[Json]:
         codec, lowering = self._codec, self._lowering
-        if agent == codec.name:
+        if agent == codec.name and codec.variant_for(source) is codec:
             self._shared_files |= codec.shared_files(source)
             return codec.compose(child, (), lowering, source)
         messages = AgentAdapter(codec.toolset, lowering).whole(
@@ -101,7 +101,8 @@ class Sidecars:
     def installed(self, session: SessionRef) -> Iterator[None]:
         """Write the sidecars, and remove them again if the block fails to write `session`.
 
-        They go first: no picker lists them, and so the session never appears without them.
+        They go first where the agent allows: no picker lists them, and so the session never
+        appears without them.
         """
         written: list[Path] = []
         try:
@@ -111,13 +112,19 @@ class Sidecars:
                     written.append(path)
                 except CannotRestoreError as damage:
                     self.remarks.append(f"The file {name} is not restored: {damage}.")
-            for child, data in self._subagents:
-                self._store.install(child, [data])
+            if not self._store.needs_parent_first:
+                self._install_subagents()
             yield
+            if self._store.needs_parent_first:
+                self._install_subagents()
         except BaseException:
             if not self._store.exists(session):
                 self._remove(session, written)
             raise
+
+    def _install_subagents(self) -> None:
+        for child, data in self._subagents:
+            self._store.install(child, [data])
 
     def _side_files(self, session: SessionRef) -> Iterator[tuple[str, Path, Iterator[bytes]]]:
         """The name, new path and content of each file that goes with the restored records."""

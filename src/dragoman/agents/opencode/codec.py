@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 from pathlib import Path
-from typing import Final
+from typing import ClassVar, Final
 
 from msgspec.structs import replace
 
 from dragoman.agents.destination import Destination
 from dragoman.agents.lines import only
 from dragoman.agents.opencode.reader import MessageReader
-from dragoman.agents.opencode.records import Records, awaiting_result
-from dragoman.agents.opencode.store import OpenCodeStore, given_title
+from dragoman.agents.opencode.records import TOKENS, Records, awaiting_result
+from dragoman.agents.opencode.store import OpenCodeStore, folder_in, given_title
 from dragoman.agents.opencode.timeline import OpenCodeTimeline
 from dragoman.agents.opencode.tools import TOOLSET
 from dragoman.agents.opencode.writer import OpenCodeWriter
@@ -28,11 +28,12 @@ from dragoman.history.labels import INJECTED_LABEL
 from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import ToolUseContent, text_of
-from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, Usage
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.signatures import ANTHROPIC
+from dragoman.wire.shape import Shape
 from dragoman.wire.source import Source
 
 _OUTPUT_FILE: Final = rb'"outputPath"\s*:\s*"[^"]*[/\\](tool_\w{1,64})"'
@@ -54,44 +55,24 @@ _INFO: Final = only(
 )
 
 
-class OpenCodeCodec(DocumentCodec):
-    """Takes no signature from elsewhere: under any other model it would send a thought as text."""
-
-    toolset = TOOLSET
-    history_rules = rules_for_writing(
-        None,
-        user=f.IMAGE | f.DOCUMENT | f.AUDIO | f.VIDEO | f.MEDIA_URL,
-        assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS,
-        result=f.IMAGE | f.DOCUMENT | f.TOOL_USE | f.FAILURE_FLAG,
-    )
-    store_class = OpenCodeStore
-    timeline_class = OpenCodeTimeline
-    needed_members = only("", info=_INFO, parts=list[_PART])  # type: ignore[valid-type]
+class OpenCodeFormat(DocumentCodec):
+    """What OpenCode 1 and 2 share. Neither takes a signature from elsewhere."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.records = Records(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self.records.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self.records.lower(record)
+        self._tokens = Shape(Usage, agent.name, TOKENS)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         info = members_of(wire.get("info"))
         started = to_timestamp(members_of(info.get("time")).get("created") or None)
-        return Facts(info.get("id"), info.get("directory"), given_title(info.get("title")), started)
+        return Facts(info.get("id"), folder_in(info), given_title(info.get("title")), started)
 
-    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
-        info, reader = wire["info"], MessageReader(self.records, index, lowering)
-        if (reply := self.records.reply.lift(info)) is not None:
-            return reader.reply(reply, info, wire["parts"])
-        prompt = self.records.prompt.lift(info)
-        return [] if prompt is None else list(reader.prompt(prompt, wire["parts"]))
-
-    def writer(self, destination: Destination, lowering: Lowering) -> OpenCodeWriter:
-        return OpenCodeWriter(destination, lowering)
+    def usage_in(self, tokens: Json) -> Usage | None:
+        """OpenCode counts reasoning apart from output."""
+        usage = self._tokens.lift(tokens)
+        if usage is not None and usage.output_tokens and usage.reasoning_tokens:
+            return replace(usage, output_tokens=usage.output_tokens + usage.reasoning_tokens)
+        return usage
 
     def compose(
         self,
@@ -110,17 +91,73 @@ class OpenCodeCodec(DocumentCodec):
             destination = replace(destination, title=title or "Untitled")
         return super().compose(destination, chain(opening, remaining), lowering, base)
 
-    def up_to(self, source: Source, index: int) -> Iterator[bytes]:
-        timeline = OpenCodeTimeline(source, unreported())
-        order = timeline.order
-        later = order[order.index(index) + 1 if index in order else max(index + 1, 0) :]
-        return timeline.written(dict.fromkeys(later, ()), self.encode)
-
     def shared_files(self, source: Source) -> dict[str, Path]:
         """Long output. Only a file's name is taken from the export, so no other is reached."""
         folder = Path(self.agent.folder(), "tool-output")
         names = map(bytes.decode, re.findall(_OUTPUT_FILE, source.read()))
         return {name: folder / name for name in names}
+
+    def emptied(self, wire: JsonDict) -> list[Json]:
+        return self.refilled(wire, [replace(self.stored_messages(wire)[0], content=())], ())[0]
+
+    def holding(
+        self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> Json:
+        """A record with other messages. A result lies in the same record as its call."""
+        record, (message, *results) = self.lift_record(wire), kept
+        assert record is not None
+        answered = {result.tool_call_id for result in added}
+        if answered and type(message) is AssistantMessage:
+            blocks = [
+                awaiting_result(b) if type(b) is ToolUseContent and b.id in answered else b
+                for b in message.content
+            ]
+            message = replace(message, content=tuple(blocks))
+        return self.lower_record(replace(record, messages=(message, *results, *added)))
+
+
+class OpenCodeCodec(OpenCodeFormat):
+    """OpenCode 1."""
+
+    main_agent = "build"
+    written_version = "0"
+    """The program's version, as a new session names it."""
+    toolset = TOOLSET
+    history_rules = rules_for_writing(
+        None,
+        user=f.IMAGE | f.DOCUMENT | f.AUDIO | f.VIDEO | f.MEDIA_URL,
+        assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.OBJECT_ARGUMENTS,
+        result=f.IMAGE | f.DOCUMENT | f.TOOL_USE | f.FAILURE_FLAG,
+    )
+    store_class: ClassVar[type[OpenCodeStore]] = OpenCodeStore
+    timeline_class = OpenCodeTimeline
+    needed_members = only("", info=_INFO, parts=list[_PART])  # type: ignore[valid-type]
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self.records = Records(agent.name)
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return self.records.lift(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return self.records.lower(record)
+
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        info, reader = wire["info"], MessageReader(self.records, index, lowering)
+        if (reply := self.records.reply.lift(info)) is not None:
+            return reader.reply(reply, wire, self.usage_in(info.get("tokens")))
+        prompt = self.records.prompt.lift(info)
+        return [] if prompt is None else list(reader.prompt(prompt, wire["parts"]))
+
+    def writer(self, destination: Destination, lowering: Lowering) -> OpenCodeWriter:
+        return OpenCodeWriter(destination, lowering, self.main_agent, self.written_version)
+
+    def up_to(self, source: Source, index: int) -> Iterator[bytes]:
+        timeline = OpenCodeTimeline(source, unreported())
+        order = timeline.order
+        later = order[order.index(index) + 1 if index in order else max(index + 1, 0) :]
+        return timeline.written(dict.fromkeys(later, ()), self.encode)
 
     def stored_messages(self, wire: Json) -> Sequence[Message]:
         """OpenCode leaves a blank text in a reply that was stopped."""
@@ -132,23 +169,10 @@ class OpenCodeCodec(DocumentCodec):
     def needs_signatures(self, wire: Json) -> bool:
         return bool(wire["info"].get("providerID") == ANTHROPIC)
 
-    def emptied(self, wire: JsonDict) -> list[Json]:
-        return self.refilled(wire, [replace(self.stored_messages(wire)[0], content=())], ())[0]
-
     def refilled(
         self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
     ) -> tuple[list[Json], Sequence[Message]]:
-        """A result lies in the part of its call."""
-        record, (message, *results) = self.lift_record(wire), kept
-        assert record is not None
-        answered = {result.tool_call_id for result in added}
-        if answered and type(message) is AssistantMessage:
-            blocks = [
-                awaiting_result(b) if type(b) is ToolUseContent and b.id in answered else b
-                for b in message.content
-            ]
-            message = replace(message, content=tuple(blocks))
-        refilled = self.lower_record(replace(record, messages=(message, *results, *added)))
+        refilled = self.holding(wire, kept, added)
         _complete(refilled, wire)
         return [refilled], ()
 

@@ -12,7 +12,7 @@ from dragoman.ir.json import Json, JsonDict
 
 _ROWS_AT_ONCE: Final = 16
 
-_SESSION: Final[JsonDict] = {
+SESSION_COLUMNS: Final[JsonDict] = {
     "id": "id",
     "slug": "slug",
     "projectID": "project_id",
@@ -41,17 +41,68 @@ _SESSION: Final[JsonDict] = {
 _JSON_COLUMNS: Final = ("model", "summary_diffs", "metadata", "revert", "permission")
 
 
-def sessions(db: sqlite3.Connection, condition: str, *values: str) -> list[JsonDict]:
-    """The `info` of each session that meets an SQL condition, oldest first."""
-    if not has_table(db, "session"):
+class Tables:
+    """OpenCode 1's tables, in one snapshot of the database."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def sessions(self, condition: str, *values: str) -> list[JsonDict]:
+        """The `info` of each session that meets an SQL condition, oldest first."""
+        return session_infos(self.db, "session", SESSION_COLUMNS, condition, *values)
+
+    def folders_and_titles(self) -> dict[str, tuple[Json, Json]]:
+        found = self.db.execute("SELECT id, directory, title FROM session")
+        return {id: (folder, title) for id, folder, title in found}
+
+    def messages(
+        self, session_id: str, order: Literal["ASC", "DESC"] = "ASC"
+    ) -> Iterator[JsonDict]:
+        by_time = f"ORDER BY time_created {order}, id {order}"
+        query = f"SELECT id, data FROM message WHERE session_id = ? {by_time}"
+        parts = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
+        for message_id, data in self.db.execute(query, (session_id,)):
+            owner = {"sessionID": session_id, "messageID": message_id}
+            yield {
+                "info": _row(data, {"id": message_id, "sessionID": session_id}),
+                "parts": [
+                    _row(part, {"id": part_id, **owner})
+                    for part_id, part in self.db.execute(parts, (message_id,))
+                ],
+            }
+
+    def messages_with(self, session_id: str, find: Finder) -> Iterator[JsonDict]:
+        """Each part in which `find` finds something, as a message of its own."""
+        query = (
+            "SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ? AND data NOT NULL"
+        )
+        cursor = self.db.execute(query, (session_id,))
+        # Most rows are so short that starting a scan costs more than the scan.
+        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            if find(b"\n".join([data for _, data in batch]), 0) >= 0:
+                for message_id, data in (row for row in batch if find(row[1], 0) >= 0):
+                    for (info,) in self.db.execute(
+                        "SELECT data FROM message WHERE id = ?", (message_id,)
+                    ):
+                        yield {"info": _row(info, {}), "parts": [json_or_text(data)]}
+
+    def calls_by_child(self, session_id: str) -> dict[str, str]:
+        """For each sub-agent's session, the first `task` call that names it."""
+        query = """
+            SELECT json_extract(data, '$.state.metadata.sessionId'), json_extract(data, '$.callID')
+            FROM part WHERE session_id = ? AND json_valid(data)
+            AND json_extract(data, '$.tool') = 'task' ORDER BY id DESC
+        """
+        return dict(self.db.execute(query, (session_id,)))
+
+
+def session_infos(
+    db: sqlite3.Connection, table: str, columns: JsonDict, condition: str, *values: str
+) -> list[JsonDict]:
+    if not has_table(db, table):
         return []
-    found = rows(db, f"SELECT * FROM session WHERE {condition} ORDER BY time_created, id", *values)
-    return [_filled(_SESSION, _sound(row)) for row in found if type(row.get("id")) is str]
-
-
-def folders_and_titles(db: sqlite3.Connection) -> dict[str, tuple[Json, Json]]:
-    found = db.execute("SELECT id, directory, title FROM session")
-    return {id: (folder, title) for id, folder, title in found}
+    found = rows(db, f"SELECT * FROM {table} WHERE {condition} ORDER BY time_created, id", *values)
+    return [_filled(columns, _sound(row)) for row in found if type(row.get("id")) is str]
 
 
 def _sound(row: JsonDict) -> JsonDict:
@@ -75,46 +126,7 @@ def _filled(template: JsonDict, row: JsonDict) -> JsonDict:
     return members
 
 
-def messages(
-    db: sqlite3.Connection, session_id: str, order: Literal["ASC", "DESC"] = "ASC"
-) -> Iterator[JsonDict]:
-    by_time = f"ORDER BY time_created {order}, id {order}"
-    query = f"SELECT id, data FROM message WHERE session_id = ? {by_time}"
-    parts = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
-    for message_id, data in db.execute(query, (session_id,)):
-        owner = {"sessionID": session_id, "messageID": message_id}
-        yield {
-            "info": _row(data, {"id": message_id, "sessionID": session_id}),
-            "parts": [
-                _row(part, {"id": part_id, **owner})
-                for part_id, part in db.execute(parts, (message_id,))
-            ],
-        }
-
-
 def _row(data: str, ids: JsonDict) -> JsonDict:
     """A damaged row costs only itself: its text stays under `data`, and it has no type."""
     value = json_or_text(data)
     return value | ids if type(value) is dict else {"data": value, **ids}
-
-
-def parts_with(db: sqlite3.Connection, session_id: str, find: Finder) -> Iterator[JsonDict]:
-    """Each part in which `find` finds something, as a message of its own."""
-    query = "SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ? AND data NOT NULL"
-    cursor = db.execute(query, (session_id,))
-    # Most rows are so short that starting a scan costs more than the scan.
-    while batch := cursor.fetchmany(_ROWS_AT_ONCE):
-        if find(b"\n".join([data for _, data in batch]), 0) >= 0:
-            for message_id, data in (row for row in batch if find(row[1], 0) >= 0):
-                for (info,) in db.execute("SELECT data FROM message WHERE id = ?", (message_id,)):
-                    yield {"info": _row(info, {}), "parts": [json_or_text(data)]}
-
-
-def calls_by_child(db: sqlite3.Connection, session_id: str) -> dict[str, str]:
-    """For each sub-agent's session, the first `task` call that names it."""
-    query = """
-        SELECT json_extract(data, '$.state.metadata.sessionId'), json_extract(data, '$.callID')
-        FROM part WHERE session_id = ? AND json_valid(data)
-        AND json_extract(data, '$.tool') = 'task' ORDER BY id DESC
-    """
-    return dict(db.execute(query, (session_id,)))

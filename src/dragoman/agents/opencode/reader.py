@@ -21,6 +21,7 @@ from dragoman.ir.conversation import (
     Message,
     StopReason,
     ToolResultMessage,
+    Usage,
     UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw
@@ -43,7 +44,7 @@ _STAND_INS: Final = {
     "subtask": "The following tool was executed by the user",
 }
 _CLEARED: Final = "[Old tool result content cleared]"
-_INTERRUPTED: Final = "[Tool execution was interrupted]"
+INTERRUPTED: Final = "[Tool execution was interrupted]"
 
 _QUOTED_FILES: Final = ("text/plain", "application/x-directory")
 """Files that are not sent, since synthetic texts beside them hold their content."""
@@ -83,14 +84,12 @@ class MessageReader:
         self._withhold(f"{'ignored ' if part.get('ignored') else ''}{kind or ''} part")
         return None
 
-    def reply(self, stored: AssistantMessage, info: JsonDict, parts: list[Json]) -> list[Message]:
+    def reply(self, stored: AssistantMessage, wire: JsonDict, usage: Usage | None) -> list[Message]:
         """Older versions put several steps into one message. Results follow their own step."""
+        info, parts = wire["info"], wire["parts"]
         stop_reason, time = stored.stop_reason, stored.timestamp
         if "error" in info and (error := error_in(info["error"])):
             stop_reason = StopReason.CANCELLED if error == ABORTED else StopReason.ERROR
-        usage = self._records.tokens.lift(info.get("tokens"))
-        if usage is not None and usage.output_tokens and usage.reasoning_tokens:
-            usage = replace(usage, output_tokens=usage.output_tokens + usage.reasoning_tokens)
         messages: list[Message] = []
         results: list[Message] = []
         blocks: list[Content] = []
@@ -147,7 +146,7 @@ class MessageReader:
         if type(call) is c.ToolUseContent:
             if result is None:
                 self._lowering.step(ANSWER_OPEN_CALL, place.block(0), call.id or call.name)
-                result = ToolResult((TextContent(_INTERRUPTED),), True)
+                result = ToolResult((TextContent(INTERRUPTED),), True)
             else:
                 result = self._told(call.name, result, part["state"], position)
             results.append(

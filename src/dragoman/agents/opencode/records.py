@@ -7,6 +7,7 @@ the result of each call. Its field `parts` keeps the bookkeeping parts, with a n
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Mapping
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -19,7 +20,6 @@ from dragoman.ir.conversation import (
     Message,
     StopReason,
     ToolResultMessage,
-    Usage,
     UserMessage,
 )
 from dragoman.ir.extensions import Extensions, Raw
@@ -35,7 +35,7 @@ BOOKKEEPING_PARTS: Final = (
     *("agent", "retry", "compaction", "subtask"),
 )
 
-_FINISHES: Final = codes(
+FINISHES: Final = codes(
     {
         "stop": StopReason.COMPLETED,
         "tool-calls": StopReason.TOOL_USE,
@@ -45,20 +45,19 @@ _FINISHES: Final = codes(
     }
 )
 _SIGNATURES: Final = {
-    "anthropic": ("anthropic", "signature"),
-    "openai-responses": ("openai", "reasoningEncryptedContent"),
-    "gemini": ("google", "thoughtSignature"),
+    "anthropic": ("metadata", "anthropic", "signature"),
+    "openai-responses": ("metadata", "openai", "reasoningEncryptedContent"),
+    "gemini": ("metadata", "google", "thoughtSignature"),
 }
-"""For each issuer, the way to its signature in a part's `metadata`."""
-_REDACTIONS: Final = {"anthropic": ("anthropic", "redactedData")}
+_REDACTIONS: Final = {"anthropic": ("metadata", "anthropic", "redactedData")}
 
-_UNANSWERED: Final = "unanswered"
-_IDENTITY: Final[Table] = {
+UNANSWERED: Final = "unanswered"
+IDENTITY: Final[Table] = {
     "id": Field("id", str),
     "time": {"created": Field("timestamp", Via(to_timestamp, to_milliseconds))},
 }
-_REPLY: Final[Table] = {"modelID": Field("model", str), "finish": Field("stop_reason", _FINISHES)}
-_TOKENS: Final[Table] = {
+_REPLY: Final[Table] = {"modelID": Field("model", str), "finish": Field("stop_reason", FINISHES)}
+TOKENS: Final[Table] = {
     "input": Field("input_tokens", int),
     "output": Field("output_tokens", int),
     "reasoning": Field("reasoning_tokens", int),
@@ -77,64 +76,19 @@ class Records:
 
     def __init__(self, origin: str) -> None:
         self.origin = origin
-        self._head = Shape(Record, origin, {"info": _IDENTITY}, fixed={"kind": "session"})
-        self.prompt = Shape(UserMessage, origin, {"role": "user", **_IDENTITY})
-        self.reply = Shape(AssistantMessage, origin, {"role": "assistant", **_REPLY, **_IDENTITY})
-        self.tokens = Shape(Usage, origin, _TOKENS)
-        media = (c.ImageContent, c.DocumentContent, c.AudioContent, c.VideoContent)
-        files = [self._file(kind) for kind in media]
+        self._head = Shape(Record, origin, {"info": IDENTITY}, fixed={"kind": "session"})
+        self.prompt = Shape(UserMessage, origin, {"role": "user", **IDENTITY})
+        self.reply = Shape(AssistantMessage, origin, {"role": "assistant", **_REPLY, **IDENTITY})
+        files = file_shapes(origin, "url", "filename")
         self._attachments = Blocks(origin, files)
         text: Table = {"text": required("text", str)}
         said = [
-            self._signed(c.TextContent, {"type": "text", **text}),
-            self._signed(c.RedactedThinkingContent, {"type": "reasoning"}, "data", _REDACTIONS),
-            self._signed(c.ThinkingContent, {"type": "reasoning", **text}),
-            self._signed(c.ToolUseContent, _CALL),
+            signed_shape(origin, c.TextContent, {"type": "text", **text}, _SIGNATURES),
+            signed_shape(origin, c.RedactedThinkingContent, {"type": "reasoning"}, _REDACTIONS),
+            signed_shape(origin, c.ThinkingContent, {"type": "reasoning", **text}, _SIGNATURES),
+            signed_shape(origin, c.ToolUseContent, _CALL, _SIGNATURES),
         ]
         self.parts = Blocks(origin, [*said, *files])
-
-    def _signed(
-        self,
-        kind: type[Any],
-        table: Table,
-        attribute: str = "signature",
-        ways: dict[str, tuple[str, str]] = _SIGNATURES,
-    ) -> Irregular:
-        """A part whose `metadata` may hold what one of several APIs issued."""
-        unsigned, shapes = Shape(kind, self.origin, table), {}
-        for issuer, (provider, key) in ways.items():
-            signed = {provider: {key: required(attribute, issued_by(issuer))}}
-            shapes[issuer] = Shape(kind, self.origin, {**table, "metadata": signed})
-
-        def lift(wire: Json) -> Any:
-            for shape in shapes.values() if "metadata" in wire else ():
-                if (block := shape.lift(wire)) is not None:
-                    return block
-            return None if kind is c.RedactedThinkingContent else unsigned.lift(wire)
-
-        def lower(block: Content) -> Json:
-            opaque = getattr(block, attribute)
-            shape = unsigned if opaque is None else shapes.get(opaque.field_of)
-            return shape and shape.lower(block)
-
-        return Irregular(kind, str(table["type"]), lift, lower)
-
-    def _file(self, kind: type[c.Media]) -> Irregular:
-        named = {"filename": Field("name", str)} if kind is c.DocumentContent else {}
-        table = {"mime": required("mime_type", str), "url": required("url", str), **named}
-        shape = Shape(kind, self.origin, {"type": "file", **table})
-
-        def lift(wire: Json) -> c.Media | None:
-            media = shape.lift(wire)
-            if media is None or media_of_type(media.mime_type) is not kind:
-                return None
-            data = wire["url"].removeprefix(f"data:{media.mime_type};base64,")
-            return media if data == media.url else replace(media, url=None, data=data)
-
-        def lower(media: c.Media) -> Json:
-            return shape.lower(media if media.data is None else replace(media, url=data_url(media)))
-
-        return Irregular(kind, "file", lift, lower)
 
     def lift(self, wire: Json) -> Record | None:
         if type(wire) is not dict:
@@ -169,7 +123,7 @@ class Records:
         if type(call) is not c.ToolUseContent:
             return Raw(self.origin, part), None
         if result is None:
-            marked = Extensions(self.origin, call.extensions.fields, (_UNANSWERED,))
+            marked = Extensions(self.origin, call.extensions.fields, (UNANSWERED,))
             return replace(call, extensions=marked), None
         return call, result
 
@@ -206,14 +160,10 @@ class Records:
         return {"info": info, **fields, "parts": [*parts, *said]}
 
     def _lower_part(self, block: Content, others: list[Message]) -> Json:
-        """A call takes its result out of `others`."""
-        part = self.parts.lower(block)
-        if type(block) is c.ToolUseContent and _UNANSWERED not in block.extensions.layout:
-            for position, other in enumerate(others):
-                if type(other) is ToolResultMessage and other.tool_call_id == block.id:
-                    del others[position]
-                    return part | {"state": part.get("state", {}) | self._outcome(other.result)}
-        return part
+        part, result = self.parts.lower(block), take_result_of(block, others)
+        if result is None:
+            return part
+        return part | {"state": part.get("state", {}) | self._outcome(result)}
 
     def _outcome(self, result: c.ToolResult) -> JsonDict:
         text = "\n".join([block.text for block in result.content if type(block) is c.TextContent])
@@ -225,3 +175,64 @@ class Records:
 def awaiting_result(call: Content) -> Content:
     """A call without its mark of having no result."""
     return replace(call, extensions=replace(call.extensions, layout=()))
+
+
+def take_result_of(block: Content, others: list[Message]) -> c.ToolResult | None:
+    """If a block is a call, its result, which is removed from `others`."""
+    if type(block) is c.ToolUseContent and UNANSWERED not in block.extensions.layout:
+        for position, other in enumerate(others):
+            if type(other) is ToolResultMessage and other.tool_call_id == block.id:
+                del others[position]
+                return other.result
+    return None
+
+
+def signed_shape(
+    origin: str, kind: type[Any], table: Table, paths: Mapping[str, tuple[str, ...]]
+) -> Irregular:
+    """A block that one of several APIs may have signed. `paths` leads to each one's signature."""
+    is_redacted = kind is c.RedactedThinkingContent
+    attribute, (member, *_) = "data" if is_redacted else "signature", next(iter(paths.values()))
+    unsigned, shapes = Shape(kind, origin, table), {}
+    for issuer, (*outer, key) in paths.items():
+        signature: Table = {key: required(attribute, issued_by(issuer))}
+        for name in reversed(outer):
+            signature = {name: signature}
+        shapes[issuer] = Shape(kind, origin, {**table, **signature})
+
+    def lift(wire: Json) -> Any:
+        for shape in shapes.values() if member in wire else ():
+            if (block := shape.lift(wire)) is not None:
+                return block
+        return None if is_redacted else unsigned.lift(wire)
+
+    def lower(block: Content) -> Json:
+        opaque = getattr(block, attribute)
+        shape = unsigned if opaque is None else shapes.get(opaque.field_of)
+        return shape and shape.lower(block)
+
+    return Irregular(kind, str(table["type"]), lift, lower)
+
+
+def file_shapes(origin: str, url_key: str, name_key: str) -> list[Irregular]:
+    """Blocks of the type `file`, each of which has a MIME type and a URL that may hold its data."""
+
+    def of_kind(kind: type[c.Media]) -> Irregular:
+        named = {name_key: Field("name", str)} if kind is c.DocumentContent else {}
+        table = {"mime": required("mime_type", str), url_key: required("url", str), **named}
+        shape = Shape(kind, origin, {"type": "file", **table})
+
+        def lift(wire: Json) -> c.Media | None:
+            media = shape.lift(wire)
+            if media is None or media_of_type(media.mime_type) is not kind:
+                return None
+            data = wire[url_key].removeprefix(f"data:{media.mime_type};base64,")
+            return media if data == media.url else replace(media, url=None, data=data)
+
+        def lower(media: c.Media) -> Json:
+            return shape.lower(media if media.data is None else replace(media, url=data_url(media)))
+
+        return Irregular(kind, "file", lift, lower)
+
+    kinds = (c.ImageContent, c.DocumentContent, c.AudioContent, c.VideoContent)
+    return [of_kind(kind) for kind in kinds]

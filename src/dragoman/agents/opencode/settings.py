@@ -27,8 +27,9 @@ _SECONDS_TO_LIST: Final = 60
 class Settings:
     """A fork puts its own program's name into the names of files, folders and variables."""
 
-    def __init__(self, agent: Agent, cwd: str) -> None:
+    def __init__(self, agent: Agent, cwd: str, *, may_ask: bool = True) -> None:
         self._agent, self._name, self._cwd = agent, agent.program or "", Path(cwd)
+        self._may_ask = may_ask
 
     def default_model(self) -> str | None:
         """As PROVIDER/MODEL: the configured one, else the latest used, else one on offer."""
@@ -50,6 +51,8 @@ class Settings:
         return setting(configs, int, *limit, "input") or setting(configs, int, *limit, "context")
 
     def offered_models(self) -> list[str]:
+        if not self._may_ask:
+            return []
         try:
             listed = subprocess.run(
                 command_line([program_of(self._agent), "models"]),

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeVar
 
 from msgspec.structs import replace
 
 from dragoman.agents.destination import EPOCH, Destination
-from dragoman.agents.opencode import database
+from dragoman.agents.opencode.database import Tables
 from dragoman.agents.opencode.identity import session_id
 from dragoman.agents.opencode.settings import Settings
 from dragoman.agents.peek import Finder
@@ -25,6 +25,8 @@ from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json, JsonDict
 
+T = TypeVar("T")
+
 _UNTITLED: Final = r"(New|Child) session - [\dT:.-]{23}Z"
 
 
@@ -33,17 +35,42 @@ def given_title(title: Json) -> str | None:
     return None if re.fullmatch(_UNTITLED, str(title)) else text_or_none(title)
 
 
+def folder_in(info: JsonDict) -> Json:
+    """A session's working folder, as either version names it."""
+    return members_of(info.get("location", info)).get("directory")
+
+
 class OpenCodeStore(SqliteStore):
+    _last_tables: Tables | None = None
+
     @property
     def database(self) -> Path:
         """A fork puts its own program's name into the file's name and into the variable's."""
         name = self.agent.program or ""
         return self.root / (os.environ.get(f"{name.upper()}_DB") or f"{name}.db")
 
+    def tables_in(self, db: sqlite3.Connection) -> Tables:
+        return Tables(db)
+
+    def _tables(self, db: sqlite3.Connection) -> Tables:
+        if self._last_tables is None or self._last_tables.db is not db:
+            self._last_tables = self.tables_in(db)
+        return self._last_tables
+
+    def _ask(self, work: Callable[[Tables], T], session: SessionRef | None = None) -> T:
+        path = None if session is None else Path(session.path)
+        return self.query(lambda db: work(self._tables(db)), path)
+
+    def settings(self, cwd: str) -> Settings:
+        return Settings(self.agent, cwd)
+
+    def importer(self) -> Importer:
+        return Importer(self.agent, ("import",), "Imported session", ("session", "delete"))
+
     def _sessions(self, condition: str, *values: str) -> list[JsonDict]:
         if not self.database.is_file():
             return []
-        return self.query(lambda db: database.sessions(db, condition, *values))
+        return self._ask(lambda tables: tables.sessions(condition, *values))
 
     def _finished(self, condition: str, *values: str) -> list[tuple[SessionRef, JsonDict]]:
         """The sessions that meet an SQL condition and are not being imported, with their `info`."""
@@ -58,7 +85,7 @@ class OpenCodeStore(SqliteStore):
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
         is_wanted = folder_test(cwd)
         for session, info in self._finished("parent_id IS NULL"):
-            if is_wanted(info.get("directory")):
+            if is_wanted(folder_in(info)):
                 yield session
 
     def exists(self, session: SessionRef) -> bool:
@@ -66,7 +93,7 @@ class OpenCodeStore(SqliteStore):
 
     def subagents(self, session: SessionRef) -> list[SessionRef]:
         children = self._finished("parent_id = ?", session.id) if session.id else []
-        calls = self.query(lambda db: database.calls_by_child(db, session.id)) if children else {}
+        calls = self._ask(lambda tables: tables.calls_by_child(session.id)) if children else {}
         return [
             # A sub-agent that came from another agent names its call itself.
             replace(child, call_id=calls.get(child.id) or _call_named_in(info))
@@ -74,35 +101,35 @@ class OpenCodeStore(SqliteStore):
         ]
 
     def records(self, db: sqlite3.Connection, session_id: str) -> Iterator[Json]:
-        for info in database.sessions(db, "id = ?", session_id):
+        for info in self._tables(db).sessions("id = ?", session_id):
             yield {"info": info, "messages": []}
-            yield from database.messages(db, session_id)
+            yield from self._tables(db).messages(session_id)
 
     def summaries(
         self, candidates: Iterable[SessionRef], cwd: str | None, cache: SummaryCache | None
     ) -> Iterator[tuple[SessionRef, SessionSummary]]:
         """A session's folder and title may change while its time does not, so neither is cached."""
-        places = self.query(database.folders_and_titles)
+        places = self._ask(lambda tables: tables.folders_and_titles())
         for session, summary in super().summaries(candidates, cwd, cache):
             folder, title = places.get(session.id, (None, None))
             yield session, SessionSummary(text_or_none(folder), given_title(title), summary.prompt)
 
     def summary(self, session: SessionRef) -> SessionSummary:
-        def first_prompt(db: sqlite3.Connection) -> str | None:
-            return self.codec.first_prompt(self._read(database.messages(db, session.id)))
+        def first_prompt(tables: Tables) -> str | None:
+            return self.codec.first_prompt(self._read(tables.messages(session.id)))
 
-        return SessionSummary(prompt=self.query(first_prompt, Path(session.path)))
+        return SessionSummary(prompt=self._ask(first_prompt, session))
 
     def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
-        parts = self.query(lambda db: database.parts_with(db, session.id, find))
+        parts = self._ask(lambda tables: tables.messages_with(session.id, find))
         return ((None, message) for message in self._read(parts))
 
     def activity(self, session: SessionRef) -> Activity:
-        def newest_first(db: sqlite3.Connection) -> Iterator[Message]:
-            for wire in database.messages(db, session.id, "DESC"):
+        def newest_first(tables: Tables) -> Iterator[Message]:
+            for wire in tables.messages(session.id, "DESC"):
                 yield from reversed(list(self._read([wire])))
 
-        return self.query(lambda db: self.activity_in(newest_first(db)), Path(session.path))
+        return self._ask(lambda tables: self.activity_in(newest_first(tables)), session)
 
     def _read(self, wires: Iterable[JsonDict]) -> Iterator[Message]:
         for wire in wires:
@@ -114,7 +141,7 @@ class OpenCodeStore(SqliteStore):
             return destination
         if parent is not None and parent.provider:
             return replace(destination, provider=parent.provider, model=parent.model)
-        settings = Settings(self.agent, _working_folder(destination))
+        settings = self.settings(_working_folder(destination))
         chosen = named if "/" in named else settings.default_model()
         provider, _, model = (chosen or "").partition("/")
         model = model if "/" in named else named or model
@@ -122,7 +149,7 @@ class OpenCodeStore(SqliteStore):
 
     def configured_model(self, cwd: str) -> ConfiguredModel:
         chosen = self.configured(Destination("", EPOCH, cwd))
-        settings = Settings(self.agent, _working_folder(chosen))
+        settings = self.settings(_working_folder(chosen))
         window = settings.window_of(chosen.provider or "", chosen.model or "")
         return ConfiguredModel(chosen.model, window)
 
@@ -132,8 +159,7 @@ class OpenCodeStore(SqliteStore):
 
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
         session, cwd = self.locate(destination), _working_folder(destination)
-        importer = Importer(self.agent, ("import",), "Imported session", ("session", "delete"))
-        importer.run(self.database.parent, session.id, chunks, cwd, self._folder_of)
+        self.importer().run(self.database.parent, session.id, chunks, cwd, self._folder_of)
         found = self._sessions("id = ?", session.id)
         if not found:
             remedy = f"set {self.agent.variables[0]} to its database"
@@ -141,7 +167,7 @@ class OpenCodeStore(SqliteStore):
         return [] if destination.parent else list(self._remarks(destination, found[0], cwd))
 
     def _folder_of(self, id: str) -> str | None:
-        return next((info["directory"] for info in self._sessions("id = ?", id)), None)
+        return next((folder_in(info) for info in self._sessions("id = ?", id)), None)
 
     def _remarks(self, destination: Destination, info: JsonDict, cwd: str) -> Iterator[str]:
         if destination.cwd and not os.path.isdir(destination.cwd):
@@ -149,7 +175,7 @@ class OpenCodeStore(SqliteStore):
         model = "{providerID}/{id}".format_map(info["model"]) if "model" in info else None
         # Restored records keep their own model, which may be that of another machine.
         if model and model != f"{destination.provider}/{destination.model}":
-            offered = Settings(self.agent, cwd).offered_models()
+            offered = self.settings(cwd).offered_models()
             if offered and model not in offered:
                 remedy = "add --model to resume"
                 yield f"It was made with {model!r}, which is not on offer here; {remedy}."

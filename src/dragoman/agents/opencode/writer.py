@@ -38,7 +38,7 @@ SUMMARY_MARK: Final = {"injected": "summary"}
 _LEFT_BEHIND: Final = ("parentID", "projectID", "workspaceID", "path", "share", "revert")
 """What an adopted session loses. A revert is carried out: the next prompt would delete the rest."""
 
-_NO_TOKENS: Final = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
+NO_TOKENS: Final = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
 """Real counts would be another model's, and a large one makes OpenCode compact at once."""
 
 _SHOWN_ONLY: Final = {"name": ABORTED, "data": {"message": "Shown, but not sent"}}
@@ -52,10 +52,12 @@ _NEVER: Final = 1 << 53
 class OpenCodeWriter(Writer[OpenCodeTimeline]):
     """Holds back one step of a reply, since a call and its result make one part."""
 
-    def __init__(self, destination: Destination, lowering: Lowering) -> None:
+    def __init__(
+        self, destination: Destination, lowering: Lowering, main_agent: str, version: str
+    ) -> None:
         super().__init__(destination, lowering)
-        self.ids = Ids(destination)
-        self.agent = "build" if destination.parent is None else "general"
+        self.ids, self._version = Ids(destination), version
+        self.agent = main_agent if destination.parent is None else "general"
         self.model = _model_of(destination)
         self.prompt_id = self.ids.next("msg")
         self._now = to_milliseconds(destination.time)
@@ -98,7 +100,7 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
     def head(self, known: JsonDict) -> JsonDict:
         """The first record. The destination overrides what is `known` of the session."""
         destination = self.destination
-        info: JsonDict = {"slug": "carried-over", "title": "", "version": "0", **known}
+        info: JsonDict = {"slug": "carried-over", "title": "", "version": self._version, **known}
         info |= {"id": self.ids.session, "time": {"created": self._now, "updated": self._now}}
         if provider := self.model["providerID"]:
             info.setdefault("model", {"id": self.model["modelID"], "providerID": provider})
@@ -251,7 +253,7 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
             "modelID": self.model["modelID"],
             "path": self._path,
             "cost": 0,
-            "tokens": _NO_TOKENS,
+            "tokens": NO_TOKENS,
             ending: how,
         }
         return self._record(info, parts)

@@ -1,0 +1,59 @@
+"""Which messages OpenCode 2 sends: those from its last compaction up to a pending revert."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from msgspec import Struct
+
+from dragoman.agents.replay import Scalar, members_of, text_or_none
+from dragoman.agents.rules import UNDO_COMPACTION
+from dragoman.agents.state import Mode
+from dragoman.agents.storage.document import Document
+from dragoman.ir import json
+
+_SENT: Final = ("user", "assistant", "synthetic", "skill", "shell", "location-switched")
+
+
+class _Message(Struct, gc=False):
+    id: Any = None
+    type: Any = None
+    status: Any = None
+    agent: Any = None
+
+
+class OpenCode2Timeline(Document):
+    outline = json.TypedDecoder(_Message | list[Any] | Scalar)
+
+    def begin(self) -> None:
+        self.kept: list[int] = []
+        """The messages that the next prompt leaves in the session."""
+        revert = members_of(members_of(self.head.get("info")).get("revert"))
+        self._first_reverted, self._is_reverted = revert.get("messageID"), False
+
+    def take(self, index: int, record: Any) -> None:
+        if type(record) is not _Message or type(record.type) is not str:
+            self.withheld[None] += 1
+            return
+        if self._is_reverted or (record.id and record.id == self._first_reverted):
+            self._is_reverted = True
+            self.withheld["reverted message"] += 1
+            return
+        self.kept.append(index)
+        if agent := text_or_none(record.agent):
+            self.state.mode = Mode.PLAN if agent == "plan" else None
+        if record.type == "compaction" and record.status == "completed":
+            self._take_compaction(index)
+        elif record.type in _SENT:
+            self.live.append(index)
+        else:
+            self.withheld[record.type] += 1
+
+    def _take_compaction(self, index: int) -> None:
+        """A provider's own compaction is of use only to the model that made it."""
+        wire = self.record(index)
+        if "messages" in members_of(wire.get("native")) or "providerContext" in wire:
+            self.lowering.step(UNDO_COMPACTION, self.pointer(index))
+        else:
+            self.compact()
+            self.live.append(index)
