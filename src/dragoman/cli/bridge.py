@@ -26,7 +26,7 @@ from dragoman.mcp.transports.http.limits import Limits
 from dragoman.mcp.transports.stdio.process import STALL_SECONDS
 from dragoman.mcp.transports.stdio.serving import protocol_streams, serve
 
-_GC_THRESHOLD: Final = 2000
+_GC_THRESHOLDS: Final = (20_000, 2, 2)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -79,7 +79,7 @@ def run(arguments: Namespace) -> int:
         retry_timeout=arguments.retry_timeout,
     )
     # Other commands hardly collect cycles. This one runs for days, and each ended session is one.
-    gc.set_threshold(_GC_THRESHOLD)
+    gc.set_threshold(*_GC_THRESHOLDS)
     with ExitStack() as stack:
         report = None
         if arguments.report:

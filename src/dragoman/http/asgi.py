@@ -113,7 +113,9 @@ def _joined(pairs: HeaderList) -> Headers:
 
     A proxy may go by the first of two values and a server by the last. Joined, they match no check.
     """
-    headers: dict[bytes, bytes] = {}
-    for name, value in pairs:
-        headers[name] = b"%b, %b" % (headers[name], value) if name in headers else value
+    headers = dict(pairs)
+    if len(headers) < len(pairs):
+        headers.clear()
+        for name, value in pairs:
+            headers[name] = b"%b, %b" % (headers[name], value) if name in headers else value
     return headers

@@ -22,7 +22,7 @@ from dragoman.mcp.bridge.messages import (
     notification,
     translate_notification,
 )
-from dragoman.mcp.bridge.profiles import ClientProfile, stateless_client, unsupported
+from dragoman.mcp.bridge.profiles import ClientProfile, StatelessClients, unsupported
 from dragoman.mcp.bridge.question import Question
 from dragoman.mcp.bridge.runtime import Answer, Channel, Runtime
 from dragoman.mcp.revisions import Revision, find, newest
@@ -49,6 +49,7 @@ class ClientConnection:
         """How many of `calls` will end by themselves, unlike a `subscriptions/listen`."""
         self.suspended: dict[str, Call] = {}
         """The calls that await a retry, by `requestState`, oldest first."""
+        self._stateless_clients = StatelessClients(runtime.served_revisions)
         self._asked: dict[object, Question] = {}
         self._last_question_id = 0
 
@@ -63,7 +64,7 @@ class ClientConnection:
         served = self.runtime.served_revisions
         if method == "server/discover" and newest(served, stateless=True) is None:
             return not_found(method)
-        return stateless_client(metadata.meta_of(params), served)
+        return self._stateless_clients.profile_in(metadata.meta_of(params))
 
     def _open_session(self, params: Json) -> ClientProfile | IrError:
         if type(params) is not dict:

@@ -79,8 +79,21 @@ def unsupported(requested: Json, served: tuple[Revision, ...]) -> IrError:
     return failure("Unsupported protocol version", UNSUPPORTED_VERSION, data)
 
 
-def stateless_client(meta: JsonDict, served: tuple[Revision, ...]) -> ClientProfile | IrError:
-    """The client that a request's `_meta` describes."""
+class StatelessClients:
+    """Reads the client's profile from each request's `_meta`, which mostly repeats the last one."""
+
+    def __init__(self, served: tuple[Revision, ...]) -> None:
+        self._served = served
+        self._last_meta: JsonDict = {}
+        self._last = _profile_in(self._last_meta, served)
+
+    def profile_in(self, meta: JsonDict) -> ClientProfile | IrError:
+        if meta != self._last_meta:
+            self._last_meta, self._last = meta, _profile_in(meta, self._served)
+        return self._last
+
+
+def _profile_in(meta: JsonDict, served: tuple[Revision, ...]) -> ClientProfile | IrError:
     name, capabilities = meta.get(metadata.VERSION), meta.get(metadata.CAPABILITIES)
     if type(name) is not str:
         text = f"send initialize first, or name a revision in _meta[{metadata.VERSION!r}]"

@@ -49,14 +49,18 @@ class ServerConnection:
     """One server, which is started when it is needed and again after it is lost."""
 
     listener: ServerListener | None = None
+    revision: Revision | None
+    """The revision that the server is known to speak, which outlasts a restart."""
+    is_stateless: bool
+    names_requests: bool
+    """Whether all that the server says to a client shows which request caused it."""
 
     def __init__(self, runtime: Runtime, transport: Transport) -> None:
         self.runtime, self.transport = runtime, transport
         self.state = ServerState.DISCONNECTED
         self.profile: ServerProfile | None = None
         """What the server has said of itself. None unless requests can be sent."""
-        self.revision = runtime.options.server_revision
-        """The revision that the server is known to speak, which outlasts a restart."""
+        self._set_revision(runtime.options.server_revision)
         self.requests = OpenRequests(transport)
         self.catalog = ToolCatalog(runtime, self.request_for)
         self.task_calls: dict[int, Call] = {}
@@ -74,14 +78,10 @@ class ServerConnection:
         self._last_profile: ServerProfile | None = None
         self._cached_meta: tuple[ClientProfile | None, JsonDict] = (None, {})
 
-    @property
-    def is_stateless(self) -> bool:
-        return self.revision is not None and self.revision.has(STATELESS)
-
-    @property
-    def names_requests(self) -> bool:
-        """Whether all that the server says to a client shows which request caused it."""
-        return self.transport.has_streams and self.is_stateless
+    def _set_revision(self, revision: Revision | None) -> None:
+        self.revision = revision
+        self.is_stateless = revision is not None and revision.has(STATELESS)
+        self.names_requests = self.is_stateless and self.transport.has_streams
 
     def _advance(self, event: ServerEvent) -> None:
         self.state = SERVER_TRANSITIONS[self.state][event]
@@ -95,15 +95,14 @@ class ServerConnection:
 
     def assume(self, profile: ServerProfile) -> None:
         """Do without a handshake, for a server in this process."""
-        self.state, self.profile, self.revision = ServerState.READY, profile, profile.revision
+        self.state, self.profile = ServerState.READY, profile
+        self._set_revision(profile.revision)
 
     def when_ready(self, client: ClientProfile, on_ready: OnReady) -> None:
         """Call `on_ready` once the server can serve this client, or with the reason why not."""
         profile = self.profile
         if profile is not None and (
-            client is self.declared_client
-            or profile.revision.features & STATELESS
-            or self._covers(client)
+            client is self.declared_client or self.is_stateless or self._covers(client)
         ):
             on_ready(None)
             return
@@ -124,7 +123,8 @@ class ServerConnection:
 
     def change_revision(self, revision: Revision, client: ClientProfile) -> None:
         """Drop the server. The next request starts it afresh in `revision`, for `client`."""
-        self.revision, self.declared_client = revision, client
+        self.declared_client = client
+        self._set_revision(revision)
         self.lost(f"the server was restarted to speak {revision.name}")
 
     def close(self) -> None:
@@ -171,7 +171,7 @@ class ServerConnection:
         else:
             self._advance(ServerEvent.OPEN_FAILED)
             if self.state is ServerState.DISCONNECTED:
-                self.revision = self.runtime.options.server_revision
+                self._set_revision(self.runtime.options.server_revision)
                 self.runtime.observer.note(f"cannot reach the server: {outcome.message}")
                 for _, on_ready in waiting:
                     on_ready(outcome)
@@ -186,7 +186,8 @@ class ServerConnection:
         stateless = profile.revision.stateless
         self._advance(ServerEvent.STATELESS_OPENED if stateless else ServerEvent.SESSION_OPENED)
         self.profile = self._last_profile = profile
-        self.revision, self._cached_meta = profile.revision, (None, {})
+        self._cached_meta = (None, {})
+        self._set_revision(profile.revision)
         client_will_confirm = (
             is_first and self.declared_client and self.declared_client.initialize_params
         )

@@ -20,7 +20,7 @@ from dragoman.ir.json import Json, JsonDict, JsonError
 from dragoman.ir.rpc import ID_TYPES, IrError, IrErrorCode, IrResult
 from dragoman.mcp import metadata
 from dragoman.mcp.bridge.messages import member, not_found
-from dragoman.mcp.bridge.profiles import ClientProfile, stateless_client
+from dragoman.mcp.bridge.profiles import ClientProfile
 from dragoman.mcp.bridge.runtime import Observer, Options
 from dragoman.mcp.errors import STATELESS_CODES
 from dragoman.mcp.transports.base import SHUTTING_DOWN, Connect
@@ -261,7 +261,7 @@ class App:
             error := routing_headers.mismatch(values, request.headers)
         ):
             return error
-        client = stateless_client(meta, self._manager.runtime.served_revisions)
+        client = self._manager.stateless_clients.profile_in(meta)
         is_initialize = method == "initialize" and not isinstance(client, IrError)
         return not_found(method) if is_initialize else client
 

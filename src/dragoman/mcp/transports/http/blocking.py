@@ -26,6 +26,7 @@ _PING_SECONDS: Final = 0.1
 _RUNS_TO_CLEAR: Final = 10
 """How many harmless runs make up for one that blocked."""
 _MAX_NAMES: Final = 4096
+_MAX_NAME_LENGTH: Final = 200
 
 
 class CallHistory:
@@ -74,8 +75,7 @@ class BlockingDetector:
 
     def is_blocked(self) -> bool | None:
         """None while that is still being found out."""
-        is_silent = self._silent_since and monotonic() - self._silent_since > _SILENCE_SECONDS
-        if not self._unproven and not is_silent:
+        if not self._unproven and not self._is_silent():
             return False
         if self._timer is None:
             self._wait_for_calls_to_be_sent()
@@ -90,14 +90,17 @@ class BlockingDetector:
 
     def on_answer(self, channel: object) -> None:
         name = self._unproven.pop(channel, None)
-        was_quick = self._silent_since and monotonic() - self._silent_since < _SILENCE_SECONDS
-        if name is not None and was_quick:
+        if name is not None and not self._is_silent():
             self._history.note_harmless(name)
         self._note_sign_of_life()
 
     def close(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
+
+    def _is_silent(self) -> bool:
+        since = self._silent_since
+        return since is not None and monotonic() - since > _SILENCE_SECONDS
 
     def _note_sign_of_life(self) -> None:
         self._silent_since = monotonic() if self._client.working else None
@@ -140,4 +143,4 @@ class BlockingDetector:
 
 
 def _name_of(method: str, params: Json) -> str:
-    return f"{method} {member(params, 'name') or ''}"[:200]
+    return str(member(params, "name") or method)[:_MAX_NAME_LENGTH]

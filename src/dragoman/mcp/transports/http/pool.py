@@ -100,8 +100,7 @@ class Pool:
 
     def _continue_earlier(self, request: PoolRequest) -> bool:
         """Returns whether the request has been dealt with, since only one server can serve it."""
-        params = request.wire.get("params")
-        cursor, handle = member(params, "cursor"), handle_in(params)
+        cursor, handle = request.params.get("cursor"), handle_in(request.params)
         if type(cursor) is str and cursor.startswith(_CURSOR_PREFIX):
             return self._continue_list(request, cursor)
         if handle == _ROOTS_KEY:
@@ -115,7 +114,7 @@ class Pool:
 
     def _continue_list(self, request: PoolRequest, cursor: str) -> bool:
         name, _, own_cursor = cursor.partition(":")
-        request.replace_params(request.wire["params"] | {"cursor": own_cursor})
+        request.replace_params(request.params | {"cursor": own_cursor})
         if not name.startswith(self._cursor_prefix):
             return False  # Another replica gave it out. Only a server can say if it is good here.
         server = next((each for each in self._servers if each.name == name), None)
@@ -244,7 +243,7 @@ def _ask_for_roots(request: PoolRequest) -> None:
 
 def _take_roots(retry: PoolRequest) -> None:
     """Turn the retry that answers `_ask_for_roots` back into the first request."""
-    params = retry.wire["params"]
+    params = retry.params
     retry.roots = member(member(params.get("inputResponses"), _ROOTS_KEY), "roots")
     retry.roots_are_unknown = False
     retry.replace_params(metadata.without(params, "requestState", "inputResponses"))

@@ -17,7 +17,7 @@ from dragoman.ir.tool import ToolDefinition
 from dragoman.mcp import metadata
 from dragoman.mcp import rules as r
 from dragoman.mcp.bridge.call import RETRIABLE, Call
-from dragoman.mcp.bridge.messages import LISTEN, json_of, member
+from dragoman.mcp.bridge.messages import LISTEN, json_of
 from dragoman.mcp.bridge.profiles import ClientProfile, asks_alike
 from dragoman.mcp.bridge.router import Bridge
 from dragoman.mcp.bridge.runtime import Answer, ignore
@@ -55,19 +55,19 @@ class PoolRequest:
     ) -> None:
         self.wire, self.client, self.stream, self.headers = wire, client, stream, headers
         self.method: str = wire["method"]
+        self.params: JsonDict = wire["params"]
         self.arrival = monotonic()
         self.may_be_asked = self.method in RETRIABLE and client.can_be_asked
         self.may_give_roots = self.may_be_asked and "roots" in client.capabilities
-        is_retry = member(wire.get("params"), "requestState") is not None
-        self.roots_are_unknown = self.may_give_roots and not is_retry
+        self.roots_are_unknown = self.may_give_roots and "requestState" not in self.params
 
     def replace_params(self, params: JsonDict) -> None:
-        self.wire = self.wire | {"params": params}
+        self.wire, self.params = self.wire | {"params": params}, params
 
 
-def handle_in(body: Json) -> str | None:
+def handle_in(body: JsonDict) -> str | None:
     """The `requestState` or task id in a request's params, or in a result."""
-    handle = member(body, "requestState") or member(body, "taskId")
+    handle = body.get("requestState") or body.get("taskId")
     return handle if type(handle) is str else None
 
 
@@ -150,7 +150,7 @@ class PooledServer:
 
     def run_continuation(self, request: PoolRequest) -> None:
         """Run a request that only this server understands: without logs, if it cannot be alone."""
-        params = request.wire["params"]
+        params = request.params
         is_own_retry = handle_in(params) in self.client.suspended
         wants_logs = request.client.log_level is not None and self.must_be_alone(request)
         if wants_logs and not is_own_retry:
@@ -191,7 +191,7 @@ class PooledServer:
         request.stream.on_drop = self.bridge.cancel_calls
         if not self.connection.names_requests and request.method != LISTEN:
             request.stream.on_answer = self._on_answer
-            self._blocking.on_request(request.stream, request.method, request.wire.get("params"))
+            self._blocking.on_request(request.stream, request.method, request.params)
         self.bridge.receive(request.wire, request.stream, request.headers)
 
     def _on_answer(self, stream: Stream, answer: Answer) -> Answer:
@@ -200,8 +200,9 @@ class PooledServer:
         self._blocking.on_answer(stream)
         if type(answer) is not IrResult or self.connection.names_requests:
             return answer
-        result = json_of(answer.result)
-        if type(cursor := member(result, "nextCursor")) is str:
+        if type(result := json_of(answer.result)) is not dict:
+            return answer
+        if type(cursor := result.get("nextCursor")) is str:
             self._paging_until = monotonic() + _PAGING_SECONDS
             named = result | {"nextCursor": f"{self.name}:{cursor}"}
             return replace(answer, result=IrParams(named))

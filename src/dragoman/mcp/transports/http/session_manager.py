@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Final, TypeVar
 
 from dragoman.http.asgi import HttpError
+from dragoman.mcp.bridge.profiles import StatelessClients
 from dragoman.mcp.bridge.runtime import Observer, Options, Runtime
 from dragoman.mcp.transports.base import SHUTTING_DOWN, Connect, ServerTransport, spawn
 from dragoman.mcp.transports.http.limits import Limits
@@ -35,6 +36,7 @@ class SessionManager:
         self._connect, self._limits = connect, limits
         self.sessions: dict[bytes, Session] = {}
         self.pool = Pool(self.runtime, connect, limits, self._release)
+        self.stateless_clients = StatelessClients(self.runtime.served_revisions)
         self.is_closing = False
         self._closing_transports: set[asyncio.Task[None]] = set()
         self._timer = self.runtime.call_later(_EXPIRY_CHECK_SECONDS, self._end_expired)

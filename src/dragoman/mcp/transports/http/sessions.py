@@ -128,6 +128,11 @@ class StreamableSession(Session):
             self.main = self._new_stream(_MAIN)
         return self.main
 
+    def end(self, reason: str) -> None:
+        """The streams are freed now, since the session itself waits for the cycle collector."""
+        super().end(reason)
+        self._missed, self._delivered = _EndedStreams(), _EndedStreams()
+
     def forget_old_streams(self) -> None:
         self._missed.expire(self._limits.resume_timeout)
         self._delivered.expire(self._limits.resume_timeout)
