@@ -63,16 +63,16 @@ def test_a_rerun_does_only_what_is_new_changed_or_missing(folder, out):
     shutil.copy(folder / "a.jsonl", folder / "new.jsonl")
     (out / "deep/c.jsonl").unlink()
     assert convert_files(folder, out, target="codex").counts == {"skipped": 1, "converted": 3}
-    assert "It went on" in (out / "b.jsonl").read_text()
+    assert "It went on" in (out / "b.jsonl").read_text("utf-8")
     assert (out / "a.jsonl").stat().st_mtime_ns == untouched.st_mtime_ns
 
 
 def test_other_options_are_not_taken_for_finished(folder, out):
     (folder / "a.jsonl").write_text(claude_lines([("user", TOKEN)]))
     convert_files(folder, out, target="markdown", redact=False)
-    assert TOKEN in (out / "a.md").read_text()
+    assert TOKEN in (out / "a.md").read_text("utf-8")
     assert convert_files(folder, out, target="markdown").counts == {"converted": 3}
-    assert TOKEN not in (out / "a.md").read_text()
+    assert TOKEN not in (out / "a.md").read_text("utf-8")
 
 
 def test_a_run_that_is_interrupted_can_be_taken_up(folder, out):
@@ -95,7 +95,7 @@ def test_an_edited_or_foreign_output_is_overwritten_only_on_request(folder, out)
     (out / "a.jsonl").write_text("my own")
     (failure,) = convert_files(folder, out, target="codex").failures
     assert "exists already" in failure.error
-    assert (out / "a.jsonl").read_text() == "my own"
+    assert (out / "a.jsonl").read_text("utf-8") == "my own"
     assert convert_files(folder, out, target="codex", overwrite=True).counts == {"converted": 3}
 
 

@@ -47,8 +47,8 @@ def test_a_failure_is_listed_and_stops_nothing(jobs, folder, tmp_path):
     assert re.search(r"^failed: .*bad\\x1b\[2J\.jsonl is neither JSON", said, re.MULTILINE)
     assert said.endswith("4 files: 3 converted, 1 failed.\n")
     assert "\x1b" not in said
-    assert "[REDACTED:github-pat]" in (out / "c.jsonl").read_text()
-    told = json.loads(report.read_text())
+    assert "[REDACTED:github-pat]" in (out / "c.jsonl").read_text("utf-8")
+    told = json.loads(report.read_text("utf-8"))
     assert (len(told["failures"]), told["counts"]["mask-secret"]) == (1, 3)
     assert dragoman(*words, status=1).stderr.endswith(b"4 files: 1 failed, 3 skipped.\n")
 

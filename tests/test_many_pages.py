@@ -51,4 +51,4 @@ def test_an_index_of_the_users_own_is_not_replaced(tmp_path, home):
     lay_out("pi", "plain", home, SHOP)
     (tmp_path / "index.html").write_text("mine")
     export("--all", "--to", "html", "-o", tmp_path)
-    assert (tmp_path / "index.html").read_text() == "mine"
+    assert (tmp_path / "index.html").read_text("utf-8") == "mine"

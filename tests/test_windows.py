@@ -58,6 +58,19 @@ def test_a_folder_keeps_its_spelling_through_gemini_cli(shop):
     assert library.handoff(there.id, to="codex").cwd == str(shop)
 
 
+def test_a_worktree_as_git_for_windows_spells_it_is_part_of_the_repository(shop, home):
+    """That git writes forward slashes, and the drive and folders as they were typed."""
+    (main := home / "Main").joinpath(".git/worktrees/shop").mkdir(parents=True)
+    pointers = {
+        main / ".git/worktrees/shop/gitdir": Path(os.path.normcase(shop / ".git")).as_posix(),
+        main / ".git/worktrees/shop/commondir": "../..",
+        shop / ".git": f"gitdir: {main.as_posix()}/.git/worktrees/shop",
+    }
+    for path, text in pointers.items():
+        path.write_bytes(f"{text}\n".encode())
+    assert [each.id for each in library.sessions(cwd=main)] == [RECORDED.id]
+
+
 def test_a_pipe_gets_utf8(shop):
     assert "María" in dragoman("list", "--all").stdout.decode()
 

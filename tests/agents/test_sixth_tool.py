@@ -8,7 +8,7 @@ from tests.support.transcripts import dumped, events
 
 
 def test_one_module_adds_an_agent_to_every_command(tmp_path, monkeypatch):
-    code = Path(__file__).with_name("sixth_tool.py").read_text()
+    code = Path(__file__).with_name("sixth_tool.py").read_text("utf-8")
     install_format("sixth", code, tmp_path, monkeypatch)
 
     def answer(*words):

@@ -49,7 +49,7 @@ def test_a_conversation_is_handed_to_the_chosen_agent(picker, home):
     terminal.wait_for("installed")
     terminal.type("\r")
     assert terminal.status() == 7 and "pi --session" in terminal.printed
-    assert "Second thoughts" in next(home.glob(".pi/**/*.jsonl")).read_text()
+    assert "Second thoughts" in next(home.glob(".pi/**/*.jsonl")).read_text("utf-8")
 
 
 def test_a_conversation_is_exported_under_its_title(picker, project):
@@ -57,7 +57,7 @@ def test_a_conversation_is_exported_under_its_title(picker, project):
     terminal = picker()
     terminal.type(CTRL_E)
     assert terminal.status() == 0
-    assert "Second thoughts" in (project / "second-thoughts-2.html").read_text()
+    assert "Second thoughts" in (project / "second-thoughts-2.html").read_text("utf-8")
 
 
 def test_handoff_can_pick_and_escape_chooses_nothing(picker, home):
@@ -66,7 +66,7 @@ def test_handoff_can_pick_and_escape_chooses_nothing(picker, home):
         terminal.type(keys)
         assert terminal.status() == status
     (copy,) = home.glob(".pi/**/*.jsonl")
-    assert "First of all" in copy.read_text()
+    assert "First of all" in copy.read_text("utf-8")
 
 
 def test_without_a_terminal_the_bare_command_prints_help():

@@ -120,7 +120,7 @@ def test_a_repaired_copy_keeps_its_provider(home):
     (fault,) = json.loads(command.dragoman("check", SESSION_ID, "--fix", "--json").stdout)
     with open(fault["copy"]["path"], "rb") as copy:
         assert json.loads(next(copy))["payload"]["model_provider"] == "local"
-    assert "codex resume -c model_provider=local " in fault["copy"]["command"]
+    assert "codex resume -c model_provider=local " in fault["copy"]["command"].replace('"', "")
 
 
 def test_a_signature_that_was_wrapped_for_claude_code_is_foreign_to_anthropic():

@@ -5,6 +5,7 @@ import pytest
 from tests.checking.planting import plant
 from tests.support.command import dragoman
 from tests.support.recordings import lay_out, recording
+from tests.support.systems import is_private
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_a_copy_goes_beside_a_file_and_overwrites_nothing_unasked(faulty):
     dragoman("check", path, "--fix")
     copy = path.with_name("chat.repaired.jsonl")
     dragoman("check", copy)
-    assert copy.stat().st_mode & 0o777 == 0o600
+    assert is_private(copy)
     assert b"exists already" in dragoman("check", path, "--fix", status=1).stderr
     dragoman("check", path, "--fix", "--force")
     assert b"never" in dragoman("check", path, "--fix", "-o", path, "--force", status=1).stderr
@@ -46,7 +47,7 @@ def test_a_stored_conversation_gets_a_copy_under_a_new_id(home, tmp_path, tool):
     reference = path if tool == "pi" else planted.id[:8]
     (fault,) = json.loads(dragoman("check", reference, "--fix", "--json").stdout)
     copy = fault["copy"]
-    assert copy["command"].startswith(f"cd {tmp_path} && ")
+    assert copy["command"].replace("cd /d ", "cd ").startswith(f"cd {tmp_path} && ")
     assert copy["command"].endswith(copy["id"])
     dragoman("check", copy["id"])
     assert path.read_bytes() == planted.data

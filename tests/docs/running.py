@@ -7,13 +7,14 @@ any text and the width of a gap is free. A comment after `print(...)` is a line 
 import asyncio
 import json
 import os
-import pty
 import re
 import subprocess
 import tomllib
 from contextlib import suppress
 from pathlib import Path
 from select import select
+
+import pytest
 
 from dragoman.mcp import Client
 from tests.docs.desk import TOKEN
@@ -65,7 +66,7 @@ def _narrowed(text):
 
 def _type(command):
     """Run a command on a terminal, and press Enter if it asks. Gives its status and the screen."""
-    screen, line = pty.openpty()
+    screen, line = pytest.importorskip("pty").openpty()
     os.write(screen, b"\n")
     env, printed = os.environ | {"NO_COLOR": "1", "COLUMNS": "200"}, b""
     words = ["bash", "-o", "pipefail", "-c", command]

@@ -7,6 +7,9 @@ import pytest
 from tests.docs.desk import Desk
 from tests.docs.pages import PAGES, examples
 from tests.docs.running import run_examples
+from tests.support.systems import posix_only
+
+pytestmark = posix_only("`sh`, for which the manual is written")
 
 
 @pytest.fixture

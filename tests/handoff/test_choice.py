@@ -12,6 +12,7 @@ import dragoman
 from tests.support.command import DRAGOMAN
 from tests.support.command import in_process as run
 from tests.support.recordings import lay_out, recording
+from tests.support.systems import needs_git
 from tests.support.transcripts import dumped, parsed, texts
 
 
@@ -140,6 +141,7 @@ def test_the_choice_is_described(copies):
 
 @pytest.mark.parametrize("held_in", [".claude/worktrees/fix", "src", "../sibling"])
 @pytest.mark.parametrize("run_from", [".", "src", "../sibling"])
+@needs_git
 def test_the_whole_repository_counts(desk, monkeypatch, held_in, run_from):
     def git(*words):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]

@@ -1,6 +1,5 @@
 import json
 import os
-import stat
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from dragoman import catalog
 from tests.support.command import dragoman
 from tests.support.mishaps import files_in
 from tests.support.recordings import recording
+from tests.support.systems import install_program, is_private
 from tests.support.transcripts import texts
 
 
@@ -22,7 +22,7 @@ def test_with_no_id_it_takes_and_names_this_folders_newest(desk):
     assert done.stdout.decode() == f"codex resume {made.id}\n"
     after = files_in(desk.home)
     assert before.items() <= after.items()
-    assert {stat.S_IMODE(path.stat().st_mode) for path in after.keys() - before} == {0o600}
+    assert {is_private(path) for path in after.keys() - before} == {True}
 
 
 def test_it_honours_each_tools_variables_and_the_configured_provider(desk, tmp_path, monkeypatch):
@@ -36,8 +36,8 @@ def test_it_honours_each_tools_variables_and_the_configured_provider(desk, tmp_p
     answer = json.loads(done.stdout)
     assert answer["command"].endswith(f"codex resume {answer['id']}")
     assert answer["report"]["steps"]
-    assert '"model_provider":"mine"' in Path(answer["path"]).read_text()
-    assert '"thread_name":"Rounding"' in (tmp_path / "cx/session_index.jsonl").read_text()
+    assert '"model_provider":"mine"' in Path(answer["path"]).read_text("utf-8")
+    assert '"thread_name":"Rounding"' in (tmp_path / "cx/session_index.jsonl").read_text("utf-8")
     assert files_in(desk.home) == {}
 
 
@@ -49,8 +49,9 @@ def test_an_api_request_can_be_handed_off(desk, tmp_path):
 
 
 def test_launch_runs_the_agent_in_the_conversations_folder(desk, tmp_path, monkeypatch):
-    (tmp_path / "codex").write_text('#!/bin/sh\necho "ran $1 in $(pwd)"\n')
-    (tmp_path / "codex").chmod(0o755)
+    install_program(
+        tmp_path, "codex", "import os, sys; print('ran', sys.argv[1], 'in', os.getcwd())"
+    )
     monkeypatch.setenv("PATH", str(tmp_path))
     done = dragoman(
         "handoff",

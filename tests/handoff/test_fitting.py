@@ -143,13 +143,13 @@ def test_each_marker_prints_what_was_cut_and_the_return_undoes_it(desk, tokens, 
     desk.turn(away.session, "new")
     back = desk.hand(away.session, "claude-code").session
     assert events("claude-code", back.path)[: len(before)] == before
-    assert "to fit" not in Path(back.path).read_text()
+    assert "to fit" not in Path(back.path).read_text("utf-8")
 
 
 def test_reasoning_that_is_only_shown_takes_no_room(desk):
     original = desk.restore("claude-code", "thinking")
     path = Path(original.path)
-    path.write_text(path.read_text().replace("Rounding errors add up.", "Hm. " * 5000))
+    path.write_text(path.read_text("utf-8").replace("Rounding errors add up.", "Hm. " * 5000))
     assert not any(
         "fit" in rule for rule in desk.hand(original, "codex", max_tokens=1000).report.counts()
     )

@@ -15,7 +15,7 @@ def hand_off(tmp_path, request, status=0):
 def test_half_a_surrogate_pair_is_replaced_and_reported(desk, tmp_path):
     done = hand_off(tmp_path, {"messages": [{"role": "user", "content": "cut \ud83d"}]})
     answer = json.loads(done.stdout)
-    written = Path(answer["path"]).read_text()
+    written = Path(answer["path"]).read_text("utf-8")
     assert "cut \ufffd" in written and "\\ud83d" not in written
     assert "replace-half-surrogate" in answer["report"]["counts"]
 

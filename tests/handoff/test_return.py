@@ -1,3 +1,4 @@
+import re
 import shutil
 from itertools import permutations
 from pathlib import Path
@@ -61,7 +62,7 @@ def test_trips_through_others_restore_each_tools_turns_without_notes_piling_up(d
         desk.turn(stored, str(number))
         said += [f"ask {number}", f"answer {number}"]
         assert words(history(stored))[4:] == said
-        assert Path(stored.path).read_text().count(NOTE_MARK) == 1
+        assert Path(stored.path).read_text("utf-8").count(NOTE_MARK) == 1
     ((leader, *others),) = group_copies(dragoman.catalog.conversations())
     assert (leader.id, len(others)) == (stored.id, 7)
 
@@ -264,4 +265,4 @@ def test_a_conversation_moves_to_another_folder_within_one_tool(desk, tmp_path, 
     assert [each.id for each in dragoman.catalog.conversations(str(elsewhere))] == [
         moved.session.id
     ]
-    assert moved.command.startswith(f"cd '{elsewhere}' && ")
+    assert re.match(rf"cd (/d )?['\"]{re.escape(str(elsewhere))}['\"] && ", moved.command)

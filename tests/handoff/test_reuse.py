@@ -52,6 +52,7 @@ def test_a_copy_that_has_moved_on_is_said_to_have(desk, handed):
 
 
 def test_a_renamed_folder_is_warned_of_even_if_nothing_is_new(desk, handed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # Windows renames no folder that a process is in.
     monkeypatch.chdir(desk.project.rename(tmp_path / "renamed"))
     again = desk.hand(handed[0], "codex")
     assert not again.new and "--cwd" in again.remarks[0]

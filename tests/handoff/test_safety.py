@@ -9,6 +9,7 @@ import pytest
 from dragoman.handoffs.archive import Archive
 from tests.support import mishaps
 from tests.support.mishaps import KILLED, files_in, listed, start_handoff
+from tests.support.systems import posix_only
 
 pytestmark = pytest.mark.parametrize("target", ["claude-code", "codex", "gemini-cli", "pi"])
 
@@ -52,6 +53,7 @@ def test_a_kill_at_any_step_leaves_all_or_nothing_and_the_next_try_works(desk, t
     assert (status, step > 10) == (0, True)
 
 
+@posix_only("limit on the size of files")
 def test_a_write_that_is_cut_short_leaves_nothing(desk, target):
     rehearsal = Rehearsal(desk, target)
     for size in count(0, 400):

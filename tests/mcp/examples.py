@@ -84,7 +84,7 @@ _HOLDERS = {
 
 def in_message(path):
     """The message, and the method that it answers if it is a result."""
-    kind, value = path.parent.name, json.loads(path.read_text())
+    kind, value = path.parent.name, json.loads(path.read_text("utf-8"))
     method = next((m for prefix, m in _METHODS.items() if kind.startswith(prefix)), None)
     if "jsonrpc" in value:
         return value, method

@@ -28,20 +28,22 @@ class Listener(subprocess.Popen):
 
     def megabytes(self):
         return (
-            int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1])
+            int(
+                re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text("utf-8"))[1]
+            )
             / 1024
         )
 
     def children(self, word):
         """The child processes whose command holds `word`."""
         lists = Path(f"/proc/{self.pid}/task").glob("*/children")
-        ids = [int(id) for each in lists for id in each.read_text().split()]
+        ids = [int(id) for each in lists for id in each.read_text("utf-8").split()]
         return [id for id in ids if word in _command_of(id)]
 
 
 def _command_of(id):
     try:
-        return Path(f"/proc/{id}/cmdline").read_text()
+        return Path(f"/proc/{id}/cmdline").read_text("utf-8")
     except OSError:
         return ""
 

@@ -37,7 +37,7 @@ _FREE_FORM = {"inputSchema", "outputSchema"}
 
 @cache
 def definitions(revision):
-    schema = json.loads((SCHEMAS / revision / "schema.json").read_text())
+    schema = json.loads((SCHEMAS / revision / "schema.json").read_text("utf-8"))
     return schema.get("$defs") or schema["definitions"]
 
 

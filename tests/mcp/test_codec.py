@@ -74,7 +74,7 @@ def values_in(value):
 
 @pytest.mark.parametrize("path", EXAMPLES)
 def test_an_official_example_is_typed_and_comes_back(path):
-    bare = json.loads(path.read_text())
+    bare = json.loads(path.read_text("utf-8"))
     assert equal(cross(bare, MODERN).wire, bare)
     wire, method = in_message(path)
     value = dragoman.lift(NEWEST, wire, method=method)

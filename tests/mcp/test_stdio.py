@@ -13,6 +13,7 @@ from dragoman.mcp import Client
 from dragoman.mcp.transports.stdio import buffers
 from tests.mcp.test_http_pool import BLOCKING
 from tests.support.command import DRAGOMAN, dragoman
+from tests.support.systems import windows_only
 
 SERVER = ["--", sys.executable, "-S", str(Path(__file__).with_name("unruly_server.py"))]
 EXITS = [sys.executable, "-S", "-c", "raise SystemExit(1)"]
@@ -20,7 +21,6 @@ INFO = {"name": "test", "version": "1"}
 HELLO = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": INFO}
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-windows_only = pytest.mark.skipif(sys.platform != "win32", reason="runs a batch file")
 
 
 def line(id, method, params):
@@ -48,7 +48,7 @@ class Bridge(subprocess.Popen):
         return answer["result"]["content"][0]["text"] if "result" in answer else answer["error"]
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self.pid}/status").read_text()
+        status = Path(f"/proc/{self.pid}/status").read_text("utf-8")
         return int(status.partition("VmHWM:")[2].split()[0]) >> 10
 
 
@@ -85,7 +85,7 @@ def is_running(pid):
             return False
         return _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_TIMEOUT
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text("utf-8").rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
 
@@ -96,7 +96,7 @@ def test_piped_input_is_answered_and_losses_are_reported(tmp_path):
     done = dragoman("bridge", "--report", report, *SERVER, stdin=b"\xef\xbb\xbf" + session)
     assert [json.loads(each)["id"] for each in done.stdout.splitlines()] == [0, 1, 2]
     assert done.stderr.count(b"audio-to-resource") == 1
-    steps = [json.loads(each) for each in report.read_text().splitlines()]
+    steps = [json.loads(each) for each in report.read_text("utf-8").splitlines()]
     assert [(step["rule"], step["path"], step["loss"]) for step in steps] == 2 * [
         ("audio-to-resource", "/result/content/0", "flagged")
     ]
@@ -236,7 +236,7 @@ def test_probe_shows_a_list_that_broke_off(page, offers):
     assert [error["page"] for error in found["errors"]] == [int(page)]
 
 
-@windows_only
+@windows_only("batch files")
 def test_a_shim_on_the_path_gets_each_argument_as_it_is(tmp_path, monkeypatch):
     source = tmp_path / "server.py"
     source.write_text(

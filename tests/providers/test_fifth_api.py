@@ -24,7 +24,7 @@ CHAT = {
 
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
-    code = Path(__file__).with_name("fifth_api.py").read_text()
+    code = Path(__file__).with_name("fifth_api.py").read_text("utf-8")
     install_format("fifth", code, tmp_path, monkeypatch)
 
     def save(wire):

@@ -246,7 +246,7 @@ def test_a_request_is_masked_in_its_tools_and_extensions():
 def test_a_subagent_is_masked(home, tmp_path):
     files = lay_out("claude-code", "subagent", home, tmp_path)
     child, parent = (path for path in files if path.suffix == ".jsonl")
-    child.write_text(child.read_text().replace("wc -l", TOKEN))
+    child.write_text(child.read_text("utf-8").replace("wc -l", TOKEN))
     output, report = convert(parent, "html")
     assert MARKER in output and TOKEN not in output
     assert maskings(report) == [("", "in a sub-agent")]
@@ -271,7 +271,7 @@ def test_a_fork_is_masked_with_its_base(home):
     lay_out("codex", "fork", home, "/tmp/demo/shop")
     (path,) = home.rglob(recording("codex", "fork").path.name)
     expected = convert(path, "openai-chat", redact=False)[0]
-    path.write_text(path.read_text() + json.dumps({"type": "note", "payload": TOKEN}) + "\n")
+    path.write_text(path.read_text("utf-8") + json.dumps({"type": "note", "payload": TOKEN}) + "\n")
     assert convert(path, "openai-chat")[0] == expected
 
 

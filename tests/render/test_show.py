@@ -78,7 +78,7 @@ def test_secrets_are_masked_on_request(saved):
 
 def test_a_damaged_line_is_named(saved):
     path = saved(("user", "Whole"))
-    path.write_text(path.read_text() + '{"torn')
+    path.write_text(path.read_text("utf-8") + '{"torn')
     done = dragoman("show", path)
     assert b"Whole" in done.stdout
     assert b"line 3" in done.stderr

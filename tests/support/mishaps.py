@@ -1,17 +1,20 @@
-"""Handoffs that go wrong, each in a forked process, and what must hold after any of them."""
+"""Handoffs that go wrong, each in a process of its own, and what must hold after any of them."""
 
+import multiprocessing
 import os
-import signal
 import sys
 import threading
 import traceback
 from contextlib import contextmanager
+from functools import partial
 
 from dragoman import catalog
 from dragoman.cli.main import main
+from tests.support.systems import IS_WINDOWS
 from tests.support.transcripts import dumped, events
 
-KILLED = -9  # By SIGKILL.
+_SIGKILL = 9
+KILLED = _SIGKILL if IS_WINDOWS else -_SIGKILL
 _CHANGES = ("os.mkdir", "os.rename", "os.remove", "subprocess.Popen")
 
 
@@ -25,8 +28,13 @@ def files_in(folder):
 
 def start_handoff(conversation, tool, mishap=None):
     """Gives a function that waits for the exit status. `mishap` is set up in the new process."""
-    if pid := os.fork():
-        return lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    processes = multiprocessing.get_context("spawn" if IS_WINDOWS else "fork")
+    process = processes.Process(target=_hand_off, args=(conversation, tool, mishap))
+    process.start()
+    return lambda: process.join() or process.exitcode
+
+
+def _hand_off(conversation, tool, mishap):
     status = 99
     try:
         with open(os.devnull, "w") as sys.stdout:
@@ -42,14 +50,17 @@ def start_handoff(conversation, tool, mishap=None):
 
 def kill_at(step):
     """Dies just before that change to the disk, counted from 0."""
+    return partial(_kill_at, step)
 
+
+def _kill_at(step):
     def hook(event, arguments):
         nonlocal step
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if (writes or event in _CHANGES) and (step := step - 1) < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), _SIGKILL)
 
-    return lambda: sys.addaudithook(hook)
+    sys.addaudithook(hook)
 
 
 def files_limited_to(size):

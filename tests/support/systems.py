@@ -1,6 +1,7 @@
 """What tests must do differently on Windows."""
 
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -16,6 +17,9 @@ def posix_only(reason):
 
 def windows_only(reason):
     return pytest.mark.skipif(not IS_WINDOWS, reason=f"only Windows has {reason}")
+
+
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 
 
 def is_private(path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
@@ -19,7 +20,7 @@ def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str)
     codec = catalog.tool(stored.tool)
     home, lowering = codec.store(), Lowering(codec.target)
     head = codec.replay_source(repaired, unreported()).head
-    cwd = head.cwd if head.cwd and os.path.isabs(head.cwd) else os.getcwd()
+    cwd = head.cwd if head.cwd and Path(head.cwd).is_absolute() else os.getcwd()
     # It names no provider or model, so the copy keeps those of the original.
     destination = Destination(new_id, canonical_time(now, now), cwd, head.title)
     copy = home.locate(destination)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Final
 
 from msgspec.structs import replace
@@ -92,7 +93,7 @@ def handoff(
 
 
 def _usable_folder(recorded: str | None) -> str:
-    is_usable = recorded is not None and os.path.isabs(recorded) and recorded.isprintable()
+    is_usable = recorded is not None and Path(recorded).is_absolute() and recorded.isprintable()
     return recorded if recorded and is_usable else os.getcwd()
 
 
