@@ -86,7 +86,8 @@ def lower_request(
     if conversation.id or conversation.title or conversation.cwd or conversation.started:
         lowering.step(a.WITHHOLD_IDENTITY)
     edit = SettingsEdit(conversation.settings or _NO_SETTINGS, lowering, rules)
-    withhold_unsupported(edit)
+    if missing := edit.settings.needs() & ~lowering.target.features:
+        withhold_unsupported(edit, missing)
     needs_fitting = not own or is_redirected(conversation, lowering, rules)
     if own and needs_fitting and _has_own_rules_for_calls(rules):
         lowering.repair = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -26,6 +27,9 @@ from dragoman.lowering.tool_choice import choosable, fit_tool_choice
 from dragoman.lowering.tools import lower_tools, with_tools_added
 from dragoman.lowering.web_search import fit_web_search
 
+_SIGNS_OF_CHANGED_TOOLS: Final = (r.STRUCTURED_CONTENT_TO_TEXT, r.TOOL_REFERENCE_TO_TEXT)
+"""Converting a search's result, or a reference to a tool, leaves one of these in the report."""
+
 
 def tools_to_declare(
     conversation: Conversation, edit: SettingsEdit, added: list[SystemMessage]
@@ -34,7 +38,7 @@ def tools_to_declare(
     lowering, choice = edit.lowering, edit.settings.tool_choice
     declared: Sequence[Tool] = conversation.tools or ()
     is_foreign = conversation.origin != lowering.target.origin
-    if is_foreign or added:
+    if added or (is_foreign and lowering.report.has(*_SIGNS_OF_CHANGED_TOOLS)):
         declared = _as_history_leaves_them(conversation, added, lowering)
     has_unfit_choice = choice and choice.needs() & s.TOOL_SUBSET & ~lowering.target.features
     if not (is_foreign or has_unfit_choice):
@@ -50,16 +54,13 @@ def _as_history_leaves_them(
 ) -> Sequence[Tool]:
     """The request's tools, with those that its history adds and without those that it removes."""
     tools: Sequence[Tool] = conversation.tools or ()
-    bringers: list[SystemMessage | ToolResultMessage] = [*added]
-    if lowering.report.has(r.STRUCTURED_CONTENT_TO_TEXT):  # A search's result is structured.
-        bringers += [each for each in conversation.messages if type(each) is ToolResultMessage]
+    results = [each for each in conversation.messages if type(each) is ToolResultMessage]
+    bringers: list[SystemMessage | ToolResultMessage] = [*added, *results]
     for message in bringers:
         if more := message.tools if isinstance(message, SystemMessage) else message.loaded_tools:
             lowering.step(a.MOVE_TOOLS, message.place.pointer)
             placed = [t if isinstance(t, Raw) else replace(t, place=message.place) for t in more]
             tools = with_tools_added(tools, placed)
-    if not lowering.report.has(r.TOOL_REFERENCE_TO_TEXT):
-        return tools
     blocks = [block for message in conversation.messages for block in message.content]
     references = [block for block in blocks if type(block) is ToolReferenceContent]
     removed = {reference.name: reference.removed for reference in references}

@@ -21,12 +21,9 @@ _LATER: Final = s.THINKING_BUDGET | s.HOSTED_CALL_LIMIT
 """The features of settings that may yet cross in another form, and so are not withheld at once."""
 
 
-def withhold_unsupported(edit: SettingsEdit) -> None:
-    """Removes the settings for which the target's API has no field."""
+def withhold_unsupported(edit: SettingsEdit, missing: int) -> None:
+    """Removes the settings that need the `missing` features, which the target's API lacks."""
     lowering = edit.lowering
-    missing = edit.settings.needs() & ~lowering.target.features
-    if not missing:
-        return
     edit.settings = settings = without_foreign_state(edit.settings, lowering)
     lowering.withhold_each(settings.extensions, "")
     edit.withhold(*[name for name, feature in s.GATES.items() if missing & feature & ~_LATER])

@@ -80,12 +80,13 @@ class Messages:
             role, given = wire["role"], wire["content"]
         except (KeyError, TypeError):
             return self._unknown(wire, place)
-        if type(given) is not list:
+        is_listed = type(given) is list
+        if not is_listed:
             place = Place(place.container, place.index, place.inner)
-        if role == "assistant" and self._replies:
+        if self._replies and role == "assistant":
             reply = self._by_type[AssistantMessage].lift(wire, place)
             return self._unknown(wire, place) if reply is None else (reply,)
-        content = self.blocks.lift_all(given) if type(given) is list else self.content.lift(given)
+        content = self.blocks.lift_all(given) if is_listed else self.content.lift(given)
         if content is None:
             return self._unknown(wire, place)
         extensions = self._mark if len(wire) == 2 else self._extensions_of(wire)
