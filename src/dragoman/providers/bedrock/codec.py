@@ -81,7 +81,7 @@ class Bedrock(ApiCodec):
     def recognises_body(self, first: Json) -> bool:
         if type(first) is dict and ("stopReason" in first or "__type" in first):
             return type(first.get("output")) is dict or "message" in first
-        messages = messages_in(first, "messages")
+        messages = [each for each in messages_in(first, "messages") if "role" in each]
         contents = [block for message in messages for block in objects_in(message, "content")]
         if not contents or any("type" in block for block in contents):
             return False
