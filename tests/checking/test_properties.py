@@ -229,9 +229,11 @@ def test_library_and_command_name_the_same_faults_and_fix_mends_only_those(api, 
     assert dragoman.check(api, fixed) == []
     assert (fixed == body) == (faults == [])
     if "misplaced-system" not in [fault.rule for fault in faults]:
-        assert fixed | {key: None} == body | {key: None}
+        # Bedrock declares each tool that its history calls, so a repaired name shows there too.
+        repairable = {key: None, "toolConfig": None}
+        assert fixed | repairable == body | repairable
     assert_no_text_is_lost(text, json.dumps(fixed))
-    faulty = {int(fault.path.split("/")[2]) for fault in faults if fault.path.count("/") > 1}
+    faulty = {int(fault.path.split("/")[2]) for fault in faults if f"/{key}/" in fault.path}
     changed = [
         item for at, item in enumerate(body[key]) if at not in faulty and item not in fixed[key]
     ]

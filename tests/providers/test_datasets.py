@@ -127,3 +127,8 @@ def test_many_requests_are_not_one_transcript():
 def test_a_body_of_an_unknown_format_is_refused(body):
     with pytest.raises(dragoman.InputError, match="no known format"):
         dragoman.convert(json.encode(body), target=A)
+
+
+def test_a_batch_saved_as_one_array_converts_alike():
+    lines = dragoman.convert(json.encode_lines(BATCH), target=A).data
+    assert dragoman.convert(json.encode(BATCH), target=A).data == lines

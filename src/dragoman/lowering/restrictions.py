@@ -44,7 +44,7 @@ def _check(section: Section, fields: JsonDict, path: str, lowering: Lowering) ->
         reason = f"`{key}` belongs to another format than the one that this was read as"
         lowering.step(a.READ_UNKNOWN_FORMAT, json.pointer(path, key), reason)
     if key := section.restriction_in(fields):
-        reason = f"`{key}` is a restriction that the target has no way to state"
+        reason = f"`{key}` is a restriction that cannot be read, or that the target cannot state"
         lowering.step(a.DROP_RESTRICTION, json.pointer(path, key), reason)
 
 

@@ -129,10 +129,11 @@ class ApiCodec(Codec):
         return super().write(value, lowering)
 
     def recognises(self, first: Json) -> bool:
-        path = None if self.batch is None else self.batch.body_path(first)
+        line = first[0] if type(first) is list and first else first
+        path = None if self.batch is None else self.batch.body_path(line)
         if self.batch is None or path is None:
             return self.recognises_body(first)
-        return path == (self.batch.request_key,) or self.recognises_body(member_at(first, path))
+        return path == (self.batch.request_key,) or self.recognises_body(member_at(line, path))
 
     def recognises_body(self, first: Json) -> bool:
         """Whether this is one of the API's requests, responses or lists of messages."""
