@@ -234,3 +234,16 @@ def test_an_error_keeps_its_kind(status, message, kind, name):
     assert error.kind == kind
     written = write_http_error(B, error)
     assert (written.status, json.decode(written.body)["__type"]) == (status, f"{name}Exception")
+
+
+def test_calls_without_declared_tools_are_a_fault_of_a_request_but_not_of_a_list():
+    messages = [
+        {"role": "user", "content": [{"text": "Weather?"}]},
+        {"role": "assistant", "content": [{"toolUse": CALL["toolUse"] | {"input": {}}}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "t1", "content": []}}]},
+    ]
+    assert dragoman.check(B, messages) == []
+    request = dragoman.lift_request(B, {"messages": messages})
+    repaired, faults = dragoman.codec_for(B).repaired(request)
+    assert [fault.rule for fault in faults] == ["missing-tools"]
+    assert dragoman.check(B, dragoman.lower(B, repaired).wire) == []

@@ -128,7 +128,8 @@ def _call_to_text(call: c.ToolUseContent) -> Blocks:
 def _result_to_blocks(block: c.ToolResultContent) -> Blocks:
     outcome = "Failed result" if block.result.is_error else "Result"
     label = TextContent(f"[{outcome} of call {block.tool_use_id or 'without an id'}]")
-    return (label, *block.result.with_text_copy().content)
+    content = block.result.with_text_copy().content
+    return (label, *[b for b in content if type(b) is not TextContent or b.text.strip()])
 
 
 def _input_text(call: c.ToolUseContent) -> str:

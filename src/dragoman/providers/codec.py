@@ -177,6 +177,10 @@ class ApiCodec(Codec):
         extensions = Extensions(self.name, {}, (hint,))
         return Conversation(tuple(messages), self.name, extensions=extensions)
 
+    def is_only_messages(self, conversation: Conversation) -> bool:
+        """Whether it was lifted from a list of messages, or from one, and not from a request."""
+        return not {_BARE_LIST, _BARE_MESSAGE}.isdisjoint(conversation.extensions.layout)
+
     def _lift_piece(self, wire: JsonDict) -> Conversation | None:
         """Only the tools of a request, or only one of its messages."""
         if wire.keys() == {"tools"} and type(wire["tools"]) is list and wire["tools"]:

@@ -8,8 +8,10 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.history.faults import Fault
 from dragoman.ir import settings as s
-from dragoman.ir.conversation import Message, SystemMessage
+from dragoman.ir.content import ToolUseContent
+from dragoman.ir.conversation import Conversation, Message, SystemMessage
 from dragoman.ir.extensions import Extensions, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
@@ -152,6 +154,18 @@ class Bedrock(ApiCodec):
                 if content and type(content) is list:
                     content.append({CACHE_POINT: {"type": rules.cache_mark.type}})
 
+    def repaired(
+        self, conversation: Conversation, model: str | None = None, provider: str | None = None
+    ) -> tuple[Conversation, list[Fault]]:
+        """A whole request whose history has calls must also declare tools."""
+        repaired, faults = super().repaired(conversation, model, provider)
+        contents = [block for message in repaired.messages for block in message.content]
+        names = [block.name for block in contents if type(block) is ToolUseContent]
+        if names and not conversation.tools and not self.is_only_messages(conversation):
+            repaired = replace(repaired, tools=tuple(_stand_ins(names)))
+            faults.append(Fault("missing-tools", "a history with calls needs toolConfig", ""))
+        return repaired, faults
+
     def sdk_arguments(self, wire: JsonDict, model: str | None) -> JsonDict:
         """boto3 takes the model as `modelId`, and binary data decoded."""
         body = {key: member for key, member in wire.items() if key != "model"}
@@ -196,9 +210,12 @@ def _satisfy_tool_config(
     elif forbids_calls:
         names = ["no_tool"]  # A stand-in with a real tool's name would let the model call that.
     lowering.step(DECLARE_STAND_IN, "", ", ".join(names))
-    schema = {"type": "object", "properties": {}}
-    stand_ins = [ToolDefinition(name, "Not available. Do not call it.", schema) for name in names]
-    wire["toolConfig"] = {"tools": list(map(_lower_tool, stand_ins))}
+    wire["toolConfig"] = {"tools": list(map(_lower_tool, _stand_ins(names)))}
+
+
+def _stand_ins(names: list[str]) -> list[ToolDefinition]:
+    description, schema = "Not available. Do not call it.", {"type": "object", "properties": {}}
+    return [ToolDefinition(name, description, schema) for name in dict.fromkeys(names)]
 
 
 def _blocks_in(wire: JsonDict) -> list[JsonDict]:
