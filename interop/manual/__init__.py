@@ -19,11 +19,8 @@ def pipx_bin():
 def wheels():
     """Whatever the manual has its reader install."""
     project = tomllib.loads((toolbox.ROOT / "pyproject.toml").read_text("utf-8"))
-    needed = (
-        *project["build-system"]["requires"],
-        *project["project"]["dependencies"],
-        *project["dependency-groups"]["dev"],
-    )
+    locked = (toolbox.ROOT / "requirements.lock").read_text("utf-8").splitlines()
+    needed = (*project["build-system"]["requires"], *locked)
     return toolbox.wheels("manual-wheels", *needed, "atheris", "editables", "pip")
 
 

@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 from tests.support.samples import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "SECURITY.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
 
 _OUTSIDE = re.compile(r"^make |\b(pipx?|npx|dask|fuzz)\b|0\.0\.0\.0")

@@ -132,6 +132,6 @@ _RUNNERS = [
     ("json", '"dragoman-ir"', _compare_ir_header),
     ("http", "Authorization:", _send_headers),
     ("toml", "entry-points", _use_entry_point),
-    ("text", "──▶", lambda diagram, desk: None),
+    ("text", "", lambda diagram_or_excerpt, desk: None),
 ]
 """The first row that has an example's language, and a mark that its text holds, runs it."""
