@@ -3,6 +3,7 @@
 import time
 
 from interop.agents.program import KEY, Program, call, oldest_first, on_node, write
+from interop.agents.screen import wait_until
 from interop.toolbox import npm
 
 
@@ -82,8 +83,9 @@ class QwenCode(Program):
             screen.wait_for("Conversation rewound")
             screen.press("C-u")
             screen.submit(prompt)
-            screen.wait_for(script[-1]["blocks"][-1]["text"])
-            screen.wait_until_still()
+            (path,) = machine.home.glob(f".qwen/projects/*/chats/{conversation}.jsonl")
+            answer = script[-1]["blocks"][-1]["text"]
+            wait_until(lambda: answer in path.read_text("utf-8"), screen.text, 40)
 
 
 PROGRAM = QwenCode()
