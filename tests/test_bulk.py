@@ -13,6 +13,7 @@ from dragoman.bulk.journal import NAME as LEDGER
 from dragoman.errors import InputError, UsageError
 from tests.support.recordings import RECORDINGS
 from tests.support.sharing import TOKEN, claude_lines
+from tests.support.systems import posix_only
 
 
 @pytest.fixture
@@ -129,12 +130,14 @@ def test_a_tools_notes_beside_a_conversation_are_no_failures(out):
     assert batch.counts == {"converted": 2, "ignored": 1}
 
 
+@posix_only("names that are bytes")
 def test_a_name_that_is_not_utf8(folder, out):
     os.rename(folder / "a.jsonl", os.fsencode(folder) + b"/caf\xe9.jsonl")
     for counts in ({"converted": 3}, {"skipped": 3}):
         assert convert_files(folder, out, target="ir").counts == counts
 
 
+@posix_only("modes")
 def test_outputs_are_no_more_readable_than_their_sources(folder, out):
     (folder / "a.jsonl").chmod(0o600)
     convert_files(folder, out, target="ir")

@@ -40,13 +40,13 @@ def test_masking(words, is_masked):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_failure_is_listed_and_stops_nothing(jobs, folder, tmp_path):
-    (folder / "bad\x1b[2J.jsonl").write_text("not JSON")
+    (folder / "bad\x9b2J.jsonl").write_text("not JSON")
     out, report = tmp_path / "out", tmp_path / "report.json"
     words = ("convert", folder, "--to", "codex", "--redact", "-o", out, "--jobs", jobs)
     said = dragoman(*words, "--report", report, status=1).stderr.decode()
-    assert re.search(r"^failed: .*bad\\x1b\[2J\.jsonl is neither JSON", said, re.MULTILINE)
+    assert re.search(r"^failed: .*bad\\x9b2J\.jsonl is neither JSON", said, re.MULTILINE)
     assert said.endswith("4 files: 3 converted, 1 failed.\n")
-    assert "\x1b" not in said
+    assert "\x9b" not in said
     assert "[REDACTED:github-pat]" in (out / "c.jsonl").read_text("utf-8")
     told = json.loads(report.read_text("utf-8"))
     assert (len(told["failures"]), told["counts"]["mask-secret"]) == (1, 3)

@@ -3,6 +3,9 @@ import subprocess
 import pytest
 
 from dragoman.repository import checkouts_of
+from tests.support.systems import needs_git
+
+pytestmark = needs_git
 
 
 def git(folder, *words):

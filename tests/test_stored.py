@@ -10,6 +10,7 @@ from dragoman.ir.json import equal
 from tests.support.command import dragoman as run
 from tests.support.recordings import recording
 from tests.support.samples import ROOT
+from tests.support.systems import IS_WINDOWS
 from tests.support.transcripts import events, parsed
 
 V1 = ROOT / "tests/stored/v1"
@@ -37,7 +38,8 @@ def test_a_stored_archive_brings_its_conversation_back(tmp_path, monkeypatch):
     back = json.loads(run("handoff", row["to_id"], "--to", "claude-code", "--json").stdout)
     original = recording("claude-code", "subagent").path
     assert events("claude-code", back["path"]) == events("claude-code", original)
-    assert back["report"]["steps"] == []
+    # The stored folder, /tmp/demo/shop, is none on Windows, and there the model is told so.
+    assert back["report"]["steps"] == [] or (IS_WINDOWS and "tell-move" in back["report"]["counts"])
 
 
 @pytest.mark.parametrize(

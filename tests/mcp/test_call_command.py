@@ -5,10 +5,11 @@ import pytest
 
 from tests.mcp.listening import listening
 from tests.support.command import dragoman
+from tests.support.terminal import Terminal
 
 SOURCE = """
 import sys
-from dragoman.mcp import Server, ToolError
+from dragoman.mcp import Context, Server, ToolError
 server = Server("shop")
 @server.tool
 def greet(name: str = "you") -> str:
@@ -19,6 +20,10 @@ def primes() -> list[int]:
 @server.tool
 def order() -> str:
     raise ToolError("sold out")
+@server.tool
+async def count(context: Context) -> str:
+    await context.progress(1, 2, "Counting")
+    return f"{await context.ask('How many?', int) + 1} it is"
 server.run(*map(int, sys.argv[1:]))
 """
 SERVER = ["--", sys.executable, "-c", SOURCE]
@@ -35,6 +40,17 @@ def test_a_url_and_arguments_from_a_file_as_windows_saves_it():
     assert done.stdout == b"Hello, A\n"
 
 
+def test_a_terminal_shows_progress_and_asks():
+    terminal = Terminal("call", "count", *SERVER)
+    terminal.wait_for("(integer): ")
+    assert "[1/2] Counting" in terminal.printed
+    terminal.type("many\n")
+    terminal.wait_for("Type it as JSON")
+    terminal.type("41\n")
+    terminal.wait_for("42 it is")
+    assert terminal.status() == 0
+
+
 def test_the_whole_result_as_json():
     result = json.loads(dragoman("call", "--json", "primes", *SERVER).stdout)
     assert result["structuredContent"] == [2, 3]
@@ -45,7 +61,7 @@ def test_the_whole_result_as_json():
     [
         (["order", *SERVER], 1, "order failed: sold out"),
         (["gret", *SERVER], 1, "did you mean greet?"),
-        (["xyz", *SERVER], 1, "it has greet, primes, order"),
+        (["xyz", *SERVER], 1, "it has greet, primes, order, count"),
         (["greet", "{name: A}", *SERVER], 2, "not valid JSON"),
         (["greet", "name=A", *SERVER], 2, "write them like"),
         (["greet", "[1]", *SERVER], 2, "must be a JSON object"),

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from dragoman.mcp.transports.http.limits import Limits
     from dragoman.mcp.transports.http.oauth import OAuth
 else:
-    _HOMES = {
+    _NAMES_BY_MODULE = {
         "dragoman.ir.primitives": ("CompleteRequest",),
         "dragoman.ir.payload": ("LogRecord", "Progress"),
         "dragoman.ir.questions": ("ElicitRequest", "ElicitResult", "Root", "SamplingRequest"),
@@ -47,7 +47,7 @@ else:
     }
 
     def __getattr__(name):
-        for module, names in _HOMES.items():
+        for module, names in _NAMES_BY_MODULE.items():
             if name in names:
                 return getattr(import_module(module), name)
         raise AttributeError(f"module 'dragoman.mcp' has no attribute {name!r}")
