@@ -58,9 +58,7 @@ def _for_powershell(word: str) -> str:
 
 def launch(arguments: Sequence[str], cwd: str, variables: Mapping[str, str] = {}) -> NoReturn:
     """Give the terminal to a program in the folder `cwd`, and end with its status."""
-    program = find_program(arguments[0])
-    if program is None:
-        raise RefusedError(f"cannot start {arguments[0]}: it is not on PATH")
+    program = _program(arguments[0])
     if not os.path.isdir(cwd):
         raise RefusedError(f"cannot start {arguments[0]}: its folder {cwd} does not exist")
     sys.stdout.flush()
@@ -68,6 +66,30 @@ def launch(arguments: Sequence[str], cwd: str, variables: Mapping[str, str] = {}
     environment = {**os.environ, **variables, "PWD": cwd}
     if sys.platform != "win32":
         os.execve(program, list(arguments), environment)
-    # Windows cannot replace a process, so this one waits, and leaves Ctrl-C to the agent.
-    signal.signal(signal.SIGINT, lambda *_: None)
-    sys.exit(subprocess.call(command_line([program, *arguments[1:]]), env=environment))
+    sys.exit(run_and_wait([program, *arguments[1:]], environment))  # Windows has no such exec.
+
+
+def run_and_wait(arguments: Sequence[str], environment: Mapping[str, str]) -> int:
+    """Lend the terminal to a program. Gives its status, as a shell would.
+
+    Ctrl-C reaches it from the terminal, and a signal that would end this process is passed on.
+    """
+    command = command_line([_program(arguments[0]), *arguments[1:]])
+    child = subprocess.Popen(command, env=environment)
+    before = {signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None)}
+    for name in ("SIGTERM", "SIGHUP"):
+        if number := getattr(signal, name, None):
+            before[number] = signal.signal(number, lambda got, _: child.send_signal(got))
+    try:
+        status = child.wait()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return 128 - status if status < 0 else status
+
+
+def _program(name: str) -> str:
+    program = find_program(name)
+    if program is None:
+        raise RefusedError(f"cannot start {name}: it is not on PATH")
+    return program

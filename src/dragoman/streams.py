@@ -14,7 +14,7 @@ from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import DegradePolicy, LowerError
 from dragoman.lowering.report import TranslationReport
 from dragoman.providers.streaming.assembly import UNPARSED, Assembly
-from dragoman.providers.streaming.relay import Relay, Translation, relay_between
+from dragoman.providers.streaming.relay import Relay, StreamOptions, Translation, relay_between
 
 
 def assemble(format: str, chunks: Iterable[object]) -> Response:
@@ -55,6 +55,8 @@ class StreamConverter(_Outcome):
 
     `restore` is the `renames` of the request that the stream answers. `include_usage` is whether
     a Chat client asked for a last chunk with only the usage; see `asks_for_usage`.
+    `fallback_id` is for a reply that has no id, or that must begin before its source has. Make it
+    unique: Claude Code joins the turns that share an id.
     """
 
     def __init__(
@@ -67,12 +69,15 @@ class StreamConverter(_Outcome):
         provider: str | None = None,
         restore: Renames | None = None,
         include_usage: bool = False,
+        fallback_id: str | None = None,
     ) -> None:
         codec = api_codec(target)
         lowering = Lowering(
             codec.target, checked_policy(policy), None, model, False, restore, provider
         )
-        self._relay = relay_between(api_codec(source), codec, lowering, include_usage)
+        self._relay = relay_between(
+            api_codec(source), codec, lowering, StreamOptions(include_usage, fallback_id)
+        )
 
     def feed(self, chunk: object) -> bytes:
         """Takes bytes or text, cut anywhere, or an SDK's event. If this raises, call `fail`."""
@@ -84,12 +89,9 @@ class StreamConverter(_Outcome):
         self._relay.finish()
         return self._take_output()
 
-    def keep_alive(self, fallback_id: str | None = None) -> bytes:
-        """An event that stops the client from giving up during a silence.
-
-        If the source has sent nothing yet, the reply begins now, with the id `fallback_id`.
-        """
-        self._relay.keep_alive(fallback_id)
+    def keep_alive(self) -> bytes:
+        """An event that stops the client from giving up during a silence."""
+        self._relay.keep_alive()
         return self._take_output()
 
     def fail(self, error: ApiError | DragomanError) -> bytes:
@@ -212,7 +214,7 @@ def to_stream(
     """A whole response of any API as a stream, for a client that asked for one."""
     codec = api_codec(format)
     lowering = Lowering(codec.target, checked_policy(policy), None, model, False, restore)
-    relay = Translation(codec, codec, lowering, include_usage)
+    relay = Translation(codec, codec, lowering, StreamOptions(include_usage))
     relay.play(response)
     return ConvertedStream(relay, iter(relay.output))
 

@@ -338,9 +338,9 @@ def test_a_client_hears_something_while_a_long_call_is_held_back():
 
 @pytest.mark.parametrize("target", ["anthropic", "openai-responses", "gemini"])
 def test_a_reply_may_begin_before_its_source_does(target):
-    converter = StreamConverter(source="openai-chat", target=target)
+    converter = StreamConverter(source="openai-chat", target=target, fallback_id="early")
     sent = [
-        converter.keep_alive("early"),
+        converter.keep_alive(),
         converter.feed(chat({"content": "Hi"})),
         converter.finish(),
     ]

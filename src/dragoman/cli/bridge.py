@@ -51,12 +51,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_policy_options(parser)
     group, limits = parser.add_argument_group("serving HTTP"), Limits()
     group.add_argument(
-        "--listen", type=_address, metavar="[HOST:]PORT", help="serve /mcp, /sse and /health there"
+        "--listen",
+        type=server_options.address,
+        metavar="[HOST:]PORT",
+        help="serve /mcp, /sse and /health there",
     )
-    group.add_argument("--token-file", metavar="FILE", help="the token that clients must send")
-    for flag, metavar in (("--allow-host", "NAME"), ("--allow-origin", "ORIGIN")):
-        text = "accept it besides loopback; may be repeated"
-        group.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+    server_options.add_access_options(group)
     for flag, metavar, default, text in (
         ("--max-sessions", "N", limits.max_sessions, "sessions, each with a server of its own"),
         ("--pool-size", "N", limits.pool_size, "servers that the stateless clients share"),
@@ -114,11 +114,6 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
-
-
-def _address(text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    return host.strip("[]") or "127.0.0.1", server_options.port(port)
 
 
 def _open_privately(path: str, flags: int) -> int:

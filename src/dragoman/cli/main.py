@@ -23,6 +23,8 @@ COMMANDS: Final = {
     "search": "find words in the conversations of every coding agent",
     "show": "print a conversation",
     "convert": "export a conversation, or convert an API request or an MCP message",
+    "run": "run a coding agent with another provider's model",
+    "serve": "serve every model API in front of any provider",
     "check": "name what would make a transcript or a request fail, and repair it",
     "agents": "show which coding agents are installed, and where their conversations lie",
     "setup": "let an agent search other agents' conversations, and hand off from inside it",

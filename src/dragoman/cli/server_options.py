@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable
 
 from dragoman.errors import InputError, UsageError
@@ -69,6 +69,19 @@ def named_server(words: list[str], arguments: Namespace) -> NamedServer:
     id, metadata_url = (None, client) if targets.is_url(client or "") else (client, None)
     headers = _parse_headers(read_secret(arguments.headers_file, HEADERS_VARIABLE) or "")
     return NamedServer(words[0], headers, OAuth(id, secret, metadata_url, arguments.oauth_port))
+
+
+def add_access_options(options: _ActionsContainer) -> None:
+    """Who may call a server of ours."""
+    options.add_argument("--token-file", metavar="FILE", help="the token that clients must send")
+    for flag, metavar in (("--allow-host", "NAME"), ("--allow-origin", "ORIGIN")):
+        text = "accept it besides loopback; may be repeated"
+        options.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+
+
+def address(text: str) -> tuple[str, int]:
+    host, _, number = text.rpartition(":")
+    return host.strip("[]") or "127.0.0.1", port(number)
 
 
 def port(text: str) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import socket
 import sys
+from asyncio import Future
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -33,10 +34,17 @@ class ServedApp(Protocol):
     async def close(self) -> None: ...
 
 
-async def listen(app: ServedApp, host: str, port: int, on_listening: Callable[[str], None]) -> None:
-    """Serve until a signal comes. `on_listening` is given the origin, `http://HOST:PORT`.
+async def listen(
+    app: ServedApp,
+    host: str,
+    port: int,
+    on_listening: Callable[[str], None],
+    until: Future[None] | None = None,
+) -> None:
+    """Serve until a signal comes, or `until` is done.
 
-    Port 0 means any that is free. An address other than loopback is refused without a token.
+    `on_listening` is given the origin, `http://HOST:PORT`. Port 0 means any that is free.
+    An address other than loopback is refused without a token.
     """
     if not is_loopback(host) and not app.access.has_token:
         raise UsageError(
@@ -55,7 +63,10 @@ async def listen(app: ServedApp, host: str, port: int, on_listening: Callable[[s
         logging.getLogger("uvicorn.error").addFilter(lambda record: bool(record.exc_info))
         shown_host = f"[{host}]" if is_ipv6 else host
         on_listening(f"http://{shown_host}:{listener.getsockname()[1]}")
-        await _Uvicorn(app).serve([listener])
+        server = _Uvicorn(app)
+        if until is not None:
+            until.add_done_callback(lambda _: setattr(server, "should_exit", True))
+        await server.serve([listener])
 
 
 class _Uvicorn(uvicorn.Server):

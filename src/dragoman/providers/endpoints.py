@@ -28,6 +28,8 @@ class Endpoints(NamedTuple):
     key_header: str = "authorization"
     key_prefix: str = "Bearer "
     headers: Mapping[str, str] = {}
+    feature_headers: tuple[str, ...] = ()
+    """The headers with which a client chooses a version or features of the API."""
 
     def path(self, action: Action, model: str = "") -> str | None:
         """The path and query for an action, or None if the API does not have it."""

@@ -90,6 +90,7 @@ class Anthropic(ApiCodec):
         key_header="x-api-key",
         key_prefix="",
         headers={"anthropic-version": "2023-06-01"},
+        feature_headers=("anthropic-version", "anthropic-beta"),
     )
     history_key = "messages"
     settings = SETTINGS

@@ -82,6 +82,11 @@ class Responses(ApiCodec):
             Action.LIST_MODELS: "/models",
         },
         base_path="/v1",
+        feature_headers=(
+            "openai-beta",
+            "x-codex-beta-features",
+            "x-openai-internal-codex-responses-lite",
+        ),
     )
     history_key = "input"
     settings = Shape(Settings, NAME, _SETTINGS)

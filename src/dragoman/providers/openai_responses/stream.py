@@ -17,7 +17,7 @@ from dragoman.providers.streaming.writer import CallWriter
 
 
 class EventWriter(CallWriter):
-    may_abandon_call = True
+    may_abandon_call = must_start_first = True
 
     def __init__(self, output: list[bytes], include_usage: bool = False) -> None:
         super().__init__(output, include_usage)

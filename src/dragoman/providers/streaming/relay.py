@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -24,6 +25,13 @@ from dragoman.providers.streaming.assembly import UNPARSED, Assembly, as_bytes, 
 from dragoman.providers.streaming.translator import Translator
 
 
+class StreamOptions(NamedTuple):
+    """See `StreamConverter`."""
+
+    include_usage: bool = False
+    fallback_id: str | None = None
+
+
 class Relay(ABC):
     """Whoever feeds it takes the target's events out of `output`."""
 
@@ -31,10 +39,10 @@ class Relay(ABC):
     feed: Callable[[object], None]
     """Takes the next chunk of the source."""
 
-    def __init__(self, target: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
-        self._target, self._lowering = target, lowering
+    def __init__(self, target: ApiCodec, lowering: Lowering, options: StreamOptions) -> None:
+        self._target, self._lowering, self._options = target, lowering, options
         self.output: list[bytes] = []
-        self.writer = stream_codec(target).writer(self.output, include_usage)
+        self.writer = stream_codec(target).writer(self.output, options.include_usage)
         self.response: Response | None = None
         """What the source held, once it has ended."""
 
@@ -43,8 +51,7 @@ class Relay(ABC):
         """The source has ended."""
 
     @abstractmethod
-    def keep_alive(self, fallback_id: str | None) -> None:
-        """`fallback_id` is the response's id, should it have to begin before the source has."""
+    def keep_alive(self) -> None: ...
 
     @abstractmethod
     def fail(self, error: ApiError) -> None:
@@ -61,18 +68,18 @@ class Relay(ABC):
 
 
 def relay_between(
-    source: ApiCodec, target: ApiCodec, lowering: Lowering, include_usage: bool
+    source: ApiCodec, target: ApiCodec, lowering: Lowering, options: StreamOptions
 ) -> Relay:
     if source is target:
-        return PassThrough(target, lowering, include_usage)
-    return Translation(source, target, lowering, include_usage)
+        return PassThrough(target, lowering, options)
+    return Translation(source, target, lowering, options)
 
 
 class PassThrough(Relay):
     """A stream to its own API. It is read only to learn what it holds."""
 
-    def __init__(self, codec: ApiCodec, lowering: Lowering, include_usage: bool) -> None:
-        super().__init__(codec, lowering, include_usage)
+    def __init__(self, codec: ApiCodec, lowering: Lowering, options: StreamOptions) -> None:
+        super().__init__(codec, lowering, options)
         self.assembly, self._codec = Assembly(codec), stream_codec(codec)
         self.feed = self._pass_on
         self._tail = b""
@@ -91,9 +98,10 @@ class PassThrough(Relay):
         if self.response.cut:
             self._lowering.step(a.STREAM_CUT)
 
-    def keep_alive(self, fallback_id: str | None) -> None:
-        """Nothing is added before the server's first event, or in the middle of one."""
-        if self.assembly.reader.body and self._tail.endswith(self._codec.event_ends):
+    def keep_alive(self) -> None:
+        """Nothing is added in the middle of an event, or where only the server's own may come."""
+        is_between_events = not self._tail or self._tail.endswith(self._codec.event_ends)
+        if is_between_events and (self.assembly.reader.body or not self.writer.must_start_first):
             self._catch_up()
             self.writer.keep_alive()
 
@@ -110,6 +118,7 @@ class PassThrough(Relay):
         """Lets the writer know the response's head, which the client has had from the server."""
         written = len(self.output)
         head = self.assembly.reader.head()
+        head = replace(head, id=head.id or self._options.fallback_id)
         self.writer.start(lower_head(head, self._fresh_lowering(), self._target.rules))
         del self.output[written:]
 
@@ -125,11 +134,13 @@ class Translation(Relay):
     """
 
     def __init__(
-        self, source: ApiCodec, target: ApiCodec, lowering: Lowering, include_usage: bool
+        self, source: ApiCodec, target: ApiCodec, lowering: Lowering, options: StreamOptions
     ) -> None:
-        super().__init__(target, lowering, include_usage)
+        super().__init__(target, lowering, options)
         self._source = source
-        self._translator = Translator(source.name, target.replies, self.writer, lowering)
+        self._translator = Translator(
+            source.name, target.replies, self.writer, lowering, options.fallback_id
+        )
         self.assembly = Assembly(source, self._translator)
         self.feed = self.assembly.feed
 
@@ -157,9 +168,9 @@ class Translation(Relay):
                     translator.block_done((number, index), block)
         self._end(response)
 
-    def keep_alive(self, fallback_id: str | None) -> None:
+    def keep_alive(self) -> None:
         if self._translator.head is None:
-            self._translator.start(Response(origin=self._source.name, id=fallback_id))
+            self._translator.start(Response(origin=self._source.name))
         self._translator.still_working()
 
     def fail(self, error: ApiError) -> None:

@@ -72,9 +72,16 @@ class _Waiting:
 class Translator(Listener):
     """`lowering` refuses a block that the policy forbids. Its report is of no use to callers."""
 
-    def __init__(self, source: str, target: ReplyCodec, writer: Writer, lowering: Lowering) -> None:
+    def __init__(
+        self,
+        source: str,
+        target: ReplyCodec,
+        writer: Writer,
+        lowering: Lowering,
+        fallback_id: str | None,
+    ) -> None:
         self._source, self._target, self._writer = source, target, writer
-        self._lowering = lowering
+        self._lowering, self._fallback_id = lowering, fallback_id
         self.head: Response | None = None
         """The response's id, model and time at the target, once they have been written."""
         self._open: Hashable = _NO_KEY
@@ -136,6 +143,8 @@ class Translator(Listener):
     # The beginning and the end.
 
     def start(self, response: Response) -> None:
+        if not response.id:
+            response = replace(response, id=self._fallback_id)
         response = json.replace_half_surrogates(response)
         self._blocks = ReplyBlocks(
             self._lowering, self._target.rules, self._source, response.id or ""

@@ -17,6 +17,9 @@ class Writer(ABC):
     `include_usage` is whether the client asked for usage, in an API where it must.
     """
 
+    must_start_first: ClassVar[bool] = False
+    """Whether clients refuse a keep-alive that comes before the start."""
+
     def __init__(self, output: list[bytes], include_usage: bool = False) -> None:
         self.output, self.include_usage = output, include_usage
         self.template = b""

@@ -1,0 +1,9 @@
+"""The gateway between real agents and the strict mock, and in front of a real model server."""
+
+from interop import agents
+from interop.provider_sdks import sdk_python
+
+
+def install():
+    agents.install()
+    sdk_python()

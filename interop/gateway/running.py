@@ -1,0 +1,49 @@
+"""Running a real agent under `dragoman run`."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from typing import NamedTuple
+
+from interop.agents.programs import PROGRAMS
+
+KEY = "the-providers-own-key"
+MODELS = {
+    "anthropic": ("anthropic/claude-opus-5-6", ""),
+    "chat": ("deepseek/deepseek-v4-pro", "/v1"),
+    "responses": ("openai/gpt-5.5", "/v1"),
+    "gemini": ("gemini/gemini-3.8-flash", ""),
+}
+"""For each API, a model that speaks it, and the end of its provider's base URL."""
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_agent(machine, agent, model, base_url, arguments, *options):
+    """The agent's own settings point at a dead address, so only the redirection can work."""
+    command = [sys.executable, "-m", "dragoman", "run", PROGRAMS[agent].agent, "--model", model]
+    command += ["--base-url", base_url, "--log", machine.home / "gateway.log", *options]
+    child = subprocess.Popen(
+        [*command, "--", *arguments],
+        cwd=machine.project,
+        env=machine.environment() | dict.fromkeys(_KEY_VARIABLES, KEY),
+        text=True,
+        start_new_session=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    try:
+        out, err = child.communicate(timeout=150)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+        print((machine.home / "gateway.log").read_text())
+    return Outcome(child.returncode, out, err)

@@ -1,0 +1,119 @@
+"""The client's side of one request: its stream, its keep-alives, and noticing that it has left."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from time import monotonic
+from typing import Final, NamedTuple
+
+from dragoman.http.asgi import Request
+from dragoman.ir.response import ApiError, ErrorKind
+from dragoman.streams import StreamConverter
+
+_TRAILER_DELAY: Final = 0.2
+
+
+class Timing(NamedTuple):
+    """Seconds."""
+
+    keep_alive: float = 10
+    """Of silence towards the client, once the provider has accepted the request."""
+    status: float = 45
+    """To wait for the provider's status before the stream begins without it. From then on, an
+    error cannot be passed on as a status, and no other model can take over."""
+    silence: float = 900
+    """Of silence from the provider, after which the request fails."""
+
+
+class Interrupted(Exception):
+    """The request was stopped from outside. There is no `error` if the client has left."""
+
+    def __init__(self, error: ApiError | None) -> None:
+        self.error = error
+
+
+class ClientStream:
+    def __init__(self, request: Request, timing: Timing) -> None:
+        self._request, self._timing = request, timing
+        self.converter: StreamConverter | None = None
+        """That of the current attempt, if the client wants a stream."""
+        self.has_begun = False
+        """Whether the first byte has gone out."""
+        self.is_accepted = False
+        """Whether the provider has answered the current attempt with a success."""
+        self.heard_at = self._written_at = monotonic()
+        self._writing = asyncio.Lock()
+        self._interruption: Interrupted | None = None
+        self._deadline: asyncio.Timeout | None = None
+
+    async def write(self, data: bytes, *, more: bool = True) -> None:
+        """Waits while the client is slow to read, which in turn holds the provider back."""
+        async with self._writing:
+            if not self.has_begun:
+                self.has_begun = True
+                await self._request.start_events()
+            await self._request.write(data, more=more)
+        self._written_at = monotonic()
+
+    async def end(self, data: bytes, trailer: bytes = b"") -> None:
+        """Writes the last events, and a moment later any `StreamConverter.trailer`."""
+        self._stop_watching()
+        await self.write(data, more=bool(trailer))
+        if trailer:
+            await asyncio.sleep(_TRAILER_DELAY)
+            await self.write(trailer, more=False)
+
+    async def respond(self, body: bytes) -> None:
+        """Writes a whole response, in place of a stream."""
+        self._stop_watching()
+        await self._request.respond(200, body)
+
+    def _stop_watching(self) -> None:
+        """No keep-alive may follow the ending, and a finished response is no disconnection."""
+        self._deadline = self.converter = None
+
+    def interrupt(self, error: ApiError | None) -> None:
+        if self._deadline is not None and self._interruption is None:
+            self._interruption = Interrupted(error)
+            self._deadline.reschedule(0)
+
+    @asynccontextmanager
+    async def watched(self) -> AsyncIterator[None]:
+        """Within this, keep-alives go out, and `Interrupted` may be raised at any await."""
+        tasks = [asyncio.create_task(each()) for each in (self._await_leaving, self._keep_alive)]
+        try:
+            async with asyncio.timeout(None) as self._deadline:
+                yield
+        except TimeoutError:
+            if self._interruption is None:
+                raise
+            raise self._interruption from None
+        finally:
+            self._deadline = None
+            for task in tasks:
+                task.cancel()
+
+    async def _await_leaving(self) -> None:
+        await self._request.wait_for_disconnect()
+        self.interrupt(None)
+
+    async def _keep_alive(self) -> None:
+        timing = self._timing
+        while True:
+            await asyncio.sleep(timing.keep_alive / 2)
+            now = monotonic()
+            if now - self.heard_at > timing.silence:
+                message = f"The provider sent nothing for {timing.silence:g} seconds."
+                self.interrupt(ApiError(message, ErrorKind.TIMEOUT))
+                return
+            if self.has_begun:
+                is_due = now - self._written_at >= timing.keep_alive / 2
+            else:
+                is_due = now - self.heard_at >= (
+                    timing.keep_alive if self.is_accepted else timing.status
+                )
+            if is_due and self.converter is not None and not self._writing.locked():
+                with suppress(OSError):
+                    await self.write(self.converter.keep_alive())

@@ -1,0 +1,65 @@
+"""Signatures for Chat clients that do not return `reasoning_details`.
+
+This is the gateway's only state. Without it a history stays valid, but loses that reasoning.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.ir import json
+from dragoman.ir.content import Content, ThinkingContent, ToolUseContent
+from dragoman.ir.conversation import AssistantMessage, Conversation, Message
+from dragoman.ir.response import Response
+
+MAX_BYTES: Final = 8 << 20
+
+
+class SignatureMemory:
+    """The signed reasoning of recent replies, by the id and name of their first call."""
+
+    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+        self._replies: OrderedDict[tuple[str | None, str], tuple[tuple[Content, ...], int]] = (
+            OrderedDict()
+        )
+        self._room = max_bytes
+
+    def remember(self, reply: Response) -> None:
+        """`reply` is as the client has it: with its ids, and with the signatures wrapped."""
+        reasoning = tuple([block for block in reply.content if type(block) is ThinkingContent])
+        if not reply.tool_calls or not any(block.signature for block in reasoning):
+            return
+        key, size = _key(reply.tool_calls[0]), len(json.encode(reasoning))
+        if key in self._replies:  # A server that reuses ids must not get another reply's back.
+            reasoning = ()
+            self._room += self._replies.pop(key)[1]
+        self._replies[key] = reasoning, size
+        self._room -= size
+        while self._room < 0:
+            self._room += self._replies.popitem(last=False)[1][1]
+
+    def restore(self, request: Conversation) -> Conversation:
+        if not self._replies:
+            return request
+        return replace(request, messages=tuple(map(self._restored, request.messages)))
+
+    def _restored(self, message: Message) -> Message:
+        if type(message) is not AssistantMessage:
+            return message
+        call = next((block for block in message.content if type(block) is ToolUseContent), None)
+        if call is None or (key := _key(call)) not in self._replies:
+            return message
+        self._replies.move_to_end(key)
+        reasoning, _ = self._replies[key]
+        returned = [block for block in message.content if type(block) is ThinkingContent]
+        if not reasoning or any(block.signature for block in returned):
+            return message
+        rest = [block for block in message.content if type(block) is not ThinkingContent]
+        return replace(message, content=(*reasoning, *rest))
+
+
+def _key(call: ToolUseContent) -> tuple[str | None, str]:
+    return call.id, call.name

@@ -1,0 +1,90 @@
+"""One model at one provider: its address, its keys, and sending it a request."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Mapping
+from typing import Final
+
+from aiohttp import ClientResponse
+from yarl import URL
+
+from dragoman.api import api_codec
+from dragoman.errors import UsageError
+from dragoman.http.client import Endpoint, HttpClient
+from dragoman.models import Provider, model_facts, provider_named
+from dragoman.providers.bedrock.signing import Signer
+from dragoman.providers.endpoints import Action
+
+_SHORTEST_SECRET: Final = 6
+"""A shorter key is a placeholder for a local server, and hiding it would garble messages."""
+
+
+class Upstream:
+    def __init__(self, provider: str, model: str, base_url: str | None = None) -> None:
+        self.provider, self.model = provider_named(provider), model
+        self.name = f"{provider}/{model}"
+        self.facts = model_facts(model, provider)
+        self.codec = api_codec(self.provider.api)
+        if self.codec.endpoints is None:
+            raise UsageError(f"{self.codec.name} declares no endpoints, so it cannot be called")
+        self.endpoints = self.codec.endpoints
+        self.keys = _keys_of(self.provider)
+        """To be tried in turn. It is `[None]` where no key is sent."""
+        self._signer: Signer | None = None
+        if self.keys == [None] and self.provider.api == "bedrock":
+            self._signer = Signer()
+        elif self.keys == [None] and self.provider.needs_key:
+            where = " or ".join(self.provider.key_variables) or "one of its key_variables"
+            raise UsageError(f"{provider} needs a key in {where}")
+        self.server = Endpoint(base_url or _address_of(self.provider, self._signer))
+        self._client: HttpClient | None = None
+
+    async def send(
+        self, action: Action, body: bytes, key: str | None, headers: Mapping[str, str]
+    ) -> ClientResponse:
+        """Raises one of the client's `REQUEST_ERRORS`."""
+        self._client = self._client or HttpClient(self.server)
+        base, end = (
+            self.server.url,
+            URL(self.endpoints.path(action, self.model) or "", encoded=True),
+        )
+        url = base.with_path(base.raw_path.rstrip("/") + end.raw_path, encoded=True)
+        url = url.with_query({**base.query, **end.query})
+        headers = {**self.endpoints.request_headers(key), **headers}
+        if self._signer is not None:
+            headers = await asyncio.to_thread(self._signer.signed_headers, str(url), body, headers)
+        return await self._client.request("POST", url, headers, body)
+
+    def hide_keys(self, data: bytes) -> bytes:
+        """A provider's error may repeat the key that it was sent."""
+        for key in self.keys:
+            if key is not None and len(key) >= _SHORTEST_SECRET:
+                data = data.replace(key.encode(), b"[hidden]")
+        return data
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+
+def _address_of(provider: Provider, signer: Signer | None) -> str:
+    if provider.base_url is None:
+        raise UsageError(f"{provider.name} has no usual address; give one with --base-url")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    region = signer.region if signer else region
+    if "{region}" in provider.base_url and not region:
+        raise UsageError(f"{provider.name} needs a region in AWS_REGION")
+    return provider.base_url.replace("{region}", region or "")
+
+
+def _keys_of(provider: Provider) -> list[str | None]:
+    keys: list[str | None] = []
+    for variable in provider.key_variables:
+        key = os.environ.get(variable, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError(f"{variable} holds characters that no key has")
+        if key and key not in keys:
+            keys.append(key)
+    return keys or [None]
