@@ -14,6 +14,7 @@ import interop
 from interop import agents
 from interop.agents import atif
 from interop.agents.programs import named_in
+from interop.gateway import ollama
 from interop.isolation import run_isolated
 from interop.toolbox import ROOT
 
@@ -44,5 +45,7 @@ test_ids = " ".join(line for line in collected.stdout.splitlines() if "::" in li
 agents.install(named_in(test_ids))
 if "atif" in test_ids:
     atif.install()
+if "test_real_server" in test_ids:
+    ollama.install()
 
 sys.exit(run_isolated(pytest))

@@ -106,11 +106,11 @@ def _processes(pid):
     return found
 
 
-def _cpu_seconds(pid):
+def cpu_seconds(pid):
     return sum(time.clock_gettime((~each << 3) | 2) for each in _processes(pid))
 
 
-def _megabytes(pid):
+def megabytes(pid):
     pages = sum(int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in _processes(pid))
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
@@ -123,9 +123,9 @@ def measure(command, *, stateless, capabilities, wire=Pipes, seconds=0.5):
     with subprocess.Popen(command, env=env, **streams) as process:
 
         def cost(tool, width, count):
-            before = _cpu_seconds(process.pid)
+            before = cpu_seconds(process.pid)
             calls = client.load(tool, width, count, seconds)
-            return (_cpu_seconds(process.pid) - before) / calls
+            return (cpu_seconds(process.pid) - before) / calls
 
         try:
             client = Client(wire(process), stateless, capabilities)
@@ -135,7 +135,7 @@ def measure(command, *, stateless, capabilities, wire=Pipes, seconds=0.5):
             client.load("echo", 8, 3000, seconds)
             alone, crowded, big = cost("echo", 1, 5000), cost("echo", 32, 30000), cost("big", 1, 20)
             return Figures(
-                start * 1e3, alone * 1e6, crowded * 1e6, big * 1e3, _megabytes(process.pid)
+                start * 1e3, alone * 1e6, crowded * 1e6, big * 1e3, megabytes(process.pid)
             )
         finally:
             process.terminate()

@@ -1,27 +1,15 @@
 """The SDKs live in an environment of their own, so each judge runs there as a program."""
 
-import os
-import subprocess
-import sysconfig
-
 import pytest
 
-from interop.provider_sdks import sdk_python
-from interop.toolbox import ROOT
+from interop.provider_sdks import run_with_sdks
 from tests.support.samples import SHARED, needs_shared
 
 APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 
 
 def judge(program, *words):
-    # The SDKs' own packages come first, and ours supply what dragoman needs besides.
-    sdk_packages = next(sdk_python().parents[1].glob("lib/python*/site-packages"))
-    folders = (ROOT, ROOT / "src", sdk_packages, sysconfig.get_path("purelib"))
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
-    command = [sdk_python(), "-m", f"interop.provider_sdks.{program}", *words]
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    print(done.stdout, end="")
+    print(run_with_sdks(f"interop.provider_sdks.{program}", *words), end="")
 
 
 @needs_shared

@@ -11,16 +11,23 @@ import re
 import subprocess
 import tomllib
 from contextlib import suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from select import select
 
 import pytest
 
+from dragoman import TranslationReport, Usage
+from dragoman.gateway.log import Log
+from dragoman.gateway.redirects import AGENTS
+from dragoman.lowering.rules import WITHHOLD_EXTENSION
 from dragoman.mcp import Client
+from dragoman.models import provider_named, provider_names
 from tests.docs.desk import TOKEN
 from tests.docs.pages import example_with
 from tests.mcp.listening import listening
 from tests.support.command import dragoman
+from tests.support.systems import install_program
 
 _PATIENCE = 120
 
@@ -124,7 +131,44 @@ def _use_entry_point(example, desk):
     assert b"Hello" in dragoman("convert", "request.json", "--to", name).stdout
 
 
+def _dummy_keys():
+    return {
+        name: "dummy" for each in provider_names() for name in provider_named(each).key_variables
+    }
+
+
+def _run_stand_in_agent(example, desk):
+    """`interop/gateway` runs the real ones."""
+    folder = Path("stand-ins").absolute()
+    install_program(folder, AGENTS[example.text.split()[2]].program, "print('started')")
+    env = os.environ | _dummy_keys() | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+    assert subprocess.check_output(["bash", "-c", example.text], env=env) == b"started\n"
+
+
+def _start_gateway(example, desk):
+    command = f"exec {example.text} --listen {{port}}"
+    keys = _dummy_keys() | dict.fromkeys(("WORK_KEY", "DRAGOMAN_TOKEN"), "dummy")
+    with listening("bash", "-c", command, env=keys) as gateway:
+        connection = HTTPConnection("127.0.0.1", gateway.port)
+        connection.request("GET", "/v1/models", headers={"x-api-key": "dummy"})
+        assert json.load(connection.getresponse())["data"]
+    assert gateway.returncode == 0
+
+
+def _compare_log_lines(example, desk):
+    lines = []
+    log, report = Log(lambda line: lines.append(f"dragoman: {line}")), TranslationReport()
+    report.add(WITHHOLD_EXTENSION)
+    log.losses(report)
+    log.request("anthropic -> deepseek/deepseek-v4-pro", "200", 3.41, Usage(290, 412, 17920))
+    assert lines == example.text.splitlines()
+
+
 _RUNNERS = [
+    ("sh", "dragoman run ", _run_stand_in_agent),
+    ("sh", "dragoman serve ", _start_gateway),
+    ("toml", "[routes]", lambda example, desk: Path("gateway.toml").write_text(example.text)),
+    ("text", " tokens in ", _compare_log_lines),
     ("sh", " --listen ", _use_http_bridge),
     ("sh", "dragoman bridge ", _use_stdio_bridge),
     ("sh", "", _run_command),

@@ -49,7 +49,7 @@ def _command_of(id):
 
 
 @contextlib.contextmanager
-def listening(*command, env=None, port=None):
+def listening(*command, env=None, port=None, quiet=False):
     """Runs a command, with a free port in place of each `{port}`, until it has served."""
     port = port or free_port()
     words = [str(word).replace("{port}", str(port)) for word in command]
@@ -65,7 +65,8 @@ def listening(*command, env=None, port=None):
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(8)
                 process.kill()
-                print(process.said()[-4000:], end="")
+                if not quiet:
+                    print(process.said()[-4000:], end="")
 
 
 def _await_port(process):
