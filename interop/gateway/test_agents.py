@@ -48,7 +48,10 @@ def turns(mock):
 
 
 def without_cache_marks(value):
+    """Claude Code spells a text as a block only while it has a mark."""
     if isinstance(value, dict):
+        if isinstance(value.get("content"), str):
+            value = value | {"content": [{"type": "text", "text": value["content"]}]}
         return {key: without_cache_marks(value[key]) for key in value if key != "cache_control"}
     return list(map(without_cache_marks, value)) if isinstance(value, list) else value
 
@@ -106,15 +109,16 @@ def test_a_further_agent_is_redirected(machine, agent):
 def test_an_overflow_makes_the_agent_compact(machine, agent, api):
     """Gemini CLI does not, even with its own vendor. Codex does so at its next turn."""
     program, summary = PROGRAMS[agent], "<summary>The gist of it all.</summary>"
-    bulk = [{"blocks": [program.shell(f"seq {n}0000 {n}5000")]} for n in range(1, 5)]
+    bulk = [{"blocks": [program.shell(f"seq -s ' ' {n}0000 {n}3500")]} for n in range(1, 8)]
     says_summary = [{"blocks": [{"text": summary}], "side": side} for side in (False, True)] * 4
     with mock_for(agent, [*bulk, {"fail": "overflow"}, *says_summary]) as mock:
         take_a_turn(machine, agent, api, mock)
         if agent == "codex":
             resume = program.resume(program.conversations(machine)[-1], "Again.")
             take_a_turn(machine, agent, api, mock, resume)
-    overflowing, *_, last = (json.dumps(conversation(each)) for each in turns(mock)[4:])
-    assert "10001" in overflowing and "10001" not in last and "The gist of it all." in last
+    overflowing, *_, last = (json.dumps(conversation(each)) for each in turns(mock)[len(bulk) :])
+    assert "10000 13500" in overflowing and "10000 13500" not in last
+    assert "The gist of it all." in last
 
 
 @pytest.mark.parametrize("agent", ["codex", "gemini-cli"])
