@@ -30,10 +30,16 @@ def run_agent(machine, agent, model, base_url, arguments, *options):
     """The agent's own settings point at a dead address, so only the redirection can work."""
     command = [sys.executable, "-m", "dragoman", "run", PROGRAMS[agent].agent, "--model", model]
     command += ["--base-url", base_url, "--log", machine.home / "gateway.log", *options]
+    env = machine.environment() | dict.fromkeys(_KEY_VARIABLES, KEY)
+    if agent == "opencode-2":  # It lets nothing override the user's list of providers.
+        path = machine.home / ".config/opencode/opencode.json"
+        path.write_text(
+            path.read_text().replace('"enabled_providers": [', '"enabled_providers": ["dragoman",')
+        )
     child = subprocess.Popen(
         [*command, "--", *arguments],
         cwd=machine.project,
-        env=machine.environment() | dict.fromkeys(_KEY_VARIABLES, KEY),
+        env=env,
         text=True,
         start_new_session=True,
         stdin=subprocess.DEVNULL,

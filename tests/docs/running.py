@@ -142,7 +142,7 @@ def _run_stand_in_agent(example, desk):
     folder = Path("stand-ins").absolute()
     install_program(folder, AGENTS[example.text.split()[2]].program, "print('started')")
     env = os.environ | _dummy_keys() | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
-    assert subprocess.check_output(["bash", "-c", example.text], env=env) == b"started\n"
+    assert subprocess.check_output(["bash", "-c", example.text], env=env).split() == [b"started"]
 
 
 def _start_gateway(example, desk):

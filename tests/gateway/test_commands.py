@@ -32,7 +32,8 @@ def test_an_agent_gets_a_token_and_no_key_and_its_status_is_passed_on(
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     monkeypatch.setenv("REPORT", str(report := tmp_path / "report.json"))
     monkeypatch.setenv("A_COPY_OF_THE_KEY", KEY)
-    in_process("run", agent, *MODEL, "--", "--flag", "two words", status=7)
+    printed = in_process("run", agent, *MODEL, "--", "--flag", "two words", status=7)
+    assert "sent no request" in printed.err
     text = report.read_text()
     arguments = json.loads(text)["arguments"]
     assert arguments[-2:] == ["--flag", "two words"]

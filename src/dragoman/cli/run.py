@@ -60,7 +60,8 @@ def run(arguments: Namespace) -> int:
             write(line)
             warnings[line] += 1
 
-        gateway = Gateway(routes, Access(token), Log(write, warn), policy_from(arguments))
+        log = Log(write, warn)
+        gateway = Gateway(routes, Access(token), log, policy_from(arguments))
         gc.set_threshold(GC_THRESHOLD)
         url = stack.enter_context(serving(gateway))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dragoman-")))
@@ -75,6 +76,8 @@ def run(arguments: Namespace) -> int:
         )
     for line, count in warnings.items():
         say(f"dragoman: {line}" + (f" ({count} times)" if count > 1 else ""))
+    if not log.has_requests:
+        say(f"dragoman: {agent.program} sent no request to {first.name}")
     return status
 
 

@@ -20,8 +20,10 @@ class Log:
     ) -> None:
         self._write, self._warn = write, warn or write
         self._rules_seen: set[DegradeRule] = set()
+        self.has_requests = False
 
     def request(self, route: str, outcome: str, seconds: float, usage: Usage | None = None) -> None:
+        self.has_requests = True
         line = f"{route}: {outcome} in {seconds:.2f} s"
         if usage is not None:
             cached = usage.cache_read_tokens or 0
