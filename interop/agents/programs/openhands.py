@@ -6,7 +6,10 @@ from interop.toolbox import venv
 
 class OpenHands(Program):
     name = command = "openhands"
-    store, stored_files = ".openhands", ("conversations/*/events/*.json",)
+    store, stored_files = (
+        ".openhands",
+        ("conversations/*/events/*.json", "conversations/*/base_state.json"),
+    )
 
     def install(self):
         return [venv("openhands", "openhands==1.16.0", python="3.12") / "openhands"]

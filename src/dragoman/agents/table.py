@@ -137,6 +137,18 @@ KILO: Final = replace(
     program="kilo",
     tested_version="7.7.7",
 )
+OPENHANDS: Final = Agent(
+    name="openhands",
+    title="OpenHands",
+    codec="dragoman.agents.openhands.codec:OpenHandsCodec",
+    patterns=({"kind": re.compile(r"\w+Event$"), "source": ("agent", "user", "environment")},),
+    folders=("$OPENHANDS_PERSISTENCE_DIR", "~/.openhands"),
+    variables=("OPENHANDS_CONVERSATIONS_DIR",),
+    program="openhands",
+    resume=("--resume", "{id}"),
+    tested_version="1.16.0",
+    read_only="a session that it did not start would lack its system prompt",
+)
 
 AGENTS: Final = {
     agent.name: agent
@@ -149,6 +161,7 @@ AGENTS: Final = {
         OH_MY_PI,
         QWEN_CODE,
         KILO,
+        OPENHANDS,
     )
 }
 """Where a record matches two agents' patterns equally well, the earlier agent is detected."""
