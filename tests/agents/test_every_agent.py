@@ -106,7 +106,9 @@ def test_a_recording_is_detected_and_has_no_fault_in_any_agent(recorded):
 @RECORDINGS
 def test_skipping_members_changes_no_message(recorded, monkeypatch):
     expected, _ = replayed(recorded.tool, recorded.path, compactions=0)
-    monkeypatch.setattr(dragoman.codec_for(recorded.tool), "decoder", TypedDecoder(Any))
+    codec = dragoman.codec_for(recorded.tool)
+    monkeypatch.setattr(codec, "decoder_for", lambda _: TypedDecoder(Any))
+    monkeypatch.setattr(codec, "decoder", TypedDecoder(Any))
     actual, _ = replayed(recorded.tool, recorded.path, compactions=0)
     assert [(type(m), m.content) for m in actual.messages] == [
         (type(m), m.content) for m in expected.messages

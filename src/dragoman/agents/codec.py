@@ -79,6 +79,8 @@ class TranscriptCodec(Codec):
     """The last version of the format that is known, if its files name one."""
     needed_members: ClassVar[Any] = Any
     """For speed, `only` the members that `messages_in` and `facts_in` need."""
+    members_with_usage: ClassVar[Any] = None
+    """If those leave out token counts, which no target takes: the members for a whole history."""
 
     def __init__(self, agent: Agent) -> None:
         rules = self.history_rules
@@ -235,6 +237,10 @@ class TranscriptCodec(Codec):
     def decoder(self) -> json.TypedDecoder[Json]:
         return json.TypedDecoder(self.needed_members)
 
+    def decoder_for(self, timeline: Timeline) -> json.TypedDecoder[Json]:
+        is_whole = timeline.compactions_to_apply == 0 and self.members_with_usage is not None
+        return json.TypedDecoder(self.members_with_usage) if is_whole else self.decoder
+
     def timeline(
         self, source: Source, lowering: Lowering, compactions: int | None = None
     ) -> Timeline:
@@ -271,7 +277,7 @@ class TranscriptCodec(Codec):
     def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
         """The messages of some live records. No other record is decoded."""
         messages_in, lowering = self.messages_in, timeline.lowering
-        for index, wire in timeline.read(indexes, self.decoder):
+        for index, wire in timeline.read(indexes, self.decoder_for(timeline)):
             yield from messages_in(wire, index, lowering)
 
     # Writing

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib.resources import files
+from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
@@ -138,4 +138,4 @@ def row_from(members: Mapping[str, object], kind: type[Row], name: str) -> Row:
 
 
 def data_file(name: str) -> bytes:
-    return files("dragoman.models").joinpath(name).read_bytes()
+    return Path(__file__).with_name(name).read_bytes()

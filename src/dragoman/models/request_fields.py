@@ -19,7 +19,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field, toml
@@ -129,7 +129,7 @@ def _normal(text: str) -> str:
 @lru_cache
 def request_fields(format: str | None) -> RequestFields:
     """The table of an API. Any other format has an empty one."""
-    for table in files("dragoman.models").joinpath("requests").iterdir():
+    for table in Path(__file__).with_name("requests").iterdir():
         if table.name == f"{format}.toml":
             return toml.decode(table.read_bytes(), type=RequestFields)
     return RequestFields()

@@ -17,7 +17,7 @@ from dragoman.agents.codec import REMOVED, TranscriptCodec
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import split_by_source
 from dragoman.agents.lines import only
-from dragoman.agents.replay import text_or_none
+from dragoman.agents.replay import members_of, text_or_none
 from dragoman.agents.spec import Agent
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Timeline
@@ -31,14 +31,15 @@ from dragoman.ir.conversation import (
     ToolResultMessage,
     UserMessage,
 )
-from dragoman.ir.extensions import NO_EXTENSIONS
+from dragoman.ir.extensions import NO_EXTENSIONS, Raw
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.lowering.splitting import user_messages
 from dragoman.providers.anthropic.blocks import ISSUER
-from dragoman.providers.anthropic.messages import Messages
+from dragoman.providers.anthropic.messages import STOP_REASONS, Messages
 from dragoman.wire.shape import Field, Shape, Table
 from dragoman.wire.spellings import Via, as_blocks
 
@@ -49,6 +50,12 @@ _RECORD: Final[Table] = {
     "parentUuid": Field("parent_id", str),
     "timestamp": Field("timestamp", str),
 }
+_ROLES: Final = ("user", "assistant")
+_MEMBERS: Final = (
+    "type subtype uuid timestamp cwd content attachment customTitle"
+    " isMeta isCompactSummary isApiErrorMessage isSidechain"
+)
+_MESSAGE_MEMBERS: Final = "id model content stop_reason"
 _USAGE: Final = only(
     "input_tokens output_tokens cache_read_input_tokens cache_creation_input_tokens",
     output_tokens_details=only("thinking_tokens"),
@@ -67,11 +74,8 @@ class ClaudeCodec(TranscriptCodec):
     issuers = frozenset({ISSUER})
     store_class = ClaudeStore
     timeline_class = ClaudeTimeline
-    needed_members = only(
-        "type subtype uuid timestamp cwd content attachment customTitle"
-        " isMeta isCompactSummary isApiErrorMessage isSidechain",
-        message=only("role id model content stop_reason", usage=_USAGE),
-    )
+    needed_members = only(_MEMBERS, message=only(_MESSAGE_MEMBERS))
+    members_with_usage = only(_MEMBERS, message=only(_MESSAGE_MEMBERS, usage=_USAGE))
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
@@ -104,33 +108,58 @@ class ClaudeCodec(TranscriptCodec):
 
     def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
         assert isinstance(timeline, ClaudeTimeline)
+        messages_in, lowering = self.messages_in, timeline.lowering
         with_folders = (
             (message, wire.get("cwd"))
-            for index, wire in timeline.read(indexes, self.decoder)
-            for message in self.messages_in(wire, index, timeline.lowering)
+            for index, wire in timeline.read(indexes, self.decoder_for(timeline))
+            for message in messages_in(wire, index, lowering)
         )
         return noting_folders(with_folders, timeline.folder(), timeline.state.call_folders)
 
     def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
-        sent, inner = _message_in(wire)
-        if sent.get("content") is None:
+        """Claude Code goes by a record's type, whatever role its message names."""
+        message, kind, time = wire.get("message"), wire.get("type"), wire.get("timestamp")
+        if type(message) is dict and kind in _ROLES:
+            stored, inner = message.get("content"), "/message/content"
+        else:
+            message, (stored, inner) = None, _beside_message(wire)
+        if stored is None:
             return ()
-        time = wire["timestamp"] if type(wire.get("timestamp")) is str else None
+        content = self.messages.content.lift(stored)
+        content = (Raw(self.name, stored),) if content is None else content
+        place = Place("", index, inner, 0 if type(stored) is list else None)
+        time = time if type(time) is str else None
+        if message is None or kind != "assistant":
+            parts = user_messages(content, place, NO_EXTENSIONS, NO_EXTENSIONS, time)
+            is_one_result = len(parts) == 1 and type(parts[0]) is ToolResultMessage
+            return parts if is_one_result else self._user_side(parts, wire, lowering)
+        id, model = message.get("id"), message.get("model")
+        has_failed = wire.get("isApiErrorMessage") is True
+        reply = AssistantMessage(
+            content,
+            StopReason.ERROR if has_failed else STOP_REASONS.lift(message.get("stop_reason")),
+            model if type(model) is str else None,
+            self.messages.usage.lift(message["usage"]) if "usage" in message else None,
+            id=id if type(id) is str else None,
+            timestamp=time,
+            place=place,
+        )
+        return (reply,)
+
+    def _user_side(
+        self, parts: Iterable[Message], wire: JsonDict, lowering: Lowering
+    ) -> list[Message]:
         messages: list[Message] = []
-        for stored in self.messages.lift(sent, Place("", index, inner, 0)):
-            if type(stored) is not UserMessage:
-                messages.append(replace(stored, timestamp=time, extensions=NO_EXTENSIONS))
+        for part in parts:
+            if type(part) is not UserMessage:
+                messages.append(part)
                 continue
-            content, place = markup.as_typed(stored.content), stored.place
-            if len(content) > len(stored.content) or inner == "/attachment":
-                place = Place("", index, inner)
-            id = text_or_none(wire.get("uuid"))
-            said = UserMessage(content, id=id, timestamp=time, place=place)
+            content, place = markup.as_typed(part.content), part.place
+            if len(content) > len(part.content) or place.inner == "/attachment":
+                place = replace(place, first=None)
+            said = replace(part, content=content, id=text_or_none(wire.get("uuid")), place=place)
             source_of = markup.source_after_result if messages else markup.source_of
             messages += split_by_source(said, source_of, lowering, markup.source_of_record(wire))
-        if wire.get("isApiErrorMessage") is True:
-            replies = (each for each in messages if type(each) is AssistantMessage)
-            return [replace(reply, stop_reason=StopReason.ERROR) for reply in replies]
         return messages
 
     def first_prompt(self, messages: Iterable[Message]) -> str | None:
@@ -144,8 +173,10 @@ class ClaudeCodec(TranscriptCodec):
         return command
 
     def stored_messages(self, wire: Json) -> Sequence[Message]:
-        has_message = type(wire.get("message")) is dict
-        return self.messages.lift(_message_in(wire)[0]) if has_message else ()
+        message: Json = wire.get("message")
+        kind = wire.get("type")
+        is_message = type(message) is dict and kind in _ROLES
+        return self.messages.lift(message | {"role": kind}) if is_message else ()
 
     def emptied(self, wire: JsonDict) -> list[Json]:
         """A notice that is shown and never sent keeps the record's place in the tree."""
@@ -171,19 +202,12 @@ class ClaudeCodec(TranscriptCodec):
         return [record], added
 
 
-def _message_in(record: JsonDict) -> tuple[JsonDict, str]:
-    """The Anthropic message that a record stands for, and the way to its content in the record."""
-    message, kind = record.get("message"), record.get("type")
-    if type(message) is dict and kind in ("user", "assistant"):
-        # Claude Code goes by a record's type, whatever role its message names.
-        sent = message if message.get("role") == kind else message | {"role": kind}
-        return sent, "/message/content"
-    attachment, content, inner = record.get("attachment"), None, "/attachment"
+def _beside_message(record: JsonDict) -> tuple[Json, str]:
+    """What the model is told of a record without a message, and the way to that in the record."""
     if record.get("subtype") == "local_command":
-        content, inner = record.get("content"), "/content"
-    elif type(attachment) is dict and attachment.get("type") == "queued_command":
-        content, inner = attachment.get("prompt"), "/attachment/prompt"
-    elif type(attachment) is dict:
-        is_sent = attachments.is_sent(attachment.get("type"), attachment.get("hookEvent"))
-        content = attachments.content_of(attachment) if is_sent else None
-    return {"role": "user", "content": content}, inner
+        return record.get("content"), "/content"
+    attachment = members_of(record.get("attachment"))
+    if attachment.get("type") == "queued_command":
+        return attachment.get("prompt"), "/attachment/prompt"
+    is_sent = attachments.is_sent(attachment.get("type"), attachment.get("hookEvent"))
+    return attachments.content_of(attachment) if is_sent else None, "/attachment"

@@ -36,6 +36,8 @@ _SKILL: Final = (
     r"(?:\n\n(?P<words>.+))?"
 )
 
+_MEMBERS: Final = "type id timestamp version cwd name summary content customType"
+_USAGE: Final = only("input output cacheRead cacheWrite reasoning")
 _MESSAGE_MEMBERS: Final = (
     "role content summary provider api model responseId stopReason toolCallId toolName isError"
     " command output exitCode cancelled truncated fullOutputPath"
@@ -57,10 +59,8 @@ class PiCodec(TranscriptCodec):
     store_class = PiStore
     timeline_class = PiTimeline
     newest_version = VERSION
-    needed_members = only(
-        "type id timestamp version cwd name summary content customType",
-        message=only(_MESSAGE_MEMBERS, usage=only("input output cacheRead cacheWrite reasoning")),
-    )
+    needed_members = only(_MEMBERS, message=only(_MESSAGE_MEMBERS))
+    members_with_usage = only(_MEMBERS, message=only(_MESSAGE_MEMBERS, usage=_USAGE))
     compaction_frame = (
         "The conversation history before this point was compacted into the following summary:"
         "\n\n<summary>\n{}\n</summary>"

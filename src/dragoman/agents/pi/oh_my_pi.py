@@ -169,7 +169,7 @@ class OhMyPiCodec(PiCodec):
     history_rules = replace(PiCodec.history_rules, assistant=f.TOOL_USE | f.OBJECT_ARGUMENTS)
     store_class = OhMyPiStore
     timeline_class = OhMyPiTimeline
-    needed_members = Any
+    needed_members = members_with_usage = Any
     compaction_frame = (
         "Prior model work/tool state available.\n"
         "MUST build on prior work; NEVER duplicate prior work.\n\n<summary>\n{}\n</summary>"
