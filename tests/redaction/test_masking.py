@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman import api
-from dragoman.formats import codec_for, tool_names
+from dragoman.formats import agents, codec_for, tool_names
 from dragoman.lowering.lowering import Lowering
 from dragoman.redaction import known_keys, prepare
 from dragoman.redaction.masks import Masks
@@ -196,7 +196,10 @@ def test_a_secret_recognised_late_is_masked_from_the_start():
         assert secret not in convert(transcript, target)[0]
 
 
-@pytest.mark.parametrize("target", [*tool_names(), "ir", "anthropic", "gemini", "html", "markdown"])
+WRITTEN = [agent.name for agent in agents() if not agent.read_only]
+
+
+@pytest.mark.parametrize("target", [*WRITTEN, "ir", "anthropic", "gemini", "html", "markdown"])
 def test_no_target_and_no_report_holds_the_secret(target):
     transcript = claude_lines(
         [
@@ -258,9 +261,12 @@ def test_a_subagent_is_masked(home, tmp_path):
 def test_a_recording_with_a_secret_converts_as_it_would_with_the_marker(each, home, tmp_path):
     def planted(words):
         files = lay_out(each.tool, each.scenario, home, "/tmp/demo/shop")
-        for path in files:
-            path.write_bytes(path.read_bytes().replace(b"cart.py", words.encode()))
-        return next(path for path in files if path.name == each.path.name)
+        path = next((path for path in files if path.name == each.path.name), None)
+        if path is None:  # The transcript is made from rows, or from a folder.
+            (path := tmp_path / each.path.name).write_bytes(each.path.read_bytes())
+        for file in {path, *files}:
+            file.write_bytes(file.read_bytes().replace(b"cart.py", words.encode()))
+        return path
 
     for target in (each.tool, "openai-chat"):
         expected = convert(planted(MARKER), target, redact=False)[0]
