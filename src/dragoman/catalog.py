@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
@@ -14,9 +15,12 @@ from dragoman.agents.store import SessionRef
 from dragoman.agents.summary import Activity
 from dragoman.errors import InputError, RefusedError, UsageError, did_you_mean
 from dragoman.files import is_same_file
-from dragoman.formats import agents, agents_in_use, codec_for, codec_of, tool_names
+from dragoman.formats import agents, agents_in_use, codec_for, codec_of, collection_of, tool_names
 from dragoman.ir.transcript import Transcript
 from dragoman.wire.source import Source
+
+if TYPE_CHECKING:
+    from dragoman.agents.storage.collection import CollectionStore
 
 _CANDIDATES_SHOWN: Final = 5
 
@@ -32,9 +36,21 @@ def tool(name: str) -> TranscriptCodec:
     return codec
 
 
+def writable_tool(name: str) -> TranscriptCodec:
+    """The codec of an agent that is to be given a conversation."""
+    codec = tool(name)
+    if reason := codec.agent.read_only:
+        choices = ", ".join(agent.name for agent in agents() if not agent.read_only)
+        raise RefusedError(
+            f"dragoman only reads the conversations of {codec.agent.title}: {reason}."
+            f" It can hand one to {choices}"
+        )
+    return codec
+
+
 def conversations(cwd: str | None = None, *, without: str | None = None) -> Iterator[SessionRef]:
     """The main sessions of one folder or of all, in every agent but `without`."""
-    for name in agents_in_use():
+    for name in agents_in_use(cwd):
         if name != without:
             yield from tool(name).store().conversations(cwd)
 
@@ -43,11 +59,14 @@ def by_id(prefix: str, agent: str | None = None) -> SessionRef:
     """The session with this id, or the only one whose id starts so, in one agent or in any."""
     names = agents_in_use() if agent is None else [agent]
     stores = [tool(name).store() for name in names] if prefix else []
-    matches = [each for store in stores for each in store.with_id(prefix)]
+    return _only_match([each for store in stores for each in store.with_id(prefix)], prefix)
+
+
+def _only_match(matches: list[SessionRef], prefix: str, place: str = "") -> SessionRef:
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)
     if not matches:
-        raise RefusedError(f"no conversation has an id that starts with {prefix!r}")
+        raise RefusedError(f"no conversation{place} has an id that starts with {prefix!r}")
     if len({(each.tool, each.id) for each in matches}) > 1:
         shown = ", ".join(f"{each.id} ({each.tool})" for each in matches[:_CANDIDATES_SHOWN])
         raise UsageError(f"{len(matches)} ids start with {prefix!r}: {shown}")
@@ -75,11 +94,45 @@ def is_file_name(reference: str) -> bool:
     return os.path.lexists(reference) or any(mark in reference for mark in (".", "/", os.sep))
 
 
+def split_reference(reference: str) -> tuple[str, str] | None:
+    """The file and the id in `FILE#ID`, which may also be written `FILE:ID`."""
+    found = re.fullmatch(r"(.+)[#:]([\w-]+)", reference, re.DOTALL)
+    if found and not os.path.lexists(reference) and os.path.exists(found[1]):
+        return found[1], found[2]
+    return None
+
+
+def is_whole_file(reference: str) -> bool:
+    """Whether ID|FILE means a file as it is, and not a session that must be looked up."""
+    return is_file_name(reference) and split_reference(reference) is None
+
+
+def collection_at(path: str, format: str | None = None) -> CollectionStore | None:
+    """The store that reads a file of many sessions, or a folder into which one was unpacked."""
+    if os.path.isdir(path):
+        from dragoman.agents.storage.export_files import conversation_files
+
+        path = next(iter(conversation_files(path)), path)
+    if os.path.exists(path) and not os.path.isfile(path):
+        return None
+    with Source.open(path) as source:
+        return collection_of(source, format)
+
+
+def _by_id_in(path: str, prefix: str, format: str | None) -> SessionRef:
+    store = collection_at(path, format)
+    if store is None:
+        raise UsageError(f"{path} is not a file of many conversations, so it takes no id")
+    return _only_match(store.with_id_in(os.path.abspath(path), prefix), prefix, f" in {path}")
+
+
 def resolve(reference: str | os.PathLike[str], format: str | None = None) -> SessionRef:
-    """The session that ID|FILE means. A file's `tool` is its format, and it has no id yet."""
+    """The session that ID, FILE or FILE#ID means. A FILE's `tool` is its format; it has no id."""
+    path = os.fspath(reference)
+    if file_and_id := split_reference(path):
+        return _by_id_in(*file_and_id, format)
     if isinstance(reference, str) and not is_file_name(reference):
         return by_id(reference, format)
-    path = os.fspath(reference)
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{path} is not a regular file")
     with Source.open(path) as source:

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from itertools import islice
 from operator import methodcaller
-from typing import Final
+from typing import TYPE_CHECKING, Final, cast
 
 from dragoman.agents.spec import Agent
 from dragoman.agents.table import AGENTS
@@ -20,6 +20,10 @@ from dragoman.lowering.rules import DegradeRule
 from dragoman.wire.codec import Codec
 from dragoman.wire.layouts import on_lines
 from dragoman.wire.source import Source
+
+if TYPE_CHECKING:
+    from dragoman.agents.codec import TranscriptCodec
+    from dragoman.agents.storage.collection import CollectionStore
 
 ENTRY_POINT_GROUP: Final = "dragoman.formats"
 
@@ -94,9 +98,9 @@ def tool_names() -> Iterator[str]:
     return (agent.name for agent in agents())
 
 
-def agents_in_use() -> Iterator[str]:
-    """The names of the agents that may have sessions on this machine."""
-    return (agent.name for agent in agents() if agent.may_have_sessions())
+def agents_in_use(cwd: str | None = None) -> Iterator[str]:
+    """The names of the agents that may have sessions on this machine, or in the project `cwd`."""
+    return (agent.name for agent in agents() if agent.may_have_sessions(cwd))
 
 
 def codec_for(name: str) -> Codec:
@@ -134,8 +138,33 @@ def rules() -> tuple[DegradeRule, ...]:
     return DegradeRule.declared()
 
 
+def collection_of(source: Source, name: str | None = None) -> CollectionStore | None:
+    """The store that reads the input, if that is a file of many sessions, such as an export.
+
+    With a `name`, only that format is tried.
+    """
+    for agent in AGENTS.values():
+        is_meant = name is None or name in (agent.name, *agent.aliases)
+        if is_meant and source.opens_with(agent.collection_opening):
+            store = cast("CollectionStore", cast("TranscriptCodec", codec_for(agent.name)).store())
+            if store.is_collection(source):
+                return store
+    return None
+
+
+def _codec_of_only_session(source: Source, name: str | None) -> Codec | None:
+    """A file that could hold many sessions must hold one, which the source then becomes."""
+    store = collection_of(source, name)
+    if store is None:
+        return None
+    source.become(store.only_transcript(source))
+    return store.codec
+
+
 def detect(source: Source) -> Codec:
     """The codec that recognises the input. If that reads lines, the source then has them."""
+    if codec := _codec_of_only_session(source, None):
+        return codec
     if next(source.lines(), None) is None:
         raise InputError(f"{source.name} is empty")
     faults: list[InputError] = []
@@ -164,7 +193,7 @@ def codec_of(source: Source, name: str | None) -> Codec:
     """The codec that is named, or else detected, with the source laid out as it reads it."""
     if name is None:
         return detect(source)
-    codec = codec_for(name)
+    codec = _codec_of_only_session(source, name) or codec_for(name)
     source.skip(codec.preamble)
     if codec.suffix == _JSON_LINES and (lines := on_lines(source)):
         source.become(lines)

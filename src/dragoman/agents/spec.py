@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TypeAlias
 
 from dragoman.ir.extensions import Frozen
@@ -12,7 +13,8 @@ from dragoman.ir.json import Json
 
 Pattern: TypeAlias = Mapping[str, object]
 """Members that a JSON object must have. Each is given as a type (`object` for any), a value, a
-tuple of alternatives, a regular expression for its start, or a nested pattern."""
+tuple of alternatives, a regular expression for its start, a nested pattern, or a list
+with a pattern for an array's first item."""
 
 
 class Agent(Frozen, frozen=True, kw_only=True):
@@ -29,10 +31,14 @@ class Agent(Frozen, frozen=True, kw_only=True):
     """One of the first records of its files matches one of these."""
     preamble: bytes | None = None
     """A regular expression for what it prints ahead of an export, which people save with it."""
+    collection_opening: bytes | None = None
+    """A regular expression for how its files of many sessions start. See `CollectionStore`."""
     folders: tuple[str, ...] = ()
     """Where its data may lie, such as `("$CODEX_HOME", "~/.codex")`. See `folder`."""
     variables: tuple[str, ...] = ()
     """Further environment variables that move its sessions out of that folder."""
+    project_file: str | None = None
+    """Without `folders`, the name of the file in each project that holds its sessions."""
     program: str | None = None
     resume: tuple[str, ...] = ()
     """The program's arguments that resume the session `{id}`."""
@@ -52,23 +58,44 @@ class Agent(Frozen, frozen=True, kw_only=True):
         One that ends in `?` counts only if its variable is set and it exists too.
         """
         path = ""
+        for template, path in self._expanded_folders():
+            must_exist = template.endswith("?") or not template.startswith("$")
+            if not must_exist or os.path.exists(path):
+                break
+        return os.path.abspath(path)
+
+    def existing_folders(self) -> list[str]:
+        """For an agent that has several editions, each with a folder of its own."""
+        paths = (os.path.abspath(path) for _, path in self._expanded_folders())
+        return list(dict.fromkeys(filter(os.path.isdir, paths)))
+
+    def _expanded_folders(self) -> Iterator[tuple[str, str]]:
+        """Each of `folders` with its path, but for those whose variable is not set."""
         for template in self.folders:
-            path, must_exist = template.removesuffix("?"), template.endswith("?")
+            path = template.removesuffix("?")
             if path.startswith("$"):
                 variable, slash, below = path[1:].partition("/")
                 if not (value := os.environ.get(variable)):
                     continue
                 path = value + slash + below
-            else:
-                must_exist = True
-            if not must_exist or os.path.exists(os.path.expanduser(path)):
-                break
-        return os.path.abspath(os.path.expanduser(path))
+            yield template, os.path.expanduser(path)
 
-    def may_have_sessions(self) -> bool:
+    def project_file_for(self, cwd: str | None) -> str | None:
+        """Its `project_file` in a folder, or else at the root of that folder's repository."""
+        if self.project_file is None:
+            return None
+        try:
+            folder = Path(cwd or ".").absolute()
+        except OSError:  # The current folder has been removed.
+            return None
+        roots = (each for each in (folder, *folder.parents) if os.path.exists(each / ".git"))
+        paths = (str(each / self.project_file) for each in (folder, next(roots, folder)))
+        return next(filter(os.path.isfile, paths), None)
+
+    def may_have_sessions(self, cwd: str | None = None) -> bool:
         """False where it has never run, so that its code need not be imported."""
         if not self.folders:
-            return False
+            return self.project_file_for(cwd) is not None
         return os.path.exists(self.folder()) or any(map(os.environ.get, self.variables))
 
     def likeness(self, record: Json) -> int:
@@ -87,6 +114,8 @@ def _matches(value: Json, pattern: object) -> bool:
         )
     if isinstance(pattern, re.Pattern):
         return type(value) is str and pattern.match(value) is not None
+    if isinstance(pattern, list):
+        return type(value) is list and len(value) > 0 and _matches(value[0], pattern[0])
     if isinstance(pattern, tuple):
         return any(_matches(value, each) for each in pattern)
     return isinstance(value, pattern) if isinstance(pattern, type) else bool(value == pattern)

@@ -18,7 +18,7 @@ from dragoman import catalog
 from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef, SessionStore, folder_test
 from dragoman.agents.summary import SessionSummary, SummaryCache
-from dragoman.errors import InputError
+from dragoman.errors import InputError, UsageError
 from dragoman.files import data_folder, is_same_file
 from dragoman.formats import agents_in_use
 from dragoman.handoffs.archive import Archive
@@ -54,6 +54,8 @@ class Scope(Frozen, frozen=True):
     tools: tuple[str, ...] | None = None
     since: float = float("-inf")
     until: float = float("inf")
+    file: str | None = None
+    """A file of many sessions, such as an export, to look in instead of the agents' folders."""
 
     def candidates(self, warn: Callable[[str], None] = _ignore) -> Candidates:
         """`warn` hears of each store that cannot be read. The others are listed all the same."""
@@ -83,7 +85,7 @@ class Scope(Frozen, frozen=True):
 
     def _stores(self) -> Iterator[SessionStore]:
         """An agent's code is imported only if it has been used on this machine, or is named."""
-        names = list(agents_in_use())
+        names = list(agents_in_use(self.cwd))
         if self.tools is not None:
             names = [codec.name for codec in map(catalog.tool, self.tools) if codec.name in names]
         return (catalog.tool(name).store() for name in names)
@@ -163,9 +165,18 @@ def _on_one_line(text: str) -> str:
 
 
 def sessions(
-    *, all: bool = False, cwd: str | os.PathLike[str] = ".", tool: str | None = None
+    *,
+    all: bool = False,
+    cwd: str | os.PathLike[str] = ".",
+    tool: str | None = None,
+    file: str | os.PathLike[str] | None = None,
 ) -> list[Row]:
-    """What `dragoman list` shows, newest first: the sessions of the folder `cwd`, or of `all`."""
+    """What `dragoman list` shows, newest first: the sessions of the folder `cwd`, or of `all`.
+
+    With a `file` of many conversations, such as an export, they are those in it.
+    """
+    if file is not None:
+        return list_conversations(Scope(file=os.fspath(file)))
     tools = None if tool is None else (tool,)
     return list_conversations(Scope(None if all else os.path.abspath(cwd), tools), warnings.warn)
 
@@ -174,6 +185,8 @@ def list_conversations(
     scope: Scope, warn: Callable[[str], None] = _ignore, *, limit: int | None = None
 ) -> list[Row]:
     """The rows of a scope, newest first. With a `limit`, older sessions are not even opened."""
+    if scope.file is not None:
+        return sorted(visited_in_file(scope, scope.file, row_of), key=newest_first)[:limit]
     summaries = summary_cache()
     rows_of = partial(visited, cwd=scope.cwd, summaries=summaries, visit=row_of)
     rows = newest_rows(scope.candidates(warn), rows_of, limit)
@@ -199,7 +212,7 @@ def newest_rows(
             batch.setdefault(session.tool, []).append(session)
         rows += folded(rows_of(batch))
         families, batch_size = families[batch_size:], batch_size * _BATCH_GROWTH
-    return sorted(rows, key=_newest_first)[:limit]
+    return sorted(rows, key=newest_first)[:limit]
 
 
 def summary_cache() -> SummaryCache:
@@ -227,6 +240,19 @@ def visited(
     return results
 
 
+def visited_in_file(scope: Scope, file: str, visit: Visit[T]) -> list[T]:
+    """What `visit` gives for each session of a file, which is read once from start to end."""
+    store = catalog.collection_at(file)
+    if store is None:
+        raise UsageError(
+            f"{file} is not a file of many conversations, such as an export;"
+            " `dragoman show` reads a single one"
+        )
+    in_file = store.sessions_in(os.path.abspath(file))
+    in_time = (each for each in in_file if scope.since <= each.modified < scope.until)
+    return [visit(store, *each) for each in store.summaries(in_time, None, None)]
+
+
 def _held_in(
     checkouts: list[str],
     found: Iterable[tuple[SessionRef, SessionSummary]],
@@ -250,13 +276,13 @@ def _is_inside(folder: str, checkouts: list[str]) -> bool:
 
 def folded(rows: Iterable[Row]) -> list[Row]:
     """The rows, newest first, with each copy under the one that holds all of its replies."""
-    by_session = {row.stored: row for row in sorted(rows, key=_newest_first)}
+    by_session = {row.stored: row for row in sorted(rows, key=newest_first)}
     leaders = [
         replace(by_session[leader], copies=tuple(others)) if others else by_session[leader]
         for leader, *others in group_copies(by_session)
     ]
-    return sorted(leaders, key=_newest_first)
+    return sorted(leaders, key=newest_first)
 
 
-def _newest_first(row: Row) -> tuple[float, str, str]:
+def newest_first(row: Row) -> tuple[float, str, str]:
     return -row.stored.modified, row.stored.path, row.stored.id

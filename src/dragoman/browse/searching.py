@@ -18,10 +18,12 @@ from dragoman.browse.listing import (
     Match,
     Row,
     Scope,
+    newest_first,
     newest_rows,
     row_of,
     summary_cache,
     visited,
+    visited_in_file,
 )
 from dragoman.browse.parallel import in_parallel
 from dragoman.browse.query import Query, Term
@@ -54,36 +56,43 @@ def search(
     Query(text, phrase=phrase)  # An empty text is refused even if there is nothing to search.
 
     def rows_of(candidates: Candidates) -> list[Row]:
-        results = in_parallel(partial(_search_some, text, phrase, scope.cwd), candidates)
+        return rows_in(in_parallel(partial(_search_some, text, phrase, scope.cwd), candidates))
+
+    def rows_in(results: list[Row | str]) -> list[Row]:
         for warning in sorted(each for each in results if isinstance(each, str)):
             warn(warning)
         return [each for each in results if isinstance(each, Row)]
 
+    if scope.file is not None:
+        found = visited_in_file(scope, scope.file, partial(_visit, Query(text, phrase=phrase)))
+        return sorted(rows_in(list(filter(None, found))), key=newest_first)[:limit]
     return newest_rows(scope.candidates(warn), rows_of, limit)
 
 
 def _search_some(text: str, phrase: bool, cwd: str | None, some: Candidates) -> list[Row | str]:
     """A row for each conversation that matches, and a warning for each that cannot be read."""
-    query = Query(text, phrase=phrase)
-
-    def visit(store: SessionStore, stored: SessionRef, summary: SessionSummary) -> Row | str | None:
-        @cache
-        def matches_of(term: Term) -> list[Match]:
-            found = store.search(stored, summary, term.find)
-            matches = list(islice(_matches(term, found), MATCHES_READ))
-            if not matches and (excerpt := term.excerpt(summary.name or "")):
-                return [Match("title", excerpt)]
-            return matches
-
-        try:
-            if not all(map(matches_of, query.terms)):
-                return None
-            matches = [each for term in (query.whole, *query.terms) for each in matches_of(term)]
-        except (InputError, OSError) as error:
-            return f"skipped {stored.id}: {error}"
-        return row_of(store, stored, summary, _best(matches, query))
-
+    visit = partial(_visit, Query(text, phrase=phrase))
     return [each for each in visited(some, cwd, summary_cache(), visit) if each is not None]
+
+
+def _visit(
+    query: Query, store: SessionStore, stored: SessionRef, summary: SessionSummary
+) -> Row | str | None:
+    @cache
+    def matches_of(term: Term) -> list[Match]:
+        found = store.search(stored, summary, term.find)
+        matches = list(islice(_matches(term, found), MATCHES_READ))
+        if not matches and (excerpt := term.excerpt(summary.name or "")):
+            return [Match("title", excerpt)]
+        return matches
+
+    try:
+        if not all(map(matches_of, query.terms)):
+            return None
+        matches = [each for term in (query.whole, *query.terms) for each in matches_of(term)]
+    except (InputError, OSError) as error:
+        return f"skipped {stored.id}: {error}"
+    return row_of(store, stored, summary, _best(matches, query))
 
 
 def _matches(term: Term, found: Iterable[Found]) -> Iterator[Match]:

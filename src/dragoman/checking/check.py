@@ -7,6 +7,7 @@ from typing import Final, Protocol
 
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.checking.faults import Finding
+from dragoman.errors import RefusedError
 from dragoman.wire.codec import Codec
 from dragoman.wire.source import Source
 
@@ -37,10 +38,16 @@ def check(
     return RequestCheck(codec, source, model, provider)
 
 
+def can_repair(codec: Codec) -> bool:
+    return not (isinstance(codec, TranscriptCodec) and codec.agent.read_only)
+
+
 def repair(
     codec: Codec, source: Source, model: str | None = None, provider: str | None = None
 ) -> tuple[Source, list[Finding]]:
     """A repaired copy, and the faults that it still has. One repair can reveal another fault."""
+    if not can_repair(codec):
+        raise RefusedError(f"dragoman only reads {codec.name}; a handoff repairs the copy it makes")
     checked = check(codec, source, model, provider)
     for _ in range(_ROUNDS):
         copy = Source.spool(checked.repaired(), "the copy", source.path)

@@ -5,11 +5,14 @@ conversation on this machine."""
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from typing import TypeAlias
 
 from dragoman import catalog
 from dragoman.agents.store import SessionRef
@@ -23,6 +26,9 @@ from dragoman.handoffs.archive import ORIGINAL, Archive
 from dragoman.handoffs.opening import find_conversation
 from dragoman.ir import json
 from dragoman.wire.source import Source
+
+_Input: TypeAlias = tuple[str, str | None, Callable[[], Source]]
+"""An input's name, its format if that is known, and what opens it."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,17 +58,28 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def _inputs(paths: list[str]) -> Iterator[tuple[str, str | None, Callable[[], Source]]]:
-    """The name of each input, its format if that is known, and what opens it."""
-    ids = [path for path in paths if not catalog.is_file_name(path)]
+def _inputs(paths: list[str]) -> Iterator[_Input]:
+    ids = [path for path in paths if not catalog.is_whole_file(path)]
     for found in map(find_conversation, ids) if paths else catalog.conversations():
         if isinstance(found, SessionRef):
             yield found.path, found.tool, partial(catalog.open_stored, found)
         else:
             yield found.id, found.original.session.tool, partial(Archive().open, found.id, ORIGINAL)
     for path in paths:
-        for file, _ in () if path in ids else files_at(path):
-            yield file, None, partial(Source.open, file)
+        if path not in ids:
+            yield from _inputs_at(path)
+
+
+def _inputs_at(path: str) -> Iterator[_Input]:
+    """Every conversation of an export, or else the files at a path."""
+    store = None
+    with suppress(InputError):  # Opening it as a file names the fault.
+        store = catalog.collection_at(path)
+    if store is None:
+        yield from ((file, None, partial(Source.open, file)) for file, _ in files_at(path))
+    else:
+        for session in store.sessions_in(os.path.abspath(path)):
+            yield f"{path}#{session.id}", session.tool, partial(store.open, session)
 
 
 def _table(audit: Audit) -> Iterator[str]:

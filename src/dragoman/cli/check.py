@@ -13,7 +13,7 @@ from pathlib import Path
 from dragoman import catalog
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.store import SessionRef
-from dragoman.checking.check import check, repair
+from dragoman.checking.check import can_repair, check, repair
 from dragoman.checking.faults import Finding
 from dragoman.cli.conversations import add_conversation_argument, open_conversation
 from dragoman.cli.output import check_destination, deliver
@@ -58,7 +58,8 @@ def run(arguments: Namespace) -> int:
     elif not faults:
         say("No fault was found.")
     elif not arguments.fix:
-        say(f"{_count(faults)}; --fix writes a repaired copy.")
+        remedy = "--fix writes" if can_repair(codec) else "a handoff makes"
+        say(f"{_count(faults)}; {remedy} a repaired copy.")
     return 1 if remaining else 0
 
 

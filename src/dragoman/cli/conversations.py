@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import time
-from argparse import _ActionsContainer
+from argparse import Action, ArgumentParser, Namespace, _ActionsContainer
 from datetime import datetime
-from typing import Final
+from typing import Any, Final
 
 from dragoman import catalog
 from dragoman.agents.destination import canonical_time
@@ -21,11 +21,33 @@ from dragoman.wire.source import Source
 _UNITS: Final = {"day": 86400, "hour": 3600, "minute": 60}
 
 
+class _OneConversation(Action):
+    """Stores one reference, or None, though a reference may be two words."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, option: str | None = None
+    ) -> None:
+        words = with_id_joined(list(values))
+        if len(words) > 1:
+            parser.error(f"unrecognized arguments: {' '.join(words[1:])}")
+        setattr(namespace, self.dest, words[0] if words else None)
+
+
+def with_id_joined(words: list[str]) -> list[str]:
+    """People also write FILE#ID as two words."""
+    match words:
+        case [path, id] if os.path.exists(path) and not catalog.is_file_name(id):
+            return [f"{path}#{id}"] if catalog.collection_at(path) else words
+    return words
+
+
 def add_conversation_argument(parser: _ActionsContainer, *, takes_pipe: bool = True) -> None:
-    kinds = "a file, or - for standard input" if takes_pipe else "or a file"
+    kinds = "a file, FILE#ID, or - for standard input" if takes_pipe else "a file, or FILE#ID"
     parser.add_argument(
         "conversation",
-        nargs="?",
+        nargs="*",
+        default=(),
+        action=_OneConversation,
         metavar="ID|FILE",
         help=f"an id, its start, {kinds}; default: this repository's latest",
     )
@@ -35,7 +57,7 @@ def open_conversation(
     reference: str | None, format: str | None = None
 ) -> tuple[Codec, SessionRef | None, Source]:
     """For a command that only reads. The session is None unless an agent's store holds it."""
-    if reference == "-" or (reference is not None and catalog.is_file_name(reference)):
+    if reference == "-" or (reference is not None and catalog.is_whole_file(reference)):
         source = Source.piped(sys.stdin.buffer) if reference == "-" else Source.open(reference)
         return codec_of(source, format), None, source
 

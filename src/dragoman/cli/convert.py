@@ -15,7 +15,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Final
 
 from dragoman import api
-from dragoman.cli.conversations import open_conversation
+from dragoman.cli.conversations import open_conversation, with_id_joined
 from dragoman.cli.options import add_pattern_option, add_policy_options, policy_from, say_report
 from dragoman.cli.output import check_destination, deliver
 from dragoman.cli.windows import expand_patterns
@@ -61,7 +61,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     arguments.target = arguments.target or _format_implied_by(arguments.output)
-    arguments.inputs = expand_patterns(arguments.inputs)
+    arguments.inputs = with_id_joined(expand_patterns(arguments.inputs))
     first, *others = arguments.inputs or [None]
     output, report = arguments.output, arguments.report
     if output and report and os.path.realpath(output) == os.path.realpath(report):

@@ -55,7 +55,7 @@ def convert(arguments: Namespace) -> Batch:
 
 def _inputs_from(arguments: Namespace) -> list[str | SessionRef]:
     inputs = [
-        each if catalog.is_file_name(each) else catalog.by_id(each) for each in arguments.inputs
+        each if catalog.is_whole_file(each) else catalog.resolve(each) for each in arguments.inputs
     ]
     if arguments.all:
         from dragoman.browse.listing import Scope, list_conversations

@@ -73,7 +73,7 @@ def _tokens(text: str) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    target = catalog.tool(arguments.tool).name
+    target = catalog.writable_tool(arguments.tool).name
     if arguments.cwd is not None and not os.path.isdir(arguments.cwd):
         raise UsageError(f"--cwd {arguments.cwd} is not a folder")
     result = handoff(

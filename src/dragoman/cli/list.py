@@ -3,11 +3,13 @@
 Copies that handoff made share one row. Every command that takes an ID also takes its start.
 
     dragoman list -n 5
-    dragoman list --all --tool codex --since 3d"""
+    dragoman list --all --tool codex --since 3d
+    dragoman list export.zip    then name one of its conversations as export.zip#ID"""
 
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 import sys
 import time
@@ -22,11 +24,18 @@ from dragoman.browse.table import clipped, shortened, table
 from dragoman.cli.terminal import printable, say
 from dragoman.ir import json
 
+FILE_HELP: Final = "a file of many conversations, such as an export, to look in instead"
+
 _ROWS_ON_A_TERMINAL: Final = 20
 _SECONDS: Final = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help=FILE_HELP)
+    add_options(parser)
+
+
+def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="of every folder, not only this one")
     parser.add_argument(
         "-n",
@@ -76,7 +85,8 @@ def _moment(text: str, days_later: int = 0) -> float:
 
 def scope_from(arguments: Namespace) -> Scope:
     tools = arguments.tool and tuple(arguments.tool)
-    return Scope(None if arguments.all else os.getcwd(), tools, arguments.since, arguments.until)
+    cwd = None if arguments.all else os.getcwd()
+    return Scope(cwd, tools, arguments.since, arguments.until, arguments.file)
 
 
 def run(arguments: Namespace) -> int:
@@ -92,18 +102,23 @@ def show(find: Callable[..., list[Row]], arguments: Namespace) -> int:
     if arguments.json:
         sys.stdout.buffer.write(json.encode([row.to_json() for row in shown]) + b"\n")
     elif shown:
-        print("\n".join(_fitted(_lines(shown, folders=arguments.all))), flush=True)
+        print("\n".join(_fitted(_lines(shown, arguments))), flush=True)
+        if arguments.file:
+            say(f"Name one in any command as {shlex.quote(arguments.file)}#ID.")
     if len(shown) < len(rows):
         say(f"These are the newest {len(shown)}; -n 0 shows all.")
     if not rows:
-        hint = "." if arguments.all else " in this folder; --all looks in every folder."
+        is_everywhere = arguments.all or arguments.file
+        hint = "." if is_everywhere else " in this folder; --all looks in every folder."
         say(f"No conversation was found{hint}")
     return 0 if rows else 1
 
 
-def _lines(rows: Sequence[Row], *, folders: bool) -> Iterator[str]:
-    # A short id must be unique on the whole machine. A pipe gets whole ones.
-    everything = Scope().candidates().values() if sys.stdout.isatty() else ()
+def _lines(rows: Sequence[Row], arguments: Namespace) -> Iterator[str]:
+    # A short id must be unique on the whole machine. A pipe gets whole ones, and so does a file,
+    # whose other ids would take a second pass.
+    shortens = sys.stdout.isatty() and not arguments.file
+    everything, folders = Scope().candidates().values() if shortens else (), arguments.all
     ids = {stored.id for of_tool in everything for stored in of_tool}
     for row, line in zip(rows, table(rows, folders=folders, short_ids=shortened(ids)), strict=True):
         yield line

@@ -33,7 +33,7 @@ class HandoffTarget:
     ) -> None:
         self.agent, self.cwd = agent, cwd
         self.max_tokens, self.last_prompts = max_tokens, last_prompts
-        self.codec = catalog.tool(agent).as_installed()
+        self.codec = catalog.writable_tool(agent).as_installed()
         store = self.codec.store()
         self.store = store if profile is None else store.with_profile(profile)
 

@@ -20,6 +20,7 @@ MAX_DOCUMENT_BYTES: Final = 1 << 30
 
 _BUFFER_BYTES: Final = 1 << 18
 _PREAMBLE_BYTES: Final = 256
+_OPENING_BYTES: Final = 1 << 16
 _ZSTD_MAGIC: Final = b"\x28\xb5\x2f\xfd"
 
 
@@ -81,6 +82,15 @@ class Source:
         found = pattern and re.match(pattern, self.read_at(self._start, _PREAMBLE_BYTES))
         self._start += found.end() if found else 0
         return bool(found)
+
+    def opens_with(self, pattern: bytes | None) -> bool:
+        """Whether a regular expression matches at the start, within the first 64 KiB."""
+        return bool(pattern and re.match(pattern, self.read_at(self._start, _OPENING_BYTES)))
+
+    @property
+    def file(self) -> IO[bytes]:
+        """For a library that reads a binary format. The source still closes it."""
+        return self._file
 
     @property
     def size(self) -> int:

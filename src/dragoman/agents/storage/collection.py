@@ -1,50 +1,95 @@
-"""Stores whose files each hold many sessions, such as a chat service's export."""
+"""Stores whose files each hold many sessions, such as a chat service's export.
+
+People name one of those sessions as `FILE#ID`.
+"""
 
 from __future__ import annotations
 
-import io
+import os
+import shlex
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
 
 from dragoman.agents.store import SessionRef, SessionStore
-from dragoman.errors import InputError
+from dragoman.errors import InputError, RefusedError
 from dragoman.wire.source import Source
 
 
 class CollectionStore(SessionStore):
     """A session's `path` is that of its file. Its transcript is its own part of that file."""
 
-    _last_split: tuple[str, dict[str, bytes]] = ("", {})
-
-    def files(self, cwd: str | None) -> Iterable[str]:
-        """The agent's files for one working folder, or for all. An export has no usual place."""
-        return ()
+    @abstractmethod
+    def is_collection(self, source: Source) -> bool:
+        """Whether input that opens like one of the agent's files of many sessions is one."""
 
     @abstractmethod
-    def split(self, path: str) -> Iterator[tuple[str, float, bytes]]:
-        """Each session in a file: its id, the time of its last change, and its transcript."""
-
     def sessions_in(self, path: str) -> Iterator[SessionRef]:
-        return (SessionRef(self.agent.name, id, path, time) for id, time, _ in self.split(path))
+        """The sessions in a file. One is quickest to read before the next is asked for."""
+
+    @abstractmethod
+    def transcript(self, session: SessionRef) -> bytes | None:
+        """None if the file does not hold the session."""
 
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
-        for path in self.files(cwd):
-            yield from self.sessions_in(path)
+        """There are none, unless the agent keeps such files in a usual place."""
+        return iter(())
 
-    def exists(self, session: SessionRef) -> bool:
-        has_file = super().exists(session)
-        return has_file and (not session.id or session.id in self._transcripts(session.path))
+    def with_id_in(self, path: str, prefix: str) -> list[SessionRef]:
+        """The session in a file that has this id, or else those whose ids start so."""
+        matches = []
+        for session in self.sessions_in(path):
+            if session.id == prefix:
+                return [session]
+            if session.id.startswith(prefix):
+                matches.append(session)
+        return matches
 
     def open(self, session: SessionRef) -> Source:
         if not session.id:  # It is a file that the person named.
             return super().open(session)
-        data = self._transcripts(session.path).get(session.id)
-        if data is None:
-            raise InputError(f"{session.path} has no session {session.id}")
-        return Source(io.BytesIO(data), f"the session {session.id} in {session.path}")
+        return self.source_of(session, self.transcript(session))
 
-    def _transcripts(self, path: str) -> dict[str, bytes]:
-        """A listing opens every session of a file, which must not split the file each time."""
-        if self._last_split[0] != path:
-            self._last_split = path, {id: data for id, _, data in self.split(path)}
-        return self._last_split[1]
+    def source_of(self, session: SessionRef, transcript: bytes | None) -> Source:
+        if transcript is None:
+            raise InputError(f"{session.path} has no conversation {session.id}")
+        source = Source.of(transcript)
+        source.name, source.path = f"{session.path}#{session.id}", session.path
+        return source
+
+    def only_transcript(self, source: Source) -> Source:
+        """The one session in a file that was named without an id."""
+        with ExitStack() as cleanup:
+            path = source.path or _saved(source, cleanup)
+            sessions = list(islice(self.sessions_in(os.path.abspath(path)), 2))
+            if len(sessions) == 1:
+                return self.open(sessions[0])
+        if not sessions:
+            raise RefusedError(f"{source.name} holds no conversation")
+        raise InputError(many_conversations(source.name, source.path or "FILE", sessions[0].id))
+
+
+def many_conversations(name: str, path: str, an_id: str) -> str:
+    """Tells how to choose from a file of many conversations."""
+    return (
+        f"{name} holds many conversations. To see their ids:\n"
+        f"  dragoman list {shlex.quote(path)}\n"
+        f"Then name one as FILE#ID, in any command:\n"
+        f"  dragoman show {reference_to(path, an_id[:8])}"
+    )
+
+
+def reference_to(path: str, id: str) -> str:
+    """`FILE#ID` for a shell, to which a `#` within a word means nothing."""
+    return f"{shlex.quote(path)}#{shlex.quote(id)}"
+
+
+def _saved(source: Source, cleanup: ExitStack) -> str:
+    """The path of a private copy of input that has no file."""
+    import tempfile
+
+    path = os.path.join(cleanup.enter_context(tempfile.TemporaryDirectory()), "input")
+    with open(path, "wb") as file:
+        file.writelines(source.chunks())
+    return path

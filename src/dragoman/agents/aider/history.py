@@ -1,0 +1,115 @@
+"""Aider's `.aider.chat.history.md`, as records and as conversations.
+
+    # aider chat started at 2027-01-02 12:40:24
+    > A line of the program's own
+    #### A line of a prompt
+    All else is a reply.
+
+Aider ends a prompt's lines and its own with two spaces. That tells them from a heading or a
+quotation in a reply, which Aider itself drops when it restores a history.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import pairwise
+from typing import Final
+
+from dragoman.agents.destination import uuid_from
+from dragoman.agents.replay import members_of
+from dragoman.ir.json import Json, JsonDict
+
+_START: Final = "# aider chat started at "
+_PREFIXES: Final = {"start": _START, "prompt": "#### ", "output": ">"}
+_RESTORED: Final = b"\n> Restored previous conversation history."
+_NEXT_RUN: Final = re.compile(rb"\n# aider chat started at \d")
+_PROMPT: Final = re.compile(rb"^#### .*\S", re.MULTILINE)
+_HAS_LINE_BREAKS: Final = re.compile(r"^(?:>|#### ).*  \r?$", re.MULTILINE)
+
+
+def records_in(data: bytes) -> Iterator[JsonDict]:
+    """Each run of lines of one kind. `text` is without its prefixes and `end`s."""
+    text = data.decode(errors="surrogateescape")
+    # An editor may have removed the spaces at the ends of all lines.
+    spaces = "  " if _HAS_LINE_BREAKS.search(text) else ""
+    marked = re.compile(
+        rf"^(?:{_START}(?P<start>\d.*?)"
+        rf"|#### (?P<prompt>.*?){spaces}"
+        rf"|>(?P<output>(?: .*?)?){spaces})"
+        r"(?:\r?\n|\Z)",
+        re.MULTILINE,
+    )
+    run: JsonDict | None = None
+    lines: list[str] = []
+    position = 0
+    for line in marked.finditer(text):
+        kind = str(line.lastgroup)
+        opening = {"type": kind, "end": text[line.end(kind) : line.end()]}
+        if line.start() > position or opening != run:
+            if run:
+                yield run | {"text": "\n".join(lines)}
+            yield from _reply(text[position : line.start()])
+            run, lines = opening, []
+        lines.append(line[kind])
+        position = line.end()
+    if run:
+        yield run | {"text": "\n".join(lines)}
+    yield from _reply(text[position:])
+
+
+def _reply(text: str) -> Iterator[JsonDict]:
+    if words := text.strip():
+        before, _, end = text.partition(words)
+        yield {"type": "reply", "before": before, "text": words, "end": end}
+    elif text:
+        yield {"type": "blank", "end": text}
+
+
+def written(records: Iterable[Json]) -> Iterator[bytes]:
+    for record in map(members_of, records):
+        before, text, end = (str(record.get(key) or "") for key in ("before", "text", "end"))
+        prefix = _PREFIXES.get(str(record.get("type")))
+        lines = [before + text] if prefix is None else [prefix + each for each in text.split("\n")]
+        yield _encoded(end.join(lines) + end)
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # An edit put in half a surrogate pair, which stands for no byte.
+        return text.encode(errors="replace")
+
+
+def conversations_in(data: bytes) -> dict[str, bytes]:
+    """A history's parts by their ids, which come from when and how each began.
+
+    Each run of the program opens a conversation, unless it restored the history or got no prompt.
+    """
+    parts: dict[str, list[bytes]] = {}
+    runs: list[bytes] = []
+    starts = [0, *(found.start() + 1 for found in _NEXT_RUN.finditer(data)), len(data)]
+    for start, end in pairwise(starts):
+        run = data[start:end]
+        prompt = _PROMPT.search(run)
+        if prompt and not (parts and _RESTORED in run[: prompt.start()]):
+            id = uuid_from(run.partition(b"\n")[0].strip() + prompt[0])
+            while id in parts:
+                id = uuid_from(id.encode())
+            parts[id] = runs = [] if parts else runs
+        runs.append(run)
+    return {id: b"".join(runs) for id, runs in parts.items()}
+
+
+def seconds_of(local_time: object) -> float | None:
+    """The moment that a start's text names, in this machine's time zone."""
+    try:
+        return datetime.fromisoformat(str(local_time).strip()).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def last_start(conversation: bytes) -> float | None:
+    line = conversation.rpartition(_START.encode())[2].partition(b"\n")[0]
+    return seconds_of(line.decode(errors="replace"))

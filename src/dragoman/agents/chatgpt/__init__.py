@@ -1,0 +1,1 @@
+"""ChatGPT, read from the export of its data that people download."""

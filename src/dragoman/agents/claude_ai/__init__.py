@@ -1,0 +1,1 @@
+"""claude.ai, read from the export of its data that people download."""

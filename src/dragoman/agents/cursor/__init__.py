@@ -1,0 +1,1 @@
+"""Cursor: the agent of its editor, and that of its command line."""

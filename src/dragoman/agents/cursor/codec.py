@@ -1,0 +1,211 @@
+"""A conversation of Cursor as JSON Lines: its description, and then one message a line.
+
+The editor's messages are "bubbles", each with a prompt, or with reasoning, text, or a call and its
+result. The command line's have a `role` and blocks, as in Vercel's AI SDK.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.agents import rules as r
+from dragoman.agents.cursor.store import CursorStore
+from dragoman.agents.cursor.tools import TOOLSET
+from dragoman.agents.injected import Markers
+from dragoman.agents.lines import only
+from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.storage.event_log import EventLog
+from dragoman.agents.storage.extracting import ExtractingCodec, items_of
+from dragoman.agents.storage.sqlite import json_or_text
+from dragoman.agents.summary import Facts
+from dragoman.agents.times import to_timestamp
+from dragoman.ir import json
+from dragoman.ir.content import Content, ImageContent, TextContent, ToolResult, ToolUseContent
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.wire.spellings import split_data_url
+
+_USER, _ASSISTANT = 1, 2
+_UNNAMED: Final = "New Agent"
+_QUERY: Final = re.compile(r"<user_query>\s*(.*\S)\s*</user_query>", re.DOTALL)
+_FAILED: Final = ("error", "failed", "cancelled")
+
+
+class CursorTimeline(EventLog):
+    outline = json.TypedDecoder(only("composerId agentId role bubbleId lost") | list | str | None)
+
+    def take(self, index: int, record: Any) -> None:
+        record = members_of(record)
+        if record.get("lost"):
+            detail = "a message is missing from the database, or damaged"
+            self.lowering.step(r.SKIP_DAMAGED_LINE, self.pointer(index), detail)
+        elif _is_description(record):
+            self.describing["header"] = index
+        elif record.get("role") == "system":
+            self.withheld["system"] += 1
+        else:
+            self.live.append(index)
+
+
+class CursorCodec(ExtractingCodec):
+    store_class = CursorStore
+    timeline_class = CursorTimeline
+    toolset = TOOLSET
+    markers = Markers(
+        context=("<user_info>", "<system_reminder>", "<rules>", "<git_status>", "<timestamp>"),
+        notices=("<attached_files>", "<additional_data>", "<system_notification>"),
+        summaries=("[Previous conversation summary]", "<summary>"),
+    )
+
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        if not _is_description(wire):
+            return None
+        id, name = wire.get("composerId") or wire.get("agentId"), wire.get("name")
+        return Facts(id, wire.get("cwd"), None if name == _UNNAMED else name, _timestamp(wire))
+
+    def kind_of(self, wire: JsonDict) -> str | None:
+        if _is_description(wire):
+            return "conversation"
+        return text_or_none(wire.get("role")) or "bubble"
+
+    def extract(self, wire: JsonDict) -> Iterable[Message]:
+        if _is_description(wire):
+            return ()
+        return self._message(wire) if "role" in wire else self._bubble(wire)
+
+    def as_read(self, message: Message, wire: JsonDict) -> Message:
+        message = replace(message, timestamp=_timestamp(wire))
+        if type(message) is UserMessage and "role" in wire:
+            return replace(message, content=tuple(_without_query_tags(message.content)))
+        if type(message) is ToolResultMessage and "role" not in wire:
+            return replace(message, result=_unwrapped(message.result))
+        return message
+
+    # The editor
+
+    def _bubble(self, bubble: JsonDict) -> Iterator[Message]:
+        text = self.text_at(bubble.get("text"), "/text")
+        if bubble.get("type") == _USER:
+            selections = members_of(bubble.get("context")).get("selections")
+            for pointer, selection in items_of(selections, "/context/selections"):
+                if selected := self.text_at(selection.get("text"), f"{pointer}/text"):
+                    yield UserMessage(tuple(selected), "notice")
+            text += [self.absent("image") for _ in items_of(bubble.get("images"), "")]
+            if text:
+                yield UserMessage(tuple(text))
+        elif bubble.get("type") == _ASSISTANT:
+            thinking = members_of(bubble.get("thinking")).get("text")
+            blocks = [*self.thinking_at(thinking, "/thinking/text"), *text]
+            tool = members_of(bubble.get("toolFormerData"))
+            if call := self._call(tool, str(bubble.get("bubbleId"))):
+                blocks.append(call)
+            if blocks:
+                model = text_or_none(members_of(bubble.get("modelInfo")).get("modelName"))
+                yield AssistantMessage(tuple(blocks), model=None if model == "default" else model)
+            if call and (result := self._result(tool)):
+                yield ToolResultMessage(call.id, result, call.name)
+
+    def _call(self, tool: JsonDict, bubble_id: str) -> ToolUseContent | None:
+        """`rawArgs` is what the model wrote. Newer versions keep only their own `params`."""
+        if not (name := text_or_none(tool.get("name"))):
+            return None
+        id = text_or_none(tool.get("toolCallId")) or bubble_id
+        for member in ("rawArgs", "params"):
+            if (
+                (arguments := tool.get(member))
+                and type(arguments) in (str, dict)
+                and arguments != "{}"
+            ):
+                source = self.at(input=f"/toolFormerData/{member}")
+                call = ToolUseContent(id, name, arguments, extensions=source)
+                return call if call.arguments() is not None else replace(call, freeform=True)
+        return ToolUseContent(id, name, {}, extensions=self.at())
+
+    def _result(self, tool: JsonDict) -> ToolResult | None:
+        """None for a call that was still running."""
+        failed = tool.get("status") in _FAILED
+        for member in ("result", "error"):
+            if output := self._output(tool.get(member), f"/toolFormerData/{member}"):
+                return ToolResult(tuple(output), failed)
+        if failed or tool.get("status") == "completed":
+            return replace(self.absent_result(), is_error=failed)
+        return None
+
+    def _output(self, value: Json, pointer: str) -> list[Content]:
+        if value is None or type(value) is str:
+            return self.text_at(value, pointer)
+        return [self.derived(json.encode_text(value))]
+
+    # The command line
+
+    def _message(self, wire: JsonDict) -> Iterator[Message]:
+        role, content = wire["role"], wire.get("content")
+        blocks = self.text_at(content, "/content")
+        for pointer, block in items_of(content, "/content"):
+            if block.get("type") == "tool-result":
+                output = self._output(block.get("result"), f"{pointer}/result")
+                result = ToolResult(tuple(output), _has_failed(wire, block))
+                yield ToolResultMessage(text_or_none(block.get("toolCallId")), result)
+            else:
+                blocks += self._block(block, pointer)
+        options = members_of(members_of(wire.get("providerOptions")).get("cursor"))
+        if blocks and role == "user":
+            yield UserMessage(tuple(blocks), "summary" if options.get("isSummary") else None)
+        elif blocks and role == "assistant":
+            yield AssistantMessage(tuple(blocks), model=text_or_none(options.get("modelName")))
+
+    def _block(self, block: JsonDict, pointer: str) -> list[Content]:
+        match block:
+            case {"type": "text"}:
+                return self.text_at(block.get("text"), f"{pointer}/text")
+            case {"type": "reasoning" | "thinking" | "redacted-reasoning"}:
+                return self.thinking_at(block.get("text"), f"{pointer}/text")
+            case {"type": "tool-call", "toolName": str(name), "args": str() | dict() as arguments}:
+                id = text_or_none(block.get("toolCallId"))
+                source = self.at(name=f"{pointer}/toolName", input=f"{pointer}/args")
+                return [
+                    ToolUseContent(id, name, arguments, type(arguments) is str, extensions=source)
+                ]
+            case {"type": "image", "image": str(url)} if inline := split_data_url(url):
+                return [ImageContent(inline[1], inline[0], extensions=self.at())]
+            case {"type": "image"}:
+                return [self.absent("image")]
+        return [self.unknown(block.get("type"), block, pointer)]
+
+
+def _is_description(wire: JsonDict) -> bool:
+    is_message = "bubbleId" in wire or "role" in wire
+    return not is_message and ("composerId" in wire or "agentId" in wire)
+
+
+def _timestamp(wire: JsonDict) -> str | None:
+    return text_or_none(wire.get("createdAt")) or to_timestamp(wire.get("createdAt"))
+
+
+def _has_failed(message: JsonDict, result: JsonDict) -> bool:
+    options = members_of(members_of(message.get("providerOptions")).get("cursor"))
+    outcome = members_of(options.get("highLevelToolCallResult"))
+    return result.get("isError") is True or outcome.get("isError") is True
+
+
+def _without_query_tags(blocks: Iterable[Content]) -> Iterator[Content]:
+    """The person's words stand in `<user_query>`. What is around them becomes blocks of its own."""
+    for block in blocks:
+        if type(block) is not TextContent or "</user_query>" not in block.text:
+            yield block
+        else:
+            parts = map(str.strip, _QUERY.split(block.text, maxsplit=1))
+            yield from map(TextContent, filter(None, parts))
+
+
+def _unwrapped(result: ToolResult) -> ToolResult:
+    """The editor stores a command's output or a file's text within JSON of its own."""
+    match json_or_text(result.as_text()):
+        case {"output": str(text)} | {"contents": str(text)} as stored:
+            failed = result.is_error or bool(stored.get("exitCode") or stored.get("exitCodeV2"))
+            return ToolResult((TextContent(text),), failed)
+    return result

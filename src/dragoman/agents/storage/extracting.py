@@ -1,0 +1,158 @@
+"""A codec for a format that is only read, and whose records no `Shape` can describe.
+
+The format gives one function, from a record to its messages. Each block says by a JSON Pointer
+where in the record its value lies:
+
+    TextContent(part["text"], extensions=self.at(text="/content/0/text"))
+
+Lifting moves those values out of the record, and keeps all the rest. Lowering puts them back, so
+the trip through `ir` loses nothing, and carries an edit to any of those values.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.injected import split_by_source
+from dragoman.ir import json
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolResult, UnknownContent
+from dragoman.ir.conversation import Message, UserMessage
+from dragoman.ir.extensions import Extensions
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.lowering.target import HistoryRules
+
+_YEAR_3000: Final = 32_503_680_000
+_NOT_STORED: Final = "[This result was not stored.]"
+
+
+class ExtractingCodec(TranscriptCodec):
+    history_rules = HistoryRules()
+
+    @abstractmethod
+    def extract(self, wire: JsonDict) -> Iterable[Message]:
+        """The messages in a record, any member of which may be missing or of a wrong type."""
+
+    @abstractmethod
+    def kind_of(self, wire: JsonDict) -> str | None:
+        """The name under which `audit` counts a record."""
+
+    def as_read(self, message: Message, wire: JsonDict) -> Message:
+        """An extracted message without the markup and the wrapping that only its agent knows."""
+        return message
+
+    # Making blocks
+
+    def at(self, **pointers: str) -> Extensions:
+        """For each attribute of a block, where its value lies. With none, the block is derived."""
+        return Extensions(self.name, {}, tuple(map("=".join, pointers.items())))
+
+    def text_at(self, value: Json, pointer: str) -> list[Content]:
+        """A block for a member, if that is text and not blank."""
+        is_text = type(value) is str and value.strip()
+        return [TextContent(value, extensions=self.at(text=pointer))] if is_text else []
+
+    def thinking_at(self, value: Json, pointer: str) -> list[Content]:
+        is_text = type(value) is str and value.strip()
+        return [ThinkingContent(value, extensions=self.at(text=pointer))] if is_text else []
+
+    def derived(self, text: str) -> TextContent:
+        """A text that is not in the record as such."""
+        return TextContent(text, extensions=self.at())
+
+    def absent(self, kind: str, name: Json = None) -> TextContent:
+        """What stands for a file that the model saw, and that the record only names."""
+        named = f" {name}" if type(name) is str and name else ""
+        return self.derived(f"[The {kind}{named} was here. Its content was not stored.]")
+
+    def absent_result(self) -> ToolResult:
+        return ToolResult((self.derived(_NOT_STORED),))
+
+    def unknown(self, tag: Json, value: Json, pointer: str) -> UnknownContent:
+        return UnknownContent(self.name, str(tag), value, extensions=self.at(value=pointer))
+
+    # What follows from `extract`
+
+    def lift_record(self, wire: Json) -> Record | None:
+        if type(wire) is not dict:
+            return None
+        messages = tuple(self.extract(wire))
+        rest = _with_members(wire, ((pointer, None) for pointer, _ in self._taken(messages)))
+        return Record(
+            self.kind_of(wire), messages=messages or None, extensions=Extensions(self.name, rest)
+        )
+
+    def lower_record(self, record: Record) -> Json:
+        return _with_members(record.extensions.fields, self._taken(record.messages or ()))
+
+    def _taken(self, messages: Iterable[Message]) -> Iterator[tuple[str, Json]]:
+        """Each value that the blocks took from their record, after its pointer."""
+        for block in (block for message in messages for block in message.content):
+            if block.extensions.origin != self.name:
+                raise FieldNotRepresentable("its records have no place for a new block", self.name)
+            for hint in block.extensions.layout:
+                attribute, _, pointer = hint.partition("=")
+                yield pointer, getattr(block, attribute, None)
+
+    def stored_messages(self, wire: Json) -> Sequence[Message]:
+        if type(wire) is not dict:
+            return ()
+        return [self.as_read(message, wire) for message in self.extract(wire)]
+
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        place, messages = self.place_of(wire, index), list[Message]()
+        for stored in self.stored_messages(wire):
+            message = replace(stored, place=place)
+            if type(message) is UserMessage:
+                usual = message.injected or "person"
+                messages += split_by_source(message, self.source_of, lowering, usual)
+            else:
+                messages.append(message)
+        return messages
+
+
+def seconds_or_none(seconds: Json) -> float | None:
+    """A member that should be a number of seconds since 1970."""
+    is_time = type(seconds) in (int, float) and 0 < seconds < _YEAR_3000
+    return float(seconds) if is_time else None
+
+
+def items_of(value: Json, pointer: str) -> Iterator[tuple[str, JsonDict]]:
+    """The objects in a member that should be an array, each after its pointer."""
+    if type(value) is list:
+        for position, item in enumerate(value):
+            if type(item) is dict:
+                yield f"{pointer}/{position}", item
+
+
+def _with_members(wire: JsonDict, members: Iterable[tuple[str, Json]]) -> JsonDict:
+    """`wire` with the member at each pointer replaced. Only what holds one of them is copied."""
+    copies: dict[str, Json] = {"": dict(wire)}
+
+    def key_in(holder: Json, token: str) -> str | int:
+        return int(token) if type(holder) is list else token.replace("~1", "/").replace("~0", "~")
+
+    def copy_at(pointer: str) -> Json:
+        if pointer not in copies:
+            above, _, token = pointer.rpartition("/")
+            holder = copy_at(above)
+            key = key_in(holder, token)
+            copies[pointer] = holder[key] = holder[key].copy()
+        return copies[pointer]
+
+    for pointer, value in members:
+        above, _, token = pointer.rpartition("/")
+        try:
+            holder = copy_at(above)
+            holder[key_in(holder, token)] = value
+        except (LookupError, ValueError, AttributeError, TypeError):
+            raise json.JsonError(f"a block belongs at {pointer}, which its record lacks") from None
+    changed: JsonDict = copies[""]
+    return changed

@@ -1,0 +1,1 @@
+"""The chat of Visual Studio Code, with GitHub Copilot."""
