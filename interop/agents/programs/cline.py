@@ -1,12 +1,15 @@
 """Cline CLI, on OpenAI's Chat API. It resumes only on the full screen."""
 
 from interop.agents.program import ARCH, KEY, Program, call, oldest_first, write
+from interop.agents.screen import wait_until
 from interop.toolbox import npm
 
 
 class Cline(Program):
     name = command = "cline"
-    store, stored_files = ".cline", ("data/sessions/*/*.json",)
+    store, stored_files = ".cline/data", ("sessions/*/*.json",)
+    # A result with an image goes to the Chat API as the JSON text of a list of blocks.
+    added_text = (r"\\", r'^\[\{"type":"text","text":"', r'"\},\{[^{]*for image\)"\}\]$')
 
     def install(self):
         return [npm("cline", "cline@3.0.76") / f"@cline/cli-linux-{ARCH}/bin/cline"]
@@ -37,7 +40,7 @@ class Cline(Program):
 
     def conversations(self, machine):
         paths = oldest_first(machine.home, ".cline/data/sessions/*/*.messages.json")
-        return [path.parent.name for path in paths]
+        return [path.parent.name for path in paths if path.name.startswith(path.parent.name)]
 
     def listing(self, machine, title):
         return machine.run("cline", "history", "--json")[0]
@@ -54,6 +57,16 @@ class Cline(Program):
 
     def view_image(self, path):
         return call("read_files", files=[{"path": path}])
+
+    def delegate(self, task):
+        return call("spawn_agent", systemPrompt="You count lines.", task=task)
+
+    def compact(self, machine, conversation, summary):
+        script = [{"blocks": [{"text": summary}], "side": True}]
+        with machine.screen("cline", *self.resume(conversation, ""), script=script) as screen:
+            self.resume_on_screen(screen, "/compact")
+            compactions = ".cline/data/sessions/*/*.compaction.json"
+            wait_until(lambda: any(machine.home.glob(compactions)), screen.text)
 
 
 PROGRAM = Cline()

@@ -8,7 +8,7 @@ class Copilot(Program):
     name = command = "copilot"
     store = ".copilot"
     stored_files = ("session-state/*/events.jsonl", "session-state/*/workspace.yaml")
-    added_text = ("<current_datetime>.*?</current_datetime>",)
+    added_text = ("<current_datetime>.*?</current_datetime>", r"^Image file at path \S+$")
 
     def install(self):
         modules = npm("copilot", "@github/copilot@1.0.102")
@@ -51,6 +51,13 @@ class Copilot(Program):
     def start_with_image(self, prompt, path):
         """An image in a tool's result is not sent again on resuming."""
         return ["--attachment", path, *self.start(prompt)]
+
+    def delegate(self, task):
+        return call("task", description="Count lines", prompt=task, agent_type="task", name="count")
+
+    def compact(self, machine, conversation, summary):
+        script = [{"blocks": [{"text": summary}]}]
+        machine.run("copilot", *self.resume(conversation, "/compact"), script=script)
 
 
 PROGRAM = Copilot()

@@ -149,6 +149,37 @@ OPENHANDS: Final = Agent(
     tested_version="1.16.0",
     read_only="a session that it did not start would lack its system prompt",
 )
+COPILOT: Final = Agent(
+    name="copilot",
+    title="Copilot CLI",
+    aliases=("copilot-cli",),
+    codec="dragoman.agents.copilot.codec:CopilotCodec",
+    patterns=(
+        {
+            "type": ("session.start", "user.message", "assistant.message"),
+            "data": dict,
+            "id": str,
+            "parentId": object,
+        },
+    ),
+    folders=("$COPILOT_HOME", "~/.copilot"),
+    program="copilot",
+    resume=("--resume={id}",),
+    tested_version="1.0.102",
+    models_write_titles=True,
+)
+CLINE: Final = Agent(
+    name="cline",
+    title="Cline",
+    codec="dragoman.agents.cline.codec:ClineCodec",
+    patterns=({"version": int, "updated_at": str, "sessionId": str, "messages": list},),
+    folders=("$CLINE_DATA_DIR", "$CLINE_DIR/data", "~/.cline/data"),
+    variables=("CLINE_SESSION_DATA_DIR",),
+    program="cline",
+    resume=("--id", "{id}"),
+    tested_version="3.0.76",
+    models_write_titles=True,
+)
 
 AGENTS: Final = {
     agent.name: agent
@@ -162,6 +193,8 @@ AGENTS: Final = {
         QWEN_CODE,
         KILO,
         OPENHANDS,
+        COPILOT,
+        CLINE,
     )
 }
 """Where a record matches two agents' patterns equally well, the earlier agent is detected."""

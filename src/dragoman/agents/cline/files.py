@@ -1,0 +1,23 @@
+"""The files of one session: `<id>.messages.json`, its manifest and perhaps a compaction."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Final
+
+from dragoman.agents.settings import read_layers
+from dragoman.ir.json import JsonDict
+
+MESSAGES: Final = ".messages.json"
+SUFFIXES: Final = {"manifest": ".json", "compaction": ".compaction.json"}
+"""The files beside the messages. A whole transcript holds them as these members of its own."""
+
+
+def path_beside(messages: str | Path, member: str) -> Path:
+    return Path(str(messages).removesuffix(MESSAGES) + SUFFIXES[member])
+
+
+def members_beside(path: str | None) -> JsonDict:
+    """The content of those files that lie beside a file of messages."""
+    members = SUFFIXES if path is not None and path.endswith(MESSAGES) else ()
+    return {each: found for each in members for found in read_layers(path_beside(str(path), each))}

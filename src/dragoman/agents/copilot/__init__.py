@@ -1,0 +1,1 @@
+"""GitHub Copilot CLI: a log of events, in a folder for each session."""
