@@ -69,7 +69,7 @@ def test_every_agent_that_is_written_has_a_program():
 def test_the_history_read_is_what_the_agent_sends(machine, monkeypatch, program, scenario):
     conversation = scenarios.supported_by(program)[scenario](machine, program)
     machine.enter(monkeypatch)
-    with catalog.open_stored(catalog.by_id(conversation)) as source:
+    with catalog.open_stored(catalog.resolve(conversation)) as source:
         read = comparable(program, events(program.agent, source.read()))
     sent = history_sent(machine, program, conversation)
     # An agent may keep a signature and not send it, but sends none that was not read.

@@ -16,13 +16,13 @@ from dragoman.ir.json import TypedDecoder, equal
 from dragoman.wire.source import Source
 from tests.support.history import assert_carried, assert_paired, before_resuming, events_of_request
 from tests.support.mutation import mutations
-from tests.support.recordings import RECORDED, recordings
+from tests.support.recordings import RECORDED, RECORDED_AGENTS, recordings
 from tests.support.samples import shared_files
 from tests.support.transcripts import dumped, events, parsed, replayed
 
 RECORDINGS = pytest.mark.parametrize("recorded", recordings(*RECORDED), ids=str)
 WRITTEN = [name for name, agent in AGENTS.items() if not agent.read_only]
-WITH_LINES = [name for name in AGENTS if dragoman.codec_for(name).suffix == ".jsonl"]
+WITH_LINES = [name for name in RECORDED_AGENTS if dragoman.codec_for(name).suffix == ".jsonl"]
 SAMPLES = shared_files(
     "transcripts/public/*/**/*.jsonl",
     "transcripts/recorded/*/**/*.jsonl",
@@ -133,7 +133,7 @@ def test_every_step_points_into_the_source(recorded):
         assert value is not None
 
 
-@pytest.mark.parametrize("tool", AGENTS)
+@pytest.mark.parametrize("tool", RECORDED_AGENTS)
 @settings(max_examples=60)
 @given(data=st.data())
 def test_both_laws_hold_for_mutated_records(tool, data):
@@ -153,7 +153,7 @@ def test_both_laws_hold_for_mutated_records(tool, data):
     assert equal(wire, untouched)
 
 
-@pytest.mark.parametrize("tool", AGENTS)
+@pytest.mark.parametrize("tool", RECORDED_AGENTS)
 @settings(max_examples=5)
 @given(
     st.text(st.characters(categories=["L", "N", "Zl"]), min_size=1).map(lambda text: f"<{text}>")
@@ -184,7 +184,7 @@ SAVED_OTHERWISE = {
 }
 
 
-@pytest.mark.parametrize("tool", AGENTS)
+@pytest.mark.parametrize("tool", RECORDED_AGENTS)
 @pytest.mark.parametrize("variant", SAVED_OTHERWISE)
 def test_a_file_saved_otherwise_gives_the_same_result(tool, variant):
     data, other = sample(tool).read_bytes(), others(tool)[0]
@@ -192,7 +192,7 @@ def test_a_file_saved_otherwise_gives_the_same_result(tool, variant):
     assert dragoman.convert(saved, target=other).data == dragoman.convert(data, target=other).data
 
 
-@pytest.mark.parametrize("tool", AGENTS)
+@pytest.mark.parametrize("tool", RECORDED_AGENTS)
 def test_half_a_surrogate_pair_is_kept_at_home_and_replaced_abroad(tool):
     words = first_words(tool)
     data = sample(tool).read_bytes().replace(words.encode(), f"{words}\\ud83d".encode())
@@ -220,7 +220,7 @@ def test_a_damaged_line_costs_only_itself(tool, damage):
     assert back.report.counts() == {"keep-damaged-line": 2}
 
 
-@pytest.mark.parametrize("tool", AGENTS)
+@pytest.mark.parametrize("tool", RECORDED_AGENTS)
 @pytest.mark.parametrize(
     ("data", "cause"), [(b"", "is empty"), (b'{"a":1}\n', "is not a"), (b"a,b\n1,2\n", "is not")]
 )
@@ -229,7 +229,7 @@ def test_an_empty_or_foreign_file_is_named_as_such(tool, data, cause):
         dragoman.convert(data, source=tool, target="ir")
 
 
-@pytest.mark.parametrize("tool", AGENTS)
+@pytest.mark.parametrize("tool", RECORDED_AGENTS)
 def test_a_strict_policy_refuses_a_crossing_and_names_the_rule(tool):
     with pytest.raises(dragoman.FeatureUnavailable, match=r"flagged rule \S+ \(--allow "):
         dragoman.convert(

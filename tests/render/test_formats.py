@@ -30,7 +30,9 @@ def letters(words):
 
 
 @pytest.mark.parametrize("target", FORMATS)
-@pytest.mark.parametrize("each", recordings(*tool_names()), ids=str)
+@pytest.mark.parametrize(
+    "each", [each for each in recordings(*tool_names()) if each.request], ids=str
+)
 def test_shows_each_reply_that_the_tool_resumed_with(each, target):
     shown = letters(exported(each.path, target))
     replies = [e.text for e in events_of_request(each.request) if e.kind == "assistant"]

@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from dragoman.formats import tool_names
 from dragoman.ir.content import ToolUseContent
 from dragoman.render.calls import call_of
 from tests.support.command import dragoman
-from tests.support.recordings import lay_out, recording
+from tests.support.recordings import RECORDED_AGENTS, lay_out, recording
 from tests.support.sharing import TOKEN, call, claude_lines, result
 from tests.support.terminal import on_terminal
 
@@ -51,7 +50,7 @@ def test_a_conversation_in_plain_text(saved):
     assert "    │ 20\n" in show(path, "--full")
 
 
-@pytest.mark.parametrize("tool", [name for name in tool_names() if name != "opencode"])
+@pytest.mark.parametrize("tool", [name for name in RECORDED_AGENTS if name != "opencode"])
 def test_the_start_of_an_id_finds_a_conversation(tool, home, tmp_path):
     lay_out(tool, "tools", home, tmp_path)
     assert "● " in show(recording(tool, "tools").id[:8])

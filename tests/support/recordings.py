@@ -20,7 +20,10 @@ RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 SHOP = "/tmp/demo/shop"
 TOOLS = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
 """The agents whose recordings all follow one script. For every agent, see `AGENTS`."""
-RECORDED = [*AGENTS, "opencode-2"]
+WITH_OWN_TESTS = ("aider", "chatgpt", "claude-ai", "cursor", "vscode")
+"""These have no recordings in JSON. `tests/agents/test_read_only.py` covers them."""
+RECORDED_AGENTS = [name for name in AGENTS if name not in WITH_OWN_TESTS]
+RECORDED = [*RECORDED_AGENTS, "opencode-2"]
 """The folders of recordings."""
 
 
@@ -74,6 +77,7 @@ def recordings(*tools):
     return [
         recording(tool, folder.name)
         for tool in tools or TOOLS
+        if tool not in WITH_OWN_TESTS
         for folder in sorted((RECORDINGS / tool).iterdir())
     ]
 

@@ -9,6 +9,11 @@ HISTORY = ".aider.chat.history.md"
 class Aider(Program):
     name = command = "aider"
     store, stored_files = "../shop", (HISTORY,)
+    added_text = (
+        r"<(thinking-content-\w+)>.*?</\1>",  # It restores reasoning as text.
+        r"^I am not sharing any files that you can edit yet\.$",
+        r"^Ok\.$",
+    )
 
     def install(self):
         return [venv("aider", "aider-chat==0.86.2", python="3.12") / "aider"]

@@ -7,6 +7,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.read_only import READ_ONLY_AGENTS
 from dragoman.agents.spec import Agent
 
 CLAUDE_CODE: Final = Agent(
@@ -195,6 +196,7 @@ AGENTS: Final = {
         OPENHANDS,
         COPILOT,
         CLINE,
+        *READ_ONLY_AGENTS,
     )
 }
 """Where a record matches two agents' patterns equally well, the earlier agent is detected."""

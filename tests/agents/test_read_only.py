@@ -1,0 +1,340 @@
+"""What holds for every format that is only read, and what is particular to each."""
+
+import copy
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dragoman
+from dragoman import catalog
+from dragoman.agents.table import AGENTS
+from dragoman.ir.json import equal
+from dragoman.wire.source import Source
+from tests.support import read_only as made
+from tests.support.command import in_process
+from tests.support.history import assert_paired
+from tests.support.mutation import mutations
+from tests.support.read_only import ANSWER, PROMPT
+from tests.support.recordings import RECORDINGS, recording
+from tests.support.transcripts import dumped, events, parsed, replayed, texts
+
+SAMPLES = {
+    "chatgpt": ("chatgpt", made.chatgpt()),
+    "claude-ai": ("claude-ai", made.claude_ai()),
+    "vscode document": ("vscode", made.vscode()),
+    "vscode log": ("vscode", made.vscode_log()),
+    "cursor editor": ("cursor", made.cursor_editor()),
+    "cursor command line": ("cursor", made.cursor_command_line()),
+}
+EACH_SAMPLE = pytest.mark.parametrize(("tool", "wire"), SAMPLES.values(), ids=SAMPLES)
+WRITTEN = [name for name, agent in AGENTS.items() if not agent.read_only]
+
+
+def said(tool, data, *kinds):
+    return [event.text for event in events(tool, data) if event.kind in kinds]
+
+
+def listed(*words):
+    return json.loads(in_process(*words, "--json").out)
+
+
+@EACH_SAMPLE
+def test_it_is_detected_and_goes_through_ir_whole(tool, wire):
+    stored = dragoman.convert(dumped(wire), target="ir").data
+    assert dragoman.lift("ir", parsed(stored)).format == tool
+    assert equal(parsed(dragoman.convert(stored, target=tool).data), wire)
+
+
+@EACH_SAMPLE
+def test_the_live_history_is_read(tool, wire):
+    data = dumped(wire)
+    assert_paired(events(tool, data))
+    assert PROMPT in said(tool, data, "user")
+    assert said(tool, data, "result") == ["2 apples"]
+    assert said(tool, data, "assistant")[-1] == ANSWER
+    assert "Abandoned." not in texts(tool, data)
+
+
+@EACH_SAMPLE
+def test_a_command_takes_the_targets_own_tool_and_every_target_is_sound(tool, wire, tmp_path):
+    messages = replayed("pi", dragoman.convert(dumped(wire), target="pi").data)[0].messages
+    calls = [b for m in messages for b in m.content if isinstance(b, dragoman.ToolUseContent)]
+    assert [(call.name, call.input) for call in calls] == [("bash", {"command": "cat cart.txt"})]
+    (path := tmp_path / "copy.json").write_bytes(dumped(wire))
+    assert listed("check", path) == []
+    assert ANSWER in in_process("show", path).out
+    for target in WRITTEN:
+        path.write_bytes(dragoman.convert(dumped(wire), target=target).data)
+        assert listed("check", path, "--from", target) == []
+
+
+@EACH_SAMPLE
+def test_an_edited_text_reaches_the_target(tool, wire):
+    stored = dragoman.convert(dumped(wire), target="ir").data
+    edited = stored.replace(
+        f'"type":"text","text":"{ANSWER}"'.encode(), b'"type":"text","text":"No."'
+    )
+    assert said("pi", dragoman.convert(edited, target="pi").data, "assistant")[-1] == "No."
+
+
+@EACH_SAMPLE
+def test_secrets_are_masked(tool, wire):
+    masked = dragoman.convert(dumped(wire), target="pi", redact=True, redact_patterns=["apples"])
+    assert b"apples" not in masked.data
+    assert PROMPT.encode() in masked.data
+
+
+@EACH_SAMPLE
+@settings(max_examples=60)
+@given(data=st.data())
+def test_a_mutated_file_loses_nothing_and_still_crosses(tool, wire, data):
+    wire = copy.deepcopy(wire)
+    records = wire if isinstance(wire, list) else wire[dragoman.codec_for(tool).key]
+    keys = list(records) if isinstance(records, dict) else range(len(records))
+    for key in data.draw(
+        st.lists(st.sampled_from(keys[isinstance(wire, list) :]), min_size=3, max_size=3)
+    ):
+        records[key] = data.draw(mutations(records[key]))
+    untouched = copy.deepcopy(wire)
+    stored = dragoman.lift("ir", dragoman.lower("ir", dragoman.lift(tool, wire)).wire)
+    assert equal(dragoman.lower(tool, stored).wire, untouched)
+    crossed = dragoman.lower("pi", stored, policy=dragoman.DegradePolicy.permissive())
+    assert_paired(events("pi", dumped(crossed.wire)))
+    assert equal(wire, untouched)
+
+
+def test_a_block_that_was_added_in_ir_is_refused_and_not_lost():
+    stored = parsed(dragoman.convert(dumped(made.claude_ai()), target="ir").data)
+    stored[-1]["messages"][-1]["content"].append({"type": "text", "text": "More."})
+    with pytest.raises(dragoman.DragomanError, match="no place for a new block"):
+        dragoman.convert(dumped(stored), target="pi")
+
+
+@pytest.mark.parametrize("tool", sorted(set(AGENTS) - set(WRITTEN)))
+def test_nothing_is_handed_or_converted_to_it(tool, home):
+    source = recording("pi", "tools").path
+    for words in (("handoff", source), ("handoff",), ("convert", source)):
+        assert "dragoman only reads" in in_process(*words, "--to", tool, status=1).err
+    with pytest.raises(dragoman.RefusedError, match="only reads"):
+        dragoman.handoff(source, to=tool)
+
+
+def test_a_repair_is_refused(tmp_path):
+    (path := tmp_path / "cut.jsonl").write_bytes(dumped(made.cursor_command_line()[:5]))
+    assert "a handoff makes" in in_process("check", path, status=1).err
+    assert "only reads" in in_process("check", path, "--fix", status=1).err
+
+
+# ChatGPT and claude.ai
+
+
+def test_chatgpt_shows_citations_as_links_and_keeps_instructions_to_itself():
+    found = texts("chatgpt", dumped(made.chatgpt()))
+    assert "See ([Shop](https://shop.example))" in found
+    assert not any("cook" in text for text in found)
+
+
+def test_chatgpt_pairs_calls_and_results_of_which_the_export_has_only_one():
+    messages = [
+        made.chatgpt_message("user", PROMPT),
+        made.chatgpt_message("assistant", "Likes apples.", recipient="bio"),
+        made.chatgpt_message("assistant", "print(2)", recipient="python"),
+        made.chatgpt_message("tool", "2", "python"),
+        made.chatgpt_message("tool", "A page", "web.run"),
+        made.chatgpt_message("tool", "", "web.run"),
+        made.chatgpt_message("assistant", ANSWER),
+    ]
+    data = dumped(made.chatgpt(messages=messages))
+    assert_paired(events("chatgpt", data))
+    assert said("chatgpt", data, "result") == ["[This result was not stored.]", "2", "A page"]
+    assert b"print(2)" in dragoman.convert(data, target="anthropic").data
+
+
+def test_claude_ai_gives_the_text_of_an_attachment_and_names_an_image():
+    data = dragoman.convert(dumped(made.claude_ai()), target="codex").data.decode()
+    assert "apples, pears" in data
+    assert "The file cart.png was here" in data
+    assert "The file list.txt" not in data
+
+
+def test_an_unknown_block_is_audited_and_does_not_stop_a_conversion(tmp_path):
+    wire = made.claude_ai()
+    wire["chat_messages"][-1]["content"].append({"type": "hologram"})
+    (path := tmp_path / "one.json").write_bytes(dumped(wire))
+    (row,) = [row for row in listed("audit", path)["types"] if row["type"] == "hologram"]
+    assert row["unmodelled"] == 1
+    assert ANSWER.encode() in dragoman.convert(path, target="codex").data
+
+
+# VS Code
+
+
+def test_vscode_lists_the_chats_of_a_workspace_once(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (chats := home / ".config/Code/User/workspaceStorage/a1/chatSessions").mkdir(parents=True)
+    (chats.parent / "workspace.json").write_text(json.dumps({"folder": tmp_path.as_uri()}))
+    (chats / "cccc3333.json").write_bytes(dumped(made.vscode() | {"customTitle": "Outdated"}))
+    (chats / "cccc3333.jsonl").write_bytes(dumped(made.vscode_log()))
+    (chats / "unused.jsonl").write_bytes(dumped(made.vscode_log("unused")[:1]))
+    rows = [(row["id"], row["title"], row["cwd"]) for row in listed("search", "apples")]
+    assert rows == [("cccc3333", PROMPT, str(tmp_path))]
+    assert len(listed("list", "--all")) == 1
+    assert dragoman.sessions(cwd=home) == []
+    assert dragoman.handoff("cccc", to="pi").cwd == str(tmp_path)
+
+
+def test_vscode_reads_a_cancelled_request_from_what_the_screen_showed():
+    terminal = {
+        "commandLine": {"original": "cat cart"},
+        "terminalCommandOutput": {"text": "No such file"},
+        "terminalCommandState": {"exitCode": 1},
+    }
+    call = {"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolCallId": "c"}
+    parts = [
+        {"value": "I will read "},
+        {"kind": "inlineReference", "inlineReference": {"path": "/shop/cart.txt"}},
+        {"value": "."},
+        call | {"toolSpecificData": terminal},
+        {"value": "\n"},
+    ]
+    image = {"kind": "image", "value": {str(at): byte for at, byte in enumerate(made.PNG)}}
+    request = {
+        "message": {"text": PROMPT},
+        "variableData": {"variables": [image]},
+        "response": parts,
+    }
+    undone = {"message": {"text": "Abandoned."}, "shouldBeRemovedOnSend": {"requestId": "r"}}
+    found = events("vscode", dumped(made.vscode() | {"requests": [request, undone]}))
+    assert [event.kind for event in found] == ["user", "image", "assistant", "call", "result"]
+    assert (found[2].text, found[4].text) == ("I will read `cart.txt`.", "No such file")
+    assert found[4].failed
+
+
+def test_a_damaged_line_in_a_log_costs_only_itself():
+    data = dumped([*made.vscode_log(), {"kind": 1, "k": ["requests", 7, "x"], "v": 1}]) + b'{"kind'
+    conversation, report = replayed("vscode", data)
+    assert conversation.messages == replayed("vscode", dumped(made.vscode()))[0].messages
+    assert report.counts()["skip-damaged-line"] == 2
+
+
+# Cursor
+
+
+def test_cursor_lists_the_editors_conversations_by_folder(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    user = home / ".config/Cursor/User"
+    _, *bubbles = made.cursor_editor("oldest")
+    oldest = [{"composerId": "oldest", "name": "Inline", "conversation": bubbles}]
+    conversations = made.cursor_editor("new", tmp_path), made.cursor_editor("older"), oldest
+    database = made.cursor_database(user / "globalStorage/state.vscdb", *conversations)
+    composers = {"composer.composerData": {"allComposers": [{"composerId": "older"}]}}
+    workspace = made.key_values(user / "workspaceStorage/a1/state.vscdb", "ItemTable", composers)
+    workspace.with_name("workspace.json").write_text(json.dumps({"folder": tmp_path.as_uri()}))
+    before = database.read_bytes()
+
+    assert {row["id"]: row["title"] for row in listed("list")} == {"new": PROMPT, "older": PROMPT}
+    assert len(listed("search", "--all", "apples")) == len(listed("list", database)) == 3
+    in_process("search", "Abandoned", "--in", database, status=1)
+    for reference in ("new", "oldest", f"{database}#older"):
+        copy = dragoman.handoff(reference, to="pi")
+        assert said("pi", copy.path, "user", "result", "assistant")[-2:] == ["2 apples", ANSWER]
+    assert "holds many" in in_process("show", database, status=2).err
+    assert database.read_bytes() == before
+
+
+def test_cursor_reads_the_messages_that_a_chats_root_lists(home, tmp_path):
+    meta, *messages = made.cursor_command_line(cwd=tmp_path)
+    blobs = [json.dumps(message).encode() for message in messages]
+    root = b"".join(made.field(1, made.digest(blob)) for blob in blobs) + b"\x50\x81\x01"
+    stale = b'{"role":"user","content":"Abandoned."}'
+    path = home / ".cursor/chats/0a/eeee5555/store.db"
+    made.cursor_chat(path, meta, root, [stale, *reversed(blobs)])
+    (row,) = dragoman.sessions(cwd=tmp_path)
+    assert (row.id, row.title) == ("eeee5555", PROMPT)
+    expected = texts("cursor", dumped(made.cursor_command_line()))
+    assert texts("cursor", catalog.open_stored(row.stored).read()) == expected
+    assert texts("cursor", dragoman.convert(path.read_bytes(), target="cursor").data) == expected
+
+
+def test_cursor_reads_the_turns_of_a_chat_that_lists_no_messages(tmp_path):
+    prompt, step = made.field(1, PROMPT.encode()), made.field(1, made.field(1, ANSWER.encode()))
+    turn = made.field(1, made.field(1, made.digest(prompt)) + made.field(2, made.digest(step)))
+    root = made.field(8, made.digest(turn))
+    path = made.cursor_chat(tmp_path / "store.db", {"agentId": "e"}, root, [prompt, step, turn])
+    assert texts("cursor", dragoman.convert(path, target="cursor").data) == [PROMPT, ANSWER]
+
+
+# Droid
+
+
+def test_droid_keeps_what_follows_a_summarys_anchor():
+    records = parsed(recording("droid", "parallel").path.read_bytes())
+    result = next(each for each in records if "tool_result" in json.dumps(each))
+    summary = {"type": "compaction_state", "summaryText": "In short.", "anchorMessage": result}
+    aside = {"role": "user", "content": "Model changed.", "visibility": "user_only"}
+    data = dumped([*records, summary, {"type": "message", "id": "m", "message": aside}])
+    assert texts("droid", data) == ["In short.", ANSWER]
+    assert texts("droid", data, compactions=0)[0] == PROMPT
+
+
+# Aider
+
+HISTORY = (
+    made.aider_run("09:00:00", "", "")
+    + made.aider_run(
+        "10:00:00", f"{PROMPT}\n\nBe brief.", "# Cart\n> Two apples\n#### In all\nTwo."
+    )
+    + made.aider_run("11:00:00", "And the total?", "It is 3.", restored=True)
+    + made.aider_run("12:00:00", "/add cart.txt", "")
+    + "\n#### Add a pear.  \n\nAdded.\n"
+)
+
+
+def test_aider_has_a_conversation_for_each_run_that_starts_afresh(tmp_path, monkeypatch):
+    (path := tmp_path / ".aider.chat.history.md").write_bytes(HISTORY.encode())
+    newer, older = dragoman.sessions(cwd=tmp_path)
+    assert (newer.title, newer.cwd) == ("Add a pear.", str(tmp_path))
+    parts = [catalog.open_stored(row.stored).read() for row in (older, newer)]
+    assert b"".join(parts) == HISTORY.encode()
+    assert texts("aider", parts[0]) == [
+        f"{PROMPT}\n\nBe brief.",
+        "# Cart\n> Two apples\n#### In all\nTwo.",
+        "And the total?",
+        "It is 3.",
+    ]
+    assert "holds many" in in_process("show", path, status=2).err
+    monkeypatch.chdir(tmp_path)
+    assert [row["id"] for row in listed("search", "total")] == [older.id]
+    assert listed("check", older.id[:8]) == []
+    assert texts("pi", dragoman.handoff(older.id, to="pi").path)[-1] == "It is 3."
+
+
+@pytest.mark.parametrize("line_end", [b"  \n", b"  \r\n", b"\n"])
+def test_aider_is_read_as_the_real_program_restores_it(line_end):
+    data = (RECORDINGS / "aider/plain/.aider.chat.history.md").read_bytes()
+    crossed = dragoman.convert(data.replace(b"  \n", line_end), target="pi").data
+    assert said("pi", crossed, "user") == [PROMPT]
+    assert said("pi", crossed, "assistant")[-1] == ANSWER
+
+
+PIECES = [
+    b"#### ",
+    b"> ",
+    b">",
+    b"# aider chat started at 2",
+    b"  \n",
+    b"\r\n",
+    b"\n",
+    b"a",
+    b"\xff",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20))
+def test_aider_goes_through_ir_byte_for_byte(pieces):
+    data = made.aider_run("10:00:00", PROMPT, ANSWER).encode() + b"".join(pieces)
+    codec = dragoman.codec_for("aider")
+    stored = dragoman.lower("ir", codec.read(Source.of(data))).wire
+    assert dragoman.convert(dumped(stored), target="aider").data == data
