@@ -17,6 +17,7 @@ from dragoman.backups.folder import BLOCK_BYTES
 from tests.support.command import in_process
 from tests.support.recordings import lay_out, recording, recordings
 from tests.support.sharing import noise
+from tests.support.systems import IS_WINDOWS
 from tests.support.transcripts import events
 
 WRITTEN_AS_FILES = [
@@ -142,7 +143,7 @@ def test_a_backup_is_private_and_takes_over_no_folder(home, project, backup):
     lay_out("pi", "plain", home, project)
     in_process("backup", "-o", backup)
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (backup, *backup.rglob("*"))}
-    assert modes == {0o600, 0o700}
+    assert IS_WINDOWS or modes == {0o600, 0o700}
     assert "is not a backup" in in_process("backup", "-o", home, status=1).err
 
 

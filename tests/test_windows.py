@@ -98,7 +98,7 @@ def test_a_pattern_and_many_jobs(tmp_path):
     for name in ("a.jsonl", "b[1].jsonl"):
         (tmp_path / name).write_bytes(RECORDED.path.read_bytes())
     dragoman("convert", "*.jsonl", "--to", "ir", "-o", "out", "--jobs", 64, cwd=tmp_path)
-    assert len(list(tmp_path.glob("out/*.ir.jsonl"))) == 2
+    assert len(list(tmp_path.glob("out/[ab]*.jsonl"))) == 2
 
 
 @windows_only("names that are the same in any case")

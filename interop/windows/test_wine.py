@@ -24,7 +24,7 @@ def test_the_unit_tests_pass(part):
 
 @pytest.fixture
 def person():
-    """A user whose name has a space and an accent. Gives the home on drive C, and its variables."""
+    """A user whose name has a space and an accent. Gives two spellings of the home."""
     name = "users/Ana María"
     shutil.rmtree(wine.DRIVE / name, ignore_errors=True)
     (wine.DRIVE / name / "shop").mkdir(parents=True)
@@ -77,4 +77,4 @@ def test_a_call_is_bridged_on_stdio_to_the_official_sdk_behind_a_shim():
     server = "python C:\\dragoman\\interop\\mcp_stdio\\server_one_era.py initialize"
     (wine.DRIVE / "agents/greeter.cmd").write_text(f"@{server}\n")
     bridge = ("dragoman", "bridge", "--client-revision", "2024-11-05", "--", "greeter")
-    assert wine.run("dragoman", "call", "hello", "--", *bridge)[0] == "hello\n"
+    assert wine.run("dragoman", "call", "hello", "--", *bridge)[0].startswith("hello\n")

@@ -5,6 +5,7 @@ from dragoman.agents.claude_code.store import folder_name
 from tests.support.attachments import SENT, UNSENT, conversation_with, marks_in
 from tests.support.history import assert_paired
 from tests.support.recordings import recording
+from tests.support.systems import IS_WINDOWS
 from tests.support.transcripts import dumped, events, parsed, replayed, texts
 
 TOOL = "claude-code"
@@ -183,10 +184,11 @@ def test_the_title_and_folder_carry_over():
 
 
 def test_folder_names_count_utf16_units_and_hash_what_is_long():
-    assert folder_name("/no/such/é😀") == "-no-such----"
-    long = folder_name("/" + "a" * 250)
-    assert long[:201] == "-" + "a" * 199 + "-"
-    assert long != folder_name("/" + "a" * 251)
+    root, spelled = ("C:\\", "C--") if IS_WINDOWS else ("/", "-")
+    assert folder_name(f"{root}no/such/é😀") == f"{spelled}no-such----"
+    long = folder_name(root + "a" * 250)
+    assert long[:201] == spelled.ljust(200, "a") + "-"
+    assert long != folder_name(root + "a" * 251)
 
 
 def attachment(uuid, parent, **body):

@@ -1,6 +1,7 @@
 """What holds for the store of every agent in the table. A new row needs only its recordings."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -40,7 +41,7 @@ def printed(*words):
 
 def test_it_is_listed_with_its_folder_and_title_and_reads_back(recorded):
     (row,) = [row for row in dragoman.sessions(all=True) if row.id == recorded.id]
-    assert (row.tool, row.cwd) == (recorded.tool, SHOP)
+    assert (row.tool, Path(row.cwd).absolute()) == (recorded.tool, Path(SHOP).absolute())
     assert row.title and "<" not in row.title
     assert events_of_messages(row.conversation().messages) == events(row.tool, recorded.path)
     assert recorded.id in [row.id for row in dragoman.sessions(cwd=SHOP)]
