@@ -130,7 +130,13 @@ class Machine:
     def dragoman(self, *words, status=0):
         return self.run(sys.executable, "-m", "dragoman", *words, status=status)[0]
 
+    def set_up_store(self, tool):
+        program = self.program(tool)
+        if program.needs_first_turn and not program.conversations(self):
+            self.start(tool, "Hello.")
+
     def handoff(self, conversation, tool, *words):
+        self.set_up_store(tool)
         agent = self.program(tool).agent
         return json.loads(self.dragoman("handoff", conversation, "--to", agent, "--json", *words))
 

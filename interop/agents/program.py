@@ -23,6 +23,8 @@ class Program:
     """Whether it is small and fast enough for `--quick`."""
     holds_images = True
     """Whether it sends the images of a history, with the settings that `configure` writes."""
+    needs_first_turn = False
+    """Whether only a turn makes it create its database, so that one must precede a handoff."""
 
     added_text = ()
     """Regular expressions for what it adds to a history's texts when it sends them."""

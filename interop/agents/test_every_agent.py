@@ -72,6 +72,9 @@ def test_the_history_read_is_what_the_agent_sends(machine, monkeypatch, program,
     with catalog.open_stored(catalog.resolve(conversation)) as source:
         read = comparable(program, events(program.agent, source.read()))
     sent = history_sent(machine, program, conversation)
+    if program.name == "crush":  # It sends a reply's text ahead of the reasoning that led to it.
+        for history in (sent, read):
+            history.sort(key=lambda each: each[0] == "signature")
     # An agent may keep a signature and not send it, but sends none that was not read.
     assert sent == [each for each in read if each[0] != "signature" or each in sent]
     assert scenario != "image" or "image" in dict(sent)
@@ -130,8 +133,10 @@ def test_it_resumes_from_a_backup_restored_into_an_empty_home(machine, tmp_path,
     for folder in (machine.home, *machine.project.glob(".*/")):
         shutil.rmtree(folder)
     (machine.home / "tmp").mkdir(parents=True)
+    machine.set_up_store(program.name)
     machine.dragoman("restore", backup)
-    assert history_sent(machine, program, original) == expected
+    restored = program.conversations(machine)[-1] if program.name == "goose" else original
+    assert history_sent(machine, program, restored) == expected  # Goose picks the id itself.
 
 
 def kill_at_statement(step):

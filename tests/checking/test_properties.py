@@ -141,7 +141,7 @@ def test_what_we_hand_off_has_no_fault(agent, tmp_path, monkeypatch):
 
     def install(self, destination, chunks, *more, **options):
         installed.append(data := b"".join(chunks))
-        is_a_file = dragoman.codec_for(agent).suffix == ".jsonl"
+        is_a_file = dragoman.codec_for(agent).suffix == ".jsonl" and agent != "openclaw"
         return real_install(self, destination, [data], *more, **options) if is_a_file else []
 
     monkeypatch.setattr(store, "install", install)

@@ -142,6 +142,8 @@ def _carries(sent, source):
     if sent.kind != source.kind:
         return False
     if source.kind == "call":
-        return sent.id.startswith(source.id[:20].partition("|")[0])
+        # OpenClaw sends ids without their underscores.
+        start = source.id[:20].partition("|")[0]
+        return sent.id.replace("_", "").startswith(start.replace("_", ""))
     fails_as_well = sent.failed or not source.failed or "failed" in sent.text
     return fails_as_well and all(line in sent.text for line in source.text.split("\n"))

@@ -116,9 +116,13 @@ def lay_out(tool, scenario, home, project):
             if path.suffix == ".sql":
                 copy.unlink(missing_ok=True)
                 with closing(sqlite3.connect(copy)) as db:
+                    db.create_function("octet_length", 1, len, deterministic=True)  # SQLite 3.43
                     db.executescript(data)
             else:
                 copy.write_bytes(data.encode(errors="surrogateescape"))
+    if tool == "crush":
+        projects = [{"path": project, "data_dir": str(home / usual)}]
+        (home / usual / "projects.json").write_text(json.dumps({"projects": projects}))
     if tool == "gemini-cli":
         project = os.path.normcase(absolute)
         (home / ".gemini/projects.json").write_text(json.dumps({"projects": {project: "shop"}}))

@@ -1,5 +1,9 @@
 """Crush, on Anthropic's API. It keeps its database in the project, and resumes from a picker."""
 
+import contextlib
+import sqlite3
+import time
+
 from interop.agents.program import KEY, Program, call, column, write
 from interop.toolbox import conda
 
@@ -11,6 +15,7 @@ class Crush(Program):
     added_text = (
         "<system_reminder>.*?</system_reminder>",
         "^Here is the media content from the tool result:$",
+        r"^\[Image/media content loaded - see attached file\]$",
     )
 
     def install(self):
@@ -29,6 +34,7 @@ class Crush(Program):
         choice = {"provider": "mock", "model": model["id"]}
         settings = {"providers": {"mock": provider}, "models": {"large": choice, "small": choice}}
         write(home / ".config/crush/crush.json", settings)
+        self._database = project / ".crush/crush.db"
         write(project / ".crush/init", "")  # or it offers to describe the project first
         return {"CRUSH_DISABLE_PROVIDER_AUTO_UPDATE": "1", "CRUSH_DISABLE_METRICS": "1"}
 
@@ -36,14 +42,21 @@ class Crush(Program):
         return ["run", "-q", prompt]
 
     def resume(self, conversation, prompt):
+        """The picker shows no ids, so the session is made its first entry: the last changed."""
+        with contextlib.closing(sqlite3.connect(self._database)) as db, db:
+            # A trigger sets the time of a changed session to the present second.
+            time.sleep(1.1)
+            db.execute("UPDATE sessions SET cost = cost WHERE id = ?", [conversation])
         return ["--yolo"]
 
     def resume_on_screen(self, screen, prompt):
-        """The picker shows no ids, so this takes its first entry: the last one changed."""
+        self._open_latest(screen)
+        screen.submit(prompt)
+
+    def _open_latest(self, screen):
         self._open_picker(screen)
         screen.press("Enter")
         screen.wait_until_gone("Sessions")
-        screen.submit(prompt)
 
     def conversations(self, machine):
         query = "SELECT id FROM sessions WHERE parent_session_id IS NULL ORDER BY rowid"
@@ -71,6 +84,19 @@ class Crush(Program):
 
     def view_image(self, path):
         return call("view", file_path=path)
+
+    def delegate(self, task):
+        return call("agent", prompt=task)
+
+    def compact(self, machine, conversation, summary):
+        script = [{"blocks": [{"text": summary}], "side": True}]
+        with machine.screen("crush", script=script) as screen:
+            self._open_latest(screen)
+            screen.press("C-p")
+            screen.wait_for("Commands")
+            screen.submit("Summarize")
+            screen.wait_for(summary)
+            screen.wait_until_still()
 
 
 PROGRAM = Crush()

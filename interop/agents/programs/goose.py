@@ -9,7 +9,11 @@ class Goose(Program):
     is_quick = True
     store, stored_files = ".local/share/goose", ("sessions/sessions.db",)
     stored_tables = ("schema_version", "sessions", "messages")
-    added_text = ("<turn-context>.*?</turn-context>",)
+    added_text = (
+        "<turn-context>.*?</turn-context>",
+        "^Your context was compacted.*",
+        "^Error: -32603: ",
+    )
 
     def install(self):
         package = f"@aaif/goose-binary-linux-{ARCH}"
@@ -51,6 +55,16 @@ class Goose(Program):
             call("write", path=path, content="one\n"),
             call("edit", path=path, before="one", after="two"),
         ]
+
+    def view_image(self, path):
+        return call("read_image", source=path)
+
+    def delegate(self, task):
+        return call("delegate", instructions=task)
+
+    def compact(self, machine, conversation, summary):
+        script = [{"blocks": [{"text": summary}], "side": True}]
+        machine.run("goose", *self.resume(conversation, "/compact"), script=script)
 
 
 PROGRAM = Goose()

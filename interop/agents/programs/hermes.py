@@ -21,7 +21,12 @@ class Hermes(Program):
             "context_length": 200000,
             "supports_vision": True,
         }
-        write(home / ".hermes/config.yaml", {"model": model})
+        settings = {
+            "model": model,
+            "compression": {"protect_first_n": 1, "protect_last_n": 2},
+            "approvals": {"destructive_slash_confirm": False},
+        }
+        write(home / ".hermes/config.yaml", settings)
         return {}
 
     def start(self, prompt):
@@ -46,6 +51,36 @@ class Hermes(Program):
             call("read_file", path=path),
             call("patch", mode="replace", path=path, old_string="one", new_string="two"),
         ]
+
+    def delegate(self, task):
+        return call("delegate_task", goal=task)
+
+    def compact(self, machine, conversation, summary):
+        """Hermes keeps the first and last messages, so it needs more turns, and a long one."""
+        script = [
+            {"blocks": [{"text": "An apple. " * 900 + "That is all."}]},
+            {"blocks": [{"text": "Glad to help."}]},
+            {"blocks": [{"text": summary}], "side": True, "when": "summar"},
+        ]
+        with machine.screen("hermes", "--resume", conversation, script=script) as screen:
+            screen.wait_for("/help for commands")
+            for prompt, answer in (
+                ("Name them.", "is all."),
+                ("Thanks.", "Glad to help."),
+                ("/compress", "ompressed"),
+            ):
+                _type(screen, prompt, answer)
+
+    def rewind(self, machine, conversation, prompt, script):
+        with machine.screen("hermes", "--resume", conversation) as screen:
+            screen.wait_for("/help for commands")
+            _type(screen, "/undo", "Undid 1 turn")
+        machine.resume(self.name, conversation, prompt, script)
+
+
+def _type(screen, prompt, answer):
+    screen.submit(prompt)
+    screen.wait_for(answer)
 
 
 PROGRAM = Hermes()

@@ -9,7 +9,8 @@ from interop.toolbox import npm
 class OpenClaw(Program):
     name = command = "openclaw"
     store, stored_files = ".openclaw", ("agents/*/agent/openclaw-agent.sqlite",)
-    stored_tables = ("transcript_events",)
+    stored_tables = ("session_nodes", "session_windows", "transcript_events")
+    needs_first_turn = True
     added_text = (
         r"^\[\w{3} [\d-]+ [\d:]+ UTC\] ",
         "^<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*",

@@ -204,7 +204,10 @@ class SessionStore(ABC):
         return ConfiguredModel(self.configured(Destination("", EPOCH, cwd)).model)
 
     def locate(self, destination: Destination) -> SessionRef:
-        """The id and path that `install` will give a session. Nothing is written."""
+        """The id and path that `install` will give a session. Nothing is written.
+
+        Where the agent picks the id itself, this gives that id only after `install`.
+        """
         raise RefusedError(f"dragoman does not write {self.agent.title}'s sessions")
 
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:

@@ -181,6 +181,61 @@ CLINE: Final = Agent(
     tested_version="3.0.76",
     models_write_titles=True,
 )
+GOOSE: Final = Agent(
+    name="goose",
+    title="Goose",
+    codec="dragoman.agents.goose.codec:GooseCodec",
+    patterns=({"working_dir": str, "conversation": object},),
+    folders=(
+        "$GOOSE_PATH_ROOT/data",
+        "$APPDATA/Block/goose/data?",
+        "$XDG_DATA_HOME/goose",
+        "~/.local/share/goose",
+    ),
+    program="goose",
+    resume=("session", "--resume", "--session-id", "{id}"),
+    tested_version="1.52.0",
+    models_write_titles=True,
+)
+HERMES: Final = Agent(
+    name="hermes",
+    title="Hermes",
+    codec="dragoman.agents.hermes.codec:HermesCodec",
+    patterns=({"source": str, "started_at": object, "messages": list},),
+    folders=("$HERMES_HOME", "$LOCALAPPDATA/hermes?", "~/.hermes"),
+    program="hermes",
+    resume=("--resume", "{id}"),
+    tested_version="0.19.0",
+    models_write_titles=True,
+)
+OPENCLAW: Final = replace(
+    PI,
+    name="openclaw",
+    title="OpenClaw",
+    codec="dragoman.agents.pi.openclaw:OpenClawCodec",
+    patterns=({"type": "session", "id": object, "cwd": object, "sessionKey": str}, *PI.patterns),
+    folders=("$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME/.openclaw", "~/.openclaw"),
+    variables=(),
+    program="openclaw",
+    resume=("tui", "--local", "--session"),  # Its store adds the session's key.
+    tested_version="2026.9.6",
+    models_write_titles=True,
+)
+CRUSH: Final = Agent(
+    name="crush",
+    title="Crush",
+    codec="dragoman.agents.crush.codec:CrushCodec",
+    patterns=({"summary_message_id": object, "messages": list},),
+    folders=(
+        "$CRUSH_GLOBAL_DATA",
+        "$XDG_DATA_HOME/crush",
+        "$LOCALAPPDATA/crush?",
+        "~/.local/share/crush",
+    ),
+    program="crush",
+    tested_version="0.46.1",
+    models_write_titles=True,
+)
 
 AGENTS: Final = {
     agent.name: agent
@@ -196,6 +251,10 @@ AGENTS: Final = {
         OPENHANDS,
         COPILOT,
         CLINE,
+        GOOSE,
+        HERMES,
+        OPENCLAW,
+        CRUSH,
         *READ_ONLY_AGENTS,
     )
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Final
@@ -29,3 +30,10 @@ def to_milliseconds(timestamp: str) -> int:
         return max((datetime.fromisoformat(timestamp) - _EPOCH) // _MILLISECOND, 0)
     except (ValueError, TypeError):
         return 0
+
+
+def seconds_to_timestamp(seconds: object) -> str | None:
+    """For the agents that count in seconds, whole or not."""
+    if type(seconds) is int or (type(seconds) is float and math.isfinite(seconds * 1000)):
+        return to_timestamp(round(seconds * 1000))
+    return None

@@ -30,7 +30,7 @@ MOST_BLOCKS: Final = 16 << 10
 
 _HEADER: Final = "backup.json"
 _LONGEST_SNAPSHOT: Final = 16 << 20
-_SAFE_NAME: Final = r"\A\w[\w.-]{0,199}\Z"
+_SAFE_NAME: Final = r"\A\w[\w.$-]{0,199}\Z"  # The id of a sub-agent of Crush has `$$`.
 
 SafeName = Annotated[str, msgspec.Meta(pattern=_SAFE_NAME)]
 """An agent's name or a session's id. It becomes a part of paths and of commands."""

@@ -29,4 +29,5 @@ def install_copy(stored: SessionRef, repaired: Source, *, new_id: str, now: str)
             write_private(folder / name, chunks_of(path))
     records = codec.compose(destination, (), lowering, repaired)
     remarks = home.install(destination, codec.encode(records))
+    copy = home.locate(destination)  # The agent may have picked the id.
     return HandoffResult(copy, cwd, home.resume_command(copy), lowering.report, remarks)

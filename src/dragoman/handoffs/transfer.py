@@ -213,6 +213,7 @@ class _Handoff:
         with written.transcript:
             if not self.dry_run:
                 remarks += self._install(original, written, sidecars, destination)
+                session = target.store.locate(destination)
         command = target.store.resume_command(session)
         return HandoffResult(
             session,
@@ -248,8 +249,10 @@ class _Handoff:
         with sidecars.installed(entry.copy.session):
             remarks = target.store.install(destination, written.transcript.chunks())
         with suppress(OSError):  # The handoff is done; without this, its own time stands in.
-            last_reply = catalog.activity(entry.copy.session).last_reply
-            archive.update(replace(entry, copy=replace(entry.copy, last_reply=last_reply)))
+            session = target.store.locate(destination)  # The agent may have picked the id.
+            last_reply = catalog.activity(session).last_reply
+            copy = replace(entry.copy, session=session, last_reply=last_reply)
+            archive.update(replace(entry, copy=copy))
         return [*sidecars.remarks, *remarks]
 
     def _remarks_on_return(

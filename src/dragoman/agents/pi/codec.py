@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Final
+from typing import ClassVar, Final
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from dragoman.agents.pi.timeline import PiTimeline
 from dragoman.agents.pi.tools import TOOLSET
 from dragoman.agents.pi.writer import IMPORTED, NO_USAGE, VERSION, PiWriter
 from dragoman.agents.spec import Agent
+from dragoman.agents.store import SessionStore
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import MALFORMED, Correction
 from dragoman.history.limits import rules_for_writing
@@ -56,7 +57,7 @@ class PiCodec(TranscriptCodec):
         result=f.IMAGE | f.TOOL_USE | f.FAILURE_FLAG,
     )
     markers = Markers(in_prompts=re.compile(r'(?s)<file name="[^"]*"[^<>]*>.*?(?:</file>|\Z)'))
-    store_class = PiStore
+    store_class: ClassVar[type[SessionStore]] = PiStore
     timeline_class = PiTimeline
     newest_version = VERSION
     needed_members = only(_MEMBERS, message=only(_MESSAGE_MEMBERS))

@@ -58,7 +58,7 @@ class PiTimeline(ParentChain):
         self._settings: set[int] = set()
 
     def take(self, index: int, record: Any) -> None:
-        if type(record) is not Entry:
+        if not isinstance(record, Entry):
             self.withheld[None] += 1
         elif record.type == "session":
             self._take_header(index)

@@ -30,7 +30,7 @@ _REASON_LENGTH: Final = 400
 
 
 class Importer(Frozen, frozen=True):
-    """An agent's commands. Importing a file again must skip what is already there."""
+    """An agent's commands. With `undo`, importing a file again must skip what is already there."""
 
     agent: Agent
     arguments: tuple[str, ...]
@@ -38,7 +38,8 @@ class Importer(Frozen, frozen=True):
     confirmation: str
     """What a successful import prints. Some failures exit with status 0."""
     undo: tuple[str, ...]
-    """The arguments that delete the session whose id follows them."""
+    """The arguments that delete the session whose id follows them. There are none for a command
+    that stores all the messages in one transaction, and so leaves nothing to finish or undo."""
 
     def run(
         self,
@@ -56,7 +57,7 @@ class Importer(Frozen, frozen=True):
         make_private_folder(folder)
         with _locked(folder) as lock:
             for stale_id, stale in unfinished(folder).items():
-                if (stale_cwd := folder_of(stale_id)) is None:
+                if (stale_cwd := folder_of(stale_id)) is None or not self.undo:
                     stale.unlink()
                 elif os.path.isdir(stale_cwd):
                     self._supervised(program, stale, stale_cwd, lock)
@@ -68,7 +69,7 @@ class Importer(Frozen, frozen=True):
             if is_imported:
                 return output
             reason = " ".join(output.split())[:_REASON_LENGTH] or "it gave no reason"
-            if folder_of(session_id) is None:
+            if folder_of(session_id) is None or not self.undo:
                 export.unlink(missing_ok=True)
             else:
                 reason += f"; remove what it left with `{name} {' '.join(self.undo)} {session_id}`"
@@ -81,7 +82,7 @@ class Importer(Frozen, frozen=True):
         job = {
             "command": command_line([program, *self.arguments, export]),
             "confirmation": self.confirmation,
-            "undo": command_line([program, *self.undo, undo_id]) if undo_id else None,
+            "undo": command_line([program, *self.undo, undo_id]) if undo_id and self.undo else None,
             "export": str(export),
         }
         # Not `subprocess.run`, which kills its child on an interrupt.

@@ -1,0 +1,36 @@
+"""Which messages Crush sends: those from the summary that its session names, if it names one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+from dragoman.agents.replay import Scalar
+from dragoman.agents.storage.document import Document
+from dragoman.ir import json
+
+
+class Outline(Struct, gc=False):
+    id: Any = None
+    role: Any = None
+    is_summary_message: Any = False
+
+
+class CrushTimeline(Document):
+    outline = json.TypedDecoder(Outline | list[Any] | Scalar)
+
+    def begin(self) -> None:
+        self._awaited = self.head.get("summary_message_id")
+        """The summary in force. Any that comes after it was never finished."""
+
+    def take(self, index: int, record: Any) -> None:
+        if type(record) is not Outline or record.role not in ("user", "assistant", "tool"):
+            self.withheld[None] += 1
+            return
+        if self._awaited and (record.is_summary_message or record.id == self._awaited):
+            self.compact()
+            self.edited[index] = self.record(index) | {"role": "user", "is_summary_message": 1}
+            if record.id == self._awaited:
+                self._awaited = None
+        self.live.append(index)

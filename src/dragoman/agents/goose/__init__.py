@@ -1,0 +1,1 @@
+"""Goose: one SQLite database, read as the JSON of `goose session export`."""

@@ -1,0 +1,93 @@
+"""Goose's file format, and its tools."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.actions import EditFile, Shell, WriteFile
+from dragoman.agents.destination import Destination
+from dragoman.agents.goose import records
+from dragoman.agents.goose.store import GooseStore
+from dragoman.agents.goose.timeline import IS_SUMMARY, GooseTimeline
+from dragoman.agents.goose.writer import GooseWriter
+from dragoman.agents.injected import Markers
+from dragoman.agents.replay import members_of
+from dragoman.agents.storage.document import DocumentCodec
+from dragoman.agents.summary import Facts
+from dragoman.agents.times import seconds_to_timestamp
+from dragoman.agents.toolset import McpNames, ToolRow, Toolset
+from dragoman.history.limits import rules_for_writing
+from dragoman.ir import features as f
+from dragoman.ir.content import Content, UnknownContent
+from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.lowering.lowering import Lowering
+
+_TOOLSET: Final = Toolset(
+    "Goose",
+    "AGENTS.md",
+    rows=(
+        ToolRow("shell", Shell, {"command": "command"}, advice=("timeout_secs",)),
+        ToolRow("write", WriteFile, {"path": "path", "content": "content"}),
+        ToolRow("edit", EditFile, {"path": "path", "before": "old", "after": "new"}),
+        ToolRow("developer__shell", Shell, {"command": "command"}),
+    ),
+    other_tools=("analyze", "delegate", "load", "load_skill", "read_image", "tree"),
+    mcp_names=McpNames(prefix=""),
+)
+_SCREEN_ONLY: Final = {"toolConfirmationRequest", "actionRequired", "systemNotification", "error"}
+
+
+class GooseCodec(DocumentCodec):
+    toolset = _TOOLSET
+    history_rules = rules_for_writing(
+        None,
+        user=f.IMAGE,
+        assistant=f.TOOL_USE | f.OBJECT_ARGUMENTS,
+        result=f.IMAGE | f.TOOL_USE | f.FAILURE_FLAG,
+        failures_are_text=True,
+    )
+    markers = Markers(context=("<turn-context>",))
+    store_class = GooseStore
+    timeline_class = GooseTimeline
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return records.lift_record(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return records.lower_record(record)
+
+    def writer(self, destination: Destination, lowering: Lowering) -> GooseWriter:
+        return GooseWriter(destination, lowering)
+
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        return Facts(
+            wire.get("id"), wire.get("working_dir"), wire.get("name"), wire.get("created_at")
+        )
+
+    def as_sent(self, message: Message, record: Record) -> Message:
+        members = record.extensions.fields
+        time = seconds_to_timestamp(members.get("created"))
+        if type(message) is ToolResultMessage:
+            result = replace(message.result, content=_for_the_model(message.content))
+            return replace(message, result=result, timestamp=time)
+        message = replace(message, content=_for_the_model(message.content), timestamp=time)
+        is_hidden = members_of(members.get("metadata")).get("userVisible") is False
+        if is_hidden and type(message) is UserMessage:
+            return replace(message, injected="summary" if IS_SUMMARY in members else "notice")
+        return message
+
+
+def _for_the_model(content: tuple[Content, ...]) -> tuple[Content, ...]:
+    return tuple([block for block in content if _is_sent(block)])
+
+
+def _is_sent(block: Content) -> bool:
+    """A tool may give one text for the model and another for the screen."""
+    if type(block) is UnknownContent:
+        return block.unknown_tag not in _SCREEN_ONLY
+    audience = members_of(block.extensions.fields.get("annotations")).get("audience")
+    return type(audience) is not list or "assistant" in audience

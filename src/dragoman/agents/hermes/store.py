@@ -1,0 +1,129 @@
+"""Hermes's database. It has no import command, so a session is added in one transaction."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Final
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.replay import members_of
+from dragoman.agents.storage.session_tables import (
+    SessionRow,
+    SessionTablesStore,
+    highest_version,
+    insert,
+)
+from dragoman.agents.storage.sqlite import json_or_text, rows
+from dragoman.ir import json
+from dragoman.ir.json import Json, JsonDict
+
+_JSON_MARK: Final = "\0json:"
+"""Opens a `content` that is a list of parts, and not a text."""
+_TITLE_LENGTH: Final = 90
+"""Hermes allows 100 characters, and a number may have to follow."""
+
+_IS_SUBAGENT: Final = (
+    "({0}.source = 'subagent' OR instr(ifnull({0}.model_config, ''), '_delegate_from'))"
+)
+_IS_CONTINUED: Final = f"""
+    ifnull(s.end_reason, '') = 'compression' AND EXISTS (
+        SELECT 1 FROM sessions child WHERE child.parent_session_id = s.id
+        AND NOT {_IS_SUBAGENT.format("child")}
+        AND NOT instr(ifnull(child.model_config, ''), '_branched_from'))"""
+"""Hermes can be set to carry on in a new session when it compacts, and then resumes only that."""
+_ADOPT_SUBAGENTS: Final = """
+    UPDATE sessions SET parent_session_id = :id WHERE parent_session_id IS NULL
+    AND json_valid(model_config) AND json_extract(model_config, '$._delegate_from') = :id"""
+"""A session's sub-agents are restored before it, when they cannot yet refer to it."""
+
+
+class HermesStore(SessionTablesStore):
+    tested_schemas = (22,)
+
+    @property
+    def database(self) -> Path:
+        """That of the profile in use. `HERMES_HOME` may name a profile's folder itself."""
+        root = self.root
+        with suppress(OSError, ValueError):
+            name = (root / "active_profile").read_text("utf-8").strip()
+            if name not in ("", "default") and os.path.isdir(root / "profiles" / name):
+                root = root / "profiles" / name
+        return root / "state.db"
+
+    def schema_version(self, db: sqlite3.Connection) -> int | None:
+        return highest_version(db, "schema_version", "version")
+
+    def main_sessions(self, db: sqlite3.Connection, path: Path) -> Iterable[SessionRow]:
+        query = f"""
+            SELECT id, cwd, title, (SELECT max(max(timestamp), s.started_at) FROM messages
+                                    WHERE session_id = s.id) AS modified
+            FROM sessions s WHERE modified IS NOT NULL AND source != 'tool'
+            AND NOT {_IS_SUBAGENT.format("s")} AND NOT ({_IS_CONTINUED})"""
+        return [SessionRow(*row) for row in db.execute(query)]
+
+    def children(self, db: sqlite3.Connection, session_id: str) -> Iterable[tuple[str, str | None]]:
+        """Hermes does not store which call started a sub-agent."""
+        query = f"""
+            SELECT id, NULL FROM sessions s
+            WHERE parent_session_id = ? AND {_IS_SUBAGENT.format("s")} ORDER BY started_at"""
+        return db.execute(query, (session_id,)).fetchall()
+
+    def records(self, db: sqlite3.Connection, session_id: str) -> Iterator[Json]:
+        for row in rows(db, "SELECT * FROM sessions WHERE id = ?", session_id):
+            yield row | {"messages": []}
+            yield from _messages(db, session_id)
+
+    def prompts(self, db: sqlite3.Connection, session_id: str) -> Iterable[Json]:
+        found = _messages(db, session_id, "role = 'user'")
+        return (row for row in found if row.get("active", 1) or row.get("compacted"))
+
+    def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
+        session = json.decode(b"".join(chunks))
+        messages = [_stored(message, destination.id) for message in session.pop("messages")]
+        active = [message for message in messages if message.get("active", 1)]
+        if not self.database.is_file():
+            self.create_database(destination, "sessions", "list")
+        with self.transaction() as db:
+            session |= {
+                "id": destination.id,
+                "parent_session_id": None,  # The parent may not be there, or not yet.
+                "title": _unused_title(db, session.get("title")),
+                "message_count": len(active),
+                "tool_call_count": sum(len(each.get("tool_calls") or ()) for each in active),
+            }
+            insert(db, "sessions", [session])
+            insert(db, "messages", messages)
+            db.execute(_ADOPT_SUBAGENTS, {"id": destination.id})
+        return []
+
+
+def _messages(db: sqlite3.Connection, session_id: str, condition: str = "1") -> Iterator[JsonDict]:
+    """The rows with their JSON decoded, and without the many columns that are null."""
+    query = f"SELECT * FROM messages WHERE session_id = ? AND {condition} ORDER BY id"
+    for row in rows(db, query, session_id):
+        if type(content := row["content"]) is str and content.startswith(_JSON_MARK):
+            row["content"] = json_or_text(content.removeprefix(_JSON_MARK))
+        row["tool_calls"] = json_or_text(row["tool_calls"])
+        yield {name: value for name, value in row.items() if value is not None}
+
+
+def _stored(message: Json, session_id: str) -> JsonDict:
+    row = members_of(message) | {"id": None, "session_id": session_id}
+    if isinstance(row.get("content"), list | dict):
+        row["content"] = _JSON_MARK + json.encode_text(row["content"])
+    return row
+
+
+def _unused_title(db: sqlite3.Connection, title: Json) -> str | None:
+    """No two sessions may share a title. Hermes numbers its own copies in the same way."""
+    base = " ".join(title.split())[:_TITLE_LENGTH] if type(title) is str else ""
+    if not base:
+        return None
+    titles = (base if number == 1 else f"{base} #{number}" for number in count(1))
+    query = "SELECT 1 FROM sessions WHERE title = ?"
+    return next(each for each in titles if not db.execute(query, (each,)).fetchone())

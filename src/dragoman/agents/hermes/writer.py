@@ -1,0 +1,94 @@
+"""Writing a conversation as Hermes's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from dragoman.agents import rules as r
+from dragoman.agents.hermes.records import CONTENT, lower_message
+from dragoman.agents.hermes.timeline import HermesTimeline
+from dragoman.agents.replay import members_of
+from dragoman.agents.times import to_milliseconds
+from dragoman.agents.writer import Writer
+from dragoman.ir import json
+from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.json import Json, JsonDict
+
+
+class HermesWriter(Writer[HermesTimeline]):
+    def opening(self) -> Iterable[Json]:
+        return [self._head({"source": "cli", "model": self.destination.model, "messages": []})]
+
+    def adopt(self, records: Iterator[Json], timeline: HermesTimeline) -> Iterable[Json]:
+        yield self._head(members_of(next(records)))
+        yield from records
+
+    def _head(self, old: JsonDict) -> JsonDict:
+        new = self.destination
+        head = old | {
+            "id": new.id,
+            "started_at": to_milliseconds(new.time) / 1000,
+            "cwd": new.cwd or old.get("cwd"),
+            "title": new.title or old.get("title"),
+            # A copy is no part of the original's line of sessions, nor of its chat on a messenger.
+            **dict.fromkeys(("parent_session_id", "end_reason", "ended_at", "session_key")),
+        }
+        if head["cwd"] != old.get("cwd"):
+            head["system_prompt"] = None  # It names the folder. Hermes builds a missing one anew.
+        return head
+
+    def prompt(self, message: UserMessage) -> Iterable[Json]:
+        return [self._timed({"role": "user", "content": _content_of(message)})]
+
+    def note(self, message: SystemMessage) -> Iterable[Json]:
+        return [self._timed({"role": "user", "content": _content_of(message)})]
+
+    def reply(self, messages: list[AssistantMessage]) -> Iterable[Json]:
+        texts, others = list[str](), list[Content]()
+        for message in messages:
+            for index, block in enumerate(message.content):
+                if type(block) is ToolUseContent:
+                    others.append(_with_text_arguments(block))
+                elif type(block) is ThinkingContent:
+                    self.lowering.step(r.THINKING_TO_SCREEN, message.place.block(index))
+                    others.append(block)
+                elif type(block) is TextContent:
+                    texts.append(block.text)
+        row = lower_message(AssistantMessage(tuple(others)))
+        row["content"] = "\n\n".join(texts)
+        row["finish_reason"] = "tool_calls" if "tool_calls" in row else "stop"
+        return [self._timed(row)]
+
+    def result(self, message: ToolResultMessage) -> Iterable[Json]:
+        row = {
+            "role": "tool",
+            "content": message.result.as_text(),
+            "tool_call_id": message.tool_call_id,
+            "tool_name": message.tool_name,
+        }
+        return [self._timed(row)]
+
+    def _timed(self, row: JsonDict) -> JsonDict:
+        row["timestamp"] = to_milliseconds(self.time) / 1000
+        return row
+
+
+def _content_of(message: Message) -> Json:
+    """Hermes searches only a string, so texts are joined unless an image is among them."""
+    texts = [block.text for block in message.content if type(block) is TextContent]
+    return (
+        "\n\n".join(texts) if len(texts) == len(message.content) else CONTENT.lower(message.content)
+    )
+
+
+def _with_text_arguments(call: ToolUseContent) -> ToolUseContent:
+    return replace(call, input=json.encode_text(call.arguments() or {}))
