@@ -6,6 +6,7 @@ An Anthropic client sends 200 messages and 15 tools, and a Chat provider streams
 import json
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from http.client import HTTPConnection
@@ -20,7 +21,7 @@ from interop import toolbox
 from tests.mcp.listening import free_port, listening
 
 MODEL, KEY = "deepseek-chat", "sk-dummy-key"
-ROUNDS, REQUESTS, WARM_UPS = 3, 10, 6
+ROUNDS, REQUESTS, WARM_UPS, WAVES = 3, 10, 6, 12
 PACES = {"deltas at once": (0, 1 / 6), "deltas 2 ms apart": (0.002, 1 / 2.5)}
 """The seconds between deltas, and the share of the fastest peer's CPU that is allowed."""
 MAX_MEGABYTES = 60
@@ -84,10 +85,15 @@ COMMANDS = {
 }
 
 
-def _ask(port, body):
+def _sent(port, body):
     connection = HTTPConnection("127.0.0.1", port)
     headers = {"x-api-key": KEY, "content-type": "application/json"}
     connection.request("POST", "/v1/messages", body, headers)
+    return connection
+
+
+def _ask(port, body):
+    connection = _sent(port, body)
     check_reply(connection.getresponse().read())
     connection.close()
 
@@ -100,10 +106,29 @@ def _milliseconds(gateway, ask):
     return (cpu_seconds(gateway.pid) - before) / REQUESTS * 1000
 
 
+def _leave_early(port, body):
+    connection = _sent(port, body)
+    connection.getresponse().read(100)
+    connection.close()
+
+
+def _growth(gateway, body):
+    """Its memory after waves of 200 streams at once, a quarter of whose clients leave early."""
+    sizes = []
+    with ThreadPoolExecutor(200) as pool:
+        for _ in range(WAVES):
+            clients = [_ask, _ask, _ask, _leave_early] * 50
+            list(pool.map(lambda client: client(gateway.port, body), clients))
+            sizes.append(megabytes(gateway.pid))
+    case = f"resident after {WAVES} waves of 200 streams at once"
+    return Row(case, "MB", sizes[-1], f"after {WAVES // 2}", sizes[WAVES // 2 - 1], 1.1)
+
+
 def run():
     programs, provider_port = install(), free_port()
     body = json.loads(request("anthropic", 200, 15)) | {"model": MODEL, "stream": True}
-    ask = partial(_ask, body=json.dumps(body).encode())
+    body = json.dumps(body).encode()
+    ask = partial(_ask, body=body)
     with ExitStack() as stack:
         folder, gateways = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
         for name, command in COMMANDS.items():
@@ -130,3 +155,5 @@ def run():
         ours = resident.pop("dragoman")
         yield Row("resident", "MB", ours, "the limit", MAX_MEGABYTES, 1)
         yield from (Row("resident", "MB", ours, name, size) for name, size in resident.items())
+        with listening(*provider, port=provider_port, quiet=True):
+            yield _growth(gateways["dragoman"], body)

@@ -19,18 +19,18 @@ _MODELFILE = '''\
 FROM %s
 PARAMETER num_thread 1
 PARAMETER num_predict 60
-PARAMETER temperature 0
+PARAMETER top_k 1
 PARAMETER stop <|im_end|>
 TEMPLATE """{{- if .Tools }}<|im_start|>system
 Tools:
-{{ range .Tools }}{{ .Function }}
+{{ range .Tools }}{{ .Function.Name }}: {{ .Function.Description }}
 {{ end }}<|im_end|>
 {{ end }}
 {{- range .Messages }}<|im_start|>{{ if eq .Role "tool" }}user{{ else }}{{ .Role }}{{ end }}
 {{ .Content }}
-{{- range .ToolCalls }}<tool_call>
-{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
-</tool_call>{{ end }}<|im_end|>
+{{- if .ToolCalls }}<tool_call>
+{{ range .ToolCalls }}{"name":"{{ .Function.Name }}","arguments":{{ .Function.Arguments }}}
+{{ end }}</tool_call>{{ end }}<|im_end|>
 {{ end }}<|im_start|>assistant
 """
 '''

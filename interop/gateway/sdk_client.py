@@ -32,8 +32,11 @@ def worked_example(number, city):
     ]
 
 
-def ask(url, token, api, history):
-    arguments = dragoman.lower(api, history, model="any").sdk_arguments()
+def ask(url, token, api, history, tools=None):
+    request = dragoman.Conversation(
+        tuple(history), tools=tools, settings=dragoman.Settings(max_tokens=60, temperature=0)
+    )
+    arguments = dragoman.lower(api, request, model="any").sdk_arguments()
     if api == "gemini":
         from google import genai
 
@@ -42,9 +45,7 @@ def ask(url, token, api, history):
     if api == "anthropic":
         from anthropic import Anthropic
 
-        with Anthropic(api_key=token, base_url=url).messages.stream(
-            **arguments | {"max_tokens": 60}
-        ) as stream:
+        with Anthropic(api_key=token, base_url=url).messages.stream(**arguments) as stream:
             return READ_WHOLE[api](stream.get_final_message())
     from openai import OpenAI
 
@@ -56,7 +57,8 @@ def ask(url, token, api, history):
 
 
 if __name__ == "__main__":
-    question = [said(dragoman.UserMessage, "What is the capital of France? Answer in one word.")]
+    question = [said(dragoman.UserMessage, "What is the capital of France?")]
     examples = [*worked_example(1, "Rome"), *worked_example(2, "Oslo")]
-    task = [WEATHER, *examples, said(dragoman.UserMessage, "Weather in Rome?")]
-    print(json.dumps([ask(*sys.argv[1:], history)._asdict() for history in (question, task)]))
+    task = [*examples, said(dragoman.UserMessage, "Weather in Rome?")]
+    replies = ask(*sys.argv[1:], question), ask(*sys.argv[1:], task, (WEATHER,))
+    print(json.dumps([reply._asdict() for reply in replies]))

@@ -105,10 +105,10 @@ class StreamConverter(_Outcome):
         return self._take_output()
 
     @property
-    def error(self) -> ApiError | None:
-        """The error that the source has sent, as soon as it has."""
+    def is_over(self) -> bool:
+        """Whether the source has sent its last event or an error. Then call `finish`."""
         reader = self._relay.assembly.reader
-        return reader.response().error if reader.failure or reader.body.get("error") else None
+        return reader.has_last_event or reader.failure is not None
 
     @property
     def trailer(self) -> bytes:

@@ -119,6 +119,8 @@ async def test_counts_and_lists_are_answered():
         listed = await (await setup.session.get("/v1/models", headers=headers)).json()
         assert {"small", "deepseek-v4-pro"} <= {each["id"] for each in listed["data"]}
         listed = await (await setup.session.get(f"/v1beta/models?key={TOKEN}")).json()
+        google = {"x-goog-api-key": TOKEN}
+        assert await (await setup.session.get("/v1/models", headers=google)).json() == listed
         assert all(each["inputTokenLimit"] for each in listed["models"])
     assert setup.received == []
 
@@ -232,6 +234,24 @@ async def test_a_provider_that_stays_silent_is_given_up():
     async with gateway([CHAT], streams(text("Half"), hang), limits=limits) as setup:
         _, got = await setup.ask("anthropic", stream=True)
     assert got.error.kind == "timeout"
+
+
+async def test_a_reply_ends_though_the_provider_keeps_its_connection_open():
+    async with gateway([CHAT], streams(text("Hi"), END, hang)) as setup, asyncio.timeout(30):
+        _, got = await setup.ask("anthropic", stream=True)
+        await until(lambda: not setup.open_requests)
+    assert (got.text, got.cut) == ("Hi", False)
+
+
+async def test_a_model_that_cannot_think_is_asked_again_without():
+    refusal = fails(400, {"message": '"small" does not support thinking'})
+    body = {"model": "any", "input": "Hi", "reasoning": {"effort": "high"}}
+    async with gateway(["ollama/small"], refusal, OK) as setup:
+        _, got = await setup.ask("openai-responses", body=body)
+    assert got.text and ["reasoning_effort" in each.body for each in setup.received] == [
+        True,
+        False,
+    ]
 
 
 async def test_requests_past_the_limit_are_refused():

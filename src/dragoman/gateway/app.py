@@ -11,8 +11,9 @@ from urllib.parse import parse_qs
 from dragoman.api import api_codec
 from dragoman.errors import DragomanError, InputError, UsageError
 from dragoman.gateway import answers
-from dragoman.gateway.client_stream import ClientStream, Timing
-from dragoman.gateway.exchange import MODEL_HEADER, Call, Exchange, passed_headers, send_error
+from dragoman.gateway.attempt import Call
+from dragoman.gateway.client_stream import MODEL_HEADER, ClientStream, Timing, send_error
+from dragoman.gateway.exchange import Exchange
 from dragoman.gateway.log import Log
 from dragoman.gateway.routes import Routes
 from dragoman.gateway.signature_memory import SignatureMemory
@@ -88,7 +89,7 @@ class Gateway:
         if scope["path"] == "/health":
             await request.respond(200, b'{"status":"ok"}')
             return
-        address = self._address(scope["path"])
+        address = self._address(request)
         api = address.codec.name if address else _CHAT
         try:
             await self._serve(request, address)
@@ -99,14 +100,16 @@ class Gateway:
                 api if address else "unknown path", str(refusal.status), monotonic() - started
             )
 
-    def _address(self, path: str) -> _Address | None:
-        """A client's base URL may lack the `/v1` that OpenAI's own has."""
+    def _address(self, request: Request) -> _Address | None:
+        """Several APIs list their models at one path, so the header of the key decides there."""
+        path, found = request.scope["path"], []
         for codec in self._codecs:
             assert codec.endpoints is not None
-            endpoints = codec.endpoints
-            if found := endpoints.match(path) or endpoints.match(endpoints.base_path + path):
-                return _Address(codec, *found)
-        return None
+            if match := codec.endpoints.match(path):
+                found.append(address := _Address(codec, *match))
+                if codec.endpoints.key_header.encode() in request.headers:
+                    return address
+        return found[0] if found else None
 
     async def _serve(self, request: Request, address: _Address | None) -> None:
         method = request.scope["method"]
@@ -165,8 +168,8 @@ class Gateway:
             conversation = memory.restore(conversation)
         wants_array = action is Action.STREAM and _query(request).get("alt") != ["sse"]
         is_streamed = not wants_array if action is Action.STREAM else wire.get("stream") is True
-        call = Call(codec, conversation, is_streamed, wants_array)
-        await Exchange(request, client, call, self._policy, self._log, memory).run(candidates)
+        call = Call(codec, conversation, request.headers, is_streamed, wants_array)
+        await Exchange(call, client, self._policy, self._log, memory).run(candidates)
 
     async def _read(self, request: Request, address: _Address) -> tuple[JsonDict, Conversation]:
         if request.headers.get(b"content-encoding", b"identity") != b"identity":
@@ -195,7 +198,7 @@ async def _counted_by(
     if upstream.codec is not codec:
         return None
     body = json.encode(wire | {"model": upstream.model} if "model" in wire else wire)
-    headers = passed_headers(request, codec, upstream)
+    headers = upstream.feature_headers(codec, request.headers)
     with suppress(*REQUEST_ERRORS):
         async with (
             asyncio.timeout(_COUNT_SECONDS),

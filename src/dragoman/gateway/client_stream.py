@@ -8,9 +8,13 @@ from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Final, NamedTuple
 
-from dragoman.http.asgi import Request
+from dragoman.http.asgi import HeaderList, Request
+from dragoman.http_errors import HttpError
 from dragoman.ir.response import ApiError, ErrorKind
 from dragoman.streams import StreamConverter
+
+MODEL_HEADER: Final = b"x-dragoman-model"
+"""Names the model that answered, which may be a fallback."""
 
 _TRAILER_DELAY: Final = 0.2
 
@@ -37,6 +41,7 @@ class Interrupted(Exception):
 class ClientStream:
     def __init__(self, request: Request, timing: Timing) -> None:
         self._request, self._timing = request, timing
+        self._own_headers = request.response_headers
         self.converter: StreamConverter | None = None
         """That of the current attempt, if the client wants a stream."""
         self.has_begun = False
@@ -47,6 +52,11 @@ class ClientStream:
         self._writing = asyncio.Lock()
         self._interruption: Interrupted | None = None
         self._deadline: asyncio.Timeout | None = None
+
+    def expect(self, model: str, converter: StreamConverter | None) -> None:
+        """An attempt begins, with the model of this name."""
+        self._request.response_headers = [*self._own_headers, (MODEL_HEADER, model.encode())]
+        self.converter, self.is_accepted, self.heard_at = converter, False, monotonic()
 
     async def write(self, data: bytes, *, more: bool = True) -> None:
         """Waits while the client is slow to read, which in turn holds the provider back."""
@@ -68,7 +78,11 @@ class ClientStream:
     async def respond(self, body: bytes) -> None:
         """Writes a whole response, in place of a stream."""
         self._stop_watching()
+        self.has_begun = True
         await self._request.respond(200, body)
+
+    async def refuse(self, error: HttpError) -> None:
+        await send_error(self._request, error)
 
     def _stop_watching(self) -> None:
         """No keep-alive may follow the ending, and a finished response is no disconnection."""
@@ -117,3 +131,12 @@ class ClientStream:
             if is_due and self.converter is not None and not self._writing.locked():
                 with suppress(OSError):
                     await self.write(self.converter.keep_alive())
+
+
+async def send_error(request: Request, error: HttpError, more_headers: HeaderList = ()) -> None:
+    headers = [
+        (name.encode(), value.encode())
+        for name, value in error.headers.items()
+        if name != "content-type"  # `respond` adds it.
+    ]
+    await request.respond(error.status, error.body, [*headers, *more_headers])

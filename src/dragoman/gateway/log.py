@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from dragoman.ir.conversation import Usage
 from dragoman.lowering.report import TranslationReport
-from dragoman.lowering.rules import DegradeRule, Loss
+from dragoman.lowering.rules import Loss
 
 
 class Log:
@@ -19,7 +19,7 @@ class Log:
         self, write: Callable[[str], None], warn: Callable[[str], None] | None = None
     ) -> None:
         self._write, self._warn = write, warn or write
-        self._rules_seen: set[DegradeRule] = set()
+        self._written_once: set[str] = set()
         self.has_requests = False
 
     def request(self, route: str, outcome: str, seconds: float, usage: Usage | None = None) -> None:
@@ -36,6 +36,10 @@ class Log:
 
     def losses(self, report: TranslationReport) -> None:
         for rule in report.counts():
-            if rule.loss is not Loss.NONE and rule not in self._rules_seen:
-                self._rules_seen.add(rule)
-                self._write(f"{rule.loss} {rule}: {rule.summary}")
+            if rule.loss is not Loss.NONE:
+                self.once(f"{rule.loss} {rule}: {rule.summary}")
+
+    def once(self, line: str) -> None:
+        if line not in self._written_once:
+            self._written_once.add(line)
+            self._write(line)

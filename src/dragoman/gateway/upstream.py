@@ -12,9 +12,11 @@ from yarl import URL
 
 from dragoman.api import api_codec
 from dragoman.errors import UsageError
+from dragoman.http.asgi import Headers
 from dragoman.http.client import Endpoint, HttpClient
 from dragoman.models import Provider, model_facts, provider_named
 from dragoman.providers.bedrock.signing import Signer
+from dragoman.providers.codec import ApiCodec
 from dragoman.providers.endpoints import Action
 
 _SHORTEST_SECRET: Final = 6
@@ -56,6 +58,12 @@ class Upstream:
         if self._signer is not None:
             headers = await asyncio.to_thread(self._signer.signed_headers, str(url), body, headers)
         return await self._client.request("POST", url, headers, body)
+
+    def feature_headers(self, codec: ApiCodec, given: Headers) -> dict[str, str]:
+        """Those of a client's headers that choose features, if it speaks this model's own API."""
+        names = self.endpoints.feature_headers if codec is self.codec else ()
+        values = {name: given.get(name.encode(), b"").decode("latin-1") for name in names}
+        return {name: value for name, value in values.items() if value}
 
     def hide_keys(self, data: bytes) -> bytes:
         """A provider's error may repeat the key that it was sent."""

@@ -28,6 +28,8 @@ class Endpoints(NamedTuple):
     key_header: str = "authorization"
     key_prefix: str = "Bearer "
     headers: Mapping[str, str] = {}
+    versions: tuple[str, ...] = ()
+    """What a client's path may open with. The first is how `base_path` and `paths` open."""
     feature_headers: tuple[str, ...] = ()
     """The headers with which a client chooses a version or features of the API."""
 
@@ -40,6 +42,9 @@ class Endpoints(NamedTuple):
 
     def match(self, path: str) -> tuple[Action, str | None] | None:
         """The action that a client asks for at `path`, and the model if the path names one."""
+        version = next((each for each in self.versions if path.startswith(f"{each}/")), None)
+        if version is not None:
+            path = self.versions[0] + path.removeprefix(version)
         for action, template in self.paths.items():
             pattern = re.escape(self.base_path + template.partition("?")[0])
             if found := re.fullmatch(pattern.replace(re.escape("{model}"), "(.+)"), path):

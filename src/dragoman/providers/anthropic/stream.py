@@ -51,7 +51,7 @@ class MessageReader(Reader):
                 _update_usage(self.body["usage"], event.get("usage") or {})
                 self.ended = self.ended or bool(self.body.get("stop_reason"))
             case "message_stop":
-                self.ended = True
+                self.ended = self.has_last_event = True
             case "message":  # The server has not streamed.
                 self._begin(event)
                 self.ended = True

@@ -70,6 +70,7 @@ class Gemini(ApiCodec):
         },
         key_header="x-goog-api-key",
         key_prefix="",
+        versions=("/v1beta", "/v1", "/v1alpha"),
     )
     history_key = "contents"
     settings = SETTINGS

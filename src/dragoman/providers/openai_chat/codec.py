@@ -109,7 +109,9 @@ class Chat(ApiCodec):
     replies, stream_codec = REPLIES, STREAMS
     batch = openai.batch_layout("/v1/chat/completions")
     endpoints = Endpoints(
-        {Action.GENERATE: "/chat/completions", Action.LIST_MODELS: "/models"}, base_path="/v1"
+        {Action.GENERATE: "/chat/completions", Action.LIST_MODELS: "/models"},
+        base_path="/v1",
+        versions=("/v1", ""),
     )
     history_key = "messages"
     settings = Aliased(Shape(Settings, NAME, _SETTINGS), lambda key: _OLD_KEYS.get(key, key))

@@ -82,6 +82,7 @@ class Responses(ApiCodec):
             Action.LIST_MODELS: "/models",
         },
         base_path="/v1",
+        versions=("/v1", ""),
         feature_headers=(
             "openai-beta",
             "x-codex-beta-features",

@@ -225,7 +225,7 @@ class EventReader(Reader):
 
     def _end(self, output: list[JsonDict] | None) -> None:
         """The last event repeats all items, and may add some. Not every server keeps their ids."""
-        self.ended = True
+        self.ended = self.has_last_event = True
         listed = {_identity(wire) for wire in output or ()}
         same_identity: defaultdict[Json, deque[_Item]] = defaultdict(deque)
         same_type: defaultdict[Json, deque[_Item]] = defaultdict(deque)

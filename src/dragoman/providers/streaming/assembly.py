@@ -104,7 +104,7 @@ class Assembly:
             return
         for event in _decoded(data):
             if event is DONE:
-                self._said_done = True
+                self._said_done = self.reader.has_last_event = True
             elif type(event) is dict:
                 self.reader.feed(event)
             else:

@@ -68,6 +68,8 @@ class Reader(ABC):
         self.failure: JsonDict | None = None
         self.ended = False
         """Whether the server has said how the reply ended."""
+        self.has_last_event = False
+        """Whether an event has come after which the API sends no other."""
 
     @abstractmethod
     def feed(self, event: JsonDict) -> None: ...
