@@ -66,7 +66,8 @@ def _only_match(matches: list[SessionRef], prefix: str, place: str = "") -> Sess
     matches = [each for each in matches if each.id == prefix] or matches
     matches.sort(key=lambda each: -each.modified)
     if not matches:
-        raise RefusedError(f"no conversation{place} has an id that starts with {prefix!r}")
+        hint = "" if place else "; one in an export is named as FILE#ID"
+        raise RefusedError(f"no conversation{place} has an id that starts with {prefix!r}{hint}")
     if len({(each.tool, each.id) for each in matches}) > 1:
         shown = ", ".join(f"{each.id} ({each.tool})" for each in matches[:_CANDIDATES_SHOWN])
         raise UsageError(f"{len(matches)} ids start with {prefix!r}: {shown}")
@@ -133,6 +134,8 @@ def resolve(reference: str | os.PathLike[str], format: str | None = None) -> Ses
         return _by_id_in(*file_and_id, format)
     if isinstance(reference, str) and not is_file_name(reference):
         return by_id(reference, format)
+    if os.path.isdir(path) and (store := collection_at(path, format)):
+        return store.only_session(path)
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{path} is not a regular file")
     with Source.open(path) as source:

@@ -68,7 +68,33 @@ def test_one_is_taken_by_its_id_with_its_images(export, spelling):
         assert history[-1].text == ANSWER
 
 
-def test_a_bare_file_says_how_to_choose(zipped):
+def test_a_bare_file_says_how_to_choose(export):
+    assert "FILE#ID" in in_process("show", "aaaa1111", status=1).err
+    assert "handoff" in in_process("resume", f"{export}#aaaa1", status=1).err
+    for words in (["show"], ["check"], ["handoff", "--to", "pi"]):
+        assert "holds many conversations" in in_process(*words, export, status=2).err
+
+
+def test_attached_documents_cross_and_a_copy_outlives_its_export(tmp_path):
+    files = [
+        {"id": "file-txt", "name": "list.txt", "mime_type": "text/plain"},
+        {"id": "file-gone", "name": "gone.pdf", "mime_type": "application/pdf"},
+    ]
+    messages = [made.chatgpt_message("user", "Read", attachments=files), PEAR[1]]
+    members = {
+        "conversations.json": [made.chatgpt(messages=messages)],
+        "file-txt-list.txt": b"figs",
+    }
+    copy = dragoman.handoff(path := made.export(tmp_path / "e.zip", members), to="pi")
+    path.unlink()
+    said = " ".join(
+        event.text for event in events("codex", dragoman.handoff(copy.id, to="codex").path)
+    )
+    assert "figs" in said
+    assert "The file gone.pdf was here" in said
+
+
+def test_the_way_to_choose_can_be_pasted_into_a_shell(zipped):
     for words in (["show"], ["check"], ["convert", "--to", "ir"], ["handoff", "--to", "pi"]):
         message = in_process(*words, zipped, status=2).err
         assert f"dragoman list '{zipped}'" in message
@@ -119,6 +145,13 @@ def test_a_bad_zip_is_named_as_such(tmp_path, members, cause):
 def test_an_unfinished_download_is_named_as_such(zipped):
     zipped.write_bytes(zipped.read_bytes()[:-40])
     assert "damaged or incomplete ZIP" in in_process("list", zipped, status=2).err
+
+
+def test_an_audit_counts_what_precedes_the_damage(tmp_path):
+    (path := tmp_path / "conversations.json").write_text(json.dumps([made.chatgpt()] * 2)[:-9])
+    done = in_process("audit", path, "--json", status=2)
+    assert json.loads(done.out)["files"] == {"chatgpt": 1}
+    assert "cut off" in done.err
 
 
 def test_no_name_in_an_export_leads_outside_it(tmp_path):

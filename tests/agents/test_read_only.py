@@ -2,6 +2,8 @@
 
 import copy
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -17,7 +19,7 @@ from tests.support.command import in_process
 from tests.support.history import assert_paired
 from tests.support.mutation import mutations
 from tests.support.read_only import ANSWER, PROMPT
-from tests.support.recordings import RECORDINGS, recording
+from tests.support.recordings import RECORDINGS, SHOP, lay_out, recording
 from tests.support.transcripts import dumped, events, parsed, replayed, texts
 
 SAMPLES = {
@@ -244,6 +246,26 @@ def test_cursor_lists_the_editors_conversations_by_folder(home, tmp_path, monkey
     assert database.read_bytes() == before
 
 
+def test_cursor_takes_names_and_sub_agents_from_its_table_of_headers(home):
+    path = home / ".config/Cursor/User/globalStorage/state.vscdb"
+    made.cursor_database(path, made.cursor_editor("main"), made.cursor_editor("sub"))
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("CREATE TABLE composerHeaders (composerId, isSubagent, value)")
+        rows = [("main", 0, '{"name":"Cart"}'), ("sub", 1, "{}")]
+        db.executemany("INSERT INTO composerHeaders VALUES (?, ?, ?)", rows)
+        db.execute("DELETE FROM cursorDiskKV WHERE key = 'bubbleId:main:b1'")
+    assert [(row.id, row.title) for row in dragoman.sessions(all=True)] == [("main", "Cart")]
+    assert "missing from the database" in in_process("show", "main").err
+
+
+def test_a_damaged_database_of_cursors_does_not_hide_other_agents(home):
+    (path := home / ".config/Cursor/User/globalStorage/state.vscdb").parent.mkdir(parents=True)
+    path.write_bytes(b"damaged" * 100)
+    lay_out("droid", "plain", home, SHOP)
+    assert "skipped Cursor" in in_process("list", "--all").err
+    assert ANSWER in in_process("show", recording("droid", "plain").id).out
+
+
 def test_cursor_reads_the_messages_that_a_chats_root_lists(home, tmp_path):
     meta, *messages = made.cursor_command_line(cwd=tmp_path)
     blobs = [json.dumps(message).encode() for message in messages]
@@ -277,6 +299,16 @@ def test_droid_keeps_what_follows_a_summarys_anchor():
     data = dumped([*records, summary, {"type": "message", "id": "m", "message": aside}])
     assert texts("droid", data) == ["In short.", ANSWER]
     assert texts("droid", data, compactions=0)[0] == PROMPT
+
+
+def test_droid_shows_a_sub_agent_within_its_parent_and_does_not_list_it(home):
+    parent = recording("droid", "plain").id
+    folder = lay_out("droid", "plain", home, SHOP)[0].parent
+    header = {"type": "session_start", "id": "child", "callingSessionId": parent}
+    reply = {"type": "message", "message": {"role": "assistant", "content": "One line."}}
+    (folder / "child.jsonl").write_bytes(dumped([header, reply]))
+    assert [row.id for row in dragoman.sessions(all=True)] == [parent]
+    assert "One line." in in_process("show", parent, "--full").out
 
 
 # Aider

@@ -9,10 +9,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import groupby
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from dragoman import catalog
 from dragoman.agents.store import SessionRef
@@ -66,20 +65,25 @@ def _inputs(paths: list[str]) -> Iterator[_Input]:
         else:
             yield found.id, found.original.session.tool, partial(Archive().open, found.id, ORIGINAL)
     for path in paths:
-        if path not in ids:
-            yield from _inputs_at(path)
+        for file, _ in () if path in ids else files_at(path):
+            yield from _inputs_in(file)
 
 
-def _inputs_at(path: str) -> Iterator[_Input]:
-    """Every conversation of an export, or else the files at a path."""
-    store = None
-    with suppress(InputError):  # Opening it as a file names the fault.
-        store = catalog.collection_at(path)
-    if store is None:
-        yield from ((file, None, partial(Source.open, file)) for file, _ in files_at(path))
+def _inputs_in(path: str) -> Iterator[_Input]:
+    """Every conversation of an export, or else the file itself."""
+    try:
+        if store := catalog.collection_at(path):
+            for session in store.sessions_in(os.path.abspath(path)):
+                yield f"{path}#{session.id}", session.tool, partial(store.open, session)
+            return
+    except InputError as error:
+        yield path, None, partial(_fail, error)
     else:
-        for session in store.sessions_in(os.path.abspath(path)):
-            yield f"{path}#{session.id}", session.tool, partial(store.open, session)
+        yield path, None, partial(Source.open, path)
+
+
+def _fail(error: InputError) -> NoReturn:
+    raise error
 
 
 def _table(audit: Audit) -> Iterator[str]:

@@ -57,7 +57,7 @@ def open_conversation(
     reference: str | None, format: str | None = None
 ) -> tuple[Codec, SessionRef | None, Source]:
     """For a command that only reads. The session is None unless an agent's store holds it."""
-    if reference == "-" or (reference is not None and catalog.is_whole_file(reference)):
+    if reference == "-" or (reference is not None and _is_read_as_it_is(reference)):
         source = Source.piped(sys.stdin.buffer) if reference == "-" else Source.open(reference)
         return codec_of(source, format), None, source
 
@@ -72,6 +72,11 @@ def open_conversation(
         return codec_for(found.tool), found, catalog.open_stored(found)
     say(f"Reading it from the archive, as it was at handoff {found.id}.")
     return codec_for(found.original.session.tool), None, Archive().open(found.id, ORIGINAL)
+
+
+def _is_read_as_it_is(reference: str) -> bool:
+    is_unpacked_export = os.path.isdir(reference) and catalog.collection_at(reference) is not None
+    return catalog.is_whole_file(reference) and not is_unpacked_export
 
 
 def latest_session(*, within: str | None = None, outside: str | None = None) -> SessionRef:

@@ -21,13 +21,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    session = catalog.by_id(arguments.conversation) if arguments.conversation else latest_session()
+    if not (reference := arguments.conversation):
+        session = latest_session()
+    elif catalog.split_reference(reference):
+        session = catalog.resolve(reference)
+    else:
+        session = catalog.by_id(reference)
     store = catalog.tool(session.tool).store()
     command = store.resume_command(session)
     if not command:
         raise RefusedError(
             f"{store.agent.title} cannot be started on a conversation. To carry on in another"
-            f" agent: dragoman handoff {session.id} --to TOOL"
+            f" agent: dragoman handoff {reference or session.id} --to TOOL"
         )
     cwd = store.listed_summary(session).cwd or os.getcwd()
     if arguments.dry_run:

@@ -9,7 +9,6 @@ import os
 import shlex
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import islice
 
 from dragoman.agents.store import SessionRef, SessionStore
@@ -58,38 +57,28 @@ class CollectionStore(SessionStore):
         source.name, source.path = f"{session.path}#{session.id}", session.path
         return source
 
-    def only_transcript(self, source: Source) -> Source:
-        """The one session in a file that was named without an id."""
-        with ExitStack() as cleanup:
-            path = source.path or _saved(source, cleanup)
-            sessions = list(islice(self.sessions_in(os.path.abspath(path)), 2))
-            if len(sessions) == 1:
-                return self.open(sessions[0])
+    def only_session(self, path: str, name: str | None = None) -> SessionRef:
+        """The one session in a file that was named without an id. A mere copy has a `name`."""
+        sessions = list(islice(self.sessions_in(os.path.abspath(path)), 2))
+        if len(sessions) == 1:
+            return sessions[0]
         if not sessions:
-            raise RefusedError(f"{source.name} holds no conversation")
-        raise InputError(many_conversations(source.name, source.path or "FILE", sessions[0].id))
+            raise RefusedError(f"{name or path} holds no conversation")
+        file = "FILE" if name else shlex.quote(path)
+        raise InputError(
+            f"{name or path} holds many conversations. To see their ids:\n"
+            f"  dragoman list {file}\n"
+            f"Then name one as FILE#ID, in any command:\n"
+            f"  dragoman show {file}#{shlex.quote(sessions[0].id[:8])}"
+        )
 
+    def only_transcript(self, source: Source) -> Source:
+        """The one session in some input. Input without a file is first copied to a private one."""
+        if source.path is not None:
+            return self.open(self.only_session(source.path))
+        import tempfile
 
-def many_conversations(name: str, path: str, an_id: str) -> str:
-    """Tells how to choose from a file of many conversations."""
-    return (
-        f"{name} holds many conversations. To see their ids:\n"
-        f"  dragoman list {shlex.quote(path)}\n"
-        f"Then name one as FILE#ID, in any command:\n"
-        f"  dragoman show {reference_to(path, an_id[:8])}"
-    )
-
-
-def reference_to(path: str, id: str) -> str:
-    """`FILE#ID` for a shell, to which a `#` within a word means nothing."""
-    return f"{shlex.quote(path)}#{shlex.quote(id)}"
-
-
-def _saved(source: Source, cleanup: ExitStack) -> str:
-    """The path of a private copy of input that has no file."""
-    import tempfile
-
-    path = os.path.join(cleanup.enter_context(tempfile.TemporaryDirectory()), "input")
-    with open(path, "wb") as file:
-        file.writelines(source.chunks())
-    return path
+        with tempfile.TemporaryDirectory() as folder:
+            with open(path := os.path.join(folder, "input"), "wb") as file:
+                file.writelines(source.chunks())
+            return self.open(self.only_session(path, source.name))
