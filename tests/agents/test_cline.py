@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import dragoman
+from dragoman.formats import detect
+from dragoman.wire.source import Source
 from tests.support.recordings import SHOP, lay_out, recording
 from tests.support.transcripts import dumped, events, replayed, texts
 
@@ -75,3 +77,8 @@ def test_a_copy_is_split_into_the_files_that_cline_reads(home):
     assert (files[".json"]["messages_path"], files[".json"]["cwd"]) == (str(copy.path), str(home))
     assert files[".compaction.json"]["conversation_id"] == copy.id
     assert files[".messages.json"].keys().isdisjoint({"manifest", "compaction"})
+
+
+def test_it_is_not_taken_for_gemini_clis_document_whatever_its_version():
+    with Source.of(document(*TURNS, version="1")) as source:
+        assert detect(source).name == TOOL

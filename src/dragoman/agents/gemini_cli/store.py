@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Final
 
@@ -63,8 +64,13 @@ class GeminiStore(JsonLinesStore):
 
     def summary(self, session: SessionRef) -> SessionSummary:
         if _is_log(session) and (summary := super().summary(session)).prompt is not None:
-            return replace(summary, cwd=projects.project_of(session.path))
+            return replace(summary, cwd=self._project_of(os.path.dirname(session.path)))
         return SessionStore.summary(self, session)
+
+    @cached_property
+    def _project_of(self) -> Callable[[str], str | None]:
+        """The working folder of the sessions in a `chats` folder, read once for them all."""
+        return cache(lambda chats: projects.owner_of(Path(chats).parent))
 
     def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
         store = JsonLinesStore if _is_log(session) else SessionStore
