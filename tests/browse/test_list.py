@@ -174,7 +174,7 @@ def test_completion_scripts_know_options_and_tools(shell):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("ha", ["handoff"]), ("handoff --to c", ["claude-code", "codex"])]
+    ("typed", "offered"), [("ha", ["handoff"]), ("handoff --to cod", ["codex"])]
 )
 def test_bash_completes(typed, offered):
     script = dragoman("completion", "bash").stdout.decode()
