@@ -48,7 +48,7 @@ def test_one_module_adds_an_api_with_the_shared_repairs(saved):
     assert converted(saved(fifth), "--to", "fifth") == fifth
     onward = dragoman("convert", saved(fifth), "--to", "gemini")
     assert b"functionResponse" in onward.stdout
-    assert b"(/model: its-own)" in onward.stderr
+    assert b"withhold-model" in onward.stderr
     assert b"(/novelty)" in onward.stderr
 
 
