@@ -47,9 +47,9 @@ class ApiRules(Frozen, frozen=True):
     vendor_formats: frozenset[str]
     """The formats whose model names are valid here too."""
     names_model: bool = True
+    """Whether the body names the model. If not, the URL does."""
     signature_issuers: frozenset[str] | None = None
     """Whose signatures a converted history may hold, where that is not all of the target's."""
-    """Whether the body names the model. If not, the URL does."""
 
     vendor: str | None = None
     """The provider whose API this is. Other providers may speak it too."""

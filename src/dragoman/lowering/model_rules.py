@@ -1,4 +1,4 @@
-"""Narrowing an API's rules to what one model accepts."""
+"""Which model is meant, and an API's rules narrowed to what that model accepts."""
 
 from __future__ import annotations
 
@@ -7,13 +7,26 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.ir import features as f
-from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.api_rules import WITHHOLD_MODEL, ApiRules
+from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules
 from dragoman.models import ModelFacts, Provider
 
 SAMPLING: Final = ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty")
 
 _MEDIA: Final = {"image": f.IMAGE, "audio": f.AUDIO, "video": f.VIDEO, "document": f.DOCUMENT}
+
+
+def lower_model(
+    given: str | None, origin: str | None, lowering: Lowering, rules: ApiRules, path: str = ""
+) -> str | None:
+    """The model that is meant: the one named for this lowering, or the vendor's own."""
+    if lowering.model is not None:
+        return lowering.model
+    if origin is None or origin in rules.vendor_formats:
+        return given
+    lowering.step(WITHHOLD_MODEL, path if given else "", given or "")
+    return None
 
 
 def rules_for_model(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> ApiRules:

@@ -8,6 +8,7 @@ from functools import cache
 from zlib import crc32
 
 from dragoman.ir.extensions import Frozen
+from dragoman.ir.json import JsonDict
 from dragoman.lowering.target import Syntax
 
 _CHECKSUM_LENGTH = 8
@@ -44,6 +45,10 @@ class Renames(Frozen, frozen=True):
 def joined_name(namespace: str | None, name: str) -> str:
     """A tool's name with its namespace. A call may give a lone tool's name as its namespace."""
     return name if namespace in (None, name) else f"{namespace}__{name}"
+
+
+def with_keys_renamed(members: JsonDict, names: dict[str, str]) -> JsonDict:
+    return {names.get(key, key): member for key, member in members.items()}
 
 
 @cache

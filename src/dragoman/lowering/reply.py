@@ -18,6 +18,7 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.model_rules import lower_model
 from dragoman.lowering.reply_blocks import (
     PARAGRAPH_BREAK,
     ReplyBlocks,
@@ -26,7 +27,6 @@ from dragoman.lowering.reply_blocks import (
 )
 from dragoman.lowering.reply_calls import WITHHOLD_CALL, is_for_client, true_stop_reason
 from dragoman.lowering.reply_errors import lower_error
-from dragoman.lowering.request import lower_model
 from dragoman.lowering.unwrapping import unwrap_signatures
 
 UNUSABLE_REPLY: Final = ApiError(

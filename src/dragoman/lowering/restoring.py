@@ -9,7 +9,7 @@ from dragoman.ir.extensions import Extensions
 from dragoman.ir.tool import BUILT_IN_CALL
 from dragoman.lowering.api_rules import RESTORE_CALL
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.tools import with_keys_renamed
+from dragoman.lowering.names import with_keys_renamed
 
 
 def restored_call(call: ToolUseContent, lowering: Lowering, path: str) -> ToolUseContent:

@@ -141,7 +141,7 @@ class McpCodec(Codec):
 
     def _lower_foreign(self, value: Value, lowering: Lowering) -> Json:
         """What fitting it to the revision then changes has no place of its own in the source."""
-        from dragoman.lowering.rpc import to_rpc
+        from dragoman.requests.rpc import to_rpc
 
         fitting = Lowering(self.target, lowering.policy)
         wire = self.lower(to_rpc(well_formed(value, lowering), lowering), fitting)

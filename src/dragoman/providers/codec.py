@@ -1,4 +1,4 @@
-"""What the codecs of all model APIs share. A codec only maps JSON; `lowering` makes it valid."""
+"""What the codecs of all model APIs share. A codec only maps JSON; `requests` makes it valid."""
 
 from __future__ import annotations
 
@@ -24,10 +24,7 @@ from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.model_rules import rules_for_model
-from dragoman.lowering.request import is_only_tools, is_redirected, lower_model, lower_request
-from dragoman.lowering.restrictions import is_of_other_format
-from dragoman.lowering.tools import lower_tools
+from dragoman.lowering.model_rules import lower_model, rules_for_model
 from dragoman.lowering.unwrapping import unwrap_signatures
 from dragoman.models import ModelFacts, Provider, model_facts, provider_named
 from dragoman.models.request_fields import request_fields
@@ -37,6 +34,9 @@ from dragoman.providers.endpoints import Endpoints
 from dragoman.providers.replies import ReplyCodec
 from dragoman.providers.sdk_objects import as_json
 from dragoman.providers.streaming.codec import StreamCodec
+from dragoman.requests.request import is_only_tools, is_redirected, lower_request
+from dragoman.requests.restrictions import is_of_other_format
+from dragoman.requests.tools import lower_tools
 from dragoman.wire.codec import Codec
 from dragoman.wire.records import encode_lines
 from dragoman.wire.shape import Spelling, with_extensions, without_fields
@@ -231,7 +231,7 @@ class ApiCodec(Codec):
             return self.lower_fragment([value], lowering)
         if isinstance(value, Tool):
             return next(iter(self.lower_declarations([value], lowering)), None)
-        from dragoman.lowering.rpc import from_rpc
+        from dragoman.requests.rpc import from_rpc
 
         return self.lower(from_rpc(value, lowering), lowering)
 

@@ -12,7 +12,7 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.settings_edit import SettingsEdit
+from dragoman.requests.settings_edit import SettingsEdit
 
 _RESTRICTIONS: Final = ("allowed_domains", "blocked_domains")
 _PREFERENCES: Final = ("max_uses", "user_location")

@@ -8,9 +8,9 @@ from dragoman.ir import settings as s
 from dragoman.ir.features import ORIGIN_BOUND
 from dragoman.lowering import api_rules as a
 from dragoman.lowering.model_rules import SAMPLING
-from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.lowering.state import without_foreign_state
-from dragoman.lowering.thinking import (
+from dragoman.requests.settings_edit import SettingsEdit
+from dragoman.requests.thinking import (
     asks_for_thinking,
     fit_thinking,
     fit_thinking_to_tools,

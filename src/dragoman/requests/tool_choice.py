@@ -11,9 +11,9 @@ from dragoman.ir.extensions import Raw
 from dragoman.ir.settings import ToolChoice
 from dragoman.ir.tool import HostedTool, Tool, ToolDefinition
 from dragoman.lowering import api_rules as a
-from dragoman.lowering.settings_edit import SettingsEdit
-from dragoman.lowering.thinking import will_think
-from dragoman.lowering.tools import is_placeholder
+from dragoman.requests.settings_edit import SettingsEdit
+from dragoman.requests.thinking import will_think
+from dragoman.requests.tools import is_placeholder
 
 
 def choosable(edit: SettingsEdit, declared: Sequence[Tool]) -> Sequence[Tool]:

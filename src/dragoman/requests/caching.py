@@ -30,8 +30,8 @@ from dragoman.lowering import api_rules as a
 from dragoman.lowering.api_rules import CacheMark
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import WITHHOLD_EXTENSION
-from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.models.request_fields import RequestFields, request_fields
+from dragoman.requests.settings_edit import SettingsEdit
 
 V = TypeVar("V", bound=Value)
 

@@ -26,20 +26,20 @@ from dragoman.ir.conversation import (
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
-from dragoman.lowering import caching, restrictions
 from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.output_format import fit_output_format
-from dragoman.lowering.request_tools import tools_to_declare
-from dragoman.lowering.settings import fit_settings, fit_storage, withhold_unsupported
-from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.lowering.state import rests_on_provider
-from dragoman.lowering.thinking import turn_off_in_foreign_loop
-from dragoman.lowering.tool_choice import forced_call_in_words
-from dragoman.lowering.tools import with_arguments_renamed
 from dragoman.lowering.unwrapping import unwrap_signatures
 from dragoman.models.request_fields import request_fields
+from dragoman.requests import caching, restrictions
+from dragoman.requests.output_format import fit_output_format
+from dragoman.requests.request_tools import tools_to_declare
+from dragoman.requests.settings import fit_settings, fit_storage, withhold_unsupported
+from dragoman.requests.settings_edit import SettingsEdit
+from dragoman.requests.thinking import turn_off_in_foreign_loop
+from dragoman.requests.tool_choice import forced_call_in_words
+from dragoman.requests.tools import with_arguments_renamed
 
 ASK_TO_CONTINUE: Final = "Continue from exactly where your last message stops. Do not repeat it."
 
@@ -52,18 +52,6 @@ class Request(NamedTuple):
     messages: list[Message]
     tools: list[Tool] | None
     settings: Settings
-
-
-def lower_model(
-    given: str | None, origin: str | None, lowering: Lowering, rules: ApiRules, path: str = ""
-) -> str | None:
-    """The model that is meant: the one named for this lowering, or the vendor's own."""
-    if lowering.model is not None:
-        return lowering.model
-    if origin is None or origin in rules.vendor_formats:
-        return given
-    lowering.step(a.WITHHOLD_MODEL, path if given else "", given or "")
-    return None
 
 
 def is_only_tools(conversation: Conversation) -> bool:

@@ -15,7 +15,7 @@ from dragoman.ir.json import JsonDict
 from dragoman.ir.settings import OutputFormat
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import schemas
-from dragoman.lowering.settings_edit import SettingsEdit
+from dragoman.requests.settings_edit import SettingsEdit
 
 ASK_FOR_JSON: Final = "Answer with JSON and nothing else."
 

@@ -18,10 +18,10 @@ from dragoman.lowering import rules as r
 from dragoman.lowering import schemas
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.names import Renames, joined_name, matcher, respell
+from dragoman.lowering.names import Renames, joined_name, matcher, respell, with_keys_renamed
 from dragoman.lowering.target import Syntax
-from dragoman.lowering.web_search import own_web_search
 from dragoman.models.request_fields import request_fields
+from dragoman.requests.web_search import own_web_search
 
 _DETAILS: Final = (
     "output_schema",
@@ -198,10 +198,6 @@ def _with_valid_names(
     if type(required := schema.get("required")) is list:
         renamed["required"] = [new_names.get(str(name), name) for name in required]
     return renamed
-
-
-def with_keys_renamed(members: JsonDict, names: dict[str, str]) -> JsonDict:
-    return {names.get(key, key): member for key, member in members.items()}
 
 
 def with_arguments_renamed(messages: Sequence[Message], renames: Renames) -> list[Message]:

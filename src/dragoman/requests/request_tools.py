@@ -19,13 +19,13 @@ from dragoman.ir.conversation import (
 from dragoman.ir.extensions import Raw
 from dragoman.ir.tool import HostedTool, Tool
 from dragoman.lowering import api_rules as a
-from dragoman.lowering import caching
 from dragoman.lowering import rules as r
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.settings_edit import SettingsEdit
-from dragoman.lowering.tool_choice import choosable, fit_tool_choice
-from dragoman.lowering.tools import lower_tools, with_tools_added
-from dragoman.lowering.web_search import fit_web_search
+from dragoman.requests import caching
+from dragoman.requests.settings_edit import SettingsEdit
+from dragoman.requests.tool_choice import choosable, fit_tool_choice
+from dragoman.requests.tools import lower_tools, with_tools_added
+from dragoman.requests.web_search import fit_web_search
 
 _SIGNS_OF_CHANGED_TOOLS: Final = (r.STRUCTURED_CONTENT_TO_TEXT, r.TOOL_REFERENCE_TO_TEXT)
 """Converting a search's result, or a reference to a tool, leaves one of these in the report."""

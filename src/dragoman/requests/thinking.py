@@ -14,8 +14,8 @@ from dragoman.ir.content import RedactedThinkingContent, ThinkingContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.settings import Settings
 from dragoman.lowering import api_rules as a
-from dragoman.lowering.settings_edit import SettingsEdit
 from dragoman.models import ModelFacts
+from dragoman.requests.settings_edit import SettingsEdit
 
 _BUDGET_OF_EFFORT: Final = {
     "minimal": 1024,

@@ -35,10 +35,10 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.lowering.reply import lower_response
 from dragoman.lowering.reply_blocks import ReplyRules
-from dragoman.lowering.request import is_only_tools, lower_request
 from dragoman.lowering.splitting import user_messages
 from dragoman.lowering.target import HistoryRules
-from dragoman.lowering.tools import lower_tools
+from dragoman.requests.request import is_only_tools, lower_request
+from dragoman.requests.tools import lower_tools
 
 V = TypeVar("V", bound=Value)
 
