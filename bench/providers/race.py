@@ -9,7 +9,7 @@ from statistics import median
 from bench.measure import call_cost
 from bench.providers.peers import PEERS, decode, encode, rosetta_response, rosetta_stream
 from bench.providers.replies import check_reply, stream
-from bench.providers.requests import MODELS, SHAPES, check, request
+from bench.providers.requests import BULKY_SHAPES, MODELS, SHAPES, check, request
 from dragoman import assemble, convert, convert_stream, lower
 
 ROUNDS = 11
@@ -18,6 +18,10 @@ ROUNDS = 11
 def ours(source, target):
     model = MODELS[target]
     return lambda data: convert(data, source=source, target=target, model=model).data
+
+
+def bare_json(data):
+    return encode(decode(data))
 
 
 def microseconds(calls):
@@ -43,6 +47,12 @@ def requests(source, target, name, *shape):
     return raced(case, contenders, given, lambda output: check(output, *shape), limit)
 
 
+def bulky_requests(source, target, name, *shape):
+    contenders = {"ours": ours(source, target), "decode and encode": bare_json}
+    given, case = request(source, *shape), f"{source} → {target}, {name}"
+    return raced(case, contenders, given, lambda output: check(output, *shape), 1.25)
+
+
 def responses(source, target):
     contenders = {"ours": ours(source, target), "llm-rosetta": rosetta_response(source, target)}
     given = encode(lower(source, assemble(source, stream(source, 200))).wire)
@@ -63,7 +73,7 @@ def growth(source, target):
 
     Memory makes even bare decoding and encoding dearer at that size, so that is the measure.
     """
-    contenders = {"ours": ours(source, target), "bare": lambda data: encode(decode(data))}
+    contenders = {"ours": ours(source, target), "bare": bare_json}
     bodies = {size: request(source, size) for size in (2000, 20000)}
     calls = {
         (name, size): partial(each, bodies[size])
@@ -83,6 +93,8 @@ def rows():
     pairs, ring = list(permutations(apis, 2)), list(zip([*apis[1:], apis[0]], apis, strict=True))
     yield from (requests(*pair, f"{size} messages", size) for pair in pairs for size in (4, 200))
     yield from (requests(*pair, name, *shape) for name, shape in SHAPES.items() for pair in ring)
+    for name, shape in BULKY_SHAPES.items():
+        yield from (bulky_requests(*pair, name, *shape) for pair in ring)
     yield from (growth(*pair) for pair in ring)
     yield from (responses(*pair) for pair in ring)
     yield from (streams(*pair, 1000) for pair in pairs)

@@ -3,6 +3,9 @@
 import base64
 import json
 import random
+from io import BytesIO
+
+from PIL import Image
 
 MODELS = {
     "anthropic": "claude-sonnet-4-5",
@@ -43,8 +46,10 @@ def turns(count):
 
 
 def _with_image(turn):
-    image = b"\x89PNG\r\n\x1a\n" + random.Random(turn["id"]).randbytes(300_000)
-    return turn | {"image": base64.b64encode(image).decode()}
+    """A PNG of 300 KB: noise, which does not compress."""
+    pixels = random.Random(turn["id"]).randbytes(400 * 250 * 3)
+    Image.frombytes("RGB", (400, 250), pixels).save(png := BytesIO(), "PNG")
+    return turn | {"image": base64.b64encode(png.getvalue()).decode()}
 
 
 def _in_chinese(turn):
@@ -54,11 +59,15 @@ def _in_chinese(turn):
 
 SHAPES = {
     "200 messages in Chinese": (200, 10, _in_chinese),
-    "20 messages, 5 images": (20, 10, _with_image),
     "4 messages, 128 tools": (4, 128, dict),
-    "4 messages, a 5 MB result": (4, 1, lambda turn: turn | {"result": turn["result"] * 5000}),
 }
 """Beside the usual: how many messages and tools, and what becomes of each turn."""
+
+BULKY_SHAPES = {
+    "20 messages, 5 images": (20, 10, _with_image),
+    "4 messages, a 5 MB result": (4, 1, lambda turn: turn | {"result": turn["result"] * 5000}),
+}
+"""Requests on which any converter spends most of its time decoding and encoding JSON."""
 
 _DATA_URL = "data:image/png;base64,"
 

@@ -143,7 +143,6 @@ def convert(
     `redact_patterns` are regular expressions for further text to mask.
     """
     codec = codec_for(target)
-    _check_data(data)
     lowering = Lowering(codec.target, checked_policy(policy), None, model, False, restore, provider)
     try:
         if (
@@ -155,7 +154,7 @@ def convert(
         ):
             output = b"".join(codec.write(value, lowering))
         else:
-            with Source.open(data) if isinstance(data, os.PathLike) else Source.of(data) as opened:
+            with _source_of(data) as opened:
                 value = read(opened, source)
                 value, codec = prepare(
                     value, codec, lowering, redact=redact, patterns=redact_patterns
@@ -166,7 +165,7 @@ def convert(
     return Converted(output, lowering.report, lowering.renames)
 
 
-def _check_data(data: object) -> None:
+def _source_of(data: bytes | str | os.PathLike[str]) -> Source:
     if not isinstance(data, bytes | bytearray | memoryview | str | os.PathLike):
         raise InputError(
             f"convert takes bytes, text or a Path, not {type(data).__name__};"
@@ -174,6 +173,7 @@ def _check_data(data: object) -> None:
         )
     if isinstance(data, str) and re.fullmatch(r'[^{\["\n]{1,1000}\.(?:jsonl?|zst)', data):
         raise InputError(f"convert reads text as the data itself; for a file, give Path({data!r})")
+    return Source.open(data) if isinstance(data, os.PathLike) else Source.of(data)
 
 
 def check(

@@ -42,13 +42,13 @@ def _check_rule_names(names: frozenset[str]) -> None:
 
 def as_value(given: object) -> Value:
     """What `lower` was given, as one value. Messages, responses and tools make a conversation."""
-    if isinstance(given, list | tuple | Iterator):
-        return _conversation_of(list(given))
-    if not isinstance(given, Value):
-        raise InputError(f"expected a lifted value, not {type(given).__name__}{_advice(given)}")
     if isinstance(given, Conversation) and given.origin is not None:
         return given  # It was lifted, and may be long.
-    return with_blocks(given)
+    if isinstance(given, Value):
+        return with_blocks(given)
+    if isinstance(given, list | tuple | Iterator):
+        return _conversation_of(list(given))
+    raise InputError(f"expected a lifted value, not {type(given).__name__}{_advice(given)}")
 
 
 def _conversation_of(values: Sequence[object]) -> Conversation:

@@ -7,7 +7,7 @@ loaded only to shrink one.
 from __future__ import annotations
 
 import struct
-from base64 import b64decode, b64encode
+from base64 import b64encode, urlsafe_b64decode
 from io import BytesIO
 from typing import Final
 
@@ -29,7 +29,7 @@ def decoded(data: str, start: int, length: int) -> bytes:
     first_group, skipped = divmod(start, 3)
     groups = data[first_group * 4 : (start + length + 2) // 3 * 4]
     try:
-        return b64decode(f"{groups}==", altchars=b"-_")[skipped : skipped + length]
+        return urlsafe_b64decode(f"{groups}==")[skipped : skipped + length]
     except ValueError:
         return b""
 
@@ -103,7 +103,7 @@ def shrunk(image: ImageContent, max_side: int, max_base64_length: int) -> ImageC
     if size is None or size[0] * size[1] > MAX_PIXELS:
         return None
     try:
-        file = BytesIO(b64decode(f"{image.data}==", altchars=b"-_"))
+        file = BytesIO(urlsafe_b64decode(f"{image.data}=="))
         with Image.open(file, formats=("PNG", "JPEG", "GIF", "WEBP")) as opened:
             encodings = ["JPEG"] if opened.format in ("JPEG", "MPO") else ["PNG", "JPEG"]
             upright = ImageOps.exif_transpose(opened)

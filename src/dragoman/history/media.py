@@ -104,10 +104,11 @@ def _with_sound_bytes(
     standard = _standard_base64(bare)
     if standard is None:
         return block, f"the {block.tag} is not Base64"
-    true_type = _true_type(block, images.decoded(standard, 0, 12))
+    head = images.decoded(standard, 0, 12)
+    true_type = _true_type(block, head)
     is_placeholder = len(standard) * 3 // 4 <= PLACEHOLDER_BYTES
     is_judged = rules.refuses_placeholder_media or not is_placeholder
-    if is_judged and (damage := _damage(block, standard, true_type)):
+    if is_judged and (damage := _damage(block, standard, head, true_type)):
         return block, damage
     if bare is not data:
         faults.DATA_URL_AS_DATA.report(lowering, path)
@@ -132,13 +133,15 @@ def _standard_base64(data: str) -> str | None:
 
 
 def _is_standard_base64(data: str) -> bool:
-    digits = data.removesuffix("=").removesuffix("=")
-    try:
+    if len(data) % 4:
         # Padding may be missing or cut, so the last group is filled up with digits.
-        pybase64.b64decode(digits + "A" * (-len(digits) % 4), validate=True)
+        digits = data.removesuffix("=").removesuffix("=")
+        data = digits + "A" * (4 - len(digits) % 4)
+    try:
+        pybase64.b64decode(data, validate=True)
     except ValueError:
         return False
-    return "=" not in digits
+    return True
 
 
 def _true_type(block: Media, head: bytes) -> str | None:
@@ -149,13 +152,13 @@ def _true_type(block: Media, head: bytes) -> str | None:
     return _PDF if head.startswith(b"%PDF") else block.mime_type
 
 
-def _damage(block: Media, data: str, mime_type: str | None) -> str | None:
+def _damage(block: Media, data: str, head: bytes, mime_type: str | None) -> str | None:
     """What is wrong with the bytes of an image or a PDF, as far as their two ends show."""
     if mime_type == _PDF and b"%PDF" not in images.decoded(data, 0, _PDF_HEADER_WITHIN):
         return f"the {block.tag}'s bytes are not a PDF"
     if type(block) is not ImageContent or mime_type not in _COMMON_IMAGE_TYPES:
         return None
-    if images.type_of(images.decoded(data, 0, 12)) is None:
+    if images.type_of(head) is None:
         return f"the image's bytes are not {mime_type}"
     digit_count = len(data) - data[-3:].count("=")
     if digit_count % 4 == 1 or (mime_type == "image/png" and not _has_png_end(data)):

@@ -104,6 +104,7 @@ class Raw(Value, frozen=True, tag="raw"):
     """What could not be understood: JSON of the wrong shape, or `data` that is not JSON."""
 
     tag: ClassVar[None] = None
+    signature: ClassVar[None] = None
 
     origin: str
     value: Json = UNSET

@@ -101,7 +101,7 @@ def signature_of(block: Content) -> Opaque | None:
     """What the block holds for its issuer alone: its signature, or its encrypted reasoning."""
     if type(block) is RedactedThinkingContent:
         return block.data
-    return getattr(block, "signature", None)
+    return block.signature
 
 
 def covers_text(signature: Opaque) -> bool:

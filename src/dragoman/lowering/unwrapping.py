@@ -35,12 +35,12 @@ _Returned = tuple[Wrapping, Opaque | None]
 
 def unwrap_signatures(messages: Sequence[Message]) -> Sequence[Message]:
     """The history, with each reply as its issuer gave it."""
-    if not _has_wrapper(messages):
+    if not has_wrapped_signature(messages):
         return messages
     unwrapped: list[Message] = []
     for is_reply, run in groupby(messages, _is_reply):
         given = list(run)
-        unwrapped += _restored(given) if is_reply and _has_wrapper(given) else given
+        unwrapped += _restored(given) if is_reply and has_wrapped_signature(given) else given
     return unwrapped
 
 
@@ -65,12 +65,11 @@ def _is_reply(message: Message) -> bool:
     return type(message) is AssistantMessage
 
 
-def _has_wrapper(messages: Iterable[Message]) -> bool:
+def has_wrapped_signature(messages: Iterable[Message]) -> bool:
     for message in messages:
         if type(message) is AssistantMessage:
             for block in message.content:
-                signature = getattr(block, "signature", None)
-                if signature is not None and is_wrapped(signature):
+                if block.signature is not None and is_wrapped(block.signature):
                     return True
     return False
 

@@ -259,9 +259,8 @@ class ApiCodec(Codec):
             given, origin = conversation.model, conversation.origin
             model = lower_model(given, origin, lowering, self.rules, "/model")
         rules = self.rules_for(model, lowering.provider)
-        messages, tools, settings = lower_request(
-            conversation, lowering, rules, is_example=is_example
-        )
+        request = lower_request(conversation, lowering, rules, is_example=is_example)
+        settings = request.settings
         wire: JsonDict = {}
         if is_example:
             model = None
@@ -269,9 +268,9 @@ class ApiCodec(Codec):
             wire["model"] = model
         elif model is not None:
             lowering.step(a.MODEL_IN_ADDRESS, "", model)
-        self.put_history(wire, messages, layout, lowering)
-        if tools is not None:
-            self.put_tools(wire, tools)
+        self.put_history(wire, request.messages, layout, lowering)
+        if request.tools is not None:
+            self.put_tools(wire, request.tools)
         wire |= self.settings.lower(settings)
         for name, _, spelling in self.setting_parts:
             if (part := getattr(settings, name)) is not None:

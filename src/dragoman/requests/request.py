@@ -23,6 +23,7 @@ from dragoman.ir.conversation import (
     UnknownMessage,
     UserMessage,
 )
+from dragoman.ir.extensions import Frozen
 from dragoman.ir.settings import Settings
 from dragoman.ir.tool import Tool
 from dragoman.lowering import api_rules as a
@@ -30,7 +31,7 @@ from dragoman.lowering import rules as r
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.state import rests_on_provider
-from dragoman.lowering.unwrapping import unwrap_signatures
+from dragoman.lowering.unwrapping import has_wrapped_signature, unwrap_signatures
 from dragoman.models.request_fields import request_fields
 from dragoman.requests import caching, restrictions
 from dragoman.requests.output_format import fit_output_format
@@ -46,7 +47,7 @@ ASK_TO_CONTINUE: Final = "Continue from exactly where your last message stops. D
 _NO_SETTINGS: Final = Settings()
 
 
-class Request(NamedTuple):
+class Request(Frozen, frozen=True):
     """The parts of a request. `tools` is None where there is no list of them, not even empty."""
 
     messages: list[Message]
@@ -83,7 +84,7 @@ def lower_request(
         conversation = with_valid_tool_names(conversation, lowering, rules.accepted)
 
     is_own_history = _is_own(conversation.messages, lowering)
-    if (needs_fitting or not is_own_history) and _has_signatures(conversation.messages):
+    if (needs_fitting or not is_own_history) and has_wrapped_signature(conversation.messages):
         unwrapped = tuple(unwrap_signatures(conversation.messages))
         conversation = replace(conversation, messages=unwrapped)
         is_own_history = _is_own(unwrapped, lowering)
@@ -115,15 +116,6 @@ def lower_request(
         _add_system(messages, fit_output_format(edit, output_format, messages), rules)
     has_tool_list = bool(tools) or (own and conversation.tools == ())
     return Request(messages, tools if has_tool_list else None, edit.settings)
-
-
-def _has_signatures(messages: Sequence[Message]) -> bool:
-    for message in messages:
-        if type(message) is AssistantMessage:
-            for block in message.content:
-                if getattr(block, "signature", None) or type(block) is RedactedThinkingContent:
-                    return True
-    return False
 
 
 def _has_own_rules_for_calls(rules: ApiRules) -> bool:

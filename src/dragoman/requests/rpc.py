@@ -200,9 +200,10 @@ def _definitions(tools: Iterable[Tool]) -> tuple[ToolDefinition | Raw, ...]:
 
 
 def _sampling_request(conversation: Conversation, lowering: Lowering) -> q.SamplingRequest:
-    messages, declared, settings = lower_request(conversation, lowering, _SAMPLING)
+    request = lower_request(conversation, lowering, _SAMPLING)
+    messages, settings = request.messages, request.settings
     _withhold_rest(settings, (*_SAMPLING_SETTINGS, "tool_choice"), lowering, "")
-    choice, tools = settings.tool_choice, _definitions(declared or ())
+    choice, tools = settings.tool_choice, _definitions(request.tools or ())
     if choice is not None and choice.names is not None and tools:
         lowering.step(a.NARROW_TOOLS, settings.places.of("tool_choice"))
         tools = tuple([tool for tool in tools if getattr(tool, "name", None) in choice.names])

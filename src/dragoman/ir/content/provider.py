@@ -70,6 +70,7 @@ class UnknownContent(Value, frozen=True, tag="unknown"):
     """A block of a type that this version does not know, kept whole."""
 
     tag: ClassVar[None] = None
+    signature: ClassVar[None] = None
 
     origin: str
     unknown_tag: str
