@@ -46,9 +46,9 @@ def test_one_module_adds_an_api_with_the_shared_repairs(saved):
 
     fifth |= {"model": "its-own", "novelty": True}
     assert converted(saved(fifth), "--to", "fifth") == fifth
-    onward = dragoman("convert", saved(fifth), "--to", "gemini")
+    onward = dragoman("convert", saved(fifth), "--to", "gemini", "--verbose")
     assert b"functionResponse" in onward.stdout
-    assert b"withhold-model" in onward.stderr
+    assert b"(/model: its-own)" in onward.stderr
     assert b"(/novelty)" in onward.stderr
 
 
