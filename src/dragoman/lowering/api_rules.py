@@ -3,9 +3,13 @@ which a conversion meets those demands."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
+
 from dragoman.ir.extensions import Frozen
+from dragoman.ir.json import JsonDict
 from dragoman.ir.tool import STRICT_TOOL
-from dragoman.lowering.rules import destructive, flagged, lossless
+from dragoman.lowering.rules import DegradeRule, destructive, flagged, lossless
 from dragoman.lowering.target import HistoryRules, Syntax
 from dragoman.models import ModelFacts, Provider
 
@@ -19,6 +23,17 @@ class StrictSchemas(Frozen, frozen=True):
     recursive: bool = True
     needs_types: bool = False
     """Whether each schema must say what type it is, and a `$ref` must stand alone."""
+
+
+class SchemaRepair(Frozen, frozen=True):
+    """A `change` for each schema within a schema, which takes that and its path.
+
+    Walking a schema is slow, so it is done only if `sign` is found in the schema's JSON.
+    """
+
+    rule: DegradeRule
+    sign: re.Pattern[bytes]
+    change: Callable[[JsonDict, str], JsonDict]
 
 
 class WebSearch(Frozen, frozen=True):
@@ -62,7 +77,7 @@ class ApiRules(Frozen, frozen=True):
     needs_schema: bool = False
     plain_root: bool = False
     """Whether a tool's schema may not offer alternatives at its root."""
-    arrays_need_items: bool = False
+    schema_repairs: tuple[SchemaRepair, ...] = ()
     argument_name: Syntax | None = None
     """What the name of a tool's argument may look like."""
     tool_subsets: bool = True
@@ -144,6 +159,7 @@ WITHHOLD_PRIVATE_TEXT = flagged(
 )
 PREFILL_TO_TEXT = flagged("prefill-to-text", "A model that takes no prefill is asked to continue")
 COMPLETE_SCHEMA = lossless("complete-schema", "A schema gets the keywords that the target needs")
+UPDATE_SCHEMA = lossless("update-schema", "A schema is respelled in the current draft")
 RESHAPE_SCHEMA = flagged("reshape-schema", "A schema is fitted to the subset that the target takes")
 RELAX_STRICT = flagged("relax-strict", "A schema is no longer enforced", STRICT_TOOL)
 

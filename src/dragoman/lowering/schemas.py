@@ -43,28 +43,18 @@ def _schemas_in(schema: JsonDict) -> dict[str, JsonDict]:
     return found
 
 
-def _is_of_type(node: JsonDict, name: str) -> bool:
+def is_of_type(node: JsonDict, name: str) -> bool:
     kind = node.get("type")
     return kind == name or (type(kind) is list and name in kind)
 
 
 def _is_object(node: JsonDict) -> bool:
-    return _is_of_type(node, "object") or "properties" in node
+    return is_of_type(node, "object") or "properties" in node
 
 
 def _members(node: JsonDict, key: str, kind: type[dict[str, Json] | list[Json]]) -> Json:
     member = node.get(key)
     return member if type(member) is kind else kind()
-
-
-def with_items(schema: JsonDict) -> JsonDict:
-    """The schema with `items` on every array; the same object if none lacked it."""
-    if json.encode(schema).find(b'"array"') < 0:
-        return schema
-    completed: JsonDict = map_schemas(
-        schema, lambda node, _: {"items": {}} | node if _is_of_type(node, "array") else node
-    )
-    return schema if completed == schema else completed
 
 
 def with_plain_root(schema: JsonDict) -> JsonDict:
@@ -84,7 +74,7 @@ def with_plain_root(schema: JsonDict) -> JsonDict:
             if name not in required and (keyword == "allOf" or all(name in each for each in lists)):
                 required.append(name)
     root |= {"type": "object", "properties": properties, "required": required}
-    return _described(root, {key: schema[key] for key in ALTERNATIVES if key in schema})
+    return described(root, {key: schema[key] for key in ALTERNATIVES if key in schema})
 
 
 def _resolved(branch: Json, schema: JsonDict) -> JsonDict:
@@ -95,7 +85,8 @@ def _resolved(branch: Json, schema: JsonDict) -> JsonDict:
     return named | branch
 
 
-def _described(node: JsonDict, constraints: JsonDict) -> JsonDict:
+def described(node: JsonDict, constraints: JsonDict) -> JsonDict:
+    """The schema, with constraints that the target cannot take spelled out in its description."""
     note = f"Must also satisfy: {json.encode_text(constraints)}"
     said = node.get("description")
     return node | {"description": f"{said}\n\n{note}" if said else note}
@@ -145,7 +136,7 @@ def tightened(schema: JsonDict, rules: StrictSchemas) -> JsonDict:
         if "oneOf" in node and "anyOf" not in node:
             node = {"anyOf" if key == "oneOf" else key: member for key, member in node.items()}
         if refused := _refused_in(node, rules):
-            node = _described({k: v for k, v in node.items() if k not in refused}, refused)
+            node = described({k: v for k, v in node.items() if k not in refused}, refused)
         return {"additionalProperties": False} | node if "properties" in node else node
 
     tight: JsonDict = map_schemas(schema, tighten)

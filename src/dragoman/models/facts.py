@@ -56,6 +56,8 @@ class ModelFacts(_Row, frozen=True, repr_omit_defaults=True):
     """Whether its prompts are cached only when a request asks for that."""
     search_with_tools: bool = True
     """Whether a request may offer it web search beside the caller's own tools."""
+    format_with_tools: bool = True
+    """Whether a request that offers it tools may also ask for JSON."""
     converse_effort: str | None = None
     """The dotted path of its effort among Bedrock's additional fields, if it takes it there."""
     results_stand_alone: bool = False

@@ -15,30 +15,33 @@ from dragoman.ir.json import JsonDict
 from dragoman.ir.settings import OutputFormat
 from dragoman.lowering import api_rules as a
 from dragoman.lowering import schemas
+from dragoman.lowering.schema_repairs import repaired_schema
 from dragoman.requests.settings_edit import SettingsEdit
 
 ASK_FOR_JSON: Final = "Answer with JSON and nothing else."
 
 
 def fit_output_format(
-    edit: SettingsEdit, given: OutputFormat, messages: Sequence[Message]
+    edit: SettingsEdit, given: OutputFormat, messages: Sequence[Message], *, has_tools: bool
 ) -> str | None:
     """Gives the system text that must go with the format or stand in for it, if any."""
     if not given.is_json:
         edit.omit("output_format")
         return None
+    takes_format = edit.rules.model.format_with_tools or not has_tools
     if given.schema is None:
-        return _any_json(edit, messages)
-    schema = given.schema
-    if not edit.rules.json_schemas:
-        return _schema_in_words(edit, schema)
+        has_json_mode = takes_format and edit.lowering.target.features & s.JSON_MODE
+        return _any_json(edit, messages) if has_json_mode else _json_in_words(edit)
+    if not (takes_format and edit.rules.json_schemas):
+        return _schema_in_words(edit, given.schema)
+    schema = repaired_schema(given.schema, edit.rules.schema_repairs, edit.lowering, _path(edit))
     if not edit.rules.names_formats:
         if given.name is not None or given.description is not None:
             edit.lowering.step(a.WITHHOLD_SETTING, _path(edit), "the format's name and description")
         return _enforced_format(edit, schema)
     if schema.get("type") != "object":
         return _schema_in_words(edit, schema)
-    _named_format(edit, given, schemas.with_items(schema))
+    _named_format(edit, given, schema)
     return None
 
 
@@ -47,9 +50,6 @@ def _path(edit: SettingsEdit) -> str:
 
 
 def _any_json(edit: SettingsEdit, messages: Sequence[Message]) -> str | None:
-    if not edit.lowering.target.features & s.JSON_MODE:
-        edit.set(a.FORMAT_TO_TEXT, "output_format")
-        return ASK_FOR_JSON
     texts = (text_of(each.content) for each in messages if type(each) is not SystemMessage)
     if not edit.rules.json_must_be_asked_for or any("json" in text.lower() for text in texts):
         return None
@@ -60,8 +60,6 @@ def _any_json(edit: SettingsEdit, messages: Sequence[Message]) -> str | None:
 def _named_format(edit: SettingsEdit, given: OutputFormat, schema: JsonDict) -> None:
     """For an API whose format has a name, and is strict only if it says so."""
     lowering, path, strict = edit.lowering, _path(edit), given.strict
-    if schema is not given.schema:
-        lowering.step(a.COMPLETE_SCHEMA, path)
     if strict is not False:
         subset = edit.rules.strict
         strict = subset is not None and schemas.is_enforceable(schema, subset)
@@ -86,6 +84,10 @@ def _enforced_format(edit: SettingsEdit, schema: JsonDict) -> str | None:
     return None
 
 
-def _schema_in_words(edit: SettingsEdit, schema: JsonDict) -> str:
+def _json_in_words(edit: SettingsEdit) -> str:
     edit.set(a.FORMAT_TO_TEXT, "output_format")
-    return f"{ASK_FOR_JSON} It must fit this schema:\n{json.encode_text(schema)}"
+    return ASK_FOR_JSON
+
+
+def _schema_in_words(edit: SettingsEdit, schema: JsonDict) -> str:
+    return f"{_json_in_words(edit)} It must fit this schema:\n{json.encode_text(schema)}"

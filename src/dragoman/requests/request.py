@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.history.engine import HistoryPass
 from dragoman.history.requests import rules_for_request, with_valid_tool_names
 from dragoman.ir.content import (
-    RedactedThinkingContent,
     TextContent,
     ToolUseContent,
 )
@@ -113,7 +112,8 @@ def lower_request(
         turn_off_in_foreign_loop(edit, messages)
     output_format = edit.settings.output_format
     if output_format and output_format.extensions.origin != lowering.target.origin:
-        _add_system(messages, fit_output_format(edit, output_format, messages), rules)
+        instruction = fit_output_format(edit, output_format, messages, has_tools=bool(tools))
+        _add_system(messages, instruction, rules)
     has_tool_list = bool(tools) or (own and conversation.tools == ())
     return Request(messages, tools if has_tool_list else None, edit.settings)
 

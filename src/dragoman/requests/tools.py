@@ -19,6 +19,7 @@ from dragoman.lowering import schemas
 from dragoman.lowering.api_rules import ApiRules
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import Renames, joined_name, matcher, respell, with_keys_renamed
+from dragoman.lowering.schema_repairs import repaired_schema
 from dragoman.lowering.target import Syntax
 from dragoman.models.request_fields import request_fields
 from dragoman.requests.web_search import own_web_search
@@ -174,11 +175,9 @@ def _schema(
         if "type" in schema:
             lowering.step(a.RESHAPE_SCHEMA, path, "its root must be an object")
         schema = schema | {"type": "object"}
-    if rules.arrays_need_items:
-        schema = schemas.with_items(schema)
     if schema is not given:
         lowering.step(a.COMPLETE_SCHEMA, path)
-    return schema
+    return repaired_schema(schema, rules.schema_repairs, lowering, path)
 
 
 def _with_valid_names(

@@ -13,6 +13,7 @@ from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.api_rules import ApiRules, CacheMark, StrictSchemas, WebSearch
+from dragoman.lowering.schema_repairs import DRAFT_2020
 from dragoman.lowering.target import MediaLimit, Syntax, Target
 from dragoman.providers.anthropic.blocks import ISSUER
 
@@ -56,6 +57,7 @@ RULES: Final = ApiRules(
     tools=STRICT_TOOL,
     needs_schema=True,
     plain_root=True,
+    schema_repairs=(DRAFT_2020,),
     argument_name=Syntax("a-zA-Z0-9_.-", 64),
     web_search=WebSearch(
         "web_search_20250305",

@@ -99,6 +99,7 @@ RULES: Final = ApiRules(
     tools=STRICT_TOOL,
     needs_schema=True,
     plain_root=True,
+    schema_repairs=CLAUDE.schema_repairs,
     argument_name=CLAUDE.argument_name,
     strict=CLAUDE.strict,
     max_temperature=1,

@@ -36,6 +36,8 @@ _FUNCTION: Final[Table] = {
     "strict": Field("strict", bool),
 }
 _TOOL: Final = Shape(ToolDefinition, NAME, {"type": "function", "function": _FUNCTION}, marked=True)
+_UNTYPED_TOOL: Final = Shape(ToolDefinition, NAME, {"function": _FUNCTION}, hint="untyped")
+"""Mistral's SDK leaves out the `type`."""
 _GRAMMAR: Final[Table] = {"format": {"type": "grammar", "grammar": openai.GRAMMAR}}
 _GRAMMAR_TOOL, _CUSTOM_TOOL = (
     Shape(
@@ -178,6 +180,7 @@ class Chat(ApiCodec):
             _TOOL.lift(wire, place := Place(container, index))
             or _GRAMMAR_TOOL.lift(wire, place)
             or _CUSTOM_TOOL.lift(wire, place)
+            or _lift_untyped_tool(wire, place)
             or Raw(NAME, wire)
             for index, wire in enumerate(wires)
         ]
@@ -227,11 +230,16 @@ def _as_tool(function: Json) -> JsonDict:
     return {"type": "function", "function": function}
 
 
+def _lift_untyped_tool(wire: Json, place: Place) -> ToolDefinition | None:
+    has_no_type = type(wire) is dict and wire.get("type") is None
+    return _UNTYPED_TOOL.lift(wire, place) if has_no_type else None
+
+
 def _lower_tool(tool: Tool) -> Json:
     if type(tool) is ToolDefinition:
         if tool.freeform:
             return _GRAMMAR_TOOL.lower(tool) or _CUSTOM_TOOL.lower(tool)
-        return _TOOL.lower(tool)
+        return (tool.extensions.layout and _UNTYPED_TOOL.lower(tool)) or _TOOL.lower(tool)
     if type(tool) is not Raw:
         raise FieldNotRepresentable("it has no hosted tools", NAME)
     return tool.value

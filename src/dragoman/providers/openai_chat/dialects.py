@@ -57,7 +57,9 @@ def narrowed(rules: ApiRules, model: ModelFacts, provider: Provider | None) -> A
     if provider is not None and provider.name != rules.vendor:
         # Other servers have parts of their own for media, whose limits are not known.
         accepted = replace(rules.accepted, user=rules.accepted.user | f.VIDEO, media=())
-        rules = replace(rules, accepted=accepted)
+        # The chat templates of many open models refuse a history that opens with a reply.
+        history = replace(rules.history, user_speaks_first=True)
+        rules = replace(rules, history=history, accepted=accepted)
     return rules_for_model(rules, model, provider)
 
 

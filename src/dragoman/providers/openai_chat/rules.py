@@ -12,6 +12,7 @@ from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.api_rules import ApiRules
+from dragoman.lowering.schema_repairs import OPENAI_REPAIRS
 from dragoman.lowering.target import MediaLimit, Target
 from dragoman.providers import openai
 
@@ -63,7 +64,7 @@ RULES: Final = ApiRules(
     signature_issuers=frozenset({NAME}),
     tools=STRICT_TOOL,
     plain_root=True,
-    arrays_need_items=True,
+    schema_repairs=OPENAI_REPAIRS,
     strict=openai.STRICT,
     names_formats=True,
     json_must_be_asked_for=True,

@@ -12,6 +12,7 @@ from dragoman.ir import settings as s
 from dragoman.ir.conversation import StopReason
 from dragoman.ir.tool import STRICT_TOOL
 from dragoman.lowering.api_rules import ApiRules, WebSearch
+from dragoman.lowering.schema_repairs import OPENAI_REPAIRS
 from dragoman.lowering.target import Target
 from dragoman.providers import openai
 from dragoman.providers.openai_responses.parts import ISSUER
@@ -58,7 +59,7 @@ RULES: Final = ApiRules(
     tools=STRICT_TOOL | f.FREEFORM_CALL | f.TOOL_NAMESPACE,
     needs_schema=True,
     plain_root=True,
-    arrays_need_items=True,
+    schema_repairs=OPENAI_REPAIRS,
     web_search=WebSearch("web_search", options=("allowed_domains", "max_uses", "user_location")),
     stores_by_default=True,
     strict=openai.STRICT,

@@ -1,0 +1,67 @@
+"""What APIs refuse anywhere within a JSON Schema, and how each such thing is put right."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from dragoman.ir import json
+from dragoman.ir.json import JsonDict
+from dragoman.lowering import api_rules as a
+from dragoman.lowering.api_rules import SchemaRepair
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.schemas import described, is_of_type, map_schemas
+
+_EXCLUSIVE_BOUNDS: Final = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+_JAVASCRIPT_ONLY: Final = re.compile(r"\\[pP]\{|\(\?<[a-zA-Z_]")
+"""Unicode properties and named groups, for which OpenAI says that a pattern "is not a 'regex'"."""
+
+
+def repaired_schema(
+    schema: JsonDict, repairs: Sequence[SchemaRepair], lowering: Lowering, path: str
+) -> JsonDict:
+    """The schema after each of the repairs that it needs."""
+    text = json.encode(schema) if repairs else b""
+    for repair in repairs:
+        if repair.sign.search(text) and (changed := map_schemas(schema, repair.change)) != schema:
+            lowering.step(repair.rule, path)
+            schema = changed
+    return schema
+
+
+def _with_items(node: JsonDict, _path: str) -> JsonDict:
+    return {"items": {}} | node if is_of_type(node, "array") else node
+
+
+def _with_portable_pattern(node: JsonDict, _path: str) -> JsonDict:
+    pattern = node.get("pattern")
+    if type(pattern) is not str or not _JAVASCRIPT_ONLY.search(pattern):
+        return node
+    rest = {key: member for key, member in node.items() if key != "pattern"}
+    return described(rest, {"pattern": pattern})
+
+
+def _in_draft_2020(node: JsonDict, _path: str) -> JsonDict:
+    """Older drafts list a tuple's members in `items`, and make a bound exclusive with a flag."""
+    node = dict(node)
+    if type(node.get("items")) is list:
+        if members := node.pop("items"):
+            node["prefixItems"] = members
+        if "additionalItems" in node:
+            node["items"] = node.pop("additionalItems")
+    for flag, bound in _EXCLUSIVE_BOUNDS.items():
+        if type(node.get(flag)) is bool and node.pop(flag) and bound in node:
+            node[flag] = node.pop(bound)
+    return node
+
+
+ARRAYS_HAVE_ITEMS: Final = SchemaRepair(a.COMPLETE_SCHEMA, re.compile(b'"array"'), _with_items)
+PORTABLE_PATTERNS: Final = SchemaRepair(
+    a.RESHAPE_SCHEMA, re.compile(b'"pattern"'), _with_portable_pattern
+)
+DRAFT_2020: Final = SchemaRepair(
+    a.UPDATE_SCHEMA, re.compile(rb'"items":\[|"exclusiveM..imum":[tf]'), _in_draft_2020
+)
+
+OPENAI_REPAIRS: Final = (DRAFT_2020, ARRAYS_HAVE_ITEMS, PORTABLE_PATTERNS)
