@@ -10,9 +10,9 @@ from dragoman.formats import codec_for
 from dragoman.ir.json import pointer
 from dragoman.wire.source import Source
 from tests.checking.planting import FERNET_TOKEN, NOT_AN_IMAGE, objects
+from tests.providers.recorded import each_api, successes
 from tests.support.mutation import json_values
 from tests.support.recordings import recording
-from tests.support.samples import shared_files
 
 HISTORY = {
     "anthropic": "messages",
@@ -64,18 +64,16 @@ def test_a_fault_has_its_path_and_line_and_is_repaired_alone(message, block, rul
     assert fixed["messages"][3 - len(body["messages"]) :] == body["messages"][3:]
 
 
-def accepted_requests(path):
-    for line in path.read_bytes().splitlines():
-        exchange = json.loads(line)
-        history = exchange["request"].get(HISTORY[path.stem])
-        if exchange["status"] == 200 and isinstance(history, list):
-            yield exchange["request"]
+def accepted_requests(api):
+    """A copy of each whose history is a list."""
+    bodies = [each["request"] for each in successes(api)]
+    return [json.loads(json.dumps(b)) for b in bodies if isinstance(b.get(HISTORY[api]), list)]
 
 
-@pytest.mark.parametrize("path", shared_files("providers/recorded/*.jsonl"))
-def test_accepted_requests_have_no_fault_and_a_repair_changes_only_the_faulty_text(path):
-    api, marked = path.stem, 0
-    for body in accepted_requests(path):
+@each_api
+def test_accepted_requests_have_no_fault_and_a_repair_changes_only_the_faulty_text(api):
+    marked = 0
+    for body in accepted_requests(api):
         assert checked(api, body).faults == []
         keys = ((each, key) for each in objects(body[HISTORY[api]]) for key in ("text", "content"))
         holder, key = next(((h, k) for h, k in keys if isinstance(h.get(k), str)), (None, None))
@@ -84,13 +82,13 @@ def test_accepted_requests_have_no_fault_and_a_repair_changes_only_the_faulty_te
             fixed, marked = repaired(api, body), marked + 1
             holder[key] = holder[key][:-1] + "\ufffd"
             assert fixed == body
-    assert marked > 50
+    assert marked > len(accepted_requests(api)) / 2
 
 
-@pytest.mark.parametrize("path", shared_files("providers/recorded/*.jsonl"))
-def test_a_request_that_lost_any_one_message_is_repaired(path):
-    api, key = path.stem, HISTORY[path.stem]
-    for body in accepted_requests(path):
+@each_api
+def test_a_request_that_lost_any_one_message_is_repaired(api):
+    key = HISTORY[api]
+    for body in accepted_requests(api):
         for index in range(min(len(body[key]), 4)):
             repaired(api, body | {key: body[key][:index] + body[key][index + 1 :]})
 

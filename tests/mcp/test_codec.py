@@ -28,11 +28,16 @@ from dragoman.mcp.revisions import find
 from tests.mcp import official
 from tests.mcp.examples import V, in_message
 from tests.mcp.official import LEGACY, MODERN, REVISIONS
+from tests.mcp.samples import SAMPLES
 from tests.support.command import dragoman as run
 from tests.support.mutation import mutations
-from tests.support.samples import needs_shared, shared_files
+from tests.support.samples import USES_SHARED, needs_shared, shared_files
 
-EXAMPLES = shared_files("mcp/schema/2026-07-28/examples/*/*.json")
+OFFICIAL_EXAMPLES = shared_files("mcp/schema/2026-07-28/examples/*/*.json")
+MESSAGES = [pytest.param(*sample, id=name) for name, sample in SAMPLES.items()]
+if USES_SHARED:
+    MESSAGES += [pytest.param(*in_message(*each.values), id=each.id) for each in OFFICIAL_EXAMPLES]
+each_message = pytest.mark.parametrize(("wire", "method"), MESSAGES)
 OLDEST, WITH_AUDIO, WITH_FORMS, WITH_TASKS = LEGACY
 NEWEST = f"mcp@{MODERN}"
 
@@ -72,11 +77,20 @@ def values_in(value):
             yield from values_in(member)
 
 
-@pytest.mark.parametrize("path", EXAMPLES)
-def test_an_official_example_is_typed_and_comes_back(path):
+@pytest.mark.parametrize("path", OFFICIAL_EXAMPLES)
+def test_an_official_example_comes_back_without_a_message_around_it(path):
     bare = json.loads(path.read_text("utf-8"))
     assert equal(cross(bare, MODERN).wire, bare)
-    wire, method = in_message(path)
+
+
+@needs_shared
+@pytest.mark.parametrize("name", SAMPLES)
+def test_our_samples_obey_the_official_schema(name):
+    official.check_message(MODERN, *SAMPLES[name])
+
+
+@each_message
+def test_a_message_is_typed_and_comes_back(wire, method):
     value = dragoman.lift(NEWEST, wire, method=method)
     assert not [v for v in values_in(value) if isinstance(v, Raw | IrParams | UnknownContent)]
     lowered = dragoman.lower(NEWEST, value)
@@ -84,17 +98,14 @@ def test_an_official_example_is_typed_and_comes_back(path):
     assert not lowered.report.steps
 
 
-@needs_shared
-def test_every_official_example_can_be_stored():
-    for example in EXAMPLES:
-        wire, method = in_message(*example.values)
-        value = dragoman.lift(NEWEST, wire, method=method)
-        assert dragoman.lift("ir", dragoman.lower("ir", value).wire) == value
+@each_message
+def test_a_message_can_be_stored(wire, method):
+    value = dragoman.lift(NEWEST, wire, method=method)
+    assert dragoman.lift("ir", dragoman.lower("ir", value).wire) == value
 
 
-@pytest.mark.parametrize("path", EXAMPLES)
-def test_an_official_example_lowers_validly_or_is_refused_for_a_feature(path):
-    wire, method = in_message(path)
+@each_message
+def test_a_message_lowers_validly_or_is_refused_for_a_feature(wire, method):
     value = dragoman.lift(NEWEST, wire, method=method)
     for revision in (each for each in LEGACY if find(each).has_method(method)):
         fits = find(revision).has(value.required_features().mask)
@@ -103,15 +114,14 @@ def test_an_official_example_lowers_validly_or_is_refused_for_a_feature(path):
         except LowerError:
             assert not fits
             continue
-        official.check_message(revision, lowered.wire, method)
+        if USES_SHARED:
+            official.check_message(revision, lowered.wire, method)
         if fits and not lowered.report.steps and not value.extensions.layout:
             assert dragoman.lift(f"mcp@{revision}", lowered.wire, method=method) == value
 
 
-@pytest.mark.parametrize("path", EXAMPLES[::3])
-def test_a_damaged_example_comes_back_too(path):
-    wire, method = in_message(path)
-
+@pytest.mark.parametrize(("wire", "method"), MESSAGES[::3])
+def test_a_damaged_message_comes_back_too(wire, method):
     @settings(max_examples=15)
     @given(mutations(wire))
     def check(mutated):
@@ -145,11 +155,11 @@ def test_the_judge_sees_a_member_of_another_revision():
         official.check(OLDEST, "ListToolsResult", tools)
 
 
-@needs_shared
 @pytest.mark.parametrize("revision", REVISIONS)
 def test_a_tool_result_keeps_its_content_in_every_revision(revision):
     lowered = cross(RICH, revision, "tools/call")
-    official.check(revision, "CallToolResult", lowered.wire)
+    if USES_SHARED:
+        official.check(revision, "CallToolResult", lowered.wire)
     text = json.dumps(lowered.wire)
     assert all(kept in text for kept in (AUDIO["data"], LINK["uri"], "[1]", '"isError": true'))
     assert lowered.report.is_lossless_or_flagged()

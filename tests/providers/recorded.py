@@ -1,4 +1,4 @@
-"""The recorded exchanges, and ways to look into JSON that owe nothing to the codecs."""
+"""Exchanges with each API, and ways to look into JSON that owe nothing to the codecs."""
 
 import json
 import re
@@ -6,29 +6,38 @@ from functools import cache
 
 import pytest
 
-from tests.support.samples import SHARED, needs_shared
+from tests.providers.samples import SAMPLES
+from tests.support.samples import SHARED, USES_SHARED
 
 APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 PAIRS = [(source, target) for source in APIS for target in APIS if source != target]
 
 each_api = pytest.mark.parametrize("api", APIS)
 each_pair = pytest.mark.parametrize(("source", "target"), PAIRS)
-needs_recordings = needs_shared
 
 
 @cache
-def exchanges(api):
-    with open(SHARED / "providers" / "recorded" / f"{api}.jsonl", encoding="utf-8") as lines:
+def recorded(name):
+    """Real exchanges with an API, or with `compatible` servers. A fresh clone has none."""
+    if not USES_SHARED:
+        return []
+    folder = "recorded" if name in APIS else "recorded-more"
+    with open(SHARED / "providers" / folder / f"{name}.jsonl", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 
-def successes(api):
-    return [exchange for exchange in exchanges(api) if exchange["status"] == 200]
+def exchanges(name, step=1):
+    """All of our own samples, and of the recorded exchanges one in `step`."""
+    return SAMPLES[name] + recorded(name)[::step]
 
 
-def streams(api):
+def successes(api, step=1):
+    return [exchange for exchange in exchanges(api, step) if exchange["status"] == 200]
+
+
+def streams(api, step=1):
     """The bytes of each stream. Gemini sends some as one JSON array."""
-    for exchange in successes(api):
+    for exchange in successes(api, step):
         if "sse" in exchange:
             yield exchange["sse"].encode()
         elif isinstance(exchange["response"], list):

@@ -1,9 +1,7 @@
-"""Bedrock's Converse: every recorded exchange, and its binary stream."""
+"""Bedrock's Converse: every exchange, and its binary stream."""
 
 import base64
-import json as plain_json
 from collections import Counter
-from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -16,9 +14,8 @@ from dragoman.ir import json
 from dragoman.providers.bedrock.event_stream import encode_event
 from dragoman.streams import assemble, convert_stream, to_stream
 from dragoman.wire.source import Source
-from tests.providers.recorded import APIS, at, each_api, streams, successes
+from tests.providers.recorded import APIS, at, each_api, exchanges, streams, successes
 from tests.support.mutation import mutations
-from tests.support.samples import SHARED, needs_shared
 
 B = "bedrock"
 CLAUDE, NOVA = "us.anthropic.claude-sonnet-4-6", "us.amazon.nova-pro-v1:0"
@@ -26,18 +23,12 @@ ANYTHING = dragoman.DegradePolicy.permissive()
 EXCUSES = ("held by the provider", "no form here for this media", "offers no other", "restriction")
 
 
-@cache
-def exchanges():
-    with open(SHARED / "providers/recorded-more/bedrock.jsonl", encoding="utf-8") as lines:
-        return list(map(plain_json.loads, lines))
-
-
 def bodies():
-    return [each[side] for each in exchanges() for side in ("request", "response") if side in each]
+    return [each[side] for each in exchanges(B) for side in ("request", "response") if side in each]
 
 
-def recorded_streams():
-    return [base64.b64decode(each["eventstream"]) for each in exchanges() if "eventstream" in each]
+def binary_streams():
+    return [base64.b64decode(each["eventstream"]) for each in exchanges(B) if "eventstream" in each]
 
 
 def answer(response):
@@ -49,9 +40,7 @@ def answer(response):
     return response.text, reasoning, calls, usage.input_tokens + cached, usage.output_tokens or 0
 
 
-@needs_shared
 def test_every_body_round_trips_with_no_step_also_from_storage():
-    assert len(exchanges()) == 231
     for body in bodies():
         value = dragoman.lift(B, body)
         assert dragoman.lift("ir", dragoman.lower("ir", value).wire) == value
@@ -60,21 +49,19 @@ def test_every_body_round_trips_with_no_step_also_from_storage():
         assert out.report.steps == []
 
 
-@needs_shared
 def test_every_block_is_modelled_and_every_body_but_a_bare_error_is_detected():
     kinds = Counter()
     for body in bodies():
         value = dragoman.lift(B, body)
         kinds.update(type(block) for message in value.messages for block in message.content)
         assert body.keys() == {"message"} or detect(Source.of(json.encode(body))).name == B
-    assert kinds.total() > 700
+    assert kinds.total() > len(exchanges(B))
     assert kinds[dragoman.Raw] + kinds[dragoman.UnknownContent] == 0
 
 
-@needs_shared
 def test_the_rules_accept_what_bedrock_accepted_and_refuse_video_for_claude():
     refused = Counter()
-    for each in exchanges():
+    for each in exchanges(B):
         faults = dragoman.check(B, each["request"], model=each["model"])
         assert each["status"] != 200 or faults == [], each["source"]
         refused.update(fault.rule for fault in faults)
@@ -93,10 +80,9 @@ def converted(source, request, target, model=None):
     return out.wire
 
 
-@needs_shared
 @each_api
-def test_every_recorded_exchange_converts(api):
-    for each in exchanges():
+def test_every_exchange_converts(api):
+    for each in exchanges(B):
         converted(B, each["request"], api)
         if "response" in each:
             given = dragoman.lift_response(B, each["response"])
@@ -110,7 +96,6 @@ def test_every_recorded_exchange_converts(api):
                 )
 
 
-@needs_shared
 @each_api
 def test_the_other_apis_exchanges_convert_to_bedrock(api):
     for number, each in enumerate(successes(api)):
@@ -124,10 +109,9 @@ def test_the_other_apis_exchanges_convert_to_bedrock(api):
             assert got.error is not None or got.text == given.text
 
 
-@needs_shared
 @each_api
-def test_every_recorded_stream_converts_however_it_is_cut(api):
-    for data in recorded_streams():
+def test_every_stream_converts_however_it_is_cut(api):
+    for data in binary_streams():
         given = assemble(B, data)
         assert not given.cut and given.usage.output_tokens
         pieces = [data[start : start + 7] for start in range(0, len(data), 7)]
@@ -138,16 +122,14 @@ def test_every_recorded_stream_converts_however_it_is_cut(api):
         assert answer(assemble(B, to_stream(B, given))) == answer(given)
 
 
-@needs_shared
 @each_api
 def test_the_other_apis_streams_convert_to_bedrock(api):
-    for data in list(streams(api))[::3]:
+    for data in streams(api, 3):
         whole = dragoman.lower(B, assemble(api, data), policy=ANYTHING).wire
         got = assemble(B, convert_stream(data, source=api, target=B, policy=ANYTHING))
         assert got.error is not None or answer(got) == answer(dragoman.lift_response(B, whole))
 
 
-@needs_shared
 @settings(max_examples=200)
 @given(data=st.data())
 def test_a_damaged_body_round_trips_and_crosses(data):

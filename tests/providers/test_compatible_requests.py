@@ -1,27 +1,19 @@
-"""The recorded requests to OpenAI-compatible servers."""
-
-import json as plain_json
+"""Requests to OpenAI-compatible servers."""
 
 import pytest
 
 import dragoman
 from dragoman import models
 from dragoman.ir import json
-from tests.providers.recorded import APIS, at
-from tests.support.samples import SHARED, needs_shared
-
-pytestmark = needs_shared
+from tests.providers.recorded import APIS, at, exchanges
 
 
-@pytest.fixture(scope="module")
-def exchanges():
-    with open(SHARED / "providers/recorded-more/compatible.jsonl", encoding="utf-8") as lines:
-        return [each for each in map(plain_json.loads, lines) if each["request"] is not None]
+def with_requests():
+    return [each for each in exchanges("compatible") if each["request"] is not None]
 
 
-def test_every_request_round_trips_with_no_step(exchanges):
-    assert len(exchanges) == 282
-    for exchange in exchanges:
+def test_every_request_round_trips_with_no_step():
+    for exchange in with_requests():
         api, body = exchange["api"], exchange["request"]
         stored = dragoman.lower("ir", dragoman.lift_request(api, body)).wire
         out = dragoman.lower(api, dragoman.lift("ir", stored))
@@ -29,10 +21,10 @@ def test_every_request_round_trips_with_no_step(exchanges):
         assert out.report.steps == []
 
 
-def test_a_request_that_its_provider_took_is_left_alone_for_that_provider(exchanges):
+def test_a_request_that_its_provider_took_is_left_alone_for_that_provider():
     """This is the evidence that the facts about providers and their models are not too strict."""
     changed = {}
-    for exchange in exchanges:
+    for exchange in with_requests():
         api, body, provider = exchange["api"], exchange["request"], exchange["provider"]
         if exchange["status"] == 200 and provider in models.provider_names():
             out = dragoman.lower(api, dragoman.lift_request(api, body), provider=provider)
@@ -42,8 +34,8 @@ def test_a_request_that_its_provider_took_is_left_alone_for_that_provider(exchan
 
 
 @pytest.mark.parametrize("target", APIS)
-def test_every_request_converts(exchanges, target):
-    for exchange in (each for each in exchanges if each["api"] != target):
+def test_every_request_converts(target):
+    for exchange in (each for each in with_requests() if each["api"] != target):
         body = exchange["request"]
         try:
             out = dragoman.lower(target, dragoman.lift_request(exchange["api"], body))

@@ -4,7 +4,7 @@ import pytest
 
 import dragoman
 from dragoman.api import check
-from tests.providers.recorded import at, each_api, needs_recordings, successes
+from tests.providers.recorded import at, each_api, successes
 
 MCP = "mcp@2025-11-25"
 PNG = {"type": "image", "data": "iVBORw0KGgoAAAAN", "mimeType": "image/png"}
@@ -83,12 +83,11 @@ def test_a_sampling_result_goes_there_and_back(api):
     assert lowered(MCP, api, wire).wire == body
 
 
-@needs_recordings
 @each_api
 @pytest.mark.parametrize("revision", ["mcp@2025-11-25", "mcp@2026-07-28"])
 def test_recorded_exchanges_become_sampling(api, revision):
     anything = dragoman.DegradePolicy.permissive()
-    for exchange in successes(api)[::4]:
+    for exchange in successes(api, 4):
         wire = lowered(revision, api, exchange["request"], policy=anything).wire
         assert wire.get("params", wire)["messages"]
         if "response" in exchange:

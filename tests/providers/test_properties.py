@@ -9,10 +9,8 @@ import dragoman
 from dragoman.api import check
 from dragoman.ir import json
 from dragoman.streams import convert_stream
-from tests.providers.recorded import APIS, at, each_api, exchanges, needs_recordings, streams
+from tests.providers.recorded import APIS, at, each_api, exchanges, streams
 from tests.support.mutation import mutations
-
-pytestmark = needs_recordings
 
 ANYTHING = dragoman.DegradePolicy.permissive()
 EXAMPLES = 150

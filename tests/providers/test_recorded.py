@@ -1,4 +1,4 @@
-"""Every recorded exchange, to its own API and to each other."""
+"""Every sample and recorded exchange, to its own API and to each other."""
 
 import copy
 from collections import Counter
@@ -17,13 +17,10 @@ from tests.providers.recorded import (
     each_pair,
     exchanges,
     letters,
-    needs_recordings,
     strings,
     successes,
 )
-from tests.support.samples import SHARED
-
-pytestmark = needs_recordings
+from tests.support.samples import needs_shared
 
 HISTORY = ("/messages", "/system", "/input", "/instructions", "/contents")
 LABELS = (
@@ -72,7 +69,7 @@ def test_blocks_are_modelled(api):
         for message in dragoman.lift(api, body).messages
         for block in message.content
     )
-    assert kinds.total() > 500
+    assert kinds.total() > len(exchanges(api))
     assert kinds["Raw"] + kinds["UnknownContent"] <= kinds.total() / 100
 
 
@@ -91,6 +88,7 @@ def test_the_rules_accept_what_the_api_accepted(api):
         assert calls.check(api, exchange["request"], model=exchange.get("model")) == []
 
 
+@needs_shared
 def test_the_rules_refuse_the_histories_that_the_apis_refused():
     found = Counter()
     for api in APIS:
@@ -185,7 +183,7 @@ def test_every_response_converts(source, target):
 @each_api
 def test_requests_become_transcripts_and_come_back(api, tool):
     anything = dragoman.DegradePolicy.permissive()
-    for exchange in successes(api)[::5]:
+    for exchange in successes(api, 5):
         lifted = dragoman.lift(api, exchange["request"])
         records = dragoman.lower(tool, lifted, policy=anything).wire
         back = dragoman.lower(api, dragoman.lift(tool, records), policy=anything).wire
@@ -193,9 +191,7 @@ def test_requests_become_transcripts_and_come_back(api, tool):
 
 
 def test_every_reply_of_a_compatible_server_round_trips():
-    with open(SHARED / "providers/recorded-more/compatible.jsonl", encoding="utf-8") as lines:
-        recorded = list(map(json.decode, lines))
-    for exchange in recorded:
+    for exchange in exchanges("compatible"):
         api, body = exchange["api"], exchange.get("response")
         if body is None:
             assembled = dragoman.assemble(api, exchange["sse"])
@@ -204,4 +200,3 @@ def test_every_reply_of_a_compatible_server_round_trips():
         stored = dragoman.lift("ir", dragoman.lower("ir", dragoman.lift(api, body)).wire)
         out = dragoman.lower(api, stored, policy=dragoman.DegradePolicy.strict())
         assert json.equal(out.wire, body), exchange["source"]
-    assert len(recorded) > 300

@@ -15,7 +15,7 @@ from dragoman.streams import (
     convert_stream_async,
 )
 from tests.providers.events import parsed, sse
-from tests.providers.recorded import APIS, at, each_api, each_pair, needs_recordings, streams
+from tests.providers.recorded import APIS, at, each_api, each_pair, streams
 
 
 def chat(*deltas, reason="stop"):
@@ -44,7 +44,6 @@ def gist(response):
     return response.text, [(c.name, c.arguments()) for c in response.tool_calls], counts
 
 
-@needs_recordings
 @each_api
 def test_assembly_does_not_depend_on_where_bytes_are_cut(api):
     for seed, data in enumerate(streams(api)):
@@ -54,7 +53,6 @@ def test_assembly_does_not_depend_on_where_bytes_are_cut(api):
         assert dragoman.lift(api, dragoman.lower(api, whole).wire) == whole
 
 
-@needs_recordings
 @each_pair
 def test_a_translated_stream_holds_the_same_reply(source, target):
     for data in streams(source):
@@ -70,10 +68,9 @@ def test_a_translated_stream_holds_the_same_reply(source, target):
             at(body, step.path)
 
 
-@needs_recordings
 @each_pair
 def test_a_cut_stream_keeps_what_arrived_and_says_so(source, target):
-    for data in list(streams(source))[::3]:
+    for data in streams(source, 3):
         half = data[: len(data) // 2]
         given = assemble(source, half)
         assert given.cut and assemble(source, data).text.startswith(given.text)
@@ -84,7 +81,6 @@ def test_a_cut_stream_keeps_what_arrived_and_says_so(source, target):
         assert stream.report.counts()["stream-cut"] == 1
 
 
-@needs_recordings
 @each_api
 def test_a_stream_goes_to_its_own_api_untouched(api):
     data = next(streams(api))

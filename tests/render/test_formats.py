@@ -13,6 +13,7 @@ from dragoman.formats import tool_names
 from dragoman.render.calls import diff, output_parts
 from dragoman.render.parts import Fields, Listing
 from dragoman.render.text import rounded
+from tests.providers.recorded import each_api, exchanges
 from tests.support.history import events_of_request
 from tests.support.recordings import lay_out, recording, recordings
 from tests.support.samples import shared_files
@@ -49,12 +50,11 @@ def test_public_transcripts_keep_their_folds_balanced(path):
     assert page.count("<section") == page.count("</section>") > 0
 
 
-@pytest.mark.parametrize("path", shared_files("providers/recorded/*.jsonl"))
-def test_every_recorded_request_and_response_renders(path):
-    exchanges = [json.loads(line) for line in path.read_bytes().splitlines()]
-    bodies = [each.get(side) for each in exchanges for side in ("request", "response")]
-    values = [dragoman.lift(path.stem, body) for body in bodies if type(body) is dict]
-    assert len(values) > 100
+@each_api
+def test_every_request_and_response_renders(api):
+    bodies = [each.get(side) for each in exchanges(api) for side in ("request", "response")]
+    values = [dragoman.lift(api, body) for body in bodies if type(body) is dict]
+    assert len(values) > len(exchanges(api))
     for value in values:
         assert dragoman.lower("html", value).wire.endswith("</html>\n")
         assert dragoman.lower("markdown", value).wire.startswith("# ")

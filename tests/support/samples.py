@@ -8,8 +8,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 
-_ABSENT = not SHARED.is_dir() and not os.environ.get("CI")
-needs_shared = pytest.mark.skipif(_ABSENT, reason="needs the sample data in ../shared")
+USES_SHARED = SHARED.is_dir() or bool(os.environ.get("CI"))
+"""In CI its absence is a failure, and no reason to test less."""
+needs_shared = pytest.mark.skipif(not USES_SHARED, reason="needs the sample data in ../shared")
 
 
 def shared_files(*patterns):
