@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from msgspec.structs import replace
 
 from dragoman.history import faults
@@ -11,6 +13,9 @@ from dragoman.ir.conversation import AssistantMessage
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import matcher, respell
 from dragoman.lowering.target import HistoryRules
+
+LEGACY_CALL: Final = "legacy"
+"""The layout of a call in Chat's older `function_call`, which has no id."""
 
 
 class Calls:
@@ -32,7 +37,7 @@ class Calls:
         """The call as the target gets it. It is block `index` of `message`."""
         written, call_id, turn = call, call.id, self._pairing.turn
         is_safe = call_id and call_id not in self._used_ids and self._is_safe_id(call_id)
-        if not is_safe and not (own and self._accepts_own_id(call_id)):
+        if not is_safe and not (own and self._accepts_own_id(call)):
             call_id = self._new_id(call_id, message.place.block(index))
             written = replace(call, id=call_id)
         if call_id:
@@ -47,11 +52,11 @@ class Calls:
         turn.add(OpenCall(call, written, message, index))
         return written
 
-    def _accepts_own_id(self, call_id: str | None) -> bool:
+    def _accepts_own_id(self, call: ToolUseContent) -> bool:
         """Whether one of the target's own calls may keep an id that is not safe for others."""
-        rules = self._accepted
+        rules, call_id = self._accepted, call.id
         if not call_id:
-            return not rules.needs_ids
+            return not rules.needs_ids or LEGACY_CALL in call.extensions.layout
         if rules.unique_ids and call_id in self._used_ids:
             return False
         if rules.needs_ids and call_id in self._pairing.turn.calls:

@@ -8,6 +8,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.history.calls import LEGACY_CALL
 from dragoman.ir import content as c
 from dragoman.ir.content import Content, TextContent, ToolResult, ToolUseContent
 from dragoman.ir.conversation import (
@@ -143,7 +144,9 @@ _ODD_CALL: Final = Shape(
 _UNTYPED_CALL: Final = Shape(
     ToolUseContent, NAME, {"id": _ID, "function": _ANY_FUNCTION}, hint="untyped"
 )
-_LEGACY_CALL: Final = Shape(ToolUseContent, NAME, _ANY_FUNCTION, fixed={"id": None}, hint="legacy")
+_LEGACY_CALL: Final = Shape(
+    ToolUseContent, NAME, _ANY_FUNCTION, fixed={"id": None}, hint=LEGACY_CALL
+)
 
 _SIGNED_CALL: Final = Shape(
     ToolUseContent,
