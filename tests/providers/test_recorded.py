@@ -174,7 +174,10 @@ def test_every_response_converts(source, target):
         if given.usage is not None:
             assert counts(got.usage) == counts(given.usage)
         if given.error is not None:
-            assert (got.error.message, got.error.kind) == (given.error.message, given.error.kind)
+            # An overflow gains the words by which the target's clients know one.
+            assert got.error.message.endswith(given.error.message)
+            assert got.error.message == given.error.message or got.error.kind == "context_overflow"
+            assert got.error.kind == given.error.kind
         elif "nearest-stop-reason" not in out.report.counts():
             assert got.stop_reason == given.stop_reason or got.tool_calls
 

@@ -87,7 +87,7 @@ EXCHANGES = [
             ASKING,
             assistant(*CALLING),
             user(
-                result(1, "success", {"json": {"high": "06:12"}}, IMAGE),
+                result(1, "success", IMAGE, {"json": {"high": "06:12"}}),
                 result(2, "error", {"text": "No data"}),
             ),
             toolConfig=TOOLS,
