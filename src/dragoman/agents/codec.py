@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final
 from msgspec.structs import replace
 
 from dragoman.agents import rules as r
-from dragoman.agents.adapter import AgentAdapter
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import Markers, TextSource, split_by_source
 from dragoman.agents.lines import records_in
@@ -320,6 +319,8 @@ class TranscriptCodec(Codec):
     def records_for(self, value: Value, lowering: Lowering) -> Iterator[Json]:
         if isinstance(value, Transcript):
             return self._own_records(value, lowering)
+        from dragoman.agents.adapter import AgentAdapter  # Only writing needs the history engine.
+
         replay = as_replay(value, lowering)
         adapter = AgentAdapter(self.toolset, lowering)
         messages = adapter.whole(replay)

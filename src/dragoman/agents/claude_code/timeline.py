@@ -20,9 +20,11 @@ from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.storage.parent_chain import ParentChain
 from dragoman.agents.timeline import BROKEN_CHAIN, Correction, Replacements
-from dragoman.history.engine import LOOKAHEAD
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict
+
+_RECORDS_SEARCHED: Final = 64
+"""How far back the call of a result is looked for."""
 
 TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 """The records that name a session, with the member that does. Each outranks those before it."""
@@ -214,7 +216,9 @@ class ClaudeTimeline(ParentChain):
         for index in sorted(self.bridged.difference(self.chain)):
             wire = self.record(index)
             results = blocks_in(wire, "tool_result")
-            for earlier in range(index - 1, max(index - LOOKAHEAD, NONE), -1) if results else ():
+            for earlier in (
+                range(index - 1, max(index - _RECORDS_SEARCHED, NONE), -1) if results else ()
+            ):
                 calls = blocks_in(caller := self.record(earlier), "tool_use")
                 if any(call.get("id") == results[0].get("tool_use_id") for call in calls):
                     wire["parentUuid"] = caller.get("uuid")

@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, filterfalse, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import ClassVar, Final
 
@@ -101,10 +102,14 @@ class JsonLinesStore(FileStore):
             return Facts.merged(self._facts_in(self._header(peek)))
 
     def unknown_version(self) -> str | None:
-        newest = max(self.candidates(), key=lambda session: session.modified, default=None)
-        if newest is None:
+        """Only the file that last changed is looked at."""
+        if self.codec.newest_version is None:
             return None
-        return self.codec.unknown_version(self.identify(newest.path).version)
+        files = (files_in(folder, self.file_name.fullmatch) for folder in self.folders(None))
+        path, _ = max(chain.from_iterable(files), key=itemgetter(1), default=("", 0))
+        with suppress(InputError, OSError):
+            return self.codec.unknown_version(self.identify(path).version)
+        return None
 
     def summary(self, session: SessionRef) -> SessionSummary:
         with self.peek(session.path) as peek:
