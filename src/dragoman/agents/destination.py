@@ -17,7 +17,7 @@ EPOCH: Final = "1970-01-01T00:00:00.000Z"
 class Destination(Frozen, frozen=True):
     """`handoff` passes in the time and a new id. A conversion derives both from its input.
 
-    `id` is a UUID, from which a tool with another style of id makes its own. `provider` and
+    `id` is a UUID, from which an agent with another style of id makes its own. `provider` and
     `model` are the target's. A sub-agent's conversation names its `parent` and the `call_id` that
     started it. A parent names its `subagents` by the ids of those calls.
     """
@@ -58,7 +58,7 @@ def uuid_from(seed: bytes) -> str:
 
 
 def canonical_time(time: object, otherwise: str) -> str:
-    """A source's time as UTC with milliseconds, which is all that some tools read."""
+    """A source's time as UTC with milliseconds, which is all that some agents read."""
     if type(time) is not str:
         return otherwise
     try:

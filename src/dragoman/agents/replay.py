@@ -1,4 +1,4 @@
-"""The conversation that a tool would replay from its file, and what every reader needs for it."""
+"""The conversation that an agent would replay from its file, and what every reader needs for it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The changes made in reading a conversation out of one tool's file and into another's."""
+"""The changes made in reading a conversation out of one agent's file and into another's."""
 
 from dragoman.lowering.rules import flagged, lossless
 

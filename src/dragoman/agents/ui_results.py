@@ -1,4 +1,4 @@
-"""Tools keep a second copy of a result for their screen, which shows only its first lines."""
+"""Agents keep a second copy of a result for their screen, which shows only its first lines."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Putting a repaired copy of a conversation where its tool finds it."""
+"""Putting a repaired copy of a conversation where its agent finds it."""
 
 from __future__ import annotations
 
