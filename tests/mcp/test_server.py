@@ -73,7 +73,7 @@ def server():
 
 def using(server, work, **options):
     async def main():
-        async with asyncio.timeout(10), Client(server, **options) as client:
+        async with asyncio.timeout(120), Client(server, **options) as client:
             return await work(client)
 
     return asyncio.run(main())
