@@ -11,6 +11,7 @@ from dragoman import catalog
 from dragoman.handoffs.transfer import handoff
 from tests.docs.pages import example_with
 from tests.mcp.listening import free_port, listening
+from tests.support.read_only import chatgpt, export
 from tests.support.recordings import lay_out, recording
 from tests.support.samples import ROOT
 
@@ -75,6 +76,8 @@ def _add_files(home):
         "data/corpus/talk.jsonl": talk,
         "bin/gemini": "#!/bin/sh\n",  # stands in for the agent that `--launch` starts
     }
+    conversations = [chatgpt("6b0f0d9c", "An invoice"), chatgpt("91c2e7aa", "A cart")]
+    export(home / "shop/export.zip", {"conversations.json": conversations})
     for name, text in files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text, "utf-8")
