@@ -89,7 +89,10 @@ def test_the_history_is_what_the_tool_sent_on_resuming(recorded):
 def test_everything_said_reaches_every_other_tool(recorded):
     source = events(recorded.tool, recorded.path)
     for other in others(recorded.tool):
-        assert_carried(source, events(other, dragoman.convert(recorded.path, target=other).data))
+        done = dragoman.convert(recorded.path, target=other)
+        takes_images = "image-not-sent" not in done.report.counts()
+        expected = [event for event in source if takes_images or event.kind != "image"]
+        assert_carried(expected, events(other, done.data))
 
 
 @RECORDINGS

@@ -144,6 +144,7 @@ def _carries(sent, source):
     if source.kind == "call":
         # OpenClaw sends ids without their underscores.
         start = source.id[:20].partition("|")[0]
-        return sent.id.replace("_", "").startswith(start.replace("_", ""))
+        is_for_mistral = len(sent.id) == 9  # It takes no id of another length.
+        return is_for_mistral or sent.id.replace("_", "").startswith(start.replace("_", ""))
     fails_as_well = sent.failed or not source.failed or "failed" in sent.text
     return fails_as_well and all(line in sent.text for line in source.text.split("\n"))

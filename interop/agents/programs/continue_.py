@@ -43,5 +43,15 @@ class Continue(Program):
     def file_calls(self, path):
         return [call("Write", filepath=path, content="one\n"), call("Read", filepath=path)]
 
+    def compact(self, machine, conversation, summary):
+        step = {"blocks": [{"text": summary}]}
+        script = [step, step | {"side": True}]
+        words = ["--config", machine.home / ".continue/config.yaml", "--fork", conversation]
+        with machine.screen("cn", *words, script=script) as screen:
+            screen.wait_for("The total is 3.")
+            screen.submit("/compact")
+            screen.wait_for("compacted")
+            screen.wait_until_still()
+
 
 PROGRAM = Continue()

@@ -23,9 +23,11 @@ fs.renameSync(unfinished, binary);
 
 class Grok(Program):
     name = command = "grok"
+    holds_images = False  # Not those of the recordings, which are under its 512 pixels.
     store = ".grok"
     stored_files = tuple(
-        f"sessions/*/*/{name}" for name in ("summary.json", "chat_history.jsonl", "updates.jsonl")
+        f"sessions/*/*/{name}"
+        for name in ("summary.json", "chat_history.jsonl", "updates.jsonl", "subagents/*/meta.json")
     )
     added_text = (
         "^<user_info>.*",
@@ -52,7 +54,7 @@ class Grok(Program):
 
     def conversations(self, machine):
         paths = oldest_first(machine.home, ".grok/sessions/*/*/summary.json")
-        return [path.parent.name for path in paths]
+        return [path.parent.name for path in paths if '"subagent' not in path.read_text()]
 
     def is_side_request(self, body):
         """Its request for a title offers one tool."""
@@ -73,6 +75,26 @@ class Grok(Program):
 
     def view_image(self, path):
         return call("read_file", target_file=path)
+
+    def delegate(self, task):
+        return call("spawn_subagent", description="Count lines", prompt=task, background=False)
+
+    def compact(self, machine, conversation, summary):
+        step = {
+            "blocks": [{"text": f"<summary>{summary * 12}</summary>"}]
+        }  # It refuses a short one.
+        machine.resume(self.name, conversation, "/compact", [step])
+
+    def rewind(self, machine, conversation, prompt, script):
+        with machine.screen("grok", "--resume", conversation) as screen:
+            screen.wait_for("The total is 3.")
+            screen.submit("/rewind")
+            for question in ("Rewind to which turn?", "Rewind conversation to"):
+                screen.wait_for(question)
+                screen.press("Enter")
+            screen.wait_until_gone("The total is 3.")
+            screen.wait_until_still()
+        machine.resume(self.name, conversation, prompt, script)
 
 
 PROGRAM = Grok()

@@ -1,6 +1,7 @@
 """Kimi Code, on OpenAI's Chat API."""
 
 from interop.agents.program import KEY, Program, call, oldest_first, on_node, write
+from interop.agents.screen import wait_until
 from interop.toolbox import npm
 
 SETTINGS = """\
@@ -21,8 +22,16 @@ class KimiCode(Program):
     name, command = "kimi-code", "kimi"
     is_quick = True
     store = ".kimi-code"
-    stored_files = ("sessions/*/*/state.json", "sessions/*/*/agents/*/wire.jsonl", "**/blobs/*")
-    added_text = ("^Attached media from tool result:$",)
+    stored_files = tuple(
+        f"sessions/*/*/{name}"
+        for name in ("state.json", "agents/*/wire.jsonl", "agents/*/blobs/*", "media/**/*")
+    )
+    added_text = (
+        "^Attached media from tool result:$",
+        r"^Wall time: \S+ seconds",
+        "<system>.*?</system>",
+        r"\s*</?image[^>]*>",
+    )
 
     def install(self):
         modules = npm("kimi-code", "@moonshot-ai/kimi-code@2.11.1")
@@ -36,7 +45,7 @@ class KimiCode(Program):
         return ["-p", prompt]
 
     def resume(self, conversation, prompt):
-        return ["--session", conversation, "-p", prompt]
+        return ["--session", conversation, "--model", "mock", "-p", prompt]
 
     def conversations(self, machine):
         paths = oldest_first(machine.home, ".kimi-code/sessions/*/*/state.json")
@@ -57,6 +66,27 @@ class KimiCode(Program):
 
     def view_image(self, path):
         return call("ReadMediaFile", path=path)
+
+    def delegate(self, task):
+        return call("Agent", description="Count lines", prompt=task)
+
+    def compact(self, machine, conversation, summary):
+        step = {"blocks": [{"text": summary}]}
+        self._command(machine, conversation, "/compact", "context.apply_compaction", [step])
+
+    def rewind(self, machine, conversation, prompt, script):
+        self._command(machine, conversation, "/undo 1", "context.undone")
+        machine.resume(self.name, conversation, prompt, script)
+
+    def _command(self, machine, conversation, command, record_type, script=()):
+        """Type a command that only the full screen has, and wait for the record that it leaves."""
+        (wire,) = machine.home.glob(f".kimi-code/sessions/*/{conversation}/agents/main/wire.jsonl")
+        with machine.screen("kimi", "--session", conversation, script=script) as screen:
+            if "Trust this project?" in screen.wait_for("shop"):
+                screen.press("Enter")
+            screen.wait_for("The total is 3.")
+            screen.submit(command)
+            wait_until(lambda: record_type in wire.read_text(), screen.text)
 
 
 PROGRAM = KimiCode()

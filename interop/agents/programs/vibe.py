@@ -1,6 +1,9 @@
 """Mistral Vibe, on OpenAI's Chat API."""
 
+import json
+
 from interop.agents.program import KEY, Program, call, oldest_first, write
+from interop.agents.screen import wait_until
 from interop.toolbox import venv
 
 SETTINGS = """\
@@ -18,14 +21,26 @@ name = "mock-model"
 provider = "mock"
 alias = "mock"
 supports_images = true
+[[providers]]
+name = "mock-mistral"
+api_base = "{url}/v1"
+api_key_env_var = "MOCK_API_KEY"
+backend = "mistral"
+[[models]]
+name = "mistral-medium-latest"
+provider = "mock-mistral"
+alias = "mock-mistral"
+supports_images = true
 """
 
 
 class Vibe(Program):
     name = command = "vibe"
+    holds_images = False  # Its import fails on any image.
     store = ".vibe"
     stored_files = tuple(
-        f"logs/session/unified/*/{name}" for name in ("CURRENT", "**/*.json", "journal/*")
+        f"logs/session/unified/*/{name}"
+        for name in ("CURRENT", "meta.json", "chunks/*", "generations/*/manifest.json")
     )
 
     def install(self):
@@ -58,6 +73,19 @@ class Vibe(Program):
             call("read_file", path=path),
             call("edit", file_path=path, old_string="one", new_string="two"),
         ]
+
+    def delegate(self, task):
+        spawn = f"tools.agents.spawn({json.dumps({'name': 'counter', 'message': task})})"
+        code = f"async function main() {{ return await {spawn}; }}"
+        return call("run_typescript", code=code)
+
+    def compact(self, machine, conversation, summary):
+        step = {"blocks": [{"text": f"<summary>{summary}</summary>"}]}
+        with machine.screen("vibe", "--trust", "--resume", conversation, script=[step]) as screen:
+            screen.wait_for("The total is 3.")
+            screen.submit("/compact")
+            wait_until(lambda: not screen.mock.steps, screen.text)
+            screen.wait_until_still()
 
 
 PROGRAM = Vibe()

@@ -21,6 +21,9 @@ USE_NATIVE_TOOL = flagged(
     "use-native-tool", "A call takes the target's own tool, without advice such as a timeout"
 )
 THINKING_TO_SCREEN = flagged("thinking-to-screen", "Reasoning is shown, but not sent to the model")
+IMAGE_NOT_SENT = flagged(
+    "image-not-sent", "The model gets a note in the place of an image that its agent refuses"
+)
 LEAVE_FILE_ON_DISK = flagged(
     "leave-file-on-disk", "A PDF that a call read, and the target cannot hold, is named instead"
 )

@@ -20,6 +20,16 @@ def read_layers(*paths: Path) -> list[JsonDict]:
     return list(objects_in(texts))
 
 
+def read_toml(path: Path) -> JsonDict:
+    """The settings in a TOML file, or none if it is missing or broken."""
+    import tomllib  # Most commands read no such file.
+
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+
+
 def setting(layers: Sequence[Json], kind: type[T], *keys: str) -> T | None:
     """The value under nested keys, in the last of the layers that has one."""
     for value in reversed(layers):

@@ -179,6 +179,67 @@ CLINE: Final = Agent(
     program="cline",
     resume=("--id", "{id}"),
     tested_version="3.0.76",
+)
+KIMI_CODE: Final = Agent(
+    name="kimi-code",
+    title="Kimi Code",
+    aliases=("kimi",),
+    codec="dragoman.agents.kimi_code.codec:KimiCodec",
+    patterns=(
+        {"type": "metadata", "protocol_version": str},
+        {"type": ("context.append_message", "context.append_loop_event"), "time": object},
+    ),
+    folders=("$KIMI_CODE_HOME", "~/.kimi-code"),
+    program="kimi",
+    resume=("--session", "{id}"),
+    tested_version="2.11.1",
+    token_budget=130_000,
+    models_write_titles=True,
+)
+GROK: Final = Agent(
+    name="grok",
+    title="Grok Build",
+    codec="dragoman.agents.grok.codec:GrokCodec",
+    patterns=(
+        {"type": "user", "content": list, "prompt_index": int},
+        {"type": "user", "content": list, "synthetic_reason": str},
+        {"type": "assistant", "content": str},
+        {"type": "dragoman.files", "files": {"summary.json": dict}},
+    ),
+    folders=("$GROK_HOME", "~/.grok"),
+    program="grok",
+    resume=("--resume", "{id}"),
+    tested_version="1.0.41",
+    token_budget=130_000,
+    models_write_titles=True,
+)
+CONTINUE: Final = Agent(
+    name="continue",
+    title="Continue",
+    aliases=("cn",),
+    codec="dragoman.agents.continue_.codec:ContinueCodec",
+    patterns=({"sessionId": object, "history": list},),
+    folders=("$CONTINUE_GLOBAL_DIR", "~/.continue"),
+    program="cn",
+    resume=("--fork", "{id}"),
+    tested_version="1.5.47",
+    models_write_titles=True,
+)
+VIBE: Final = Agent(
+    name="vibe",
+    title="Mistral Vibe",
+    codec="dragoman.agents.vibe.codec:VibeCodec",
+    patterns=(
+        {"role": str, "message_id": str},
+        {"message": dict, "source": ("history", "injection")},
+        {"store_format": str, "generation": str},
+        {"type": "dragoman.files", "files": {"meta.json": dict}},
+    ),
+    folders=("$VIBE_HOME", "~/.vibe"),
+    program="vibe",
+    resume=("--resume", "{id}"),
+    tested_version="3.0.2",
+    token_budget=130_000,
     models_write_titles=True,
 )
 GOOSE: Final = Agent(
@@ -255,6 +316,10 @@ AGENTS: Final = {
         HERMES,
         OPENCLAW,
         CRUSH,
+        KIMI_CODE,
+        GROK,
+        CONTINUE,
+        VIBE,
         *READ_ONLY_AGENTS,
     )
 }

@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.json import JsonDict
 
-_CLOSED: Final = frozenset({"completed", "cancelled", "deleted"})
+_CLOSED: Final = frozenset({"completed", "done", "cancelled", "deleted"})
 
 
 class Todo(Frozen, frozen=True):

@@ -1,0 +1,126 @@
+"""Continue's file format."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Final
+from urllib.parse import unquote, urlsplit
+
+from msgspec.structs import replace
+
+from dragoman.agents.actions import is_windows_folder
+from dragoman.agents.continue_.records import Items
+from dragoman.agents.continue_.store import ContinueStore
+from dragoman.agents.continue_.tools import TOOLSET
+from dragoman.agents.continue_.writer import UNTITLED, ContinueWriter
+from dragoman.agents.destination import Destination
+from dragoman.agents.lines import only
+from dragoman.agents.message_shapes import joined_text
+from dragoman.agents.replay import members_of, text_or_none, without_failure_mark
+from dragoman.agents.spec import Agent
+from dragoman.agents.storage.document import Document, DocumentCodec
+from dragoman.agents.summary import Facts
+from dragoman.history.limits import rules_for_writing
+from dragoman.ir import features as f
+from dragoman.ir import json
+from dragoman.ir.content import TextContent, ToolResult
+from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.lowering.lowering import Lowering
+
+_NO_OUTPUT: Final = ToolResult((TextContent("Tool cancelled"),), is_error=True)
+"""What Continue sends for a call that has no output."""
+
+
+class History(Document):
+    """An item with a `conversationSummary` stands for all before it."""
+
+    key = "history"
+    outline = json.TypedDecoder[Any](only("conversationSummary", message=only("role")))
+
+    def take(self, index: int, record: Any) -> None:
+        item = members_of(record)
+        role = text_or_none(members_of(item.get("message")).get("role"))
+        if text_or_none(item.get("conversationSummary")):
+            self.compact()
+        # The editor extensions add items for thinking, and repeat each result in one.
+        if role in ("user", "assistant", "system"):
+            self.live.append(index)
+        else:
+            self.withheld[role] += 1
+
+
+class ContinueCodec(DocumentCodec):
+    toolset = TOOLSET
+    history_rules = rules_for_writing(
+        None, user=f.IMAGE, assistant=f.TOOL_USE | f.TEXT_ARGUMENTS, result=f.TOOL_USE
+    )
+    store_class = ContinueStore
+    timeline_class = History
+    needed_members = only(
+        "contextItems conversationSummary",
+        message=only("role content toolCalls"),
+        toolCallStates=list[only("toolCallId status", output=list[only("content")])],  # type: ignore[misc]
+    )
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._items = Items(agent.name)
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return self._items.lift(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return self._items.lower(record)
+
+    def writer(self, destination: Destination, lowering: Lowering) -> ContinueWriter:
+        return ContinueWriter(destination, lowering, self._items)
+
+    def facts_in(self, wire: JsonDict) -> Facts | None:
+        title = None if wire.get("title") in (UNTITLED, "New Session") else wire.get("title")
+        return Facts(wire.get("sessionId"), _as_path(wire.get("workspaceDirectory")), title)
+
+    def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
+        """The CLI's summary is the item's own text. An editor adds one to the last reply."""
+        messages, item = super().messages_in(wire, index, lowering), members_of(wire)
+        place = self.place_of(wire, index)
+        summary = text_or_none(item.get("conversationSummary"))
+        if summary and summary != members_of(item.get("message")).get("content"):
+            return [*messages, UserMessage((TextContent(summary),), "summary", place=place)]
+        if messages and type(messages[0]) is UserMessage and (attached := _attachments(item)):
+            return [UserMessage(attached, "notice", place=place), *messages]
+        return messages
+
+    def as_sent(self, message: Message, record: Record) -> Message:
+        if type(message) is not ToolResultMessage:
+            return message
+        if not message.content:
+            return replace(message, result=_NO_OUTPUT)
+        output = TextContent(joined_text(message.content, "\n"))
+        result = ToolResult((output,), is_error=message.result.is_error is not False)
+        return replace(message, result=without_failure_mark(result) or result)
+
+    def refilled(
+        self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]
+    ) -> tuple[list[Json], Sequence[Message]]:
+        """Results lie in their reply's item, so the writer makes all of it anew."""
+        return [], [*kept, *added]
+
+
+def _attachments(item: JsonDict) -> tuple[TextContent, ...]:
+    """The files and the like that were attached to a prompt, as the model is sent them."""
+    attached = item.get("contextItems")
+    return tuple(
+        TextContent(f'<context name="{each.get("name")}">\n{each["content"]}\n</context>')
+        for each in (attached if type(attached) is list else ())
+        if text_or_none(members_of(each).get("content"))
+    )
+
+
+def _as_path(folder: Json) -> Json:
+    """An editor extension gives the working folder as a URL."""
+    if type(folder) is not str or not folder.startswith("file:///"):
+        return folder
+    path = unquote(urlsplit(folder).path)
+    return path[1:] if is_windows_folder(path[1:]) else path

@@ -1,0 +1,88 @@
+"""Writing a conversation as Continue's items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+from dragoman.agents.continue_.records import STATES, Items
+from dragoman.agents.destination import Destination
+from dragoman.agents.message_shapes import joined_text, labelled
+from dragoman.agents.replay import without_failure_mark
+from dragoman.agents.storage.document import Document
+from dragoman.agents.writer import Writer
+from dragoman.ir.content import Content, ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.json import Json, JsonDict
+from dragoman.lowering.lowering import Lowering
+
+UNTITLED: Final = "Untitled Session"
+
+
+class ContinueWriter(Writer[Document]):
+    def __init__(self, destination: Destination, lowering: Lowering, items: Items) -> None:
+        super().__init__(destination, lowering)
+        self._items = items
+        self._states: dict[str | None, JsonDict] = {}
+        """The state of each call of the last reply, which its result completes."""
+
+    def opening(self) -> Iterable[Json]:
+        return [self._head({})]
+
+    def adopt(self, records: Iterator[Json], timeline: Document) -> Iterator[Json]:
+        yield self._head(next(records))
+        yield from records
+
+    def _head(self, old: JsonDict) -> JsonDict:
+        new = self.destination
+        return old | {
+            "sessionId": new.id,
+            "title": new.title or old.get("title", UNTITLED),
+            "workspaceDirectory": new.cwd or old.get("workspaceDirectory", ""),
+            "history": [],
+        }
+
+    def records(self, messages: Iterable[Message]) -> Iterator[Json]:
+        """Each item is held back until the next begins, since results still go into it."""
+        held: list[Json] = []
+        for item in super().records(messages):
+            yield from held
+            held = [item]
+        yield from held
+
+    def prompt(self, message: UserMessage) -> Iterable[Json]:
+        return [self._user(labelled(message))]
+
+    def note(self, message: SystemMessage) -> Iterable[Json]:
+        return [self._user(message.content)]
+
+    def reply(self, messages: list[AssistantMessage]) -> Iterable[Json]:
+        blocks = [block for message in messages for block in message.content]
+        reply: JsonDict = {"role": "assistant", "content": joined_text(blocks)}
+        item: JsonDict = {"message": reply, "contextItems": []}
+        self._states = {b.id: self._state(b) for b in blocks if type(b) is ToolUseContent}
+        if self._states:
+            item[STATES] = list(self._states.values())
+            reply["toolCalls"] = [state["toolCall"] for state in self._states.values()]
+        return [item]
+
+    def result(self, message: ToolResultMessage) -> Iterable[Json]:
+        failed = message.is_error or without_failure_mark(message.result)
+        output = {"content": joined_text(message.content), "name": "Tool Result", "description": ""}
+        state = self._states.get(message.tool_call_id, {})
+        state |= {"status": "errored" if failed else "done", "output": [output]}
+        return ()
+
+    def _state(self, call: ToolUseContent) -> JsonDict:
+        stored = self._items.call.lower(call)
+        return {"toolCallId": call.id, "toolCall": stored, "parsedArgs": call.arguments()}
+
+    def _user(self, content: tuple[Content, ...]) -> JsonDict:
+        message = {"role": "user", "content": self._items.content.lower(content)}
+        return {"message": message, "contextItems": []}

@@ -1,0 +1,1 @@
+"""Grok Build: a folder for each session, with one log for the model and one for the screen."""

@@ -1,0 +1,124 @@
+"""Grok Build's file format."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.grok.records import Items
+from dragoman.agents.grok.screen import failed_calls
+from dragoman.agents.grok.store import GrokStore
+from dragoman.agents.grok.timeline import PLAN_MODE, UPDATES, GrokTimeline
+from dragoman.agents.grok.tools import TOOLSET
+from dragoman.agents.grok.writer import QUERY, SUMMARY, VERSION, GrokWriter
+from dragoman.agents.injected import REMINDER, Markers
+from dragoman.agents.message_shapes import as_failure
+from dragoman.agents.replay import members_of, without_failure_mark
+from dragoman.agents.spec import Agent
+from dragoman.agents.storage.folder import FolderCodec, read_object
+from dragoman.agents.summary import Facts
+from dragoman.agents.timeline import Timeline
+from dragoman.history.limits import rules_for_writing
+from dragoman.ir import features as f
+from dragoman.ir.content import Content, TextContent, text_of
+from dragoman.ir.conversation import Message, SystemMessage, ToolResultMessage, UserMessage
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.lowering.lowering import Lowering
+
+_FAILED_COMMAND: Final = re.compile(r"exit: (?!0\b)")
+_CONTEXT_REASONS: Final = ("project_instructions", "session_prefix")
+_PERSON_REASONS: Final = (None, "human", "interjection", "parent_human_message")
+
+
+class GrokCodec(FolderCodec):
+    log_name, metadata_name = "chat_history.jsonl", SUMMARY
+    toolset = TOOLSET
+    history_rules = rules_for_writing(
+        None,
+        user=f.IMAGE,
+        assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS,
+        result=f.IMAGE | f.TOOL_USE,
+    )
+    markers = Markers(
+        context=(REMINDER, "<user_info>"),
+        summaries=("This session is being continued from a previous conversation",),
+    )
+    store_class = GrokStore
+    timeline_class = GrokTimeline
+    newest_version = VERSION
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._items = Items(agent.name)
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return self._items.lift(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return self._items.lower(record)
+
+    def writer(self, destination: Destination, lowering: Lowering) -> GrokWriter:
+        return GrokWriter(destination, lowering, self._items.parts)
+
+    def facts_in_metadata(self, metadata: JsonDict) -> Facts:
+        info = members_of(metadata.get("info"))
+        return Facts(
+            info.get("id"),
+            info.get("cwd"),
+            metadata.get("generated_title") or metadata.get("session_summary"),
+            metadata.get("created_at"),
+            metadata.get("chat_format_version"),
+            is_subagent=str(metadata.get("session_kind")).startswith("subagent"),
+        )
+
+    def files_in(self, folder: Path) -> JsonDict:
+        files = super().files_in(folder)
+        if plan_mode := read_object(folder / PLAN_MODE):
+            files[PLAN_MODE] = plan_mode
+        if failed := failed_calls(folder / UPDATES):
+            files[UPDATES] = {"failed_calls": failed}
+        return files
+
+    def as_sent(self, message: Message, record: Record) -> Message:
+        if type(message) is UserMessage:
+            reason = message.extensions.get("synthetic_reason")
+            if reason in _CONTEXT_REASONS:
+                return SystemMessage(message.content)
+            if reason in _PERSON_REASONS:
+                return UserMessage(tuple(each for b in message.content for each in _unwrapped(b)))
+            return UserMessage(
+                message.content, "summary" if reason == "compaction_meta" else "notice"
+            )
+        if type(message) is ToolResultMessage:
+            if marked := without_failure_mark(message.result):
+                return replace(message, result=marked)
+            if _FAILED_COMMAND.match(text_of(message.content)):
+                return as_failure(message)
+        return message
+
+    def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
+        assert isinstance(timeline, GrokTimeline)
+        messages, failed = super().messages_of(timeline, indexes), timeline.failed_calls
+        return (
+            as_failure(each)
+            if type(each) is ToolResultMessage and each.tool_call_id in failed
+            else each
+            for each in messages
+        )
+
+
+def _unwrapped(block: Content) -> list[Content]:
+    """The person's words without their markup, and apart from what is attached around them."""
+    if type(block) is not TextContent:
+        return [block]
+    before, opened, rest = block.text.partition(QUERY[0])
+    words, closed, after = rest.rpartition(QUERY[1])
+    if not (opened and closed):
+        return [block]
+    return [TextContent(text) for text in (before.strip(), words, after.strip()) if text]

@@ -1,0 +1,92 @@
+"""Grok Build's folder: `sessions/<percent-encoded working folder>/<id>/`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.grok.screen import notifications
+from dragoman.agents.grok.timeline import UPDATES
+from dragoman.agents.lines import first_object
+from dragoman.agents.settings import read_toml, setting
+from dragoman.agents.storage.folder import FolderStore, read_object
+from dragoman.agents.store import ConfiguredModel, SessionRef
+from dragoman.errors import RefusedError
+from dragoman.files import real_folder, write_whole
+from dragoman.ir.json import JsonDict
+from dragoman.wire.source import Source
+
+_MAX_NAME_BYTES: Final = 255
+
+
+class GrokStore(FolderStore):
+    file_name = re.compile(r"chat_history\.jsonl")
+
+    def folders(self, cwd: str | None) -> Iterable[Path]:
+        """A session that has moved may still lie under its first folder, so all are looked at."""
+        return self.root.glob("sessions/*/*")
+
+    def subagents(self, session: SessionRef) -> list[SessionRef]:
+        """They are sessions like any other, and their parent's folder names them."""
+        folder = self.side_folder(session)
+        links = sorted(folder.glob("subagents/*/meta.json")) if folder else []
+        ids = {setting([read_object(link)], str, "child_session_id") for link in links}
+        logs = (each / self.codec.log_name for each in self.folders(None) if each.name in ids)
+        return [
+            SessionRef(self.agent.name, log.parent.name, str(log), log.stat().st_mtime)
+            for log in (sorted(logs) if ids else ())
+            if log.is_file()
+        ]
+
+    def configured(self, destination: Destination) -> Destination:
+        default = setting([self._settings()], str, "models", "default")
+        return replace(destination, model=destination.model or default)
+
+    def configured_model(self, cwd: str) -> ConfiguredModel:
+        settings = [self._settings()]
+        alias = setting(settings, str, "models", "default")
+        model = [setting(settings, dict, "model", alias or "")]
+        name, window = setting(model, str, "model"), setting(model, int, "context_window")
+        return ConfiguredModel(name or alias, window)
+
+    def path_for(self, destination: Destination) -> Path:
+        cwd = real_folder(destination.cwd or ".")
+        name = quote(cwd, safe="", errors="replace")
+        if len(name) > _MAX_NAME_BYTES:
+            name = self._name_of_long_folder(cwd)
+        return self.root / "sessions" / name / destination.id / self.codec.log_name
+
+    def _name_of_long_folder(self, cwd: str) -> str:
+        """Grok Build names it by a hash that Python lacks, and notes the path inside."""
+        for note in self.root.glob("sessions/*/.cwd"):
+            if note.read_text("utf-8", "replace").strip() == cwd:
+                return note.parent.name
+        raise RefusedError(f"start {self.agent.title} once in {cwd} first: its path is very long")
+
+    def completed(self, folder: Path, metadata: JsonDict, destination: Destination) -> JsonDict:
+        """A restored session has its own log for the screen. Any other gets a new one."""
+        updates = folder / UPDATES
+        if _session_in(updates) == destination.id:
+            return metadata
+        with Source.open(folder / self.codec.log_name) as log:
+            messages = self.codec.replay_source(log, self.lowering).messages
+            shown = list(notifications(messages, destination))
+            items = sum(1 for _ in log.lines())
+        write_whole(updates, self.codec.encode(shown), overwrite=True)
+        return metadata | {"num_messages": len(shown), "num_chat_messages": items}
+
+    def _settings(self) -> JsonDict:
+        return read_toml(self.root / "config.toml")
+
+
+def _session_in(updates: Path) -> str | None:
+    if not updates.is_file():
+        return None
+    with updates.open("rb") as lines:
+        return setting([first_object(lines)], str, "params", "sessionId")

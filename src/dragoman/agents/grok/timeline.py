@@ -1,0 +1,39 @@
+"""Grok Build rewrites its log to compact or rewind it, so every message in it is live."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from dragoman.agents.lines import only
+from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.settings import setting
+from dragoman.agents.state import Mode
+from dragoman.agents.storage.event_log import EventLog
+from dragoman.agents.storage.folder import FILES, files_of
+from dragoman.ir import json
+
+PLAN_MODE: Final = "plan_mode.json"
+UPDATES: Final = "updates.jsonl"
+"""The screen's log. Of it, a transcript holds only the ids of the calls that failed."""
+
+_MESSAGES: Final = frozenset({"system", "user", "reasoning", "assistant", "tool_result"})
+
+
+class GrokTimeline(EventLog):
+    outline = json.TypedDecoder[Any](only("type"))
+
+    def take(self, index: int, record: Any) -> None:
+        kind = text_or_none(members_of(record).get("type"))
+        if kind in _MESSAGES:
+            self.live.append(index)
+        elif kind == FILES:
+            self.describing[FILES] = index
+        else:
+            self.withheld[kind] += 1
+
+    def finish(self) -> None:
+        files = [files_of(self)]
+        failed = setting(files, list, UPDATES, "failed_calls") or []
+        self.failed_calls = set(filter(text_or_none, failed))
+        if setting(files, str, PLAN_MODE, "state") not in (None, "Inactive"):
+            self.state.mode = Mode.PLAN

@@ -1,0 +1,1 @@
+"""Kimi Code: a folder for each session, with a log of events for each of its agents."""

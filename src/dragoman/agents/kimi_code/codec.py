@@ -1,0 +1,150 @@
+"""Kimi Code's file format."""
+
+from __future__ import annotations
+
+import mimetypes
+import re
+from base64 import b64encode
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.injected import REMINDER, Markers
+from dragoman.agents.kimi_code.records import Records
+from dragoman.agents.kimi_code.store import KimiStore
+from dragoman.agents.kimi_code.timeline import KimiTimeline
+from dragoman.agents.kimi_code.tools import TOOLSET
+from dragoman.agents.kimi_code.writer import STATE, STATE_VERSION, KimiWriter
+from dragoman.agents.lines import objects_in, only
+from dragoman.agents.peek import finder, lines_with
+from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.spec import Agent
+from dragoman.agents.storage.folder import FolderCodec
+from dragoman.agents.summary import Facts
+from dragoman.agents.times import to_timestamp
+from dragoman.history.limits import rules_for_writing
+from dragoman.ir import features as f
+from dragoman.ir.content import TextContent, ToolUseContent
+from dragoman.ir.conversation import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolResultMessage,
+    UserMessage,
+)
+from dragoman.ir.extensions import NO_EXTENSIONS
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.lowering.lowering import Lowering
+from dragoman.wire.source import Source
+
+_MEDIA_REFERENCE: Final = re.compile(
+    rb'"url": ?"(?:blobref:(?P<type>[\w/.+-]+);(?P<hash>[0-9a-f]{64})'
+    rb'|kimi-file://(?P<id>[\w-]+)(?:\?budget=\w+)?)"'
+)
+
+
+class KimiCodec(FolderCodec):
+    log_name, metadata_name = "agents/main/wire.jsonl", STATE
+    toolset = TOOLSET
+    history_rules = rules_for_writing(
+        None,
+        user=f.IMAGE,
+        assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS,
+        result=f.IMAGE | f.TOOL_USE | f.FAILURE_FLAG,
+    )
+    markers = Markers(context=(REMINDER,))
+    store_class = KimiStore
+    timeline_class = KimiTimeline
+    newest_version = STATE_VERSION
+    needed_members = only(
+        "type time message contextSummary",
+        event=only("type part toolCallId name args argsRaw result"),
+    )
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._records = Records(agent.name)
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return self._records.lift(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return self._records.lower(record)
+
+    def writer(self, destination: Destination, lowering: Lowering) -> KimiWriter:
+        return KimiWriter(destination, lowering, self._records.parts)
+
+    def facts_in_metadata(self, metadata: JsonDict) -> Facts:
+        # A "replaceable" title is only the first prompt, cut short.
+        is_named = metadata.get("titleKind") != "replaceable"
+        return Facts(
+            metadata.get("id"),
+            metadata.get("cwd"),
+            metadata.get("title") if is_named else None,
+            to_timestamp(metadata.get("createdAt")),
+            metadata.get("version"),
+        )
+
+    def as_sent(self, message: Message, record: Record) -> Message:
+        if type(message) is UserMessage:
+            match members_of(message.extensions.get("origin")).get("kind", "user"):
+                case "user":
+                    return message
+                case "injection":
+                    return SystemMessage(message.content)
+                case "compaction_summary":
+                    return replace(message, injected="summary")
+                case _:
+                    return replace(message, injected="notice")
+        if type(message) is ToolResultMessage:
+            if note := text_or_none(message.result.extensions.get("note")):
+                content = (*message.content, TextContent(note))
+                return replace(message, result=replace(message.result, content=content))
+        elif type(message) is AssistantMessage and len(message.content) == 1:
+            (block,) = message.content
+            if type(block) is ToolUseContent:  # The rest of its event is bookkeeping.
+                return replace(message, content=(replace(block, extensions=NO_EXTENSIONS),))
+        return message
+
+    def self_contained(self, source: Source) -> Source:
+        """Media lie in files of their own, which records name in the place of a URL."""
+        source = super().self_contained(source)
+        log = Path(source.path or "").absolute()
+        if not log.match("agents/*/wire.jsonl") or not _mentions_media(source):
+            return source
+        inlined = partial(_as_data_url, log.parent)
+        lines = (_MEDIA_REFERENCE.sub(inlined, line) for line in self.up_to(source, source.size))
+        return Source.spool(lines, source.name, source.path)
+
+    def calls_by_subagent(self, source: Source) -> dict[str, str]:
+        lines = lines_with(source.chunks(), finder(b'"subagent.spawned"'))
+        calls: dict[str, str] = {}
+        for wire in objects_in(line for _, line in lines):
+            match wire:
+                case {"subagentId": str(subagent), "parentToolCallId": str(call_id)}:
+                    calls.setdefault(subagent, call_id)
+        return calls
+
+
+def _mentions_media(source: Source) -> bool:
+    marks = (b'"blobref:', b'"kimi-file:')
+    return any(any(lines_with(source.chunks(), finder(mark))) for mark in marks)
+
+
+def _as_data_url(agent_folder: Path, reference: re.Match[bytes]) -> bytes:
+    """The member with a file's content in the place of its name, unless the file is gone."""
+    mime_type: str | None
+    if reference["hash"]:
+        path = agent_folder / "blobs" / reference["hash"].decode()
+        mime_type = reference["type"].decode()
+    else:
+        media, name = agent_folder.parents[1] / "media", reference["id"].decode()
+        path = min(media.glob(f"{name}.*"), default=media / name)
+        mime_type = mimetypes.guess_type(path)[0]
+    if mime_type is None or not path.is_file():
+        return reference[0]
+    return b'"url":"data:%b;base64,%b"' % (mime_type.encode(), b64encode(path.read_bytes()))

@@ -1,0 +1,150 @@
+"""Shapes for the messages of agents that store something close to OpenAI's Chat messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.history.labels import INJECTED_LABEL, SYSTEM_LABEL
+from dragoman.ir import json
+from dragoman.ir.content import Content, TextContent, text_of
+from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
+from dragoman.ir.extensions import Extensions
+from dragoman.ir.json import Json
+from dragoman.lowering.lowering import prefixed
+from dragoman.lowering.policy import FieldNotRepresentable
+from dragoman.wire.shape import Shape, Spelling
+from dragoman.wire.spellings import Via
+
+TEXT: Final = Via(
+    lambda wire: (TextContent(wire),) if type(wire) is str and wire else None, text_of
+)
+"""Content that is one string. An empty string is no content."""
+
+JSON_TEXT: Final = Via(
+    lambda wire: wire if type(wire) is str else None,
+    lambda value: value if type(value) is str else json.encode_text(value),
+)
+"""A call's arguments, as text."""
+
+
+def joined_text(content: Iterable[Content], separator: str = "\n\n") -> str:
+    """The text blocks as one string, for a format that has room for no more."""
+    return separator.join([block.text for block in content if type(block) is TextContent])
+
+
+def labelled(message: UserMessage) -> tuple[Content, ...]:
+    """A message's content, for a format in which only the text can say that it was injected."""
+    first = text_of(message.content[:1])
+    if message.injected is None or first.startswith((INJECTED_LABEL, SYSTEM_LABEL)):
+        return message.content
+    return prefixed(INJECTED_LABEL, message.content)
+
+
+def as_failure(message: ToolResultMessage) -> ToolResultMessage:
+    return replace(message, result=replace(message.result, is_error=True))
+
+
+def list_of(item: Spelling) -> Via:
+    """An array of which every item has one spelling. Any other array is not lifted."""
+
+    def lift(wire: Json) -> tuple[Any, ...] | None:
+        if type(wire) is not list:
+            return None
+        values = tuple(map(item.lift, wire))
+        return values if all(values) else None
+
+    return Via(lift, lambda values: list(map(item.lower, values)))
+
+
+def one_message(origin: str, message: Spelling) -> Via:
+    """The `messages` of a record that has room for just one."""
+
+    def lift(wire: Json) -> tuple[Message] | None:
+        lifted = message.lift(wire)
+        return None if lifted is None else (lifted,)
+
+    def lower(messages: Sequence[Message]) -> Json:
+        if len(messages) != 1:
+            raise FieldNotRepresentable("a record holds one message", origin)
+        return message.lower(messages[0])
+
+    return Via(lift, lower)
+
+
+class ByRole:
+    """A message, whose shape is chosen by the member `key`. The roles have a type each."""
+
+    def __init__(self, origin: str, key: str, shapes: Mapping[str, Any]) -> None:
+        self._origin, self._key, self._by_role = origin, key, shapes
+        self._by_type = {shape.kind: shape for shape in shapes.values()}
+
+    def lift(self, wire: Json) -> Any:
+        role = wire.get(self._key) if type(wire) is dict else None
+        shape = self._by_role.get(role) if type(role) is str else None
+        return None if shape is None else shape.lift(wire)
+
+    def lower(self, message: Message) -> Json:
+        if type(message) not in self._by_type:
+            raise FieldNotRepresentable(f"it has no {message.role} message here", self._origin)
+        return self._by_type[type(message)].lower(message)
+
+
+class SplitContent:
+    """A message or a result whose blocks lie in several members, such as text and calls.
+
+    `shape` has the other members. `members` spell the blocks, in the order that they are read.
+    `member_for` says where each type of block goes; any other type goes to "content".
+    """
+
+    def __init__(
+        self, shape: Shape[Any], members: Mapping[str, Spelling], member_for: Mapping[type, str]
+    ) -> None:
+        self.kind, self._shape = shape.kind, shape
+        self._members, self._member_for = members, member_for
+
+    def lift(self, wire: Json) -> Any:
+        if type(wire) is not dict:
+            return None
+        rest = wire.copy()
+        content: tuple[Content, ...] = ()
+        for key, spelling in self._members.items():
+            if key in rest and (blocks := spelling.lift(rest[key])):
+                content += blocks
+                del rest[key]
+        value = self._shape.lift(rest)
+        return None if value is None else replace(value, content=content)
+
+    def lower(self, value: Any) -> Json:
+        wire = self._shape.lower(value)
+        by_member: dict[str, list[Content]] = {}
+        for block in value.content:
+            by_member.setdefault(self._member_for.get(type(block), "content"), []).append(block)
+        for key, blocks in by_member.items():
+            wire[key] = self._members[key].lower(blocks)
+        return wire
+
+
+class ResultMessage:
+    """A result that names its call in the member `id_key`. `result` spells all the others."""
+
+    kind = ToolResultMessage
+
+    def __init__(self, origin: str, id_key: str, result: Spelling) -> None:
+        self._own, self._id_key, self._result = Extensions(origin), id_key, result
+
+    def lift(self, wire: Json) -> ToolResultMessage | None:
+        if type(wire) is not dict:
+            return None
+        rest = wire.copy()
+        call_id = rest.pop(self._id_key) if type(rest.get(self._id_key)) is str else None
+        result = self._result.lift(rest)
+        return None if result is None else ToolResultMessage(call_id, result, extensions=self._own)
+
+    def lower(self, message: ToolResultMessage) -> Json:
+        wire = self._result.lower(message.result)
+        if message.tool_call_id is not None:
+            wire[self._id_key] = message.tool_call_id
+        return wire

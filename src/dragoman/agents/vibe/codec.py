@@ -1,0 +1,164 @@
+"""Vibe's file format: its messages in either layout, one a line."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any, Final
+
+from msgspec.structs import replace
+
+from dragoman.agents.destination import Destination
+from dragoman.agents.injected import Markers
+from dragoman.agents.lines import first_object, only
+from dragoman.agents.message_shapes import as_failure
+from dragoman.agents.replay import members_of, without_failure_mark
+from dragoman.agents.settings import setting
+from dragoman.agents.spec import Agent
+from dragoman.agents.state import Mode
+from dragoman.agents.storage.event_log import EventLog
+from dragoman.agents.storage.folder import FILES, FolderCodec, files_of
+from dragoman.agents.summary import Facts
+from dragoman.agents.vibe.records import Records
+from dragoman.agents.vibe.store import VibeStore
+from dragoman.agents.vibe.tools import TOOLSET
+from dragoman.agents.vibe.unified import CURRENT, Generation
+from dragoman.agents.vibe.writer import ERROR_TAGS, META, VibeWriter
+from dragoman.history.limits import rules_for_writing
+from dragoman.ir import features as f
+from dragoman.ir import json
+from dragoman.ir.content import TextContent, ToolResult, text_of
+from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
+from dragoman.ir.extensions import NO_EXTENSIONS, Value
+from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import Record
+from dragoman.lowering.lowering import Lowering
+from dragoman.lowering.target import Syntax
+from dragoman.wire.source import Source
+
+_JOURNAL: Final = "journal"
+_FAILED_COMMAND: Final = re.compile(r',"returncode":(?!0)')
+
+
+class Messages(EventLog):
+    """Vibe stores only the model's present context, so every message is live."""
+
+    outline = json.TypedDecoder[Any](only("type"))
+
+    def take(self, index: int, record: Any) -> None:
+        if members_of(record).get("type") == FILES:
+            self.describing[FILES] = index
+        else:
+            self.live.append(index)
+
+    def finish(self) -> None:
+        files = [files_of(self)]
+        self.withheld["the journal of an unfinished turn"] += setting(files, int, _JOURNAL) or 0
+        if setting(files, str, META, "agent_profile", "name") == "plan":
+            self.state.mode = Mode.PLAN
+
+
+class VibeCodec(FolderCodec):
+    log_name, metadata_name = "messages.jsonl", META
+    toolset = TOOLSET
+    history_rules = rules_for_writing(
+        None,
+        user=f.IMAGE,
+        assistant=f.UNSIGNED_THINKING | f.TOOL_USE | f.TEXT_ARGUMENTS,
+        result=f.IMAGE | f.TOOL_USE,
+        # Vibe passes a history on as it is, by default to Mistral's API, which demands this.
+        call_id=Syntax("a-zA-Z0-9", 9, min_length=9),
+    )
+    markers = Markers(
+        notices=(
+            "You are continuing a trajectory after a context compaction.",
+            "Runtime notification:\n{",
+        ),
+        summaries=("</previous_user_messages>",),
+    )
+    store_class = VibeStore
+    timeline_class = Messages
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._records = Records(agent.name)
+
+    def lift_record(self, wire: Json) -> Record | None:
+        return self._records.lift(wire)
+
+    def lower_record(self, record: Record) -> Json:
+        return self._records.lower(record)
+
+    def writer(self, destination: Destination, lowering: Lowering) -> VibeWriter:
+        return VibeWriter(destination, lowering, self._records)
+
+    def facts_in_metadata(self, metadata: JsonDict) -> Facts:
+        return Facts(
+            metadata.get("session_id"),
+            members_of(metadata.get("environment")).get("working_directory"),
+            metadata.get("title"),
+            metadata.get("start_time"),
+        )
+
+    def as_sent(self, message: Message, record: Record) -> Message:
+        if type(message) is ToolResultMessage:
+            return _with_outcome(message)
+        if type(message) is AssistantMessage:
+            blocks = (each for each in message.content if each != TextContent(""))
+            content = [replace(block, extensions=NO_EXTENSIONS) for block in blocks]
+            return replace(message, content=tuple(content))
+        if type(message) is UserMessage:
+            if message.extensions.get("context_boundary") == "compaction":
+                return replace(message, injected="summary")
+            if message.extensions.get("injected") or record.extensions.get("source") == "injection":
+                return replace(message, injected="notice")
+        return message
+
+    def folder_of(self, log: str | None) -> Path | None:
+        is_unified = log is not None and Path(log).name == CURRENT
+        return Path(log or "").absolute().parent if is_unified else super().folder_of(log)
+
+    def files_in(self, folder: Path) -> JsonDict:
+        unsaved = Generation(folder).unsaved_inputs() if (folder / CURRENT).exists() else 0
+        return super().files_in(folder) | ({_JOURNAL: unsaved} if unsaved else {})
+
+    def log_in(self, source: Source, folder: Path) -> Iterator[bytes]:
+        if Path(source.path or "").name == CURRENT:
+            return self.encode(Generation(folder).entries())
+        return (_with_images(line, folder) for line in self.up_to(source, source.size))
+
+    def read(self, source: Source) -> Value:
+        """`CURRENT` stands for its session."""
+        is_pointer = Path(source.path or "").name == CURRENT
+        return super().read(self.self_contained(source) if is_pointer else source)
+
+
+def _with_outcome(message: ToolResultMessage) -> ToolResultMessage:
+    """Vibe has several ways to tell of a failure, and calls a command that failed a success."""
+    text, stored = text_of(message.content), [message.result.extensions.fields]
+    if text.startswith(ERROR_TAGS[0]):
+        inner = text.removeprefix(ERROR_TAGS[0]).removesuffix(ERROR_TAGS[1])
+        marked = without_failure_mark(ToolResult((TextContent(inner),)))
+        return replace(message, result=marked) if marked else as_failure(message)
+    has_failed = (
+        text.startswith("<user_cancellation>")
+        or setting(stored, bool, "tool_result", "cancelled")
+        or (setting(stored, str, "name") == "bash" and _FAILED_COMMAND.search(text))
+    )
+    is_error = message.is_error or bool(has_failed)
+    return replace(message, result=replace(message.result, is_error=is_error))
+
+
+def _with_images(line: bytes, folder: Path) -> bytes:
+    """A line of the older layout, with the images that it names in `attachments/` put into it."""
+    if b'"images"' not in line or b'"path"' not in line:
+        return line
+    wire, is_changed = first_object([line]), False
+    for image in setting([wire], list, "images") or ():
+        named = setting([image], str, "source", "path") or setting([image], str, "path")
+        if named and (path := folder / "attachments" / PureWindowsPath(named).name).is_file():
+            image["source"] = {"kind": "inline", "data": b64encode(path.read_bytes()).decode()}
+            is_changed = True
+    return json.encode(wire) + b"\n" if is_changed else line
