@@ -26,7 +26,9 @@ def agents():
     for name in tool_names():
         codec = catalog.tool(name)
         agent = codec.agent
-        takes_images = not agent.read_only and codec.target.features & IMAGE
+        takes_images = (
+            not agent.read_only and agent.imports_images and codec.target.features & IMAGE
+        )
         yield (
             f"`{name}`",
             agent.tested_version or "",

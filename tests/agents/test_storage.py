@@ -1,6 +1,5 @@
 """The shared kinds of storage, apart from any agent."""
 
-import errno
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.agents import peek
-from dragoman.agents.storage.files import install_folder
 from dragoman.agents.storage.sqlite import SqliteStore
 from tests.support.recordings import recording
 from tests.support.transcripts import replayed
@@ -64,21 +62,6 @@ def test_a_file_of_a_later_version_is_named():
     assert [step.detail for step in steps if step.rule == "unknown-format-version"] == [
         "pi wrote version 9 of its format; dragoman knows 3"
     ]
-
-
-def test_a_folder_appears_whole_or_not_at_all(tmp_path):
-    def failing():
-        raise OSError(errno.ENOSPC, "the disk is full")
-        yield
-
-    folder = tmp_path / "sessions/one"
-    with pytest.raises(OSError, match="full"):
-        install_folder(folder, {"a": [b"1"], "b": failing()})
-    assert list(tmp_path.rglob("*")) == [folder.parent]
-    install_folder(folder, {"a": [b"1"], "below/b": [b"2"]})
-    assert (folder / "below/b").read_bytes() == b"2"
-    with pytest.raises(dragoman.RefusedError, match="exists"):
-        install_folder(folder, {})
 
 
 @given(st.text("ab\n").map(str.encode), st.integers(1, 5))

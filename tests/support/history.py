@@ -129,12 +129,13 @@ def assert_carried(source, sent):
     """
     assert_paired(sent)
     signatures = {event.text for event in source if event.kind == "signature"}
-    remaining = iter(sent)
+    remaining, carrier = iter(sent), None
     for event in source:
-        if event.kind != "signature":
-            assert any(_carries(candidate, event) for candidate in remaining), (
-                f"{event} is not in {sent}"
-            )
+        # Some agents have one text for a message, into which several are joined.
+        is_joined = carrier and carrier.kind in ("user", "assistant") and carrier.text != event.text
+        if event.kind != "signature" and not (is_joined and _carries(carrier, event)):
+            carrier = next((each for each in remaining if _carries(each, event)), None)
+            assert carrier, f"{event} is not in {sent}"
     return signatures & {event.text for event in sent}
 
 

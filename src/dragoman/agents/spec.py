@@ -49,6 +49,8 @@ class Agent(Frozen, frozen=True, kw_only=True):
     """The most history that leaves its default model room for its prompt and to work."""
     item_budget: int = 8000
     has_subagents: bool = False
+    imports_images: bool = True
+    """False if it cannot open a written session that has one, so that each becomes a note."""
     models_write_titles: bool = False
     """Whether a session's title may be a model's work, with nothing to tell it by."""
 

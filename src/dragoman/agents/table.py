@@ -239,6 +239,7 @@ VIBE: Final = Agent(
     program="vibe",
     resume=("--resume", "{id}"),
     tested_version="3.0.2",
+    imports_images=False,
     token_budget=130_000,
     models_write_titles=True,
 )

@@ -1,11 +1,11 @@
-"""Stores that keep each session in a file, or in a folder, of its own."""
+"""Stores that keep each session in a file of its own."""
 
 from __future__ import annotations
 
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, filterfalse, islice
 from operator import itemgetter
@@ -14,10 +14,9 @@ from typing import ClassVar, Final
 
 from dragoman.agents.destination import Destination
 from dragoman.agents.peek import Finder, Peek, files_in, finder, lines_with
-from dragoman.agents.store import Found, SessionRef, SessionStore, folder_test, write_private
+from dragoman.agents.store import Found, SessionRef, SessionStore, folder_test
 from dragoman.agents.summary import Activity, Facts, SessionSummary
-from dragoman.errors import InputError, RefusedError
-from dragoman.files import make_private_folder, move
+from dragoman.errors import InputError
 from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json
@@ -172,23 +171,3 @@ class JsonLinesStore(FileStore):
                     wire = json.replace_half_surrogates(json.decode(line))
             if type(wire) is dict:
                 yield number, wire
-
-
-def install_folder(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
-    """Write a session that is made of several files, by their names below `folder`.
-
-    The folder appears whole or not at all. Until then it lies beside its parent, where the agent
-    does not look for sessions.
-    """
-    from shutil import rmtree  # It imports three compression libraries.
-
-    if os.path.lexists(folder):
-        raise RefusedError(f"{folder} exists already")
-    make_private_folder(folder.parent)
-    partial = folder.parent.with_name(f".dragoman-{os.urandom(8).hex()}.partial")
-    try:
-        for name, chunks in files.items():
-            write_private(partial / name, chunks)
-        move(partial, folder)
-    finally:
-        rmtree(partial, ignore_errors=True)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import Markers
 from dragoman.agents.lines import first_object, only
-from dragoman.agents.message_shapes import as_failure
+from dragoman.agents.message_shapes import as_failure, joined_text
 from dragoman.agents.replay import members_of, without_failure_mark
 from dragoman.agents.settings import setting
 from dragoman.agents.spec import Agent
@@ -110,6 +110,7 @@ class VibeCodec(FolderCodec):
             content = [replace(block, extensions=NO_EXTENSIONS) for block in blocks]
             return replace(message, content=tuple(content))
         if type(message) is UserMessage:
+            message = _with_one_text(message)
             if message.extensions.get("context_boundary") == "compaction":
                 return replace(message, injected="summary")
             if message.extensions.get("injected") or record.extensions.get("source") == "injection":
@@ -133,6 +134,13 @@ class VibeCodec(FolderCodec):
         """`CURRENT` stands for its session."""
         is_pointer = Path(source.path or "").name == CURRENT
         return super().read(self.self_contained(source) if is_pointer else source)
+
+
+def _with_one_text(message: UserMessage) -> UserMessage:
+    """Vibe sends a message's texts as one, ahead of its images."""
+    others = [block for block in message.content if type(block) is not TextContent]
+    text = joined_text(message.content)
+    return replace(message, content=(TextContent(text), *others)) if text else message
 
 
 def _with_outcome(message: ToolResultMessage) -> ToolResultMessage:
