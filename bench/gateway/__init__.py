@@ -43,7 +43,7 @@ def _file(path, content):
 
 
 def _dragoman(program, folder, url, port):
-    command = [*DRAGOMAN, "serve", "--model", f"deepseek/{MODEL}", "--base-url", url]
+    command = [DRAGOMAN, "serve", "--model", f"deepseek/{MODEL}", "--base-url", url]
     return [*command, "--listen", port], {"DEEPSEEK_API_KEY": KEY, "DRAGOMAN_TOKEN": KEY}
 
 

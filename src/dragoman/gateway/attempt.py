@@ -31,6 +31,8 @@ from dragoman.providers.streaming.translator import BROKE_OFF
 from dragoman.streams import StreamConverter, asks_for_usage, assemble, to_stream
 
 _BAD_GATEWAY: Final = 502
+_GATHER_SECONDS: Final = 0.01
+"""While chunks come quickly, they gather for this long: a write costs more than converting it."""
 _LINGER_SECONDS: Final = 1
 """How long to wait for the end of a response whose last event has come."""
 
@@ -151,7 +153,7 @@ class Attempt:
     async def _relay(self, answer: ClientResponse, converter: StreamConverter) -> None:
         client, size, data = self._client, 0, b""
         while chunk := await _next_chunk(answer):
-            client.heard_at, size = monotonic(), size + len(chunk)
+            previous, client.heard_at, size = client.heard_at, monotonic(), size + len(chunk)
             if size > MAX_BODY_BYTES:
                 raise InputError(f"the answer is over the limit of {MAX_BODY_BYTES >> 20} MiB")
             data = converter.feed(chunk)
@@ -160,6 +162,8 @@ class Attempt:
             if data:
                 await client.write(data)
                 data = b""
+            if client.heard_at - previous < 2 * _GATHER_SECONDS and not answer.content.is_eof():
+                await asyncio.sleep(_GATHER_SECONDS)
         await self._finish(converter, data)
         with suppress(TimeoutError):  # A connection can be used again only once it is read out.
             async with asyncio.timeout(_LINGER_SECONDS):
