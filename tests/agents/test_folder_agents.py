@@ -1,6 +1,8 @@
 """What is particular to Kimi Code, Grok Build, Continue and Mistral Vibe."""
 
 import json
+import re
+import uuid
 from base64 import b64encode
 from itertools import pairwise
 from pathlib import Path
@@ -9,9 +11,11 @@ import pytest
 
 import dragoman
 from dragoman import catalog
+from dragoman.agents.destination import EPOCH, Destination
 from dragoman.agents.replay import unreported
 from dragoman.agents.state import Mode
 from dragoman.wire.source import Source
+from tests.support.command import in_process
 from tests.support.desk import Desk
 from tests.support.recordings import recording
 from tests.support.transcripts import dumped, events, parsed, replayed, texts
@@ -40,6 +44,35 @@ def test_a_folder_without_its_metadata_is_no_session(desk, tool):
     (codec.folder_of(made.path) / codec.metadata_name).unlink()
     assert not codec.store().exists(made)
     assert list(codec.store().conversations()) == []
+
+
+@pytest.mark.parametrize("tool", ["kimi-code", "grok", "vibe"])
+def test_a_half_written_folder_is_completed_and_a_whole_one_never_replaced(desk, tool):
+    codec, data = (
+        catalog.tool(tool),
+        dragoman.convert(recording("pi", "tools").path, target=tool).data,
+    )
+    store, new = codec.store(), Destination(str(uuid.UUID(int=1)), EPOCH, str(desk.project))
+    store.install(new, [data])
+    with pytest.raises(dragoman.RefusedError, match="exists already"):
+        store.install(new, [data])
+    (codec.folder_of(store.locate(new).path) / codec.metadata_name).unlink()
+    store.install(new, [data])
+    assert store.exists(store.locate(new))
+
+
+@pytest.mark.parametrize("tool", ["kimi-code", "grok", "vibe"])
+def test_a_lost_result_is_repaired_in_a_copy(desk, tool):
+    session = desk.hand(desk.restore("pi", "tools"), tool).session
+    log = Path(session.path)
+    lines = log.read_bytes().splitlines(keepends=True)
+    lines.remove(
+        next(line for line in lines if re.search(rb'"(role|type)":"tool(_result)?"', line))
+    )
+    log.write_bytes(b"".join(lines))
+    (fault,) = json.loads(in_process("check", session.id, "--fix", "--json").out)
+    assert json.loads(in_process("check", fault["copy"]["id"], "--json").out) == []
+    assert len(stored_events(catalog.by_id(fault["copy"]["id"]))) == len(stored_events(session)) + 1
 
 
 @pytest.mark.parametrize("tool", ["kimi-code", "grok", "continue", "vibe"])
@@ -178,6 +211,15 @@ def test_continue_reads_a_session_of_its_editor_extension():
     assert texts("continue", data) == ["Done", "So far.", attached, "Hi", "{}", "Tool cancelled"]
     assert events("continue", data)[-1].failed
     assert replayed("continue", data)[0].cwd == "/my shop"
+
+
+def test_continues_call_without_a_state_is_answered_within_its_item(tmp_path):
+    session = parsed(recording("continue", "parallel").path.read_bytes())
+    del session["history"][1]["toolCallStates"][0]
+    (broken := tmp_path / "broken.json").write_bytes(dumped(session))
+    in_process("check", broken, "--fix")
+    repaired = events("continue", tmp_path / "broken.repaired.json")
+    assert [event.failed for event in repaired if event.kind == "result"] == [True, False]
 
 
 def test_continues_index_gains_an_entry_and_a_broken_one_is_left_alone(desk):

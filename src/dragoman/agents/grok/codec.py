@@ -105,6 +105,8 @@ class GrokCodec(FolderCodec):
     def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
         assert isinstance(timeline, GrokTimeline)
         messages, failed = super().messages_of(timeline, indexes), timeline.failed_calls
+        if not failed:
+            return messages
         return (
             as_failure(each)
             if type(each) is ToolResultMessage and each.tool_call_id in failed

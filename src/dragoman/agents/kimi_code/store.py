@@ -69,7 +69,7 @@ class KimiStore(FolderStore):
         return metadata | {"agents": agents}
 
     def resume_command(self, session: SessionRef) -> list[str]:
-        """A session from elsewhere has no model or system prompt, until `--model` gives it both."""
+        """A session from elsewhere names no model, and `kimi -p` then needs `--model`."""
         command, alias = super().resume_command(session), self._model_alias()
         return (
             command if alias is None or self._has_model(session) else [*command, "--model", alias]

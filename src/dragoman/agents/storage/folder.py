@@ -25,11 +25,11 @@ from dragoman.agents.replay import Replay, members_of
 from dragoman.agents.settings import read_layers
 from dragoman.agents.storage.event_log import EventLog
 from dragoman.agents.storage.files import JsonLinesStore
-from dragoman.agents.store import SessionRef, write_private
+from dragoman.agents.store import SessionRef
 from dragoman.agents.summary import Facts, SessionSummary, SummaryCache
 from dragoman.agents.writer import Writer
-from dragoman.errors import InputError
-from dragoman.files import write_whole
+from dragoman.errors import InputError, RefusedError
+from dragoman.files import make_private_folder, write_whole
 from dragoman.ir import json
 from dragoman.ir.json import Json, JsonDict
 from dragoman.lowering.lowering import Lowering
@@ -169,6 +169,8 @@ class FolderStore(JsonLinesStore):
         """The metadata goes last: until it is there, the agent takes the folder for no session."""
         log = Path(self.locate(destination).path)
         folder, name = log.parents[self.codec.log_name.count("/")], self.codec.metadata_name
+        if (folder / name).exists():
+            raise RefusedError(f"{folder} exists already")
         files: JsonDict = {}
 
         def log_lines(transcript: Source) -> Iterator[bytes]:
@@ -181,7 +183,9 @@ class FolderStore(JsonLinesStore):
                 raise InputError(f"the session lacks its {name}")
 
         with Source.spool(iter(chunks), "the new session") as transcript:
-            write_private(log, log_lines(transcript))
+            make_private_folder(log.parent)
+            # A log without its metadata is what a killed run left.
+            write_whole(log, log_lines(transcript), overwrite=True)
         metadata = self.completed(folder, files[name], destination)
         write_whole(folder / name, [json.encode(metadata)])
         return []
