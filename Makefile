@@ -17,7 +17,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 docs: $(READY)
-	$(BIN)/python docs/generate.py > docs/reference.md
+	$(BIN)/python docs/generate.py
 
 models: $(READY)
 	$(BIN)/python scripts/update_models.py

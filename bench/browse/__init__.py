@@ -8,14 +8,16 @@ conversations are rows of one database, which ripgrep reads as one file.
 import json
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 from bench.browse.corpus import RARE, build
-from bench.measure import DRAGOMAN, Row, interleaved, process_cost
+from bench.measure import DRAGOMAN, Cost, Row, interleaved, process_cost
 from interop.toolbox import node_bin
 from tests.support.opencode import build_database
 from tests.support.recordings import SHOP, TOOLS, lay_out, recording
+from tests.support.terminal import Terminal
 
 _COUNT, _BYTES, _ROUNDS = 5000, 2e9, 3
 _MIXES = {
@@ -95,7 +97,7 @@ def _rows(mix, cost, home, rare):
         costs = interleaved(
             {
                 "rg": partial(cost, *ripgrep, "--text", "--count", text, home),
-                "search": partial(cost, DRAGOMAN, "search", "--all", "--json", text),
+                "search": partial(cost, DRAGOMAN, "search", "--all", "--json", "--phrase", text),
             },
             _ROUNDS,
         )
@@ -105,3 +107,38 @@ def _rows(mix, cost, home, rare):
             ("CPU s", "wall s"), *map(costs.get, ("search", "rg")), strict=False
         ):
             yield Row(f"search, {kind}, {mix}", unit, ours, "ripgrep", theirs, 5)
+    yield from _first_screen_rows(
+        mix, cost, home, partial(cost, *ripgrep, "--text", "--count", "error", home)
+    )
+
+
+def _first_screen_rows(mix, cost, home, ripgrep):
+    """Start-up is what the same command takes in a home of one conversation."""
+    small = home.parent / "small/home"
+    lay_out("claude-code", "tools", small, SHOP)
+    search = (DRAGOMAN, "search", "--all", "-n", "20", "error")
+    contenders = {
+        "rg": ripgrep,
+        "search": partial(cost, *search),
+        "search start-up": partial(_cost, small, *search[:-1], "cart"),
+        "picker": partial(_picker_cost, home),
+        "picker start-up": partial(_picker_cost, small),
+    }
+    walls = {name: each.wall for name, each in interleaved(contenders, 5).items()}
+    for name, case in (("search", "search for a common word"), ("picker", "the picker")):
+        allowed = walls["rg"] + walls[f"{name} start-up"]
+        case = f"first screen of {case}, {mix}"
+        yield Row(case, "wall s", walls[name], "ripgrep plus start-up", allowed, 1)
+
+
+def _picker_cost(home):
+    """The time until the picker's last line is drawn, with no cache of titles."""
+    (home / ".local/share/dragoman/titles.json").unlink(missing_ok=True)
+    started = time.perf_counter()
+    terminal = Terminal(HOME=str(home))
+    terminal.wait_for("Esc")
+    wall = time.perf_counter() - started
+    assert "Conversations in all folders" in terminal.printed
+    terminal.type("\x03")
+    terminal.status()
+    return Cost(0, wall, 0)

@@ -57,7 +57,7 @@ def test_every_such_page_is_taken_below():
 
 
 def test_a_new_user_installs_it_and_does_the_three_jobs(desk, clone, monkeypatch):
-    demo, installing, bridging = outside("README.md")
+    installing, bridging, demo = outside("README.md")
     run_examples([demo, installing], desk)
     installed = Path(shutil.which("dragoman")).resolve()
     assert installed.is_relative_to(desk.home)

@@ -51,6 +51,8 @@ class Lowered(Frozen, frozen=True):
 
 
 class Converted(Frozen, frozen=True):
+    """The bytes that `convert` made, and its report."""
+
     data: bytes
     report: TranslationReport
     renames: Renames

@@ -58,7 +58,6 @@ from dragoman.ir.conversation import (
     Usage,
     UserMessage,
 )
-from dragoman.ir.dataset import Dataset
 from dragoman.ir.extensions import Extensions, ExtensionValue, Opaque, Raw, Value
 from dragoman.ir.features import Feature, FeatureSet
 from dragoman.ir.json import JsonError, JsonObject, JsonObjectError
@@ -67,7 +66,6 @@ from dragoman.ir.primitives import GetPromptResult, PromptMessage
 from dragoman.ir.response import ApiError, Choice, ChunkedResponse, ErrorKind, Response
 from dragoman.ir.rpc import (
     EnvelopeError,
-    IrBatch,
     IrError,
     IrErrorCode,
     IrMessage,
@@ -79,12 +77,11 @@ from dragoman.ir.rpc import (
     lift_envelope,
     lower_envelope,
 )
-from dragoman.ir.settings import OutputFormat, Settings, ToolChoice
-from dragoman.ir.tool import HostedTool, ToolAnnotations, ToolDefinition, ToolNamespace
+from dragoman.ir.settings import Settings, ToolChoice
+from dragoman.ir.tool import HostedTool, ToolAnnotations, ToolDefinition
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.ir.validation import MessageId, MessageValidationError, ProtocolTimestamp, ToolCallId
 from dragoman.lowering.lowering import Lowering
-from dragoman.lowering.names import Renames
 from dragoman.lowering.policy import (
     DegradePolicy,
     FeatureUnavailable,
@@ -112,7 +109,6 @@ __all__ = [
     "ContentBlock",
     "Conversation",
     "Converted",
-    "Dataset",
     "DegradePolicy",
     "DegradeRule",
     "DocumentContent",
@@ -135,7 +131,6 @@ __all__ = [
     "HostedToolContent",
     "ImageContent",
     "InputError",
-    "IrBatch",
     "IrError",
     "IrErrorCode",
     "IrMessage",
@@ -160,14 +155,12 @@ __all__ = [
     "MethodNameError",
     "NoRuleForFeature",
     "Opaque",
-    "OutputFormat",
     "PromptMessage",
     "ProtocolTimestamp",
     "Raw",
     "Record",
     "RedactedThinkingContent",
     "RefusedError",
-    "Renames",
     "ResourceBody",
     "ResourceContents",
     "ResourceIcon",
@@ -185,7 +178,6 @@ __all__ = [
     "ToolChoice",
     "ToolDefinition",
     "ToolFailure",
-    "ToolNamespace",
     "ToolReferenceContent",
     "ToolResult",
     "ToolResultContent",

@@ -31,8 +31,12 @@ def test_the_links_lead_somewhere(page):
             ]
 
 
-def test_the_reference_is_current():
-    generated = subprocess.run(
-        [sys.executable, ROOT / "docs/generate.py"], capture_output=True, text=True, check=True
+@pytest.mark.parametrize("name", ["reference.md", "commands.md", "api.md"])
+def test_a_generated_page_is_current(name):
+    # A process of its own has no plug-in or rule that another test has added.
+    program = (
+        f"import runpy; print(runpy.run_path('docs/generate.py')['PAGES'][{name!r}](), end='')"
     )
-    assert generated.stdout == (ROOT / "docs/reference.md").read_text("utf-8"), "run `make docs`"
+    generated = subprocess.check_output([sys.executable, "-X", "utf8", "-c", program], cwd=ROOT)
+    page = (ROOT / "docs" / name).read_bytes()
+    assert generated.splitlines() == page.splitlines(), "run `make docs`"

@@ -26,24 +26,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION")
 
     listing = actions.add_parser("list", help="list what is stored (the default)")
-    listing.add_argument("--json", action="store_true")
+    listing.add_argument("--json", action="store_true", help="print a JSON array")
 
     show = actions.add_parser("show", help="print the messages of a handoff's history")
-    show.add_argument("id", metavar="ID")
-    show.add_argument("span", nargs="?", type=_span, default=(1, None), metavar="FIRST[-LAST]")
+    show.add_argument("id", metavar="ID", help="a handoff's id, or its start")
+    show.add_argument(
+        "span",
+        nargs="?",
+        type=_span,
+        default=(1, None),
+        metavar="FIRST[-LAST]",
+        help="message numbers",
+    )
     show.set_defaults(action=_show)
 
     original = actions.add_parser("original", help="print a handoff's source, byte for byte")
-    original.add_argument("id", metavar="ID")
+    original.add_argument("id", metavar="ID", help="a handoff's id, or its start")
     original.set_defaults(action=_print_original)
 
     prune = actions.add_parser(
         "prune", help="remove handoffs; by default, those whose copy is deleted and source is not"
     )
     which = prune.add_mutually_exclusive_group()
-    which.add_argument("ids", nargs="*", default=[], metavar="ID")
-    which.add_argument("--older-than", type=int, metavar="DAYS")
-    which.add_argument("--all", action="store_true")
+    which.add_argument("ids", nargs="*", default=[], metavar="ID", help="these handoffs")
+    which.add_argument("--older-than", type=int, metavar="DAYS", help="those made before then")
+    which.add_argument("--all", action="store_true", help="every handoff")
     prune.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     prune.set_defaults(action=_prune)
 

@@ -14,7 +14,7 @@ from dragoman.formats import format_names, tool_names
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"), help="your shell")
 
 
 def run(arguments: Namespace) -> int:

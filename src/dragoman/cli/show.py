@@ -38,7 +38,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--redact", action="store_true", help="mask secrets")
     add_pattern_option(parser)
-    parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
+    parser.add_argument(
+        "--color", choices=("auto", "always", "never"), default="auto", help="auto: on a terminal"
+    )
     parser.add_argument("--no-pager", action="store_true", help="print straight to the terminal")
 
 

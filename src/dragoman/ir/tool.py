@@ -24,6 +24,8 @@ BUILT_IN_CALL: Final = "built-in"
 
 
 class ToolAnnotations(Value, frozen=True):
+    """What an MCP server says of a tool's behaviour, such as that it only reads."""
+
     title: str | None = None
     read_only: bool | None = None
     destructive: bool | None = None
