@@ -65,7 +65,8 @@ def streams(source, target, deltas):
 
     contenders = {"ours": translate, "llm-rosetta": rosetta_stream(source, target)}
     case = f"{source} → {target}, a stream of {deltas:,} deltas"
-    return raced(case, contenders, stream(source, deltas), check_reply)
+    limit = 0.5 if deltas >= 1000 else 1
+    return raced(case, contenders, stream(source, deltas), check_reply, limit)
 
 
 def growth(source, target):

@@ -11,6 +11,7 @@ It may also have the counts of `usage`, and a `rule` that must be in the report.
 stream that has begun a call may end in an error instead. With `broke_off`, only a stream can.
 """
 
+import random
 import tomllib
 from pathlib import Path
 
@@ -113,3 +114,32 @@ def test_a_reply_crosses_as_a_stream(case, target):
         check_reply(case, target, got)
         assert calls == json.decode(case.get("calls", "[]"))
     assert "rule" not in case or case["rule"] in stream.report.counts()
+
+
+@pytest.mark.parametrize("target", APIS)
+def test_events_that_are_lost_repeated_or_swapped_never_release_an_unsafe_call(target):
+    generator = random.Random(0)
+    cases = [case for case in CASES.values() if "stream" in case and case["from"] != target]
+    for case in cases * 12:
+        lines = case["stream"].splitlines()
+        for _ in range(generator.randint(1, 2)):
+            line = generator.choice(lines)
+            if len(lines) > 1 and generator.random() < 0.6:
+                lines.remove(line)
+            if generator.random() < 0.6:
+                lines.insert(generator.randrange(len(lines) + 1), line)
+        stream = convert_stream(sse(*map(str.encode, lines)), source=case["from"], target=target)
+        try:
+            calls = calls_to_run(target, parsed(stream))
+        except dragoman.InputError:
+            continue
+        whole = dragoman.lift(target, dragoman.lower(target, stream.response).wire)
+        allowed = [[call.name, call.arguments()] for call in whole.tool_calls]
+        assert all(call in allowed for call in calls), lines
+
+
+def test_what_a_stream_of_the_replys_own_api_lacks_is_reported():
+    block = {"type": "text", "text": "Rain.", "citations": [{"type": "char_location"}]}
+    body = {"id": "m", "role": "assistant", "content": [block], "stop_reason": "end_turn"}
+    stream = to_stream("anthropic", dragoman.lift("anthropic", body))
+    assert "withhold-extension" in stream.report.counts()

@@ -40,7 +40,11 @@ class Upstream:
         elif self.keys == [None] and self.provider.needs_key:
             where = " or ".join(self.provider.key_variables) or "one of its key_variables"
             raise UsageError(f"{provider} needs a key in {where}")
-        self.server = Endpoint(base_url or _address_of(self.provider, self._signer))
+        address = base_url or _address_of(self.provider, self._signer)
+        try:
+            self.server = Endpoint(address)
+        except UsageError as error:
+            raise UsageError(f"{provider}: {error}") from None
         self._client: HttpClient | None = None
 
     async def send(
@@ -79,7 +83,9 @@ class Upstream:
 
 def _address_of(provider: Provider, signer: Signer | None) -> str:
     if provider.base_url is None:
-        raise UsageError(f"{provider.name} has no usual address; give one with --base-url")
+        raise UsageError(
+            f"{provider.name} has no usual address; give --base-url, or base_url in a file"
+        )
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     region = signer.region if signer else region
     if "{region}" in provider.base_url and not region:

@@ -57,6 +57,8 @@ def _encode_str_subclass(value: object) -> str:
 _decode = msgspec.json.Decoder().decode
 _encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_encode_str_subclass)
 _encode = _encoder.encode
+encode_well_formed: Callable[[object], bytes] = _encode
+"""The first try of `encode` alone. It raises UnicodeEncodeError at half a surrogate pair."""
 
 
 def decode(data: bytes | bytearray | memoryview | str) -> Json:

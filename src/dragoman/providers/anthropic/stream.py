@@ -85,6 +85,10 @@ class MessageReader(Reader):
 
     def _delta(self, position: int, delta: JsonDict) -> None:
         block, kind = self._blocks[position], delta.pop("type")
+        if kind == "text_delta" and block["type"] == "text":
+            extend(block, "text", piece := delta["text"] or "")
+            self.listener.text(position, piece)
+            return
         if kind == "citations_delta":
             block["citations"] = block.get("citations") or []
             block["citations"].append(delta["citation"])
@@ -95,9 +99,9 @@ class MessageReader(Reader):
         for key in delta:
             if (text := delta[key]) is not None:
                 extend(block, key, text)
-        if kind == "text_delta" and block["type"] == "text":
-            self.listener.text(position, delta["text"] or "")
-        elif kind == "input_json_delta":
+        if kind == "input_json_delta":
+            if position not in self._unstopped and delta["partial_json"]:
+                raise ValueError("arguments follow the end of their call")
             self.listener.arguments(position, delta["partial_json"] or "")
         elif kind == "thinking_delta" and block["type"] == "thinking":
             self.listener.reasoning(position, delta["thinking"] or "")

@@ -69,8 +69,9 @@ class EventWriter(CallWriter):
         self._expect("response.function_call_arguments.delta")
 
     def piece(self, text: str) -> None:
+        encoded = json.encode_well_formed(text)
+        self.output.append(self.template % (b"%d" % self._sequence_number, encoded))
         self._pieces.append(text)
-        self.output.append(self.template % (b"%d" % self._sequence_number, json.encode(text)))
         self._sequence_number += 1
 
     def close(self, reasoning: Content | None = None) -> None:

@@ -110,6 +110,8 @@ class EventReader(Reader):
             self._part_delta(event, _PART_DELTAS[kind])
         elif kind in _ITEM_DELTAS:
             item = self._find(event.get("output_index"), event.get("item_id")) or self._items[-1]
+            if item.is_done:
+                raise ValueError("arguments follow the end of their call")
             item.is_replaced = False
             extend(item.wire, _ITEM_DELTAS[kind], event["delta"])
             self.listener.arguments(item, event["delta"])

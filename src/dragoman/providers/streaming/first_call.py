@@ -30,14 +30,11 @@ class FirstCall:
             return False
         if self._held or not self.sent or not piece.isascii():
             self._is_flowing = self._is_flowing and self._continues(piece)
-            if not self._is_flowing:
-                self._held.append(piece)
-                return False
-            if self._held:
-                self._send(self._held.pop())
-        if piece.rstrip().endswith("}"):
+        if not self._is_flowing or piece.rstrip().endswith("}"):
             self._held.append(piece)
             return False
+        if self._held:
+            piece, self._held = "".join(self._held) + piece, Pieces()
         self._send(piece)
         return True
 

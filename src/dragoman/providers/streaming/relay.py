@@ -183,6 +183,8 @@ class Translation(Relay):
     def _whole_report(self) -> TranslationReport:
         assert self.response is not None
         response, lowering = self.response, self._fresh_lowering()
+        # A stream that we write has no place even for the target's own unmodelled fields.
+        lowering.target = replace(lowering.target, origin="")
         if response.cut:
             lowering.step(a.STREAM_CUT)
         for other in response.choices[1:]:

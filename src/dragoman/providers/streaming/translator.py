@@ -47,6 +47,10 @@ _CALL_REFUSED: Final = ApiError(
     "The provider refused the reply, so its tool call may not be run.",
     ErrorKind.INVALID_REQUEST.value,
 )
+_ERRORS_OF_AN_OPEN_CALL: Final[dict[str | None, ApiError]] = {
+    StopReason.REFUSAL: _CALL_REFUSED,
+    StopReason.ERROR: UNUSABLE_REPLY,
+}
 _PIECES_PER_KEEP_ALIVE: Final = 50
 """While pieces are held back, the client would otherwise hear nothing."""
 
@@ -102,10 +106,12 @@ class Translator(Listener):
             self.start(reader.head())
 
     def text(self, key: Hashable, piece: str) -> None:
-        if key == self._open and piece and piece.isascii() and not self._half_surrogate:
-            self._writer.piece(piece)
-        else:
-            self._piece(_Kind.TEXT, key, piece)
+        if key == self._open and piece and not self._half_surrogate:
+            try:
+                return self._writer.piece(piece)
+            except UnicodeEncodeError:
+                pass
+        return self._piece(_Kind.TEXT, key, piece)
 
     def reasoning(self, key: Hashable, piece: str) -> None:
         if self._target.rules.signatures is None:
@@ -190,10 +196,7 @@ class Translator(Listener):
         if self._has_open_call():
             assert isinstance(self._writer, CallWriter)
             if not self._writer.may_abandon_call or reason == StopReason.COMPLETED:
-                by_reason = {StopReason.REFUSAL: _CALL_REFUSED, StopReason.ERROR: UNUSABLE_REPLY}
-                return next(
-                    (error for each, error in by_reason.items() if each == reason), _CALL_CUT
-                )
+                return _ERRORS_OF_AN_OPEN_CALL.get(reason, _CALL_CUT)
         self._write_all_but_calls()
         if self._open is not _NO_KEY:
             self._close(None)

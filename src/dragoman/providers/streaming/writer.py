@@ -38,7 +38,8 @@ class Writer(ABC):
     def open_reasoning(self) -> None: ...
 
     def piece(self, text: str) -> None:
-        self.output.append(self.template % json.encode(text))
+        """Raises UnicodeEncodeError, and writes nothing, if the text has half a surrogate pair."""
+        self.output.append(self.template % json.encode_well_formed(text))
 
     @abstractmethod
     def close(self, reasoning: Content | None = None) -> None:
