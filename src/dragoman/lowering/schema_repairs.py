@@ -26,7 +26,7 @@ def repaired_schema(
     for repair in repairs:
         if repair.sign.search(text) and (changed := map_schemas(schema, repair.change)) != schema:
             lowering.step(repair.rule, path)
-            schema = changed
+            schema, text = changed, json.encode(changed)
     return schema
 
 
@@ -56,7 +56,9 @@ def _in_draft_2020(node: JsonDict, _path: str) -> JsonDict:
     return node
 
 
-ARRAYS_HAVE_ITEMS: Final = SchemaRepair(a.COMPLETE_SCHEMA, re.compile(b'"array"'), _with_items)
+ARRAYS_HAVE_ITEMS: Final = SchemaRepair(
+    a.COMPLETE_SCHEMA, re.compile(b'"array"(?!,"items":)'), _with_items
+)
 PORTABLE_PATTERNS: Final = SchemaRepair(
     a.RESHAPE_SCHEMA, re.compile(b'"pattern"'), _with_portable_pattern
 )

@@ -13,6 +13,8 @@ _NAMED: Final = frozenset({"properties", "$defs", "defs", "definitions", "patter
 _DIRECT: Final = frozenset(
     {"items", "prefixItems", "additionalProperties", "anyOf", "any_of", "oneOf", "allOf", "not"}
 )
+_HOLDERS: Final = _NAMED | _DIRECT
+"""The keywords that hold further schemas: by name, or else alone or in an array."""
 _USUAL_KEYS: Final = {"any_of": "anyOf", "defs": "$defs"}
 """Paths use JSON Schema's keywords, so that they are the same in Gemini's dialect."""
 ALTERNATIVES: Final = ("anyOf", "oneOf", "allOf")
@@ -26,10 +28,12 @@ def map_schemas(schema: Json, change: Callable[[JsonDict, str], JsonDict], path:
         return schema
     mapped = dict(change(schema, path))
     for key, member in mapped.items():
+        if key not in _HOLDERS:
+            continue
         inner = f"{path}/{_USUAL_KEYS.get(key, key)}"
         if key in _DIRECT:
             mapped[key] = map_schemas(member, change, inner)
-        elif key in _NAMED and type(member) is dict:
+        elif type(member) is dict:
             mapped[key] = {
                 name: map_schemas(each, change, json.pointer(inner, name))
                 for name, each in member.items()

@@ -43,13 +43,13 @@ def lower_tools(
     origin = lowering.target.origin
     lowered: list[Tool] = []
     for tool in tools:
-        if type(tool) is ToolNamespace:
-            lowered += _namespace(tool, lowering, rules, tool.place.pointer or path)
-        elif isinstance(tool, ToolDefinition):
+        if isinstance(tool, ToolDefinition):
             if tool.extensions.origin == origin:
                 lowered.append(tool)
             elif not (tool.extensions.fields and _is_restricted(tool, lowering, path)):
                 lowered.append(_definition(tool, lowering, rules, tool.place.pointer or path))
+        elif type(tool) is ToolNamespace:
+            lowered += _namespace(tool, lowering, rules, tool.place.pointer or path)
         elif isinstance(tool, HostedTool | Raw) and tool.origin == origin:
             lowered.append(tool)
         elif type(tool) is HostedTool:
