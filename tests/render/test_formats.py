@@ -15,7 +15,7 @@ from dragoman.render.parts import Fields, Listing
 from dragoman.render.text import rounded
 from tests.providers.recorded import each_api, exchanges
 from tests.support.history import events_of_request
-from tests.support.recordings import lay_out, recording, recordings
+from tests.support.recordings import TOOLS, lay_out, recording, recordings
 from tests.support.samples import shared_files
 from tests.support.sharing import PIXEL, call, claude_lines, result, text
 
@@ -43,8 +43,12 @@ def test_shows_each_reply_that_the_tool_resumed_with(each, target):
     ] == []
 
 
-@pytest.mark.parametrize("path", shared_files("transcripts/public/*/*/*.json*"))
-def test_public_transcripts_keep_their_folds_balanced(path):
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(each.path, id=str(each)) for each in recordings(*TOOLS)]
+    + shared_files("transcripts/public/*/*/*.json*"),
+)
+def test_real_transcripts_keep_their_folds_balanced(path):
     page = exported(path)
     assert page.count("<details") == page.count("</details>")
     assert page.count("<section") == page.count("</section>") > 0
