@@ -1,7 +1,6 @@
 """The errors that say whose fault it was. Each message is fit to show to a person."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class DragomanError(Exception):
@@ -22,5 +21,7 @@ class RefusedError(DragomanError):
 
 def did_you_mean(name: object, choices: Iterable[str]) -> str:
     """Words to put after a name that is not among the choices, if one of them is close to it."""
+    from difflib import get_close_matches  # Every command imports this module.
+
     close = get_close_matches(str(name).lower(), list(choices), n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from platformdirs import user_config_dir, user_data_dir
-
 from dragoman.errors import RefusedError
 
 PRIVATE = 0o600
@@ -22,6 +20,8 @@ _MOVE_PAUSE_SECONDS = 0.1
 
 def data_folder() -> Path:
     """Where dragoman keeps its own data."""
+    from platformdirs import user_data_dir  # It is slow to import, and a conversion needs none.
+
     return Path(
         os.environ.get("DRAGOMAN_HOME") or user_data_dir("dragoman", appauthor=False)
     ).absolute()
@@ -29,6 +29,8 @@ def data_folder() -> Path:
 
 def config_folder() -> Path:
     """Where the user keeps settings for dragoman."""
+    from platformdirs import user_config_dir
+
     return Path(
         os.environ.get("DRAGOMAN_HOME") or user_config_dir("dragoman", appauthor=False)
     ).absolute()

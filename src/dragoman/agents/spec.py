@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TypeAlias
 
 from dragoman.ir.extensions import Frozen
@@ -86,6 +85,8 @@ class Agent(Frozen, frozen=True, kw_only=True):
         """Its `project_file` in a folder, or else at the root of that folder's repository."""
         if self.project_file is None:
             return None
+        from pathlib import Path  # Every command imports this module.
+
         try:
             folder = Path(cwd or ".").absolute()
         except OSError:  # The current folder has been removed.

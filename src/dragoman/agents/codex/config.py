@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 from pathlib import Path
 from typing import Final
 
@@ -62,6 +61,8 @@ class Config:
 
 
 def _read(path: Path) -> JsonDict:
+    import tomllib  # Most commands read no settings.
+
     try:
         return tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
     except ValueError as error:
