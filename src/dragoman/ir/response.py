@@ -13,6 +13,7 @@ from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
 from dragoman.ir.place import NO_PLACES, NOWHERE, Place, Places
 
 _COMPLETED, _TOOL_USE = StopReason.COMPLETED.value, StopReason.TOOL_USE.value
+_PROVIDER_RAN = CallRestriction.PROVIDER_RAN
 
 
 class ErrorKind(StrEnum):
@@ -64,13 +65,14 @@ class Choice(Value, frozen=True, tag="choice"):
         """The choice with `TOOL_USE`, for an API that says "completed" of a reply with calls."""
         if self.stop_reason == _COMPLETED:
             for message in self.messages:
-                if any(map(_is_clients_call, message.content)):
-                    return replace(self, stop_reason=_TOOL_USE)
+                for block in message.content:
+                    if _is_clients_call(block):
+                        return replace(self, stop_reason=_TOOL_USE)
         return self
 
 
 def _is_clients_call(block: Content) -> TypeGuard[ToolUseContent]:
-    return type(block) is ToolUseContent and block.restriction != CallRestriction.PROVIDER_RAN
+    return type(block) is ToolUseContent and block.restriction != _PROVIDER_RAN
 
 
 class Response(Value, frozen=True, tag="response"):

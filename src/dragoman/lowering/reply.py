@@ -29,6 +29,8 @@ from dragoman.lowering.reply_calls import WITHHOLD_CALL, is_for_client, true_sto
 from dragoman.lowering.reply_errors import lower_error
 from dragoman.lowering.unwrapping import unwrap_signatures
 
+_TOOL_USE, _ERROR = StopReason.TOOL_USE, StopReason.ERROR
+
 UNUSABLE_REPLY: Final = ApiError(
     "The model's reply is not usable, and none of its tool calls may be run.",
     ErrorKind.SERVER.value,
@@ -55,10 +57,9 @@ def lower_response(response: Response, lowering: Lowering, rules: ReplyRules) ->
             path = choice.place.pointer if type(choice) is Choice else base
             lowering.step(a.WITHHOLD_CHOICE, path)
     choices = choices or [_choice(Choice(), response, lowering, rules)]
-    if StopReason.ERROR not in rules.api.stop_reasons:
-        usable = [choice for choice in choices if choice.stop_reason != StopReason.ERROR]
-        if len(usable) < len(choices):
-            lowering.step(a.WITHHOLD_CHOICE, base, "the reply failed")
+    usable = [choice for choice in choices if choice.stop_reason != _ERROR]
+    if len(usable) < len(choices) and _ERROR not in rules.api.stop_reasons:
+        lowering.step(a.WITHHOLD_CHOICE, base, "the reply failed")
         if not (choices := usable):
             return Response(error=UNUSABLE_REPLY)
     return lower_head(response, lowering, rules.api, tuple(choices))
@@ -84,14 +85,14 @@ def _choice(choice: Choice, response: Response, lowering: Lowering, rules: Reply
     blocks = ReplyBlocks(lowering, rules, response.origin or "", response.id or "")
     content: list[Content] = []
     for message in unwrap_signatures(choice.messages):
-        lowered = _message(message, blocks, lowering, releases_calls=reason == StopReason.TOOL_USE)
+        lowered = _message(message, blocks, lowering, releases_calls=reason == _TOOL_USE)
         runs_on = lowered and not rules.separates_texts and _is_text(lowered[0])
         if runs_on and any(map(_is_text, reversed(content))):
             content.append(TextContent(PARAGRAPH_BREAK))
         content += lowered
     content += blocks.ending()
     reason = nearest_stop_reason(reason, choice, lowering, rules.api)
-    sequence = choice.stop_sequence if reason == StopReason.STOP_SEQUENCE else None
+    sequence = choice.stop_sequence if reason == choice.stop_reason else None
     reply = AssistantMessage(tuple(content if rules.separates_texts else joined_text(content)))
     return Choice((reply,), reason, sequence, choice.place)
 
@@ -114,7 +115,9 @@ def _message(
         lowering.withhold(message.extensions, place.pointer)
     lowered: list[Content] = []
     for index, block in joined_reasoning(message.content):
-        if type(block) is not ToolUseContent or (releases_calls and is_for_client(block)):
+        if block.is_plain():
+            lowered.append(block)
+        elif type(block) is not ToolUseContent or (releases_calls and is_for_client(block)):
             lowered += blocks.lower(block, place.block(index))
         elif block.restriction == CallRestriction.PROVIDER_RAN:
             lowering.step(a.WITHHOLD_HOSTED_WORK, place.block(index))
@@ -131,7 +134,7 @@ def _is_text(block: Content) -> bool:
 
 def joined_text(blocks: list[Content]) -> list[Content]:
     """The blocks with each run of unsigned text as one."""
-    if list(map(type, blocks)).count(TextContent) < 2:
+    if len(blocks) < 2 or list(map(type, blocks)).count(TextContent) < 2:
         return blocks
     return joined_runs(blocks, _is_text, TextContent)
 
@@ -158,9 +161,9 @@ def nearest_stop_reason(
     stays, for the caller to turn into an error body.
     """
     stated, nearest = choice.stop_reason, reason
-    if reason not in rules.stop_reasons and reason != StopReason.ERROR:
+    if reason not in rules.stop_reasons and reason != _ERROR:
         nearest = StopReason.COMPLETED if reason == StopReason.STOP_SEQUENCE else StopReason.LENGTH
-    if nearest not in (stated, StopReason.TOOL_USE):
+    if nearest not in (stated, _TOOL_USE):
         lowering.step(a.NEAREST_STOP_REASON, choice.place.pointer, stated or "none")
     return nearest
 

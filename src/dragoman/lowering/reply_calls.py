@@ -19,13 +19,14 @@ WITHHOLD_CALL: Final = flagged(
 )
 
 NORMAL_ENDS: Final = frozenset({StopReason.COMPLETED, StopReason.TOOL_USE})
+_PROVIDER_RAN, _NEEDS_APPROVAL = CallRestriction.PROVIDER_RAN, CallRestriction.NEEDS_APPROVAL
 
 
 def is_for_client(block: Content) -> bool:
     """Whether the block asks the client to run a tool. Some servers send an empty call."""
     if type(block) is not ToolUseContent or not (block.name or block.input):
         return False
-    return block.restriction != CallRestriction.PROVIDER_RAN
+    return block.restriction != _PROVIDER_RAN
 
 
 def true_stop_reason(choice: Choice, cut: bool = False) -> str | None:
@@ -35,11 +36,11 @@ def true_stop_reason(choice: Choice, cut: bool = False) -> str | None:
         return StopReason.LENGTH if reason in (*NORMAL_ENDS, None) else reason
     if reason not in NORMAL_ENDS and reason not in (StopReason.STOP_SEQUENCE, None):
         return reason
-    has_calls, are_whole = False, reason != StopReason.STOP_SEQUENCE
+    has_calls, are_whole = False, reason in NORMAL_ENDS or reason is None
     for message in choice.messages:
         for block in message.content:
             if type(block) is ToolUseContent and is_for_client(block):
-                if not block.name or block.restriction == CallRestriction.NEEDS_APPROVAL:
+                if not block.name or block.restriction == _NEEDS_APPROVAL:
                     return StopReason.ERROR
                 has_calls, are_whole = True, are_whole and _is_whole(block)
     if has_calls:

@@ -145,8 +145,11 @@ class ResponsesReplies(ReplyCodec):
 
 
 def _has_refusal(choice: Choice) -> bool:
-    blocks = [block for message in choice.messages for block in message.content]
-    return any("refusal" in block.extensions.layout for block in blocks)
+    for message in choice.messages:
+        for block in message.content:
+            if "refusal" in block.extensions.layout:
+                return True
+    return False
 
 
 def _lower_choice(choice: Choice) -> JsonDict:
