@@ -7,7 +7,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.actions import EditFile, Shell, WriteFile
-from dragoman.agents.destination import Destination
+from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.goose import records
 from dragoman.agents.goose.store import GooseStore
 from dragoman.agents.goose.timeline import IS_SUMMARY, GooseTimeline
@@ -64,9 +64,8 @@ class GooseCodec(DocumentCodec):
         return GooseWriter(destination, lowering)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
-        return Facts(
-            wire.get("id"), wire.get("working_dir"), wire.get("name"), wire.get("created_at")
-        )
+        started = canonical_time(wire.get("created_at"), "")
+        return Facts(wire.get("id"), wire.get("working_dir"), wire.get("name"), started)
 
     def as_sent(self, message: Message, record: Record) -> Message:
         members = record.extensions.fields
