@@ -288,7 +288,9 @@ async def test_many_streams_at_once_are_never_mixed_doubled_or_left_hanging():
                 chunks.append(chunk)
                 await pause(None)
         got = dragoman.assemble(api, chunks)
-        assert got.text == "".join(f"{number}.{count} " for count in range(5))
+        whole = "".join(f"{number}.{count} " for count in range(5))
+        # A connection that is reset takes its unread bytes with it.
+        assert whole.startswith(got.text) if fate == "dies" else got.text == whole
         assert (got.error is not None) == (fate == "dies")
 
     generator = random.Random(0)

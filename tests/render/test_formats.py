@@ -20,6 +20,13 @@ from tests.support.samples import shared_files
 from tests.support.sharing import PIXEL, call, claude_lines, result, text
 
 FORMATS = ("html", "markdown")
+WRITTEN_BY_THE_AGENT = (
+    "No response requested.",
+    "Got it. Thanks for the additional context!",
+    "Your context was compacted at the user's request.",
+    "[PRIOR CONTEXT",
+)
+"""The starts of replies that an agent sends in the model's name."""
 
 
 def exported(data, target="html"):
@@ -37,10 +44,8 @@ def letters(words):
 def test_shows_each_reply_that_the_tool_resumed_with(each, target):
     shown = letters(exported(each.path, target))
     replies = [e.text for e in events_of_request(each.request) if e.kind == "assistant"]
-    invented = ("No response requested.", "Got it. Thanks for the additional context!")
-    assert [
-        r for r in replies if letters(r.replace("&", "")) not in shown and r not in invented
-    ] == []
+    missing = [each for each in replies if letters(each.replace("&", "")) not in shown]
+    assert [each for each in missing if not each.startswith(WRITTEN_BY_THE_AGENT)] == []
 
 
 @pytest.mark.parametrize(
