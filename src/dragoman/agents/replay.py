@@ -82,6 +82,11 @@ def members_of(value: json.Json) -> json.JsonDict:
     return value if type(value) is dict else {}
 
 
+def elements_of(value: json.Json) -> list[json.Json]:
+    """A member that should be an array, or an empty one if it is anything else."""
+    return value if type(value) is list else []
+
+
 def text_or_none(value: object) -> str | None:
     """A member that should be text, well-formed, or None if it is anything else or empty."""
     if type(value) is not str or not value:

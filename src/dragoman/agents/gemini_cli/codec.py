@@ -9,20 +9,22 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from dragoman.agents.codec import TranscriptCodec
+from dragoman.agents.codec import REMOVED, TranscriptCodec
 from dragoman.agents.destination import Destination
-from dragoman.agents.gemini_cli import messages, records, repair
+from dragoman.agents.gemini_cli import records, repair
 from dragoman.agents.gemini_cli.documents import document_in, is_document, wires_in
 from dragoman.agents.gemini_cli.injected import REFERENCES, is_command
+from dragoman.agents.gemini_cli.messages import reply_messages, user_messages
 from dragoman.agents.gemini_cli.projects import project_of
 from dragoman.agents.gemini_cli.reader import Reader
-from dragoman.agents.gemini_cli.records import NAME, listed, parts_of
+from dragoman.agents.gemini_cli.records import NAME, blocks_in, results_beside_calls
 from dragoman.agents.gemini_cli.store import GeminiStore
 from dragoman.agents.gemini_cli.timeline import GeminiTimeline
 from dragoman.agents.gemini_cli.tools import TOOLSET
 from dragoman.agents.gemini_cli.writer import GeminiWriter
 from dragoman.agents.injected import Markers, TextSource
 from dragoman.agents.lines import objects_in, only
+from dragoman.agents.replay import elements_of, members_of
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Correction, Timeline
 from dragoman.history.limits import rules_for_writing
@@ -69,7 +71,7 @@ class GeminiCodec(TranscriptCodec):
         header = wire.get("$set", wire)
         if type(header) is not dict or "id" in wire:
             return None
-        cwd = next(iter(listed(header.get("directories"))), None)
+        cwd = next(iter(elements_of(header.get("directories"))), None)
         return Facts(header.get("sessionId"), cwd, header.get("summary"), header.get("startTime"))
 
     def facts_of(self, timeline: Timeline) -> Facts:
@@ -81,19 +83,18 @@ class GeminiCodec(TranscriptCodec):
         if type(wire) is not dict:
             return ()
         if type(wire.get("id")) is not str:
-            holder = wire.get("$set", wire)
-            inner = listed(holder.get("messages")) if type(holder) is dict else ()
-            return [each for one in inner for each in self.messages_in(one, index, lowering)]
+            held = elements_of(members_of(wire.get("$set", wire)).get("messages"))
+            return [each for one in held for each in self.messages_in(one, index, lowering)]
         if wire.get("type") == "user":
-            parts = parts_of(wire.get("content"))
-            usual: TextSource = "notice" if is_command(parts) else "person"
-            return messages.user_messages(parts, wire, NOWHERE, usual, lowering)
+            blocks = blocks_in(wire.get("content"))
+            usual: TextSource = "notice" if is_command(blocks) else "person"
+            return user_messages(blocks, wire, NOWHERE, usual, lowering)
         if wire.get("type") != "gemini":
             return ()
-        said = messages.reply_messages(wire, NOWHERE, lowering)
-        for parts in messages.results_beside_calls(wire, ()):
-            said += messages.user_messages(parts, wire, NOWHERE, "notice", lowering)
-        return said
+        messages = reply_messages(wire, NOWHERE, lowering)
+        for blocks in results_beside_calls(wire, ()):
+            messages += user_messages(blocks, wire, NOWHERE, "notice", lowering)
+        return messages
 
     def messages_of(self, timeline: Timeline, indexes: Iterable[int]) -> Iterator[Message]:
         assert isinstance(timeline, GeminiTimeline)
@@ -112,8 +113,8 @@ class GeminiCodec(TranscriptCodec):
     def lower(self, value: Value, lowering: Lowering) -> Json:
         wires = super().lower(value, lowering)
         if isinstance(value, Transcript) and len(wires) == 1:
-            (only,) = value.records
-            return wires[0] if only.extensions.laid_out(NAME, _UNLISTED) else wires
+            (record,) = value.records
+            return wires[0] if record.extensions.laid_out(NAME, _UNLISTED) else wires
         return wires
 
     def lift_record(self, wire: Json) -> Record | None:
@@ -152,7 +153,7 @@ class GeminiCodec(TranscriptCodec):
 
     def emptied(self, wire: JsonDict) -> list[Json]:
         """Later lines may name the message, so it stays, as one that is only for the screen."""
-        return [wire | {"type": "info", "content": "[dragoman] A repair left this message empty."}]
+        return [wire | {"type": "info", "content": REMOVED}]
 
     def refilled(
         self, wire: JsonDict, kept: Sequence[Message], added: Sequence[ToolResultMessage]

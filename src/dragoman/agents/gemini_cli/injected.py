@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.agents.gemini_cli.modes import MANUAL_EXIT
 from dragoman.agents.injected import TextSource, split_by_source
-from dragoman.ir.content import TextContent
+from dragoman.ir.content import Content, TextContent
 from dragoman.ir.conversation import UserMessage
-from dragoman.ir.json import Json
 from dragoman.lowering.lowering import Lowering
 
 REFERENCES: Final = "--- Content from referenced files ---"
@@ -53,28 +52,34 @@ def looks_like_command(text: str) -> bool:
     return text.lstrip().startswith(("/", "?"))
 
 
-def is_guarded(parts: list[Json]) -> bool:
+def opening_text(blocks: Sequence[Content]) -> str:
+    return blocks[0].text if blocks and type(blocks[0]) is TextContent else ""
+
+
+def is_marked_as_prompt(blocks: Sequence[Content]) -> bool:
     """Whether our writer marked these as the person's words, whatever they look like."""
-    first = parts[0] if parts else None
-    return type(first) is dict and first.get("thought") is False and type(first.get("text")) is str
+    first = blocks[0] if blocks else None
+    return type(first) is TextContent and first.extensions.get("thought") is False
 
 
-def is_command(parts: list[Json]) -> bool:
-    text = parts[0].get("text") if parts and type(parts[0]) is dict else None
-    return type(text) is str and looks_like_command(text) and not is_guarded(parts)
+def is_command(blocks: Sequence[Content]) -> bool:
+    return looks_like_command(opening_text(blocks)) and not is_marked_as_prompt(blocks)
 
 
 def split_at_references(
-    said: UserMessage, judge: Callable[[str], TextSource], usual: TextSource, lowering: Lowering
+    message: UserMessage,
+    source_of: Callable[[str], TextSource],
+    usual: TextSource,
+    lowering: Lowering,
 ) -> list[UserMessage]:
     """Like `split_by_source`, with the files that the person named with `@` as a notice."""
-    for position, block in enumerate(said.content):
+    for position, block in enumerate(message.content):
         if position and type(block) is TextContent and block.text.strip() == REFERENCES:
-            words = replace(said, content=said.content[:position])
-            place = replace(said.place, first=None)
-            files = replace(said, content=said.content[position:], place=place)
+            words = replace(message, content=message.content[:position])
+            place = replace(message.place, first=None)
+            files = replace(message, content=message.content[position:], place=place)
             return [
-                *split_by_source(words, judge, lowering, usual),
-                *split_by_source(files, judge, lowering, "notice"),
+                *split_by_source(words, source_of, lowering, usual),
+                *split_by_source(files, source_of, lowering, "notice"),
             ]
-    return split_by_source(said, judge, lowering, usual)
+    return split_by_source(message, source_of, lowering, usual)

@@ -31,4 +31,4 @@ def shows_plan_mode(message: Message) -> bool | None:
         return True if "denied by policy. You are in Plan Mode" in text else None
     if tool == "exit_plan_mode":
         return "Plan approved." not in text
-    return tool == "enter_plan_mode" or _PLAN_FILE.search(text) is not None
+    return tool == "enter_plan_mode" or (".gemini" in text and _PLAN_FILE.search(text) is not None)

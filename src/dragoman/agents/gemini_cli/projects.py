@@ -12,7 +12,7 @@ from typing import Final
 from dragoman.ir import json
 
 MARKER: Final = ".project_root"
-"""The file that names a folder's project. It outranks `projects.json`, which is mended from it."""
+"""The file that names a folder's project. It outranks `projects.json`, which is rebuilt from it."""
 
 _BASES: Final = ("tmp", "history")
 

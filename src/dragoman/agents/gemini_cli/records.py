@@ -1,19 +1,28 @@
-"""A Gemini CLI record as a typed value.
+"""Decoding Gemini CLI's records, for `ir`, replay, listing, checking and repair alike.
 
 A stored message lifts to one message with its content, followed by one for its thoughts and one
 for each call and result that it keeps beside that content. Their layouts name their members.
+Every result is usually stored twice, so other readers ask for just the pieces that they need.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, Final
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Final, TypeAlias
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
+from dragoman.agents.replay import elements_of
 from dragoman.errors import InputError
 from dragoman.ir import json
-from dragoman.ir.content import Content, TextContent, ThinkingContent, ToolUseContent
+from dragoman.ir.content import (
+    Content,
+    TextContent,
+    ThinkingContent,
+    ToolResultContent,
+    ToolUseContent,
+)
 from dragoman.ir.conversation import (
     AssistantMessage,
     Message,
@@ -32,47 +41,19 @@ NAME: Final = "gemini-cli"
 
 PARTS: Final = Parts(NAME)
 
-ANSWERS: Final = "$answers"
-"""The key under which the checker gets, with a reply, the `answers_in` the messages after it."""
+Answer: TypeAlias = tuple[str | None, str | None]
+"""What a result says of its call: the stored id, and the tool's name."""
 
 
-def listed(value: Json) -> list[Json]:
-    return value if type(value) is list else []
+def _layout(name: str) -> Extensions:
+    return Extensions(NAME, {}, (name,))
 
 
-def parts_of(content: Json) -> list[Json]:
-    """Content may be one part or a list of them, and a text part may be a bare string."""
-    parts = content if type(content) is list else [content] if content else []
-    for part in parts:
-        if type(part) is str:
-            return [{"text": each} if type(each) is str else each for each in parts]
-    return parts
-
-
-def answers_in(message: JsonDict) -> list[Json]:
-    """For each result in a message, its call's id or None, and its tool's name."""
-    answers = []
-    for part in parts_of(message.get("content")):
-        result = part.get("functionResponse") if type(part) is dict else None
-        if type(result) is dict and type(name := result.get("name")) is str:
-            call_id = result.get("id")
-            answers.append([call_id if type(call_id) is str else None, name])
-    return answers
-
-
-def stored_calls(message: Json) -> list[JsonDict]:
-    calls = listed(message.get("toolCalls")) if type(message) is dict else ()
-    return [call for call in calls if type(call) is dict]
-
-
-def _hint(layout: str) -> Extensions:
-    return Extensions(NAME, {}, (layout,))
-
-
-_BARE, _BARE_PART = _hint("bare"), _hint("bare part")
-_OF_THOUGHTS, _OF_CALL, _OF_RESULT = _hint("thoughts"), _hint("call"), _hint("result")
+_BARE, _BARE_PART = _layout("bare"), _layout("bare part")
+_OF_THOUGHTS, _OF_CALL, _OF_RESULT = _layout("thoughts"), _layout("call"), _layout("result")
+_BESIDE_CONTENT: Final = (_OF_THOUGHTS, _OF_CALL, _OF_RESULT)
 _PATCHED: Final = "patched result"
-_MESSAGE: Final = _hint("message")
+_MESSAGE: Final = _layout("message")
 
 
 def _lift_content(wire: Json) -> tuple[Content, ...] | None:
@@ -94,19 +75,18 @@ def _lower_content(blocks: tuple[Content, ...]) -> Json:
 
 
 _CONTENT: Final = Via(_lift_content, _lower_content)
-_SAID: Final[Table] = {
+_MEMBERS: Final[Table] = {
     "id": Field("id", str),
     "timestamp": Field("timestamp", str),
     "content": Field("content", _CONTENT),
 }
 _HEADS: Final[dict[type, Shape[Any]]] = {
-    UserMessage: Shape(UserMessage, NAME, _SAID),
-    AssistantMessage: Shape(AssistantMessage, NAME, {**_SAID, "model": Field("model", str)}),
-    SystemMessage: Shape(SystemMessage, NAME, _SAID),
+    UserMessage: Shape(UserMessage, NAME, _MEMBERS),
+    AssistantMessage: Shape(AssistantMessage, NAME, {**_MEMBERS, "model": Field("model", str)}),
+    SystemMessage: Shape(SystemMessage, NAME, _MEMBERS),
 }
-_THOUGHTS: Final = ListOf(
-    NAME, Shape(ThinkingContent, NAME, {"description": required("text", str)})
-)
+_THOUGHT: Final = Shape(ThinkingContent, NAME, {"description": Field("text", str)})
+_THOUGHTS: Final = ListOf(NAME, _THOUGHT)
 _CALL: Final = Shape(
     ToolUseContent,
     NAME,
@@ -121,15 +101,90 @@ _PATCHED_RESULT: Final = Shape(
 )
 
 
-def _speaker(kind: object, wire: JsonDict) -> type:
+def blocks_in(content: Json) -> tuple[Content, ...]:
+    """Content as Gemini CLI loads it: one part or a list of them, where a string is a text part."""
+    if not content:
+        return ()
+    if type(content) is str:
+        return (TextContent(content),)
+    parts = content if type(content) is list else [content]
+    for part in parts:
+        if type(part) is str:
+            return PARTS.lift_all([{"text": p} if type(p) is str else p for p in parts])
+    return PARTS.lift_all(parts)
+
+
+def answers_in(blocks: Iterable[Content]) -> list[Answer]:
+    return [(b.tool_use_id, b.tool_name) for b in blocks if type(b) is ToolResultContent]
+
+
+def stored_calls(message: Json) -> list[JsonDict]:
+    calls = elements_of(message.get("toolCalls")) if type(message) is dict else ()
+    return [call for call in calls if type(call) is dict]
+
+
+def is_whole_reply(content: Iterable[Content]) -> bool:
+    """Content that holds calls or thoughts is the whole reply; otherwise these lie beside it."""
+    return not {ToolUseContent, ThinkingContent}.isdisjoint(map(type, content))
+
+
+def calls_beside(reply: JsonDict, content: Sequence[Content]) -> Iterable[ToolUseContent]:
+    """The calls in a reply's `toolCalls`, unless its `content` already has them."""
+    calls = reply.get("toolCalls")
+    if type(calls) is not list or (content and is_whole_reply(content)):
+        return ()
+    return filter(None, map(_CALL.lift, calls))
+
+
+def bare_call(call: ToolUseContent, call_id: str | None) -> ToolUseContent:
+    """One of `calls_beside`, without the members that are only for the screen."""
+    has_arguments = call.input is not None and call.input is not UNSET
+    return ToolUseContent(call_id, call.name, call.input if has_arguments else {})
+
+
+def thoughts_in(reply: JsonDict) -> Iterator[ThinkingContent]:
+    """The thoughts beside a reply's content. Each has its `subject` as an extension."""
+    return filter(None, map(_THOUGHT.lift, elements_of(reply.get("thoughts"))))
+
+
+def results_beside_calls(
+    reply: JsonDict, answers: Sequence[Answer]
+) -> Iterator[tuple[Content, ...]]:
+    """The blocks of each result that only the reply holds, given the answers in later messages.
+
+    An answer without an id goes to the first call of its tool that has none.
+    """
+    answered_ids: set[str] = set()
+    answered_tools: list[str | None] = []
+    for call_id, name in answers:
+        if call_id:
+            answered_ids.add(call_id)
+        else:
+            answered_tools.append(name)
+    for call in stored_calls(reply):
+        if type(call_id := call.get("id")) is str and call_id in answered_ids:
+            continue
+        name, result = call.get("name"), call.get("result")
+        if type(name) is not str:
+            continue
+        if name in answered_tools:
+            answered_tools.remove(name)
+        elif type(result) is str and result:
+            response = {"id": call_id, "name": name, "response": {"output": result}}
+            yield blocks_in({"functionResponse": response})
+        elif result:
+            yield blocks_in(result)
+
+
+def _message_class(kind: object, wire: JsonDict) -> type:
     """A patch names no speaker, but only the user's side is patched with results."""
     if kind is None:
         parts = wire.get("content")
         first = parts[0] if type(parts) is list and parts else None
         kind = "user" if type(first) is dict and "functionResponse" in first else "gemini"
-    return (
-        UserMessage if kind == "user" else AssistantMessage if kind == "gemini" else SystemMessage
-    )
+    if kind == "user":
+        return UserMessage
+    return AssistantMessage if kind == "gemini" else SystemMessage
 
 
 def _lift_message(wire: Json, kind: object = None) -> list[Message]:
@@ -144,7 +199,7 @@ def _lift_message(wire: Json, kind: object = None) -> list[Message]:
         del rest["toolCalls"]
         for call in calls:
             beside += _lift_call(call)
-    head: Any = _HEADS[_speaker(kind or wire.get("type"), wire)].lift(rest)
+    head: Any = _HEADS[_message_class(kind or wire.get("type"), wire)].lift(rest)
     return [head, *beside]
 
 
@@ -173,9 +228,7 @@ def _lower_messages(messages: Iterable[Message]) -> list[Json]:
     for message in messages:
         if type(message) is UnknownMessage:
             wires.append(message.raw.value)
-        elif message.extensions in (_OF_THOUGHTS, _OF_CALL, _OF_RESULT) or _is_patched_result(
-            message
-        ):
+        elif message.extensions in _BESIDE_CONTENT or _is_patched_result(message):
             if not wires or type(wires[-1]) is not dict:
                 wires.append({})
             wires[-1] = _with_beside(wires[-1], message)
@@ -218,15 +271,14 @@ _HEADER: Final = Shape(
     {"sessionId": Field("id", str), "startTime": Field("timestamp", str), "messages": _MESSAGES},
     fixed={"kind": "header"},
 )
+_CHANGE_TABLES: Final[Table] = {
+    "$rewindTo": Field("parent_id", str),
+    "$patch": {"updates": _MESSAGES},
+    "$set": {"messages": _MESSAGES},
+}
 _CHANGES: Final[dict[str | None, Shape[Record]]] = {
-    kind: Shape(Record, NAME, {kind: entry}, fixed={"kind": kind})
-    for kind, entry in dict[str, Any](
-        {
-            "$rewindTo": Field("parent_id", str),
-            "$patch": {"updates": _MESSAGES},
-            "$set": {"messages": _MESSAGES},
-        }
-    ).items()
+    kind: Shape(Record, NAME, {kind: table}, fixed={"kind": kind})
+    for kind, table in _CHANGE_TABLES.items()
 }
 
 

@@ -7,11 +7,20 @@ from itertools import pairwise
 from typing import Final
 
 from dragoman.agents.gemini_cli.injected import is_command
-from dragoman.agents.gemini_cli.messages import is_spelled_out, results_beside_calls, stored_blocks
-from dragoman.agents.gemini_cli.records import ANSWERS, NAME, PARTS, parts_of, stored_calls
+from dragoman.agents.gemini_cli.records import (
+    NAME,
+    PARTS,
+    bare_call,
+    blocks_in,
+    calls_beside,
+    is_whole_reply,
+    results_beside_calls,
+    stored_calls,
+)
+from dragoman.agents.gemini_cli.timeline import ANSWERS
 from dragoman.agents.timeline import Correction
 from dragoman.ir import json
-from dragoman.ir.content import ToolUseContent
+from dragoman.ir.content import Content, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import Json, JsonDict
@@ -23,21 +32,22 @@ _OWN: Final = Extensions(NAME)
 
 def corrections(live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
     for (index, wire), (_, following) in pairwise(live):
-        parts = parts_of(wire.get("content"))
-        if (wire["type"], following["type"]) == ("user", "gemini") and is_command(parts):
-            wire["content"] = [parts[0] | {"thought": False}, *parts[1:]]
-            wire.setdefault("displayContent", parts[0]["text"])
+        blocks = blocks_in(wire.get("content"))
+        if (wire["type"], following["type"]) == ("user", "gemini") and is_command(blocks):
+            first, *others = PARTS.lower_all(blocks)
+            wire["content"] = [first | {"thought": False}, *others]
+            wire.setdefault("displayContent", first["text"])
             reason = "it opens with / or ?, so Gemini CLI takes it for a command and drops it"
             yield Correction(index, "dropped-prompt", reason, wire)
 
 
 def stored_messages(wire: JsonDict) -> Sequence[Message]:
     if wire["type"] == "user":
-        return _user_side(parts_of(wire.get("content")))
-    blocks = stored_blocks(wire)
+        return _user_side(blocks_in(wire.get("content")))
+    blocks = _reply_blocks(wire)
     messages: list[Message] = [AssistantMessage(tuple(blocks), extensions=_OWN)] if blocks else []
-    for parts in results_beside_calls(wire, wire.get(ANSWERS, ())):
-        messages += _user_side(parts)
+    for result in results_beside_calls(wire, wire.get(ANSWERS, ())):
+        messages += _user_side(result)
     return messages
 
 
@@ -46,20 +56,26 @@ def refilled(wire: JsonDict, kept: Sequence[Message], added: Sequence[Message]) 
     if wire["type"] == "user":
         return wire | {"content": [part for message in kept for part in _lowered(message)]}
     reply, *results = kept
-    old = [block for block in stored_blocks(wire) if type(block) is ToolUseContent]
+    old = [block for block in _reply_blocks(wire) if type(block) is ToolUseContent]
     new = [block for block in reply.content if type(block) is ToolUseContent]
-    stored_parts = parts_of(wire.get("content"))
-    holds_calls = is_spelled_out(PARTS.lift_all(stored_parts))
-    said = tuple(b for b in reply.content if holds_calls or type(b) is not ToolUseContent)
-    if (parts := PARTS.lower_all(said)) != stored_parts:
-        wire = wire | {"content": parts}
+    stored = blocks_in(wire.get("content"))
+    holds_calls = is_whole_reply(stored)
+    content = tuple(b for b in reply.content if holds_calls or type(b) is not ToolUseContent)
+    if content != stored:
+        wire = wire | {"content": PARTS.lower_all(content)}
     calls = _renamed(stored_calls(wire), old, new)
     _attach([*results, *added], calls)
     return wire | {"toolCalls": calls} if calls else wire
 
 
-def _user_side(parts: list[Json]) -> Sequence[Message]:
-    return user_messages(PARTS.lift_all(parts), NOWHERE, _OWN, _OWN)
+def _reply_blocks(reply: JsonDict) -> list[Content]:
+    """A reply's content and calls, with the ids that the calls are stored under."""
+    content = blocks_in(reply.get("content"))
+    return [*content, *(bare_call(call, call.id) for call in calls_beside(reply, content))]
+
+
+def _user_side(blocks: tuple[Content, ...]) -> Sequence[Message]:
+    return user_messages(blocks, NOWHERE, _OWN, _OWN)
 
 
 def _id(call: JsonDict) -> str | None:

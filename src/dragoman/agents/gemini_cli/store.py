@@ -17,11 +17,12 @@ from dragoman.agents.destination import Destination
 from dragoman.agents.gemini_cli import projects
 from dragoman.agents.gemini_cli.documents import document_in
 from dragoman.agents.gemini_cli.model import configured_model
-from dragoman.agents.gemini_cli.records import NAME, listed, stored_calls
+from dragoman.agents.gemini_cli.records import NAME, stored_calls
 from dragoman.agents.gemini_cli.sandbox import is_sandboxed, roots
 from dragoman.agents.gemini_cli.tools import id_on_wire
 from dragoman.agents.lines import objects_in
 from dragoman.agents.peek import Finder, Peek, files_in
+from dragoman.agents.replay import elements_of
 from dragoman.agents.storage.files import JsonLinesStore
 from dragoman.agents.store import ConfiguredModel, Found, SessionRef, SessionStore, write_private
 from dragoman.agents.summary import Activity, Facts, SessionSummary
@@ -158,7 +159,7 @@ def _calls_by_agent(path: str) -> dict[str, str | None]:
     with Source.open(path) as source:
         document = document_in(source)
         lines = (line for _, _, line in source.lines() if b'"agentId"' in line)
-        messages = objects_in(lines) if document is None else listed(document.get("messages"))
+        messages = elements_of(document.get("messages")) if document else objects_in(lines)
         return {
             str(call["agentId"]): id_on_wire(call.get("id"), call.get("name"))
             for message in messages

@@ -10,9 +10,10 @@ from dragoman.agents.destination import Destination
 from dragoman.agents.gemini_cli.documents import is_document
 from dragoman.agents.gemini_cli.injected import looks_like_command, source_of
 from dragoman.agents.gemini_cli.projects import project_hash
-from dragoman.agents.gemini_cli.records import PARTS, listed, stored_calls
+from dragoman.agents.gemini_cli.records import PARTS, stored_calls
 from dragoman.agents.gemini_cli.timeline import GeminiTimeline
 from dragoman.agents.gemini_cli.tools import SHOWN_AS, id_on_wire, stored_id
+from dragoman.agents.replay import elements_of
 from dragoman.agents.ui_results import excerpt
 from dragoman.agents.writer import Writer
 from dragoman.history.labels import INJECTED_LABEL
@@ -55,10 +56,10 @@ class GeminiWriter(Writer[GeminiTimeline]):
             yield from self.opening()
         for wire in records:
             match wire:
-                case {"$rewindTo": str(first)} if hash(first) in timeline.restored:
+                case {"$rewindTo": str(first)} if first in timeline.restored:
                     pass
                 case {"$patch": {"removeIds": list(ids)}}:
-                    ids[:] = [each for each in ids if hash(str(each)) not in timeline.restored]
+                    ids[:] = [each for each in ids if str(each) not in timeline.restored]
                     yield wire
                 case {"id": _}:
                     yield self._with_new_subagents(wire)
@@ -72,7 +73,7 @@ class GeminiWriter(Writer[GeminiTimeline]):
                     yield wire
 
     def _renamed(self, members: JsonDict) -> JsonDict:
-        for message in listed(members.get("messages")):
+        for message in elements_of(members.get("messages")):
             self._with_new_subagents(message)
         return {key: self._identity.get(key, value) for key, value in members.items()}
 
@@ -101,7 +102,7 @@ class GeminiWriter(Writer[GeminiTimeline]):
         return [self._unseen(PARTS.lower_all(message.content))]
 
     def reply(self, messages: list[AssistantMessage]) -> list[Json]:
-        said, thoughts = list[Content](), list[JsonDict]()
+        content, thoughts = list[Content](), list[JsonDict]()
         for message in messages:
             for index, block in enumerate(message.content):
                 if type(block) is ThinkingContent and block.signature is None:
@@ -109,14 +110,14 @@ class GeminiWriter(Writer[GeminiTimeline]):
                     thought = {"subject": "", "description": block.text, "timestamp": self.time}
                     thoughts.append(thought)
                 else:
-                    said.append(block)
-        self._calls = {b.id: self._call(b) for b in said if type(b) is ToolUseContent}
-        self._reply = self._reply_record(said) | {"thoughts": thoughts}
+                    content.append(block)
+        self._calls = {b.id: self._call(b) for b in content if type(b) is ToolUseContent}
+        self._reply = self._reply_record(content) | {"thoughts": thoughts}
         if self.destination.model is not None:
             self._reply["model"] = self.destination.model
         if self._calls:
             self._reply["toolCalls"] = list(self._calls.values())
-        return [self._reply] if (said or thoughts) and not self._calls else []
+        return [self._reply] if (content or thoughts) and not self._calls else []
 
     def result(self, message: ToolResultMessage) -> list[Json]:
         call, result = self._calls.pop(message.tool_call_id), message.result
@@ -149,15 +150,15 @@ class GeminiWriter(Writer[GeminiTimeline]):
             **self._link(call.id),
         }
 
-    def _reply_record(self, said: list[Content]) -> JsonDict:
+    def _reply_record(self, content: list[Content]) -> JsonDict:
         """The usual reply is one text and then calls. Any other is spelled out part by part."""
-        first = said[0] if said else None
+        first = content[0] if content else None
         text = first.text if type(first) is TextContent else ""
-        is_usual = len(said) == len(self._calls) + bool(text)
-        if is_usual and not any(getattr(block, "signature", None) for block in said):
+        is_usual = len(content) == len(self._calls) + bool(text)
+        if is_usual and not any(getattr(block, "signature", None) for block in content):
             return self._record("gemini", text)
-        record = self._record("gemini", list(map(self._part, said)))
-        return record | {"displayContent": _shown(said)}
+        record = self._record("gemini", list(map(self._part, content)))
+        return record | {"displayContent": _shown(content)}
 
     def _part(self, block: Content) -> Json:
         part = PARTS.lower(block)
