@@ -39,7 +39,12 @@ def folder_of(path: str) -> Path | None:
 def project_of(path: str) -> str | None:
     """The working folder of the conversation in a file, which the file itself does not name."""
     folder = folder_of(path)
-    owner = None if folder is None else owner_of(folder)
+    return None if folder is None else working_folder(folder)
+
+
+def working_folder(folder: Path) -> str | None:
+    """The working folder that a project's folder is for."""
+    owner = owner_of(folder)
     # On Windows the marker is in lower case, and `realpath` gives the folder's own spelling.
     if owner is not None and sys.platform == "win32" and os.path.isdir(owner):
         return os.path.realpath(owner)

@@ -71,7 +71,7 @@ class GeminiStore(JsonLinesStore):
     @cached_property
     def _project_of(self) -> Callable[[str], str | None]:
         """The working folder of the sessions in a `chats` folder, read once for them all."""
-        return cache(lambda chats: projects.owner_of(Path(chats).parent))
+        return cache(lambda chats: projects.working_folder(Path(chats).parent))
 
     def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
         store = JsonLinesStore if _is_log(session) else SessionStore
