@@ -188,14 +188,14 @@ def test_plan_mode_holds_through_another_agent_until_files_are_changed_there():
 
 
 def test_a_returning_conversation_is_still_told_of_plan_mode():
-    adapted = Adapted("pi", ("claude-code", PLANNING), only_if_needed=True, has_note=True)
+    adapted = Adapted("pi", ("claude-code", PLANNING), only_if_needed=True, has_note=lambda: True)
     assert (adapted.note, "asked only for a plan" in adapted.text) == ("", True)
 
 
 @pytest.mark.parametrize("target", ["pi", "codex"])
 def test_a_move_names_both_folders_even_within_one_agent(target):
     part = ("pi", session("pi"))
-    moved = Adapted(target, part, cwd="/worktree", only_if_needed=True, has_note=True)
+    moved = Adapted(target, part, cwd="/worktree", only_if_needed=True, has_note=lambda: True)
     assert "from the folder /shop to /worktree" in moved.note
     assert "from /shop to /worktree" in moved.remarks
     assert "folder" not in Adapted(target, part, cwd="/shop/").note

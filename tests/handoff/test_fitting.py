@@ -5,22 +5,22 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import dragoman as d
 from dragoman.agents.replay import unreported
 from dragoman.handoffs.cutting import apply_plan
 from dragoman.handoffs.fitting import FitPlan
-from dragoman.handoffs.sizes import Size, Sizes
+from dragoman.handoffs.sizes import Size, least_size, measured_size
 from tests.support.command import dragoman
 from tests.support.history import assert_paired, events_of_messages
 from tests.support.transcripts import events
 
 
 def measured(messages):
-    sizes = Sizes(frozenset())
-    for message in messages:
-        sizes.add(message)
-    return sizes
+    sizes = [measured_size(message, frozenset()) for message in messages]
+    items = sum(size.dialogue_items + size.work_items for size in sizes)
+    return Size(sum(size.tokens for size in sizes), items)
 
 
 def text(value):
@@ -36,8 +36,22 @@ def turn(name, prompt=10, calls=1, arguments=10, output=10, reply=10):
     yield d.AssistantMessage(text(f"answer {name} " + "r" * reply))
 
 
+def planned(messages, budget, asked):
+    def measure(indexes):
+        asked.extend(indexes)
+        return [measured_size(messages[index], frozenset()) for index in indexes]
+
+    return FitPlan([least_size(message, frozenset()) for message in messages], measure, budget)
+
+
+def _kept(plan):
+    return [
+        piece for piece in (*plan.dialogue, *plan.work) if piece.items and not piece.is_left_out
+    ]
+
+
 def fitted(messages, tokens, items=10_000):
-    plan = FitPlan(measured(messages).messages, Size(tokens, items))
+    plan = planned(messages, Size(tokens, items), [])
     command = "dragoman archive show 0123456789ab {}-{}".format
     return [message for _, message in apply_plan(plan, messages, command, unreported())]
 
@@ -52,11 +66,29 @@ turns = st.lists(
 def test_any_history_fits_any_budget_and_stays_paired(sizes, tokens, items):
     messages = [message for number, size in enumerate(sizes) for message in turn(number, *size)]
     kept = fitted(messages, tokens, items)
-    size = measured(kept).total
+    size = measured(kept)
     assert size.tokens <= tokens
     assert size.items <= items
     assert_paired(events_of_messages(kept))
     assert any(type(m) is d.UserMessage and m.injected is None for m in kept)
+
+
+def test_only_what_may_be_kept_is_measured():
+    messages = [message for number in range(10) for message in turn(number, calls=200, output=900)]
+    plan = planned(messages, Size(5000, 10_000), asked := [])
+    assert {piece.index for piece in _kept(plan)} <= set(asked)
+    assert len(asked) < len(messages) / 10
+    assert 0.9 * 5000 < plan.tokens <= 5000
+
+
+@given(turns, st.integers(500, 30_000))
+def test_the_least_sizes_leave_out_no_more_than_measuring_all_would(sizes, tokens):
+    messages = [message for number, size in enumerate(sizes) for message in turn(number, *size)]
+    budget, exact = Size(tokens, 10_000), [measured_size(each, frozenset()) for each in messages]
+    lengthless = [replace(size, dialogue_tokens=0, work_tokens=0) for size in exact]
+    thorough = FitPlan(lengthless, lambda indexes: [exact[index] for index in indexes], budget)
+    quick = planned(messages, budget, [])
+    assert _kept(quick) == _kept(thorough)
 
 
 def test_what_fits_is_untouched():
@@ -121,7 +153,7 @@ def test_no_prompt_is_left_without_its_answer_and_whole_turns_share_a_marker():
 
 def test_no_more_is_cut_than_must_be():
     messages = [message for number in range(4) for message in turn(number, output=20_000)]
-    assert 0.95 * 20_000 < measured(fitted(messages, 20_000)).total.tokens <= 20_000
+    assert 0.95 * 20_000 < measured(fitted(messages, 20_000)).tokens <= 20_000
 
 
 @pytest.mark.parametrize(("tokens", "rule"), [(3000, "shorten-to-fit"), (1000, "cut-to-fit")])

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from itertools import permutations
@@ -7,8 +8,12 @@ import pytest
 
 import dragoman
 from dragoman.agents.note import NOTE_MARK
+from dragoman.handoffs.archive import CHECKSUMS, Archive
 from dragoman.handoffs.copies import group_copies
+from dragoman.handoffs.scan import Scan
+from dragoman.wire.source import Source
 from tests.support.history import assert_paired
+from tests.support.recordings import RECORDINGS
 from tests.support.transcripts import dumped, events, leave_calls_open, parsed
 
 FILE_TOOLS = ("claude-code", "codex", "gemini-cli", "pi")
@@ -49,6 +54,40 @@ def test_every_original_record_comes_back_with_only_its_identity_changed(desk):
     back = desk.hand(away, "claude-code").session
     for old, new in zip(records(original), records(back), strict=False):
         assert old | {"sessionId": back.id, "entrypoint": "cli"} == new | {"entrypoint": "cli"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "scenario"),
+    [
+        (tool, folder.name)
+        for tool in FILE_TOOLS
+        if dragoman.codec_for(tool).appends_turns
+        for folder in sorted((RECORDINGS / tool).iterdir())
+        if folder.is_dir()
+    ],
+)
+def test_a_return_records_the_fingerprint_that_reading_the_whole_copy_gives(desk, tool, scenario):
+    away = desk.hand(desk.restore(tool, scenario), "pi").session
+    desk.turn(away, "one")
+    back = desk.hand(away, tool).session
+    *_, entry = (archive := Archive()).entries.values()
+    scan = Scan(tool, Source.open(back.path), entry.copy.compactions)
+    checksums = b"".join(archive.read(entry.id, CHECKSUMS))
+    reached = scan.fingerprint.boundaries_at(entry.copy.checkpoints, checksums)
+    assert len(reached) == len(entry.copy.checkpoints)
+    assert reached[-1].messages == scan.fingerprint.message_count
+    assert (checksums, entry.copy.opening) == (scan.fingerprint.checksums, scan.opening)
+
+
+def test_an_original_whose_bytes_changed_unnoticed_comes_back_from_the_archive(desk):
+    original = desk.restore("claude-code", "tools")
+    before, path = history(original), Path(original.path)
+    away = desk.hand(original, "codex").session
+    times = path.stat()
+    path.write_bytes(bytes(times.st_size))
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    desk.turn(away, "one")
+    assert history(desk.hand(away, "claude-code").session)[: len(before)] == before
 
 
 def test_trips_through_others_restore_each_tools_turns_without_notes_piling_up(desk):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Final
 
 from msgspec.structs import replace
 
 from dragoman.agents import rules as r
 from dragoman.agents.actions import (
+    Action,
     EditFile,
     ReadFile,
     Shell,
@@ -63,10 +65,15 @@ class AgentAdapter:
         if folder and self._cwd and not is_same_folder(folder, self._cwd):
             self._note.old_folders[folder] = None
 
-    def with_native_tools(self, replay: Replay) -> Iterator[Message]:
-        """The messages, with each call that the target has a tool for given to that tool."""
+    def with_native_tools(
+        self, replay: Replay, is_cut: Iterator[bool] | None = None
+    ) -> Iterator[Message]:
+        """The messages, with each call that the target has a tool for given to that tool.
+
+        `is_cut` says for each message whether its calls will be left out. Those stay as they are.
+        """
         self._begin(replay)
-        yield from self._adapted(replay.messages, replay)
+        yield from self._adapted(replay.messages, replay, is_cut)
         self._end(replay)
 
     def lowered(self, messages: Iterable[Message]) -> Iterator[Message]:
@@ -80,7 +87,11 @@ class AgentAdapter:
         self._end(replay)
 
     def with_note(
-        self, messages: Iterable[Message], *, only_if_needed: bool = False, has_note: bool = False
+        self,
+        messages: Iterable[Message],
+        *,
+        only_if_needed: bool = False,
+        has_note: Callable[[], bool] = lambda: False,
     ) -> Iterator[Message]:
         """The lowered messages, and then what the model must be told.
 
@@ -89,12 +100,12 @@ class AgentAdapter:
         """
         return with_last_words(messages, self._last_words(only_if_needed, has_note))
 
-    def _last_words(self, only_if_needed: bool, has_note: bool) -> Iterator[Message]:
+    def _last_words(self, only_if_needed: bool, has_note: Callable[[], bool]) -> Iterator[Message]:
         note = self._note
         if note.old_folders:
             self._lowering.step(r.TELL_MOVE, "", f"from {' and '.join(note.old_folders)}")
         is_worth_saying = note.missing_tools or (note.sources and not only_if_needed)
-        if note.old_folders or note.dropped_by or (is_worth_saying and not has_note):
+        if note.old_folders or note.dropped_by or (is_worth_saying and not has_note()):
             self._lowering.step(r.ADD_NOTE)
             yield SystemMessage((TextContent(note.text()),))
         if note.restriction is not None:
@@ -116,16 +127,29 @@ class AgentAdapter:
         elif note.restriction is not None and note.restriction.agent == agent:
             note.restriction = None
 
-    def _adapted(self, messages: Iterable[Message], replay: Replay) -> Iterator[Message]:
-        for message in messages:
+    def _adapted(
+        self, messages: Iterable[Message], replay: Replay, is_cut: Iterator[bool] | None = None
+    ) -> Iterator[Message]:
+        for message, calls_are_cut in zip(messages, is_cut or repeat(False), strict=False):
             if type(message) is AssistantMessage:
-                yield self._reply(message, replay)
+                if calls_are_cut:
+                    self._follow_cut_calls(message, replay)
+                yield message if calls_are_cut else self._reply(message, replay)
                 continue
             if self._todo_calls and type(message) is ToolResultMessage:
                 self._update_todos(message)
             elif type(message) is UserMessage:
                 self._follow_restriction(message)
             yield self._pdfs.named_in(message) if self._pdfs.awaited else message
+
+    def _follow_cut_calls(self, message: AssistantMessage, replay: Replay) -> None:
+        """A call that is left out may still have changed the task list, or ended plan mode."""
+        source = replay.toolset or _NO_AGENT
+        for call in message.content:
+            if type(call) is ToolUseContent:
+                self._await_todos(call, source)
+                if self._note.restriction:
+                    self._lift_restriction_by(source.action_of(call, replay.head.cwd))
 
     def _reply(self, message: AssistantMessage, replay: Replay) -> AssistantMessage:
         content = message.content
@@ -142,8 +166,8 @@ class AgentAdapter:
         action = source.action_of(call, cwd, state.on_windows)
         if type(action) is ReadFile:
             self._pdfs.note(call.id, action.path)
-        elif self._note.restriction and isinstance(action, WriteFile | EditFile):
-            self._lift_restriction()
+        elif self._note.restriction:
+            self._lift_restriction_by(action)
         if source.rows and source.rows is self._target.rows:
             return call
         folder = state.call_folders.get(call.id)
@@ -159,11 +183,17 @@ class AgentAdapter:
         if folder and any(row.action is Shell for row in source.rows_of(call.name)):
             self._lowering.step(r.NAME_FOLDER, path, folder)
             call = replace(call, input={**(call.arguments() or {}), "workdir": folder})
-        if action is None and (call.freeform or call.name in source.todo_tools):
+        if action is None:
+            self._await_todos(call, source)
+        return self._foreign_call(call, source, path)
+
+    def _await_todos(self, call: ToolUseContent, source: Toolset) -> None:
+        """Remember a call that updates the task list, unless the target has the same tool."""
+        may_update = call.freeform or call.name in source.todo_tools
+        if may_update and not (source.rows and source.rows is self._target.rows):
             name, arguments = source.unwrap(call)
             if name in source.todo_tools and type(arguments) is dict:
                 self._todo_calls[call.id] = (source.todo_tools[name], arguments)
-        return self._foreign_call(call, source, path)
 
     def _follow_restriction(self, message: UserMessage) -> None:
         note = self._note
@@ -172,9 +202,10 @@ class AgentAdapter:
         elif earlier := restriction_in(message):
             note.restriction = earlier
 
-    def _lift_restriction(self) -> None:
+    def _lift_restriction_by(self, action: Action | None) -> None:
         """An agent that changes files after the user wrote to it has been given the go-ahead."""
-        if self._note.restriction and self._note.restriction.may_be_lifted:
+        restriction = self._note.restriction
+        if restriction and restriction.may_be_lifted and isinstance(action, WriteFile | EditFile):
             self._note.restriction = None
 
     def _foreign_call(self, call: ToolUseContent, source: Toolset, path: str) -> ToolUseContent:

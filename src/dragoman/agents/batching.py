@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from dragoman.ir.content import Media, TextContent, ToolUseContent
+from dragoman.ir.content import Content, Media, TextContent, ToolUseContent
 from dragoman.ir.conversation import Message
 
 _MESSAGES: Final = 64
@@ -23,15 +23,21 @@ def batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
     for message in messages:
         batch.append(message)
         for block in message.content:
-            if type(block) is TextContent:
-                weight += len(block.text)
-            elif type(block) is ToolUseContent:
-                given = block.input
-                for part in given.values() if type(given) is dict else (given,):
-                    weight += len(part) if type(part) is str else 0
-            elif isinstance(block, Media):
-                weight += len(block.data or "")
+            weight += characters_in(block)
         if weight > _CHARACTERS or len(batch) == _MESSAGES:
             yield batch
             batch, weight = [], 0
     yield batch
+
+
+def characters_in(block: Content) -> int:
+    """A block holds at least so many. Only what can be counted at once is counted."""
+    if type(block) is TextContent:
+        return len(block.text)
+    if type(block) is ToolUseContent:
+        count, given = 0, block.input
+        for part in given.values() if type(given) is dict else (given,):
+            if type(part) is str:
+                count += len(part)
+        return count
+    return len(block.data or "") if isinstance(block, Media) else 0

@@ -71,6 +71,9 @@ class TranscriptCodec(Codec):
     """What a history from elsewhere must obey, to be written in this format."""
     issuers: ClassVar[frozenset[str]] = frozenset()
     """The APIs whose signatures the agent can send back."""
+    appends_turns: ClassVar[bool] = False
+    """Whether turns that are added to a session read just as they would in a file of their own,
+    and leave the earlier ones as they were."""
     markers: ClassVar[Markers] = Markers()
     store_class: ClassVar[type[SessionStore]]
     timeline_class: ClassVar[type[Timeline]] = EventLog
@@ -301,9 +304,13 @@ class TranscriptCodec(Codec):
         if base is None:
             yield from writer.opening()
         else:
-            yield from writer.adopt(codec.decode_records(base), codec.timeline(base, unreported()))
+            yield from codec.adopted(base, writer)
         yield from writer.records(messages)
         yield from writer.closing()
+
+    def adopted(self, base: Source, writer: Writer[Any]) -> Iterable[Json]:
+        """The records of an earlier session, as they open the one that `writer` writes."""
+        return writer.adopt(self.decode_records(base), self.timeline(base, unreported()))
 
     def spool(self, transcript: Transcript) -> Source:
         """Typed records as a self-contained file of their own format."""

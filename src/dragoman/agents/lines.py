@@ -38,6 +38,18 @@ def records_in(source: Source, origin: str) -> Iterator[Json]:
             yield damaged(origin, number, line)
 
 
+def shallow_records_in(source: Source, origin: str, *parsed: str) -> Iterator[Json]:
+    """Like `records_in`, for records that are only passed on.
+
+    Of an object's members, all but those named in `parsed` may be left as `json.Unparsed`.
+    """
+    for number, _, line in source.lines():
+        try:
+            yield json.decode_members(line, parsed)
+        except json.JsonError:
+            yield damaged(origin, number, line)
+
+
 def objects_in(lines: Iterable[bytes | str]) -> Iterator[JsonDict]:
     """The lines that are JSON objects."""
     for line in lines:

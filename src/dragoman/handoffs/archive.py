@@ -107,6 +107,16 @@ class Archive:
     def open(self, entry_id: str, name: str) -> Source:
         return Source.spool(self.read(entry_id, name), str(self._path_of((entry_id, name))))
 
+    def open_original(self, entry_id: str) -> Source:
+        """An entry's original. It is not unpacked while the file that it came from is the same."""
+        key = (entry_id, ORIGINAL)
+        if (stored := self._stored(key)) is not None and entry_id in self.entries:
+            path = Path(self.entries[entry_id].original.session.path)
+            is_intact = not any(self.is_damaged(holder) for holder, _ in self._chain(key))
+            if is_intact and (source := _open_if_same(path, stored)) is not None:
+                return source
+        return self.open(*key)
+
     def read(self, entry_id: str, name: str) -> Iterator[bytes]:
         """A stored file's content. If it is damaged, that may show only after the last piece."""
         expected = self._stored((entry_id, name))
@@ -136,7 +146,7 @@ class Archive:
             if not entry.files:  # Version 1 has only zstd's own checksums.
                 return not sum(map(len, self.read(entry_id, ORIGINAL)))
             return any(
-                _checksum_of(self._path_of((entry_id, name))) != stored.checksum_on_disk
+                _checksum_of(chunks_of(self._path_of((entry_id, name)))) != stored.checksum_on_disk
                 for name, stored in entry.files.items()
             )
         except (CannotRestoreError, OSError):
@@ -216,7 +226,7 @@ class Archive:
         path = self._folder_of(key[0]) / _file_name(key[1], is_delta=base is not None)
         data = packed(measured()) if base is None else delta_between(self.read(*base), measured())
         write_whole(path, data, overwrite=True)
-        return StoredFile(size, checksum, _checksum_of(path), base)
+        return StoredFile(size, checksum, _checksum_of(chunks_of(path)), base)
 
     def commit(self, entry: Entry) -> Entry:
         """Finish an entry that was begun. Gives it back with its files listed."""
@@ -257,11 +267,21 @@ def _file_name(name: str, *, is_delta: bool) -> str:
     return f"{name}.delta" if is_delta else f"{name}.zst"
 
 
-def _checksum_of(path: Path) -> int:
+def _checksum_of(chunks: Iterable[bytes]) -> int:
     checksum = 0
-    for chunk in chunks_of(path):
+    for chunk in chunks:
         checksum = crc32(chunk, checksum)
     return checksum
+
+
+def _open_if_same(path: Path, stored: StoredFile) -> Source | None:
+    with suppress(OSError, InputError):
+        if path.is_file() and path.stat().st_size == stored.size:
+            source = Source.open(path)
+            source.path = None  # What lies beside it now is not what was archived.
+            if (source.size, _checksum_of(source.chunks())) == (stored.size, stored.checksum):
+                return source
+    return None
 
 
 def _entry_in(folder: Path) -> Entry | None:

@@ -39,7 +39,7 @@ def change_in_original(entry: Entry, archive: Archive) -> Change:
         return Change.GONE
     try:
         _, source = catalog.open_whole(session)
-        present = fingerprint_of(agent, source, original.compactions)
+        present = fingerprint_of(agent, source, original.compactions, entry.version)
     except InputError:
         return Change.GONE
     with source, archive.open(entry.id, ORIGINAL) as archived:
@@ -48,7 +48,7 @@ def change_in_original(entry: Entry, archive: Archive) -> Change:
         if original.is_masked:
             return Change.MOVED_ON  # The two cannot be compared.
         if not _begins_with(source, archived):
-            earlier = fingerprint_of(agent, archived, original.compactions)
+            earlier = fingerprint_of(agent, archived, original.compactions, entry.version)
             if not present.continues(earlier) or count_in(source, MASK) > count_in(archived, MASK):
                 return Change.EDITED
     return Change.NONE if present.digest == original.digest else Change.MOVED_ON

@@ -36,11 +36,12 @@ def apply_plan(
     gaps = _gaps(plan)
     for index, message in enumerate(messages):
         dialogue, work = plan.dialogue[index], plan.work[index]
-        is_shortened = _is_shortened(dialogue) or _is_shortened(work)
-        if not (is_shortened or dialogue.is_left_out or work.is_left_out):
+        if dialogue.is_left_out or work.is_left_out:
+            is_trimmed = _is_kept(dialogue) or _is_kept(work)
+        elif not (is_trimmed := _is_shortened(dialogue) or _is_shortened(work)):
             yield index, message
-        elif _is_kept(dialogue) or _is_kept(work):
-            if is_shortened:
+        if is_trimmed:
+            if _is_shortened(dialogue) or _is_shortened(work):
                 lowering.step(SHORTEN_TO_FIT, message.place.pointer)
             marker = f"\n[Shortened to fit. To read it whole: {command(index, index)}]"
             yield index, _trimmed(message, dialogue, work, marker)

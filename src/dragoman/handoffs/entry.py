@@ -98,6 +98,17 @@ class Copy(Frozen, frozen=True):
     last_reply: str | None = None
 
 
+class FingerprintState(Frozen, frozen=True):
+    """As much of a `Fingerprint` as it takes to go on from its end."""
+
+    progress: dict[int, tuple[int, bytes]]
+    """At each boundary, by its number of messages: how many parts they have, and their digest."""
+    checksums: bytes
+    last_reasoning: int
+    """The checksum of the reasoning after the last part."""
+    opening: str
+
+
 class Context(Frozen, frozen=True):
     """What an original's agent sends its model: how much, and with which call ids.
 
@@ -107,6 +118,8 @@ class Context(Frozen, frozen=True):
     tokens: int
     items: int
     call_ids: list[str]
+    fingerprint: FingerprintState | None = None
+    """Absent if turns that are added might change how the earlier ones are read."""
 
 
 class StoredFile(Frozen, frozen=True):

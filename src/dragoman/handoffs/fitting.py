@@ -5,10 +5,11 @@ The plan is made from the messages' sizes alone. `cutting` then carries it out.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
-from typing import Final
+from typing import Final, TypeAlias
+
+from msgspec import Struct
 
 from dragoman.handoffs.sizes import TOKENS_PER_ITEM, Kind, MessageSize, Size
 
@@ -18,10 +19,14 @@ _LEFT_OUT_MARKER_TOKENS: Final = 50
 
 _EXCERPT_TOKENS: Final = 60
 _NOTE_TOKENS: Final = 500
+_GENEROUS: Final = 1.25
+"""Of the budget. The surplus is more than the latest work takes, which outlasts older dialogue."""
+
+Measure: TypeAlias = Callable[[Sequence[int]], Iterable[MessageSize]]
+"""Gives the measured sizes of the messages at some indexes, which ascend."""
 
 
-@dataclass(slots=True)
-class Piece:
+class Piece(Struct, gc=False):
     """The dialogue or the work of one message, and what the plan does with it."""
 
     index: int
@@ -32,14 +37,13 @@ class Piece:
     is_left_out: bool = False
 
 
-@dataclass(slots=True, eq=False)
-class _Turn:
+class _Turn(Struct, eq=False):
     """A prompt and all that follows it. One marker stands for whatever is left out of a turn."""
 
     previous: _Turn | None
     prompt: Piece | None
-    replies: list[Piece] = field(default_factory=list)
-    steps: list[list[Piece]] = field(default_factory=list)
+    replies: list[Piece] = []
+    steps: list[list[Piece]] = []
     """Each step holds calls with their results, which can only be left out together."""
     has_marker: bool = False
 
@@ -48,45 +52,78 @@ class FitPlan:
     """What becomes of each message's dialogue and work, both of which are listed by its index.
 
     With `last_prompts`, all that comes before so many of the user's last prompts is left out first.
+
+    The history is fitted twice. At its least sizes it is fitted to a budget so generous that only
+    what could never stay is left out. The rest is then measured, and fitted to the real budget.
     """
 
     def __init__(
-        self, sizes: Sequence[MessageSize], budget: Size, last_prompts: int | None = None
+        self,
+        least_sizes: Sequence[MessageSize],
+        measure: Measure,
+        budget: Size,
+        last_prompts: int | None = None,
     ) -> None:
-        self._budget = budget
-        self.kinds = [size.kind for size in sizes]
-        self.dialogue = [Piece(n, s.dialogue.tokens, s.dialogue.items) for n, s in enumerate(sizes)]
-        self.work = [Piece(n, s.work.tokens, s.work.items) for n, s in enumerate(sizes)]
-        self._excess_tokens = sum(piece.tokens for piece in self._pieces()) - budget.tokens
-        self._excess_items = sum(piece.items for piece in self._pieces()) - budget.items
-        prompts = [index for index, size in enumerate(sizes) if size.is_typed_by_user]
+        self.kinds = [size.kind for size in least_sizes]
+        self.dialogue, self.work = _smallest_pieces(least_sizes, budget)
+        self._budget = Size(int(budget.tokens * _GENEROUS), int(budget.items * _GENEROUS))
+        self._excess_tokens = sum([piece.tokens for piece in self._pieces()]) - self._budget.tokens
+        self._excess_items = sum([piece.items for piece in self._pieces()]) - self._budget.items
+
+        prompts = [index for index, size in enumerate(least_sizes) if size.is_typed_by_user]
         start = prompts[-last_prompts] if last_prompts and last_prompts < len(prompts) else 0
         if start:
             self._discard([*self.dialogue[:start], *self.work[:start]])
             self._add_markers(1)
+        self._turns = self._split_into_turns(start)
+
         self.is_over_budget = not self._fits()
+        if self.is_over_budget:
+            self._make_room()
+        self._measure_the_rest(measure)
+        self._set_budget(budget)
+        self.is_over_budget |= not self._fits()
         if self.is_over_budget:
             # The note to the model needs room too.
             self._excess_tokens += min(_NOTE_TOKENS, budget.tokens // 10)
             self._excess_items += 1
-            self._turns = self._split_into_turns(start)
-            self._make_room(budget)
+            self._make_room()
 
     @property
     def tokens(self) -> int:
         """What the history takes once the plan is carried out."""
         return self._budget.tokens + self._excess_tokens
 
-    def _make_room(self, budget: Size) -> None:
+    def _set_budget(self, budget: Size) -> None:
+        self._excess_tokens += self._budget.tokens - budget.tokens
+        self._excess_items += self._budget.items - budget.items
+        self._budget = budget
+
+    def _measure_the_rest(self, measure: Measure) -> None:
+        """Give each piece that is not left out its measured size, which undoes any shortening."""
+        kept = [piece for piece in self._pieces() if piece.items and not piece.is_left_out]
+        indexes = sorted({piece.index for piece in kept})
+        sizes = dict(zip(indexes, measure(indexes), strict=True))
+        for piece in kept:
+            size = sizes[piece.index]
+            tokens = size.work_tokens if piece is self.work[piece.index] else size.dialogue_tokens
+            self._excess_tokens += tokens - piece.tokens
+            piece.tokens, piece.limit = tokens, None
+
+    def _make_room(self) -> None:
         """Each stage begins with the oldest message, and stops as soon as the history fits."""
-        oversized = [piece for piece in self._pieces() if piece.tokens > budget.tokens * 0.9]
-        self._shorten(oversized, to=budget.tokens // 4)
+        budget = self._budget
+        most_tokens = int(budget.tokens * 0.9)
+        oversized = [piece for piece in self._pieces() if piece.tokens > most_tokens]
+        self._shorten(oversized, to=_oversized_excerpt(budget))
 
         # The model needs its latest work to carry on, so that goes only after older dialogue.
         recent, latest = self._start_of_last(1 / 3, budget), self._start_of_last(1 / 10, budget)
         self._trim_work(before=recent)
         self._trim_work(before=latest)
         self._trim_dialogue(before=latest)
+        if self._fits():
+            return
 
         # The budget is hardly more than one turn.
         last = len(self.kinds) - 1
@@ -98,7 +135,9 @@ class FitPlan:
 
     def _trim_work(self, before: int) -> None:
         """Shorten output, then the arguments of calls, and then leave out calls with results."""
-        older = self.work[:before]
+        if self._fits():
+            return
+        older = [piece for piece in self.work[:before] if piece.items and not piece.is_left_out]
         for kind in (Kind.OUTPUT, Kind.REPLY):
             self._shorten((p for p in older if self.kinds[p.index] is kind), to=_EXCERPT_TOKENS)
         for turn in self._turns:
@@ -111,6 +150,8 @@ class FitPlan:
 
         So no prompt stands without its answer. The first and the last prompt always stay.
         """
+        if self._fits():
+            return
         for turn in self._turns:
             for remark in turn.replies[:-1]:
                 if remark.index < before:
@@ -135,7 +176,7 @@ class FitPlan:
                 piece.tokens, piece.limit = tokens, tokens - overhead
 
     def _leave_out(self, pieces: list[Piece], turn: _Turn) -> None:
-        if self._fits() or pieces[0].is_left_out:
+        if pieces[0].is_left_out or self._fits():
             return
         self._discard(pieces)
         # A turn that is left out whole shares the marker of the turn before it.
@@ -187,3 +228,23 @@ class FitPlan:
                 turn.steps[-1].append(work)
                 previous_kind = kind
         return turns
+
+
+def _oversized_excerpt(budget: Size) -> int:
+    """The tokens that are kept of a piece that would take nearly all of the budget."""
+    return budget.tokens // 4
+
+
+def _smallest_pieces(sizes: Sequence[MessageSize], budget: Size) -> tuple[list[Piece], list[Piece]]:
+    """Each message's dialogue, and its work, as short as they get before anything is left out."""
+    most_dialogue = _oversized_excerpt(budget)
+    most_work = _EXCERPT_TOKENS + _SHORTENED_MARKER_TOKENS + TOKENS_PER_ITEM
+    dialogue = [
+        Piece(index, min(size.dialogue_tokens, most_dialogue), size.dialogue_items)
+        for index, size in enumerate(sizes)
+    ]
+    work = [
+        Piece(index, min(size.work_tokens, most_work), size.work_items)
+        for index, size in enumerate(sizes)
+    ]
+    return dialogue, work

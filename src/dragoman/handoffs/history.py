@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Final
 
@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 import dragoman
 from dragoman.agents.replay import Replay
-from dragoman.handoffs.archive import ORIGINAL, Archive, CannotRestoreError
+from dragoman.handoffs.archive import Archive, CannotRestoreError
 from dragoman.handoffs.entry import Original
 from dragoman.handoffs.scan import Scan, fingerprint_of, replay
-from dragoman.handoffs.sizes import Sizes
+from dragoman.handoffs.sizes import MessageSize, least_size, measured_size
 from dragoman.ir.conversation import Message
 from dragoman.ir.extensions import Frozen
 from dragoman.lowering.lowering import Lowering
@@ -63,7 +63,7 @@ class History:
 
     def source_of(self, segment: Segment) -> Source:
         if segment.entry_id not in self._sources:
-            self._sources[segment.entry_id] = self._archive.open(segment.entry_id, ORIGINAL)
+            self._sources[segment.entry_id] = self._archive.open_original(segment.entry_id)
         return self._sources[segment.entry_id]
 
     def verify_positions(self, segment: Segment) -> None:
@@ -74,7 +74,8 @@ class History:
         entry, original = self._archive.entries.get(segment.entry_id), segment.original
         if entry is None or entry.release == dragoman.__version__:
             return
-        now = fingerprint_of(original.session.tool, self.source_of(segment), original.compactions)
+        source = self.source_of(segment)
+        now = fingerprint_of(original.session.tool, source, original.compactions, entry.version)
         if (now.message_count, now.digest) != (original.end.messages, original.digest):
             raise CannotRestoreError(f"the archive's handoff {entry.id} no longer reads as it did")
 
@@ -88,18 +89,25 @@ class History:
         for each in self.replays(position):
             yield from each.messages
 
-    def sizes(self, position: int, issuers: frozenset[str]) -> Sizes:
-        """The sizes of the messages from a position on, at a target that takes those `issuers`."""
-        sizes = Sizes(issuers)
+    def least_sizes(self, position: int, issuers: frozenset[str]) -> list[MessageSize]:
+        """Those of the messages from a position on, at a target that takes those `issuers`."""
+        sizes: list[MessageSize] = []
         for segment in self.segments:
             indexes = segment.messages_from(position)
             if self._scan is not None and segment is self.segments[-1]:
-                sizes.messages += self._scan.sizes.messages[indexes.start : indexes.stop]
+                sizes += self._scan.sizes.least[indexes.start : indexes.stop]
             elif indexes:
                 self.verify_positions(segment)
-                for message in self._replay(segment, indexes).messages:
-                    sizes.add(message)
+                messages = self._replay(segment, indexes).messages
+                sizes += [least_size(message, issuers) for message in messages]
         return sizes
+
+    def measure(
+        self, position: int, issuers: frozenset[str], indexes: Sequence[int]
+    ) -> list[MessageSize]:
+        """The measured sizes of some messages, whose `indexes` count from a position."""
+        wanted, messages = set(indexes), enumerate(self.messages(position))
+        return [measured_size(message, issuers) for index, message in messages if index in wanted]
 
     def _replay(self, segment: Segment, indexes: range, lowering: Lowering | None = None) -> Replay:
         if self._scan is not None and segment is self.segments[-1]:

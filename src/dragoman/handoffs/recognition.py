@@ -82,7 +82,7 @@ def shared_boundaries(scan: Scan, entry: Entry, archive: Archive) -> list[Bounda
     """The boundaries of an entry's copy that the scanned session has too."""
     has_checksums = CHECKSUMS in entry.files  # Version 1 kept none.
     checksums = b"".join(archive.read(entry.id, CHECKSUMS)) if has_checksums else b""
-    fingerprint = scan.with_compactions(entry.copy.compactions).fingerprint
+    fingerprint = scan.with_compactions(entry.copy.compactions).fingerprint_in(entry.version)
     return fingerprint.boundaries_at(entry.copy.checkpoints, checksums)
 
 

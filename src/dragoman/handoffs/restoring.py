@@ -8,9 +8,10 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+import dragoman
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.handoffs.archive import CONTEXT, Archive, CannotRestoreError
-from dragoman.handoffs.entry import START, Boundary, Context
+from dragoman.handoffs.entry import START, Boundary, Context, FingerprintState
 from dragoman.handoffs.fingerprint import Fingerprint
 from dragoman.handoffs.history import History, Segment
 from dragoman.handoffs.scan import Scan, fingerprint_of, replay
@@ -30,6 +31,7 @@ class Restored(Frozen, frozen=True):
     """The records of an earlier original in the target's own format, up to the boundary `end`.
 
     The new session begins with them. `size` is the room that they take in the model's context.
+    With a `fingerprint`, only the turns that follow them need to be read back.
     """
 
     segment: Segment
@@ -37,6 +39,7 @@ class Restored(Frozen, frozen=True):
     end: Boundary
     call_ids: frozenset[str]
     size: Size
+    fingerprint: FingerprintState | None
 
     def without_repeated_ids(
         self, messages: Iterable[Message], lowering: Lowering
@@ -85,17 +88,19 @@ def find_restorable(history: History, codec: TranscriptCodec, archive: Archive) 
         source = shortened
     context = _stored_context(segment, archive) if end == segment.original.end else None
     # An agent may send its own reasoning whoever signed it.
-    context = context or Scan(codec.name, source, issuers=ISSUERS | {codec.name}).context
+    context = context or Scan(codec.name, source, issuers=ISSUERS | {codec.name}).context()
     size = Size(context.tokens, context.items)
-    return Restored(segment, source, end, frozenset(context.call_ids), size)
+    entry = archive.entries.get(segment.entry_id)
+    is_read_as_then = entry is None or entry.release == dragoman.__version__
+    fingerprint = context.fingerprint if codec.appends_turns and is_read_as_then else None
+    return Restored(segment, source, end, frozenset(context.call_ids), size, fingerprint)
 
 
 def _stored_context(segment: Segment, archive: Archive) -> Context | None:
     """None if the file is damaged, or if the entry is of version 1, which had none."""
     with suppress(CannotRestoreError):
-        wire = json.decode(b"".join(archive.read(segment.entry_id, CONTEXT)))
-        context: Context = json.from_builtins(wire, Context)
-        return context
+        stored = b"".join(archive.read(segment.entry_id, CONTEXT))
+        return json.TypedDecoder[Context](Context).decode(stored)
     return None
 
 
@@ -110,7 +115,15 @@ def _records_up_to(
 ) -> Source | None:
     """The original as it was at a boundary. None if one record holds messages from both sides."""
     compactions = segment.original.compactions
-    wanted = Fingerprint(islice(replay(codec.name, source, compactions).messages, end.messages))
-    shortened = Source.spool(codec.up_to(source, wanted.last_record), source.name)
+    last_record = 0
+
+    def messages() -> Iterator[Message]:
+        nonlocal last_record
+        for message in islice(replay(codec.name, source, compactions).messages, end.messages):
+            last_record = max(last_record, message.place.index or 0)
+            yield message
+
+    wanted = Fingerprint(messages())
+    shortened = Source.spool(codec.up_to(source, last_record), source.name)
     is_exact = fingerprint_of(codec.name, shortened, compactions).digest == wanted.digest
     return shortened if is_exact else None

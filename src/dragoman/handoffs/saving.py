@@ -40,7 +40,9 @@ def save_original(
         archive.add(entry_id, name, content.chunks, (earlier.id, name) if earlier else None)
 
     save(ORIGINAL, source)
-    save(CONTEXT, Source.of(json.encode(opened.scan.context)))
+    is_read_alike = opened.scan.with_compactions(original.compactions) is opened.scan
+    context = opened.scan.context(original.boundaries if is_read_alike else None)
+    save(CONTEXT, Source.of(json.encode(context)))
     codec = codec_for(original.session.tool)
     if not isinstance(codec, TranscriptCodec) or opened.archived_in is not None:
         return original
@@ -80,7 +82,7 @@ def save_original(
 
 def describe_subagent(codec: TranscriptCodec, source: Source, call_id: str | None) -> Subagent:
     whole = replay(codec.name, source, compactions=0)
-    fingerprint = Fingerprint(whole.messages)
+    fingerprint = Fingerprint(whole.messages, version=1)  # It is compared with entries of any.
     return Subagent(call_id, whole.head.title, fingerprint.digest, fingerprint.full_digest)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Final
 
@@ -12,7 +12,7 @@ from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.note import NOTE_MARK
 from dragoman.agents.replay import Replay, as_replay, unreported
 from dragoman.formats import codec_for
-from dragoman.handoffs.entry import Context
+from dragoman.handoffs.entry import VERSION, Boundary, Context
 from dragoman.handoffs.fingerprint import Fingerprint, is_prompt, opening_digest
 from dragoman.handoffs.sizes import Sizes
 from dragoman.ir.content import text_of
@@ -37,8 +37,10 @@ def replay(
     return as_replay(codec.read(source), lowering)
 
 
-def fingerprint_of(format: str, source: Source, compactions: int | None) -> Fingerprint:
-    return Fingerprint(replay(format, source, compactions).messages)
+def fingerprint_of(
+    format: str, source: Source, compactions: int | None, version: int = VERSION
+) -> Fingerprint:
+    return Fingerprint(replay(format, source, compactions).messages, version)
 
 
 def count_in(source: Source, text: bytes) -> int:
@@ -95,10 +97,18 @@ class Scan:
                 lowering.step(step.rule, step.path, step.detail, step.count)
         return replace(self._replayed, messages=iter(self._messages))
 
-    @property
-    def context(self) -> Context:
+    def fingerprint_in(self, version: int) -> Fingerprint:
+        """The one to compare with an entry of that version of the archive."""
+        if version == VERSION:
+            return self.fingerprint
+        return Fingerprint(self.replay().messages, version)
+
+    def context(self, boundaries: Iterable[Boundary] | None = None) -> Context:
+        """Given the session's `boundaries`, it includes the state of the fingerprint."""
         size = self.sizes.total
-        return Context(size.tokens, size.items, self.fingerprint.call_ids)
+        state = None if boundaries is None else self.fingerprint.state_at_end(boundaries)
+        state = state and replace(state, opening=self.opening)
+        return Context(size.tokens, size.items, self.fingerprint.call_ids, state)
 
     def with_compactions(self, compactions: int) -> Scan:
         """The same session, read as it was before any later compactions."""

@@ -210,10 +210,9 @@ class _Handoff:
 
         remarks = [*self._remarks_on_return(restored, changes), *written.remarks]
         session = written.copy.session
-        with written.transcript:
-            if not self.dry_run:
-                remarks += self._install(original, written, sidecars, destination)
-                session = target.store.locate(destination)
+        if not self.dry_run:
+            remarks += self._install(original, written, sidecars, destination)
+            session = target.store.locate(destination)
         command = target.store.resume_command(session)
         return HandoffResult(
             session,
@@ -247,7 +246,7 @@ class _Handoff:
             )
         )
         with sidecars.installed(entry.copy.session):
-            remarks = target.store.install(destination, written.transcript.chunks())
+            remarks = target.store.install(destination, written.chunks)
         with suppress(OSError):  # The handoff is done; without this, its own time stands in.
             session = target.store.locate(destination)  # The agent may have picked the id.
             last_reply = catalog.activity(session).last_reply

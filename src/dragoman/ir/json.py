@@ -55,6 +55,7 @@ def _encode_str_subclass(value: object) -> str:
 
 
 _decode = msgspec.json.Decoder().decode
+_decode_object = msgspec.json.Decoder(dict[str, Unparsed]).decode
 _encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_encode_str_subclass)
 _encode = _encoder.encode
 encode_well_formed: Callable[[object], bytes] = _encode
@@ -200,10 +201,22 @@ class TypedDecoder(Generic[T]):
             return from_builtins(_decode_with_stdlib(data), self._kind)
 
 
+def decode_members(data: bytes, names: tuple[str, ...]) -> Json:
+    """A document of whose members only some are wanted. The others may be left `Unparsed`."""
+    try:
+        members: JsonDict = _decode_object(data)
+        for name in names:
+            if name in members:
+                members[name] = _decode(members[name])
+    except (ValueError, RecursionError):
+        return decode(data)
+    return members
+
+
 def without_arrays(data: bytes) -> Json:
     """A document whose members that are arrays are left empty, which is much quicker to decode."""
     try:
-        members = msgspec.json.decode(data, type=dict[str, Unparsed])
+        members = _decode_object(data)
         return {
             name: [] if memoryview(member)[0] == ord("[") else _decode(member)
             for name, member in members.items()
@@ -215,7 +228,7 @@ def without_arrays(data: bytes) -> Json:
 def split_object(data: bytes, key: str) -> tuple[JsonDict, list[Unparsed]]:
     """An object with its array `key` emptied, and the items of that array, not yet decoded."""
     try:
-        members = msgspec.json.decode(data, type=dict[str, Unparsed])
+        members = _decode_object(data)
         items = msgspec.json.decode(members[key], type=list[Unparsed])
         return {name: [] if name == key else _decode(members[name]) for name in members}, items
     except (ValueError, RecursionError, KeyError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Final
+from typing import Any, Final
 
 from msgspec.structs import replace
 
@@ -12,15 +12,21 @@ from dragoman.agents.claude_code.shell_folder import noting_folders
 from dragoman.agents.claude_code.store import ClaudeStore
 from dragoman.agents.claude_code.timeline import TITLES, ClaudeTimeline
 from dragoman.agents.claude_code.tools import TOOLSET
-from dragoman.agents.claude_code.writer import SESSION_MEMBERS, SHOWN_ONLY, ClaudeWriter
+from dragoman.agents.claude_code.writer import (
+    ADOPTED_MEMBERS,
+    SESSION_MEMBERS,
+    SHOWN_ONLY,
+    ClaudeWriter,
+)
 from dragoman.agents.codec import REMOVED, TranscriptCodec
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import split_by_source
-from dragoman.agents.lines import only
-from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.lines import only, shallow_records_in
+from dragoman.agents.replay import members_of, text_or_none, unreported
 from dragoman.agents.spec import Agent
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Timeline
+from dragoman.agents.writer import Writer
 from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import ThinkingContent, text_of
@@ -41,6 +47,7 @@ from dragoman.lowering.splitting import user_messages
 from dragoman.providers.anthropic.blocks import ISSUER
 from dragoman.providers.anthropic.messages import STOP_REASONS, Messages
 from dragoman.wire.shape import Field, Shape, Table
+from dragoman.wire.source import Source
 from dragoman.wire.spellings import Via, as_blocks
 
 _GIVEN: Final = f.IMAGE | f.DOCUMENT | f.TEXT_DOCUMENT | f.MEDIA_URL
@@ -72,6 +79,7 @@ class ClaudeCodec(TranscriptCodec):
         result=_GIVEN | f.TOOL_USE | f.FAILURE_FLAG,
     )
     issuers = frozenset({ISSUER})
+    appends_turns = True
     store_class = ClaudeStore
     timeline_class = ClaudeTimeline
     needed_members = only(_MEMBERS, message=only(_MESSAGE_MEMBERS))
@@ -100,6 +108,10 @@ class ClaudeCodec(TranscriptCodec):
 
     def writer(self, destination: Destination, lowering: Lowering) -> ClaudeWriter:
         return ClaudeWriter(destination, lowering, self.messages.blocks)
+
+    def adopted(self, base: Source, writer: Writer[Any]) -> Iterable[Json]:
+        records = shallow_records_in(base, self.name, *ADOPTED_MEMBERS)
+        return writer.adopt(records, self.timeline(base, unreported()))
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         if (key := TITLES.get(str(wire.get("type")))) is not None:

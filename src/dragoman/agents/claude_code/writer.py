@@ -37,6 +37,8 @@ SESSION_MEMBERS: Final = (
     *("isSidechain", "agentId", "userType", "entrypoint"),
     *("cwd", "sessionId", "version", "gitBranch"),
 )
+ADOPTED_MEMBERS: Final = ("cwd", "entrypoint")
+"""The only members whose values `adopt` looks at."""
 
 
 def agent_id(destination: Destination) -> str:

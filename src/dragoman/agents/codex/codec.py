@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 from msgspec.structs import replace
 
@@ -25,6 +25,7 @@ from dragoman.agents.lines import first_object
 from dragoman.agents.replay import text_or_none, unreported
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Correction, Timeline
+from dragoman.agents.writer import Writer
 from dragoman.history.limits import rules_for_stored, rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import TextContent
@@ -61,6 +62,7 @@ class CodexCodec(TranscriptCodec):
     )
     issuers = frozenset({ISSUER})
     markers = Markers(in_prompts=re.compile(r"<image(?: name=[^<>]*)?>|</image>"))
+    appends_turns = True
     store_class = CodexStore
     timeline_class = CodexTimeline
 
@@ -72,6 +74,12 @@ class CodexCodec(TranscriptCodec):
 
     def writer(self, destination: Destination, lowering: Lowering) -> CodexWriter:
         return CodexWriter(destination, lowering)
+
+    def adopted(self, base: Source, writer: Writer[Any]) -> Iterable[Json]:
+        """New turns only follow the old ones in the file, so they need no timeline."""
+        assert isinstance(writer, CodexWriter)
+        meta = forks.meta_of(self.self_contained(base))
+        return writer.adopt_thread(self.decode_records(base), meta)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         match wire:

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 import dragoman
 from dragoman.agents import rules as r
 from dragoman.agents.codex import ui_events
-from dragoman.agents.codex.forks import meta_of
 from dragoman.agents.codex.records import ITEMS
 from dragoman.agents.codex.rollouts import spawn_of
 from dragoman.agents.codex.spawns import spawn_in
@@ -60,8 +59,8 @@ class CodexWriter(Writer[CodexTimeline]):
             meta |= {"thread_source": "subagent", "source": {"subagent": {"thread_spawn": spawn}}}
         return self._record("session_meta", meta)
 
-    def adopt(self, records: Iterator[Json], timeline: CodexTimeline) -> Iterator[Json]:
-        meta = meta_of(timeline.source)
+    def adopt_thread(self, records: Iterator[Json], meta: JsonDict) -> Iterator[Json]:
+        """What `adopt` is to other formats. `meta` is the earlier thread's `session_meta`."""
         yield self.header(meta)
         for wire in records:
             if type(wire) is not dict:
