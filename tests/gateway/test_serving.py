@@ -243,6 +243,16 @@ async def test_a_reply_ends_though_the_provider_keeps_its_connection_open():
     assert (got.text, got.cut) == ("Hi", False)
 
 
+async def test_a_whole_reply_is_not_lost_when_the_connection_breaks_after_it():
+    async def pause(_):
+        await asyncio.sleep(0.002)
+
+    async with gateway([CHAT], streams(text("Hi"), pause, text("!"), END, die)) as setup:
+        for _ in range(5):
+            _, got = await setup.ask("anthropic", stream=True)
+            assert (got.text, got.error) == ("Hi!", None)
+
+
 async def test_a_model_that_cannot_think_is_asked_again_without():
     refusal = fails(400, {"message": '"small" does not support thinking'})
     body = {"model": "any", "input": "Hi", "reasoning": {"effort": "high"}}

@@ -236,4 +236,5 @@ async def _next_chunk(answer: ClientResponse) -> bytes:
     try:
         return await answer.content.readany()
     except CONNECTION_ERRORS:
-        return b""
+        # Once the connection has broken, each public read raises, even if bytes are still waiting.
+        return answer.content._read_nowait(-1)
