@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from dragoman.agents.replay import elements_of
 from dragoman.ir.json import Json
 
 _SENT: Final = frozenset(
@@ -128,7 +129,7 @@ def _skill(skill: Json) -> str | None:
 def _diagnostics(file: Json) -> list[str]:
     listed = file.get("diagnostics") if type(file) is dict else None
     found = []
-    for each in listed if type(listed) is list else ():
+    for each in elements_of(listed):
         match each:
             case {"message": str(text), "range": {"start": {"line": int(line)}}}:
                 found.append(f"{file.get('uri')}:{line + 1}: {each.get('severity')}: {text}")

@@ -10,18 +10,18 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
-from typing import Any, Final
+from typing import Final
 
 from msgspec import UNSET
 
 from dragoman.agents.claude_code.outline import PROMPT, REPLY, RESULT, UNSENT, Outline
-from dragoman.agents.replay import Scalar, members_of, text_or_none
+from dragoman.agents.replay import elements_of, members_of, text_or_none
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.storage.parent_chain import ParentChain
 from dragoman.agents.timeline import BROKEN_CHAIN, Correction, Replacements
 from dragoman.ir import json
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 
 _RECORDS_SEARCHED: Final = 64
 """How far back the call of a result is looked for."""
@@ -31,13 +31,15 @@ TITLES: Final = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "c
 
 
 class ClaudeTimeline(ParentChain):
-    outline = json.TypedDecoder(Outline | list[Any] | Scalar)
+    outline = json.TypedDecoder(Outline)
     id_key, parent_key = "uuid", "parentUuid"
 
     def begin(self) -> None:
         super().begin()
         self._kinds, self._groups = self.column(UNSENT, "b"), self.column(NONE)
-        self._reply_ids = self.column()
+        self._replies = self.column(NONE)
+        """For each record, the first record of the reply that it is part of or follows from."""
+        self._reply_by_id: dict[str, int] = {}
         self._last_reply = NONE
         self._boundaries: list[int] = []
         self._latest: dict[str, int] = {}
@@ -45,10 +47,7 @@ class ClaudeTimeline(ParentChain):
         self._rewind: tuple[object, int] | None = None
         """The id that the person last went back to, and the tree's last record at that time."""
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Outline:
-            self.withheld[None] += 1
-            return
+    def take(self, index: int, record: Outline) -> None:
         kind, is_sidechain = record.kind(), record.is_sidechain is True
         may_set_mode = not is_sidechain and (record.permission_mode or record.attachment)
         if may_set_mode and (is_planning := record.is_planning()) is not None:
@@ -63,19 +62,19 @@ class ClaudeTimeline(ParentChain):
         elif parent_id is None and kind in (REPLY, RESULT):
             parent_id = UNSET  # Neither can be a root, so its parent is lost.
         parent = self.link(index, record.uuid, parent_id, is_sidechain)
-        groups, reply_ids = self._groups, self._reply_ids
-        group, reply_id = index, 0
+        groups, replies = self._groups, self._replies
+        group, reply = index, NONE
         if kind == REPLY:
-            named, last = getattr(record.message, "id", None), self._last_reply
-            reply_id = (hash(named) or 1) if type(named) is str else index + 1
-            if last != NONE and reply_ids[last] == reply_id:
+            id, last = getattr(record.message, "id", None), self._last_reply
+            reply = self._reply_by_id.setdefault(id, index) if type(id) is str else index
+            if last != NONE and replies[last] == reply:
                 group = groups[last]
-            elif parent != NONE and reply_ids[parent] == reply_id:
+            elif parent != NONE and replies[parent] == reply:
                 group = groups[parent]
             self._last_reply = index
-        elif kind != PROMPT and parent != NONE and (reply_id := reply_ids[parent]):
+        elif kind != PROMPT and parent != NONE and (reply := replies[parent]) != NONE:
             group = groups[parent]
-        self._kinds[index], groups[index], reply_ids[index] = kind, group, reply_id
+        self._kinds[index], groups[index], replies[index] = kind, group, reply
 
     def _take_unsent(self, index: int, record: Outline) -> bool:
         """Take note of a record that the model is not sent. Gives whether it is in the tree."""
@@ -90,8 +89,7 @@ class ClaudeTimeline(ParentChain):
                 self._rewind = self._rewind if is_unchanged else None
             return False
         # A refused reply stays in the file when another model answers in its place.
-        uuids = record.retracted_message_uuids
-        for retracted in map(self.index_of, uuids) if type(uuids) is list else ():
+        for retracted in map(self.index_of, elements_of(record.retracted_message_uuids)):
             if retracted != NONE:
                 self._kinds[retracted] = UNSENT
                 self.withheld["retracted"] += 1
@@ -244,6 +242,5 @@ class ClaudeTimeline(ParentChain):
 
 def blocks_in(record: JsonDict, kind: str) -> list[JsonDict]:
     """The blocks of one type in a record's message, whatever else is wrong with it."""
-    content: Json = members_of(record.get("message")).get("content")
-    blocks = content if type(content) is list else []
+    blocks = elements_of(members_of(record.get("message")).get("content"))
     return [block for block in blocks if type(block) is dict and block.get("type") == kind]

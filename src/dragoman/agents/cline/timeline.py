@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from dragoman.agents.cline.files import members_beside
-from dragoman.agents.replay import Scalar, members_of
+from dragoman.agents.replay import members_of
 from dragoman.agents.storage.document import Document
 from dragoman.agents.storage.event_log import NONE
 from dragoman.ir import json
@@ -21,7 +21,7 @@ class Item(Struct, gc=False):
 
 
 class ClineTimeline(Document):
-    outline = json.TypedDecoder(Item | list[Any] | Scalar)
+    outline = json.TypedDecoder(Item)
 
     def begin(self) -> None:
         self.whole_head = members_beside(self.source.path) | self.head
@@ -32,10 +32,8 @@ class ClineTimeline(Document):
         """The compaction's messages: its summary, and the latest ones again."""
         self.is_compacted = False
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Item:
-            self.withheld[None] += 1
-        elif members_of(record.metadata).get("displayOnly") is True:
+    def take(self, index: int, record: Item) -> None:
+        if members_of(record.metadata).get("displayOnly") is True:
             self.withheld["message for the screen"] += 1
         else:
             self.live.append(index)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dragoman.agents.codex.records import ITEMS
 from dragoman.agents.destination import EPOCH
+from dragoman.agents.replay import elements_of
 from dragoman.agents.timeline import MALFORMED, Correction
 from dragoman.agents.writer import with_results
 from dragoman.ir import json
@@ -28,7 +29,7 @@ def corrections(live: Iterable[tuple[int, JsonDict]]) -> Iterator[Correction]:
     for index, wire in live:
         if wire.get("type") != "response_item":
             continue
-        reasons = list(_fitted(wire["payload"], outputs))
+        reasons = list(_correct_item(wire["payload"], outputs))
         if type(wire.get("timestamp")) is not str:
             reasons.append("it has no timestamp")
             wire["timestamp"] = time
@@ -48,11 +49,11 @@ def refilled(
     return [wire | {"payload": item} for item in items]
 
 
-def _fitted(item: JsonDict, outputs: dict[object, str]) -> Iterator[str]:
+def _correct_item(item: JsonDict, outputs: dict[object, str]) -> Iterator[str]:
     """Puts an item right, and gives what was wrong. `outputs` is the type that each call awaits."""
     kind, call_id = item.get("type"), repr(item.get("call_id"))
     if kind == "message":
-        yield from _fitted_content(item)
+        yield from _correct_content(item)
     elif kind == "reasoning" and type(item.get("summary")) is not list:
         item["summary"] = []
         yield "its reasoning has no summary"
@@ -70,12 +71,12 @@ def _fitted(item: JsonDict, outputs: dict[object, str]) -> Iterator[str]:
             yield f"its call awaits a {awaited}"
 
 
-def _fitted_content(message: JsonDict) -> Iterator[str]:
+def _correct_content(message: JsonDict) -> Iterator[str]:
     kind = "output_text" if message.get("role") == "assistant" else "input_text"
     if type(content := message.get("content")) is str:
         message["content"] = [{"type": kind, "text": content}]
         yield "its content is a bare string"
-    for part in content if type(content) is list else ():
+    for part in elements_of(content):
         if type(part) is dict and part.get("type") == "text":
             part["type"] = kind
             yield "it has a part of type text"

@@ -52,16 +52,16 @@ class CodexStore(JsonLinesStore):
         return rollouts(self.root)
 
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
-        return _main(rollouts(self.root), cwd)
+        return _main_threads(rollouts(self.root), cwd)
 
     def archived(self) -> list[SessionRef]:
-        return list(_main(rollouts(self.root, ARCHIVED)))
+        return list(_main_threads(rollouts(self.root, ARCHIVED)))
 
     def with_id(self, prefix: str) -> list[SessionRef]:
         """An archived thread is not listed, so it must not make a listed id ambiguous."""
 
         def among(threads: Iterable[SessionRef]) -> list[SessionRef]:
-            return list(_main(each for each in threads if each.id.startswith(prefix)))
+            return list(_main_threads(each for each in threads if each.id.startswith(prefix)))
 
         return among(rollouts(self.root)) or among(rollouts(self.root, ARCHIVED))
 
@@ -94,7 +94,7 @@ class CodexStore(JsonLinesStore):
             yield from self._search_base(session, find)
 
     def _search_base(self, fork: SessionRef, find: Finder) -> Iterator[Found]:
-        """What a fork inherits was said in it too, though on no line of its own."""
+        """What a fork inherits is part of it too, though on no line of its own."""
         with Source.open(fork.path) as source, suppress(forks.MissingBase):
             for _, message in self.messages_on(lines_with(forks.inherited_lines(source), find)):
                 yield None, message
@@ -120,7 +120,7 @@ class CodexStore(JsonLinesStore):
         config = Config(self.root)
         if self.profile is not None or not config.profiles:
             return config.provider(self.profile)
-        threads = _main(sorted(rollouts(self.root), key=lambda each: -each.modified))
+        threads = _main_threads(sorted(rollouts(self.root), key=lambda each: -each.modified))
         own = (each for each in threads if _header_at(each.path).get("originator") != "dragoman")
         return config.provider(config.profile_for(next(map(_provider_of, own), None)))
 
@@ -178,7 +178,7 @@ def _header_at(path: str) -> JsonDict:
     return {}
 
 
-def _main(threads: Iterable[SessionRef], cwd: str | None = None) -> Iterator[SessionRef]:
+def _main_threads(threads: Iterable[SessionRef], cwd: str | None = None) -> Iterator[SessionRef]:
     is_wanted = folder_test(cwd)
     for thread in threads:
         header = _header_at(thread.path)

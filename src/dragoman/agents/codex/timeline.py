@@ -11,7 +11,7 @@ from dragoman.agents import rules as r
 from dragoman.agents.codex import forks
 from dragoman.agents.codex.injected import is_prompt
 from dragoman.agents.codex.items import ENCRYPTED_SUMMARIES, is_instruction
-from dragoman.agents.replay import Scalar, text_or_none
+from dragoman.agents.replay import Scalar, elements_of, members_of, text_or_none
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE, EventLog
 from dragoman.ir import json
@@ -52,7 +52,7 @@ class Line(Struct, gc=False):
 
 
 class CodexTimeline(EventLog):
-    outline = json.TypedDecoder(Line | list[Any] | Scalar)
+    outline = json.TypedDecoder(Line)
 
     def __init__(self, source: Source, lowering: Lowering, compactions: int | None = None) -> None:
         source, self.inherited = forks.with_inherited(source)
@@ -74,10 +74,8 @@ class CodexTimeline(EventLog):
         self._model: str | None = None
         self._total_usage: Json = None
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Line:
-            self.withheld[None] += 1
-        elif type(payload := record.payload) is not Payload:
+    def take(self, index: int, record: Line) -> None:
+        if type(payload := record.payload) is not Payload:
             self.withheld[text_or_none(record.type)] += 1
         elif record.type == "event_msg":
             self.withheld["event_msg"] += 1
@@ -175,8 +173,8 @@ class CodexTimeline(EventLog):
         """It replaces the whole history, or in older versions all but the person's messages."""
         self.compactions += 1
         history = self.payload(index).get("replacement_history")
-        items = history if type(history) is list else ()
-        if any(type(item) is dict and item.get("type") in ENCRYPTED_SUMMARIES for item in items):
+        items = map(members_of, elements_of(history))
+        if any(item.get("type") in ENCRYPTED_SUMMARIES for item in items):
             self.lowering.step(r.UNDO_COMPACTION, self.pointer(index))
             return
         if self.compactions_to_apply is None or self.compactions <= self.compactions_to_apply:

@@ -16,7 +16,7 @@ from dragoman.agents.continue_.writer import UNTITLED, ContinueWriter
 from dragoman.agents.destination import Destination
 from dragoman.agents.lines import only
 from dragoman.agents.message_shapes import joined_text
-from dragoman.agents.replay import members_of, text_or_none, without_failure_mark
+from dragoman.agents.replay import elements_of, members_of, text_or_none, without_failure_mark
 from dragoman.agents.spec import Agent
 from dragoman.agents.storage.document import Document, DocumentCodec
 from dragoman.agents.summary import Facts
@@ -39,8 +39,7 @@ class History(Document):
     key = "history"
     outline = json.TypedDecoder[Any](only("conversationSummary", message=only("role")))
 
-    def take(self, index: int, record: Any) -> None:
-        item = members_of(record)
+    def take(self, index: int, item: JsonDict) -> None:
         role = text_or_none(members_of(item.get("message")).get("role"))
         if text_or_none(item.get("conversationSummary")):
             self.compact()
@@ -113,7 +112,7 @@ def _attachments(item: JsonDict) -> tuple[TextContent, ...]:
     attached = item.get("contextItems")
     return tuple(
         TextContent(f'<context name="{each.get("name")}">\n{each["content"]}\n</context>')
-        for each in (attached if type(attached) is list else ())
+        for each in elements_of(attached)
         if text_or_none(members_of(each).get("content"))
     )
 

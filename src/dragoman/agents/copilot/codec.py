@@ -17,7 +17,7 @@ from dragoman.agents.copilot.writer import VERSION, CopilotWriter
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import REMINDER, Markers, TextSource, split_by_source
 from dragoman.agents.lines import only
-from dragoman.agents.replay import members_of, text_or_none, without_failure_mark
+from dragoman.agents.replay import elements_of, members_of, text_or_none, without_failure_mark
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Timeline
@@ -164,7 +164,7 @@ def _add_command(data: JsonDict, timeline: CopilotTimeline) -> None:
 
 def _attachments(data: JsonDict) -> list[JsonDict]:
     found = data.get("attachments") or members_of(data.get("result")).get("binaryResultsForLlm")
-    return list(map(members_of, found)) if type(found) is list else []
+    return list(map(members_of, elements_of(found)))
 
 
 def _named_images(data: JsonDict, timeline: CopilotTimeline) -> Iterator[Content]:

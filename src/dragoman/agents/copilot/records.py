@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.replay import elements_of
 from dragoman.ir.content import (
     Content,
     ImageContent,
@@ -64,7 +65,7 @@ _TEXT_REASONING: Final = "reasoning as text"
 def _take_all(data: JsonDict, key: str, lift: Callable[[Json], Any]) -> list[Content]:
     """The items of a list, which leaves `data`, if it has some and each of them lifts."""
     wires = data.get(key)
-    blocks = list(map(lift, wires)) if type(wires) is list else []
+    blocks = list(map(lift, elements_of(wires)))
     if not blocks or None in blocks:
         return []
     del data[key]

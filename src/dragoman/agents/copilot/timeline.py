@@ -46,7 +46,7 @@ class Event(Struct, gc=False, rename="camel"):
 
 
 class CopilotTimeline(EventLog):
-    outline = json.TypedDecoder(Event | list[Any] | Scalar)
+    outline = json.TypedDecoder(Event)
 
     def begin(self) -> None:
         self.assets: dict[str, int] = {}
@@ -61,8 +61,8 @@ class CopilotTimeline(EventLog):
         """For each call of the last reply, its rank there."""
         self._start_results()
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Event or type(data := record.data) is not Data:
+    def take(self, index: int, record: Event) -> None:
+        if type(data := record.data) is not Data:
             self.withheld[None] += 1
             return
         kind, self.last_event = record.type, index

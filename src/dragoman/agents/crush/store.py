@@ -14,13 +14,13 @@ from typing import Final
 from dragoman.agents.destination import Destination
 from dragoman.agents.replay import members_of
 from dragoman.agents.settings import read_layers, setting
+from dragoman.agents.storage.importing import working_folder
 from dragoman.agents.storage.session_tables import (
     SessionRow,
     SessionTablesStore,
     highest_version,
     insert,
     limit_to_present,
-    working_folder,
 )
 from dragoman.agents.storage.sqlite import json_or_text, rows
 from dragoman.agents.store import SessionRef, folder_test

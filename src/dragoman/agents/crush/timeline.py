@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from dragoman.agents.replay import Scalar
 from dragoman.agents.storage.document import Document
 from dragoman.ir import json
 
@@ -18,14 +17,14 @@ class Outline(Struct, gc=False):
 
 
 class CrushTimeline(Document):
-    outline = json.TypedDecoder(Outline | list[Any] | Scalar)
+    outline = json.TypedDecoder(Outline)
 
     def begin(self) -> None:
         self._awaited = self.head.get("summary_message_id")
         """The summary in force. Any that comes after it was never finished."""
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Outline or record.role not in ("user", "assistant", "tool"):
+    def take(self, index: int, record: Outline) -> None:
+        if record.role not in ("user", "assistant", "tool"):
             self.withheld[None] += 1
             return
         if self._awaited and (record.is_summary_message or record.id == self._awaited):

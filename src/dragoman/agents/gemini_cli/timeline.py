@@ -16,7 +16,7 @@ from msgspec import UNSET, Struct, field
 from dragoman.agents.gemini_cli.documents import document_in
 from dragoman.agents.gemini_cli.records import Answer, answers_in, blocks_in, stored_calls
 from dragoman.agents.lines import first_object
-from dragoman.agents.replay import Scalar, elements_of, text_or_none
+from dragoman.agents.replay import elements_of, text_or_none
 from dragoman.agents.rules import KEEP_DROPPED_TURN
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE, EventLog
@@ -60,7 +60,7 @@ class Entry(Struct, gc=False):
 
 
 class GeminiTimeline(EventLog):
-    outline = json.TypedDecoder(Line | list[Any] | Scalar)
+    outline = json.TypedDecoder(Line)
     repeats_records = True
 
     def begin(self) -> None:
@@ -94,10 +94,8 @@ class GeminiTimeline(EventLog):
             self.header.update(self.document)
             self._take_list(0)
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Line:
-            self.withheld[None] += 1
-        elif type(record.rewind_to) is str:
+    def take(self, index: int, record: Line) -> None:
+        if type(record.rewind_to) is str:
             self.withheld["$rewindTo"] += 1
             self._end_compaction()
             self._rewind_to(record.rewind_to)

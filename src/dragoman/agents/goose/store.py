@@ -18,13 +18,12 @@ from msgspec.structs import replace
 
 from dragoman.agents.destination import Destination
 from dragoman.agents.replay import members_of
-from dragoman.agents.storage.importing import Importer
+from dragoman.agents.storage.importing import Importer, working_folder
 from dragoman.agents.storage.session_tables import (
     SessionRow,
     SessionTablesStore,
     highest_version,
     limit_to_present,
-    working_folder,
 )
 from dragoman.agents.storage.sqlite import json_or_text, rows
 from dragoman.agents.store import ConfiguredModel, SessionRef

@@ -36,16 +36,13 @@ class Outline(Struct, gc=False):
 
 class GooseTimeline(Document):
     key = "conversation"
-    outline = json.TypedDecoder(Outline | list[Any] | Scalar)
+    outline = json.TypedDecoder(Outline)
 
     def begin(self) -> None:
         self._messages: dict[int, Metadata] = {}
         self._summaries: list[int] = []
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Outline:
-            self.withheld[None] += 1
-            return
+    def take(self, index: int, record: Outline) -> None:
         metadata = record.metadata if type(record.metadata) is Metadata else Metadata()
         is_own_reply = record.role == "assistant" and not metadata.user_visible
         if metadata.turn_context:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any, Final
 
 from dragoman.agents.lines import only
-from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.replay import text_or_none
 from dragoman.agents.settings import setting
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import EventLog
 from dragoman.agents.storage.folder import FILES, files_of
 from dragoman.ir import json
+from dragoman.ir.json import JsonDict
 
 PLAN_MODE: Final = "plan_mode.json"
 UPDATES: Final = "updates.jsonl"
@@ -22,8 +23,8 @@ _MESSAGES: Final = frozenset({"system", "user", "reasoning", "assistant", "tool_
 class GrokTimeline(EventLog):
     outline = json.TypedDecoder[Any](only("type"))
 
-    def take(self, index: int, record: Any) -> None:
-        kind = text_or_none(members_of(record).get("type"))
+    def take(self, index: int, record: JsonDict) -> None:
+        kind = text_or_none(record.get("type"))
         if kind in _MESSAGES:
             self.live.append(index)
         elif kind == FILES:

@@ -12,7 +12,6 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from dragoman.agents.replay import Scalar
 from dragoman.agents.storage.document import Document
 from dragoman.ir import json
 
@@ -30,7 +29,7 @@ class Outline(Struct, gc=False):
 
 
 class HermesTimeline(Document):
-    outline = json.TypedDecoder(Outline | list[Any] | Scalar)
+    outline = json.TypedDecoder(Outline)
 
     def begin(self) -> None:
         self._history: list[int] = []
@@ -40,8 +39,8 @@ class HermesTimeline(Document):
         self._summaries: list[int] = []
         self._merged: set[int] = set()
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Outline or record.role not in ("user", "assistant", "tool"):
+    def take(self, index: int, record: Outline) -> None:
+        if record.role not in ("user", "assistant", "tool"):
             self.withheld["session_meta"] += 1
         elif not record.active and not record.compacted:
             self.withheld["abandoned or compacted"] += 1

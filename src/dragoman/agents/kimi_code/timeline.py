@@ -54,8 +54,7 @@ class KimiTimeline(EventLog):
         self._message_records = 0
         self._step: _Step | None = None
 
-    def take(self, index: int, record: Any) -> None:
-        record = members_of(record)
+    def take(self, index: int, record: JsonDict) -> None:
         kind = text_or_none(record.get("type"))
         if kind == EVENT:
             self._take_event(index, members_of(record.get("event")))

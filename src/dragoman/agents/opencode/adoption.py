@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dragoman.agents.destination import Destination
 from dragoman.agents.opencode.identity import Ids, session_id
-from dragoman.agents.replay import members_of
+from dragoman.agents.replay import elements_of, members_of
 from dragoman.ir.json import Json, JsonDict
 
 
@@ -32,8 +32,7 @@ class Adoption:
     def _part(self, part: JsonDict, message_id: str) -> None:
         self._ids.claim(part, message_id)
         self._follow(part, "tail_start_id")
-        files = members_of(part.get("state")).get("attachments")
-        for file in files if type(files) is list else ():
+        for file in elements_of(members_of(part.get("state")).get("attachments")):
             self._ids.claim(members_of(file), message_id)
         self._follow_subagent(part)
 

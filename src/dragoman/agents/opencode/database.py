@@ -64,9 +64,9 @@ class Tables:
         for message_id, data in self.db.execute(query, (session_id,)):
             owner = {"sessionID": session_id, "messageID": message_id}
             yield {
-                "info": _row(data, {"id": message_id, "sessionID": session_id}),
+                "info": _object_in(data, {"id": message_id, "sessionID": session_id}),
                 "parts": [
-                    _row(part, {"id": part_id, **owner})
+                    _object_in(part, {"id": part_id, **owner})
                     for part_id, part in self.db.execute(parts, (message_id,))
                 ],
             }
@@ -84,7 +84,7 @@ class Tables:
                     for (info,) in self.db.execute(
                         "SELECT data FROM message WHERE id = ?", (message_id,)
                     ):
-                        yield {"info": _row(info, {}), "parts": [json_or_text(data)]}
+                        yield {"info": _object_in(info, {}), "parts": [json_or_text(data)]}
 
     def calls_by_child(self, session_id: str) -> dict[str, str]:
         """For each sub-agent's session, the first `task` call that names it."""
@@ -102,10 +102,12 @@ def session_infos(
     if not has_table(db, table):
         return []
     found = rows(db, f"SELECT * FROM {table} WHERE {condition} ORDER BY time_created, id", *values)
-    return [_filled(columns, _sound(row)) for row in found if type(row.get("id")) is str]
+    return [
+        _info_from(columns, _with_valid_types(row)) for row in found if type(row.get("id")) is str
+    ]
 
 
-def _sound(row: JsonDict) -> JsonDict:
+def _with_valid_types(row: JsonDict) -> JsonDict:
     """SQLite keeps any value in any column. Those that place a session must be of their type."""
     folder, time = row.get("directory"), row.get("time_updated")
     is_folder = type(folder) is str and "\0" not in folder
@@ -115,10 +117,10 @@ def _sound(row: JsonDict) -> JsonDict:
     }
 
 
-def _filled(template: JsonDict, row: JsonDict) -> JsonDict:
+def _info_from(template: JsonDict, row: JsonDict) -> JsonDict:
     members = {}
     for key, column in template.items():
-        value: Json = (_filled(column, row) or None) if type(column) is dict else row.get(column)
+        value: Json = (_info_from(column, row) or None) if type(column) is dict else row.get(column)
         if type(value) is float and value.is_integer():
             value = int(value)  # as JavaScript writes it
         if value is not None:
@@ -126,7 +128,7 @@ def _filled(template: JsonDict, row: JsonDict) -> JsonDict:
     return members
 
 
-def _row(data: str, ids: JsonDict) -> JsonDict:
+def _object_in(data: str, ids: JsonDict) -> JsonDict:
     """A damaged row costs only itself: its text stays under `data`, and it has no type."""
     value = json_or_text(data)
     return value | ids if type(value) is dict else {"data": value, **ids}

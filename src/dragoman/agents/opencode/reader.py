@@ -39,7 +39,7 @@ SKIP_MALFORMED_VALUE: Final = flagged(
 )
 
 # What OpenCode tells the model in place of a part or of its output.
-_STAND_INS: Final = {
+_REPLACEMENT_TEXTS: Final = {
     "compaction": "What did we do so far?",
     "subtask": "The following tool was executed by the user",
 }
@@ -62,7 +62,7 @@ class MessageReader:
         runs: list[tuple[TextSource, int, list[Content]]] = []
         following = None
         for position, part in enumerate(map(members_of, parts)):
-            if (block := self._given(part, position)) is not None:
+            if (block := self._prompt_block(part, position)) is not None:
                 source = _source_of_file(parts) if part["type"] == "file" else _source_of(part)
                 if position != following or source != runs[-1][0]:
                     runs.append((source, position, []))
@@ -74,13 +74,13 @@ class MessageReader:
             # OpenCode marks who speaks on a part, never in its text.
             yield from split_by_source(run, Markers().source_of, self._lowering, source)
 
-    def _given(self, part: JsonDict, position: int) -> Content | None:
+    def _prompt_block(self, part: JsonDict, position: int) -> Content | None:
         kind = text_or_none(part.get("type"))
-        if kind in _STAND_INS:
-            return TextContent(_STAND_INS[kind])
+        if kind in _REPLACEMENT_TEXTS:
+            return TextContent(_REPLACEMENT_TEXTS[kind])
         is_text = kind == "text" and part.get("text") and not part.get("ignored")
         if is_text or (kind == "file" and part.get("mime") not in _QUOTED_FILES):
-            return self._sent(self._records.parts.lift(part), position)
+            return self._block_as_sent(self._records.parts.lift(part), position)
         self._withhold(f"{'ignored ' if part.get('ignored') else ''}{kind or ''} part")
         return None
 
@@ -101,7 +101,7 @@ class MessageReader:
             elif kind == "reasoning" or (
                 kind == "text" and (part.get("text") or "metadata" in part)
             ):
-                block = self._said(part, position, blocks)
+                block = self._text_or_reasoning(part, position, blocks)
             elif kind not in ("step-start", "step-finish", "text"):
                 self._withhold(f"{kind if kind in BOOKKEEPING_PARTS else 'unknown'} part")
             if block is not None:
@@ -126,8 +126,10 @@ class MessageReader:
                 results = []
         return messages
 
-    def _said(self, part: JsonDict, position: int, earlier: list[Content]) -> Content | None:
-        block = self._sent(self._records.parts.lift(part), position)
+    def _text_or_reasoning(
+        self, part: JsonDict, position: int, earlier: list[Content]
+    ) -> Content | None:
+        block = self._block_as_sent(self._records.parts.lift(part), position)
         if type(block) is TextContent:
             return block if block.text or block.signature else None
         if type(block) is c.ThinkingContent and block.signature is not None:
@@ -142,20 +144,22 @@ class MessageReader:
     ) -> Content | None:
         """The call in a tool part. Its result is added to `results`."""
         stored, result = self._records.call_and_result(part)
-        call, place = self._sent(stored, position), self._place(position)
+        call, place = self._block_as_sent(stored, position), self._place(position)
         if type(call) is c.ToolUseContent:
             if result is None:
                 self._lowering.step(ANSWER_OPEN_CALL, place.block(0), call.id or call.name)
                 result = ToolResult((TextContent(INTERRUPTED),), True)
             else:
-                result = self._told(call.name, result, part["state"], position)
+                result = self._result_as_sent(call.name, result, part["state"], position)
             results.append(
                 ToolResultMessage(call.id, result, call.name, timestamp=time, place=place)
             )
         return call
 
-    def _told(self, tool: str, result: ToolResult, state: JsonDict, position: int) -> ToolResult:
-        """A result as the model hears of it."""
+    def _result_as_sent(
+        self, tool: str, result: ToolResult, state: JsonDict, position: int
+    ) -> ToolResult:
+        """A result as OpenCode sends it to the model."""
         outcome = members_of(state.get("metadata"))
         if result.is_error:
             was_cut = outcome.get("interrupted") is True and type(outcome.get("output")) is str
@@ -171,7 +175,7 @@ class MessageReader:
             return ToolResult(result.content, failed)
         text, *files = result.content
         content = [text] if text.as_text() else []
-        for file in (self._sent(each, position) for each in files):
+        for file in (self._block_as_sent(each, position) for each in files):
             if isinstance(file, c.Media) and file.data is not None:
                 content.append(file)
             else:
@@ -179,7 +183,7 @@ class MessageReader:
         result = ToolResult(tuple(content), failed)
         return without_failure_mark(result) or result
 
-    def _sent(self, block: Content, position: int) -> Content | None:
+    def _block_as_sent(self, block: Content, position: int) -> Content | None:
         """A block without its part's bookkeeping. None if OpenCode would refuse the part."""
         if isinstance(block, Raw | c.UnknownContent):
             path, part = self._place(position).block(0), members_of(block.value)

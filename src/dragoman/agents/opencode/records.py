@@ -12,6 +12,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.replay import elements_of
 from dragoman.agents.times import to_milliseconds, to_timestamp
 from dragoman.ir import content as c
 from dragoman.ir.content import Content
@@ -82,13 +83,13 @@ class Records:
         files = file_shapes(origin, "url", "filename")
         self._attachments = Blocks(origin, files)
         text: Table = {"text": required("text", str)}
-        said = [
+        signed = [
             signed_shape(origin, c.TextContent, {"type": "text", **text}, _SIGNATURES),
             signed_shape(origin, c.RedactedThinkingContent, {"type": "reasoning"}, _REDACTIONS),
             signed_shape(origin, c.ThinkingContent, {"type": "reasoning", **text}, _SIGNATURES),
             signed_shape(origin, c.ToolUseContent, _CALL, _SIGNATURES),
         ]
-        self.parts = Blocks(origin, [*said, *files])
+        self.parts = Blocks(origin, [*signed, *files])
 
     def lift(self, wire: Json) -> Record | None:
         if type(wire) is not dict:
@@ -148,16 +149,18 @@ class Records:
         else:
             reason = "a record opens with a user's or assistant's message"
             raise FieldNotRepresentable(reason, self.origin)
-        said = deque(self._lower_part(block, others) for block in message.content)
+        lowered = deque(self._lower_part(block, others) for block in message.content)
         if others:
             reason = "a record holds one message and its calls' results"
             raise FieldNotRepresentable(reason, self.origin)
         fields = record.extensions.fields if record.extensions.origin == self.origin else {}
-        slots = fields["parts"] if type(fields.get("parts")) is list else ()
-        parts = [
-            said.popleft() if slot is None else slot for slot in slots if slot is not None or said
-        ]
-        return {"info": info, **fields, "parts": [*parts, *said]}
+        parts = []
+        for bookkeeping in elements_of(fields.get("parts")):
+            if bookkeeping is not None:
+                parts.append(bookkeeping)
+            elif lowered:
+                parts.append(lowered.popleft())
+        return {"info": info, **fields, "parts": [*parts, *lowered]}
 
     def _lower_part(self, block: Content, others: list[Message]) -> Json:
         part, result = self.parts.lower(block), take_result_of(block, others)

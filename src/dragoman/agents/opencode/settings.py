@@ -11,11 +11,10 @@ from typing import Final
 
 from dragoman.agents.settings import setting
 from dragoman.agents.spec import Agent
-from dragoman.agents.storage.importing import environment, program_of
+from dragoman.agents.storage.importing import output_of, program_of
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
 from dragoman.ir.json import JsonDict
-from dragoman.programs import command_line
 
 _STRING: Final = r'("(?:[^"\\]|\\.)*")'
 _COMMENTS: Final = rf"{_STRING}|//[^\n]*|/\*(?s:.*?)\*/"
@@ -54,17 +53,11 @@ class Settings:
         if not self._may_ask:
             return []
         try:
-            listed = subprocess.run(
-                command_line([program_of(self._agent), "models"]),
-                cwd=self._cwd,
-                env=environment(str(self._cwd)),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_SECONDS_TO_LIST,
-            )
+            command = [program_of(self._agent), "models"]
+            listed = output_of(command, str(self._cwd), _SECONDS_TO_LIST)
         except (RefusedError, OSError, subprocess.TimeoutExpired):
             return []
-        return re.findall(r"(?m)^[\w.-]+/\S+(?=\r?$)", listed.stdout.decode(errors="replace"))
+        return re.findall(r"(?m)^[\w.-]+/\S+(?=\r?$)", listed.decode(errors="replace"))
 
     def configs(self) -> Iterator[JsonDict]:
         """The user's settings, each overriding those before it."""

@@ -17,11 +17,10 @@ from dragoman.agents.opencode.identity import session_id
 from dragoman.agents.opencode.settings import Settings
 from dragoman.agents.peek import Finder
 from dragoman.agents.replay import members_of, text_or_none
-from dragoman.agents.storage.importing import Importer, unfinished
+from dragoman.agents.storage.importing import Importer, unfinished, working_folder
 from dragoman.agents.storage.sqlite import SqliteStore
 from dragoman.agents.store import ConfiguredModel, Found, SessionRef, folder_test
 from dragoman.agents.summary import Activity, SessionSummary, SummaryCache
-from dragoman.ir import json
 from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json, JsonDict
 
@@ -57,7 +56,7 @@ class OpenCodeStore(SqliteStore):
             self._last_tables = self.tables_in(db)
         return self._last_tables
 
-    def _ask(self, work: Callable[[Tables], T], session: SessionRef | None = None) -> T:
+    def _query_tables(self, work: Callable[[Tables], T], session: SessionRef | None = None) -> T:
         path = None if session is None else Path(session.path)
         return self.query(lambda db: work(self._tables(db)), path)
 
@@ -70,9 +69,9 @@ class OpenCodeStore(SqliteStore):
     def _sessions(self, condition: str, *values: str) -> list[JsonDict]:
         if not self.database.is_file():
             return []
-        return self._ask(lambda tables: tables.sessions(condition, *values))
+        return self._query_tables(lambda tables: tables.sessions(condition, *values))
 
-    def _finished(self, condition: str, *values: str) -> list[tuple[SessionRef, JsonDict]]:
+    def _imported_sessions(self, condition: str, *values: str) -> list[tuple[SessionRef, JsonDict]]:
         """The sessions that meet an SQL condition and are not being imported, with their `info`."""
         found, path = self._sessions(condition, *values), str(self.database)
         importing = unfinished(self.database.parent)
@@ -84,16 +83,22 @@ class OpenCodeStore(SqliteStore):
 
     def conversations(self, cwd: str | None = None) -> Iterator[SessionRef]:
         is_wanted = folder_test(cwd)
-        for session, info in self._finished("parent_id IS NULL"):
+        for session, info in self._imported_sessions("parent_id IS NULL"):
             if is_wanted(folder_in(info)):
                 yield session
 
     def exists(self, session: SessionRef) -> bool:
-        return bool(self._finished("id = ?", session.id)) if session.id else super().exists(session)
+        return (
+            bool(self._imported_sessions("id = ?", session.id))
+            if session.id
+            else super().exists(session)
+        )
 
     def subagents(self, session: SessionRef) -> list[SessionRef]:
-        children = self._finished("parent_id = ?", session.id) if session.id else []
-        calls = self._ask(lambda tables: tables.calls_by_child(session.id)) if children else {}
+        children = self._imported_sessions("parent_id = ?", session.id) if session.id else []
+        calls = (
+            self._query_tables(lambda tables: tables.calls_by_child(session.id)) if children else {}
+        )
         return [
             # A sub-agent that came from another agent names its call itself.
             replace(child, call_id=calls.get(child.id) or _call_named_in(info))
@@ -109,31 +114,27 @@ class OpenCodeStore(SqliteStore):
         self, candidates: Iterable[SessionRef], cwd: str | None, cache: SummaryCache | None
     ) -> Iterator[tuple[SessionRef, SessionSummary]]:
         """A session's folder and title may change while its time does not, so neither is cached."""
-        places = self._ask(lambda tables: tables.folders_and_titles())
+        places = self._query_tables(lambda tables: tables.folders_and_titles())
         for session, summary in super().summaries(candidates, cwd, cache):
             folder, title = places.get(session.id, (None, None))
             yield session, SessionSummary(text_or_none(folder), given_title(title), summary.prompt)
 
     def summary(self, session: SessionRef) -> SessionSummary:
         def first_prompt(tables: Tables) -> str | None:
-            return self.codec.first_prompt(self._read(tables.messages(session.id)))
+            return self.codec.first_prompt(self.messages_in(tables.messages(session.id)))
 
-        return SessionSummary(prompt=self._ask(first_prompt, session))
+        return SessionSummary(prompt=self._query_tables(first_prompt, session))
 
     def search(self, session: SessionRef, summary: SessionSummary, find: Finder) -> Iterator[Found]:
-        parts = self._ask(lambda tables: tables.messages_with(session.id, find))
-        return ((None, message) for message in self._read(parts))
+        parts = self._query_tables(lambda tables: tables.messages_with(session.id, find))
+        return ((None, message) for message in self.messages_in(parts))
 
     def activity(self, session: SessionRef) -> Activity:
         def newest_first(tables: Tables) -> Iterator[Message]:
             for wire in tables.messages(session.id, "DESC"):
-                yield from reversed(list(self._read([wire])))
+                yield from reversed(list(self.messages_in([wire])))
 
-        return self._ask(lambda tables: self.activity_in(newest_first(tables)), session)
-
-    def _read(self, wires: Iterable[JsonDict]) -> Iterator[Message]:
-        for wire in wires:
-            yield from self.codec.messages_in(json.replace_half_surrogates(wire), 0, self.lowering)
+        return self._query_tables(lambda tables: self.activity_in(newest_first(tables)), session)
 
     def configured(self, destination: Destination) -> Destination:
         parent, named = destination.parent, destination.model or ""
@@ -141,7 +142,7 @@ class OpenCodeStore(SqliteStore):
             return destination
         if parent is not None and parent.provider:
             return replace(destination, provider=parent.provider, model=parent.model)
-        settings = self.settings(_working_folder(destination))
+        settings = self.settings(working_folder(destination))
         chosen = named if "/" in named else settings.default_model()
         provider, _, model = (chosen or "").partition("/")
         model = model if "/" in named else named or model
@@ -149,7 +150,7 @@ class OpenCodeStore(SqliteStore):
 
     def configured_model(self, cwd: str) -> ConfiguredModel:
         chosen = self.configured(Destination("", EPOCH, cwd))
-        settings = self.settings(_working_folder(chosen))
+        settings = self.settings(working_folder(chosen))
         window = settings.window_of(chosen.provider or "", chosen.model or "")
         return ConfiguredModel(chosen.model, window)
 
@@ -158,7 +159,7 @@ class OpenCodeStore(SqliteStore):
         return SessionRef(self.agent.name, id, path, 0, destination.call_id)
 
     def install(self, destination: Destination, chunks: Iterable[bytes]) -> list[str]:
-        session, cwd = self.locate(destination), _working_folder(destination)
+        session, cwd = self.locate(destination), working_folder(destination)
         self.importer().run(self.database.parent, session.id, chunks, cwd, self._folder_of)
         found = self._sessions("id = ?", session.id)
         if not found:
@@ -179,11 +180,6 @@ class OpenCodeStore(SqliteStore):
             if offered and model not in offered:
                 remedy = "add --model to resume"
                 yield f"It was made with {model!r}, which is not on offer here; {remedy}."
-
-
-def _working_folder(destination: Destination) -> str:
-    cwd = destination.cwd
-    return os.path.abspath(cwd if cwd and os.path.isdir(cwd) else ".")
 
 
 def _call_named_in(info: JsonDict) -> str | None:

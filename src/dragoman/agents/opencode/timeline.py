@@ -53,7 +53,7 @@ class _Message(Struct, gc=False):
 
 
 class OpenCodeTimeline(Document):
-    outline = json.TypedDecoder(_Message | list[Any] | Scalar)
+    outline = json.TypedDecoder(_Message)
 
     def begin(self) -> None:
         self.infos: dict[int, Info] = {}
@@ -61,11 +61,11 @@ class OpenCodeTimeline(Document):
         """The messages that the next prompt leaves in the session, oldest first."""
         self._part_ids: set[str] = set()
         self._compaction_prompts: set[int] = set()
-        self._begun: set[int] = set()
+        self._has_output: set[int] = set()
         """The messages that hold more than reasoning."""
 
-    def take(self, index: int, record: Any) -> None:
-        info = record.info if type(record) is _Message else None
+    def take(self, index: int, record: _Message) -> None:
+        info = record.info
         if type(info) is not Info or info.role not in _ROLES or type(record.parts) is not list:
             self.withheld[None] += 1
             return
@@ -74,7 +74,7 @@ class OpenCodeTimeline(Document):
             id, kind = (part.id, part.type) if type(part) is _Part else (None, None)
             ids.append(id if type(id) is str else "")
             if kind not in ("step-start", "reasoning", None):
-                self._begun.add(index)
+                self._has_output.add(index)
             if kind == "compaction":
                 self._compaction_prompts.add(index)
         is_in_order = self._part_ids.isdisjoint(ids) and ids == sorted(set(ids))
@@ -110,11 +110,13 @@ class OpenCodeTimeline(Document):
 
     def _in_order(self) -> list[int]:
         """Without a time or an id on every message, the document decides."""
-        moments = {at: (created_at(info), text_or_none(info.id)) for at, info in self.infos.items()}
-        if not all(map(all, moments.values())):
-            return list(moments)
-        order = sorted(moments, key=moments.__getitem__)
-        if order != list(moments):
+        sort_keys = {
+            at: (created_at(info), text_or_none(info.id)) for at, info in self.infos.items()
+        }
+        if not all(map(all, sort_keys.values())):
+            return list(sort_keys)
+        order = sorted(sort_keys, key=sort_keys.__getitem__)
+        if order != list(sort_keys):
             self.lowering.step(RESTORE_ORDER, f"/{self.key}")
         return order
 
@@ -166,7 +168,7 @@ class OpenCodeTimeline(Document):
         """A reply with an error is sent only if the person stopped it once it had begun."""
         info = self.infos[index]
         error = info.role == "assistant" and error_in(info.error)
-        if not error or (error == ABORTED and index in self._begun):
+        if not error or (error == ABORTED and index in self._has_output):
             return True
         if is_last and any(map(_has_run, self.message(index)["parts"])):
             self.lowering.step(KEEP_DROPPED_TURN, self.pointer(index))
@@ -183,7 +185,7 @@ class OpenCodeTimeline(Document):
                 yield Correction(index, MALFORMED, "it is not a message", None)
                 continue
             parts = wire["parts"]
-            wire["parts"] = [part for part in parts if _is_whole(part, wire["info"]["role"])]
+            wire["parts"] = [part for part in parts if _is_valid_part(part, wire["info"]["role"])]
             if len(wire["parts"]) < len(parts):
                 yield Correction(index, MALFORMED, "a part is damaged", wire)
             for part in wire["parts"]:
@@ -210,7 +212,7 @@ def _has_run(part: Json) -> bool:
     return members_of(members_of(part).get("state")).get("status") == "completed"
 
 
-def _is_whole(part: Json, role: str) -> bool:
+def _is_valid_part(part: Json, role: str) -> bool:
     if members_of(part).get("type") == "tool":
         return type(part.get("state")) is dict and role == "assistant"
     return "type" in members_of(part)

@@ -25,7 +25,7 @@ from dragoman.agents.opencode.v2.records import LAYOUT
 from dragoman.agents.opencode.v2.tables import BothTables
 from dragoman.agents.replay import members_of
 from dragoman.agents.spec import Agent
-from dragoman.agents.storage.importing import Importer
+from dragoman.agents.storage.importing import Importer, output_of
 from dragoman.agents.storage.sqlite import has_table
 from dragoman.errors import RefusedError
 from dragoman.ir import json
@@ -33,7 +33,7 @@ from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
-from dragoman.programs import command_line, find_program
+from dragoman.programs import find_program
 from dragoman.wire.source import Source
 
 _SECONDS_TO_ANSWER: Final = 60
@@ -50,13 +50,8 @@ def installed_version(agent: Agent) -> int:
 
 @cache
 def _version_of(program: str, modified: int) -> int:
-    done = subprocess.run(
-        command_line([program, "--version"]),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_SECONDS_TO_ANSWER,
-    )
-    found = re.search(rb"(\d+)\.\d+\.\d+", done.stdout)
+    printed = output_of([program, "--version"], os.getcwd(), _SECONDS_TO_ANSWER)
+    found = re.search(rb"(\d+)\.\d+\.\d+", printed)
     return max(int(found[1]), 1) if found else 1
 
 

@@ -35,7 +35,7 @@ LEAVE_MODEL_OPEN: Final = flagged(
 SUMMARY_MARK: Final = {"injected": "summary"}
 """The metadata of a text that holds another agent's summary."""
 
-_LEFT_BEHIND: Final = ("parentID", "projectID", "workspaceID", "path", "share", "revert")
+_NOT_ADOPTED: Final = ("parentID", "projectID", "workspaceID", "path", "share", "revert")
 """What an adopted session loses. A revert is carried out: the next prompt would delete the rest."""
 
 NO_TOKENS: Final = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
@@ -67,7 +67,7 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
         self._created = 0
         self._path = {"cwd": destination.cwd or "", "root": destination.cwd or ""}
         self._thoughts: list[JsonDict] = []
-        self._said: list[JsonDict] = []
+        self._parts: list[JsonDict] = []
         self._calls: dict[str | None, JsonDict] = {}
 
     def opening(self) -> Iterable[Json]:
@@ -81,7 +81,7 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
         self.model = model if model.get("providerID") and model.get("modelID") else self.model
         self.agent = last.get("agent") or self.agent
         info = members_of(timeline.head.get("info"))
-        yield self.head({key: value for key, value in info.items() if key not in _LEFT_BEHIND})
+        yield self.head({key: value for key, value in info.items() if key not in _NOT_ADOPTED})
         adoption = Adoption(self.ids, self.destination, info.get("directory"))
         for index in timeline.kept:
             wire = timeline.message(index)
@@ -125,22 +125,22 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
         return self._created
 
     def prompt(self, message: UserMessage) -> Iterable[Json]:
-        return [*self._next_step(), self._prompt(self._given(message))]
+        return [*self._finish_step(), self._prompt(self._prompt_parts(message))]
 
     def note(self, message: SystemMessage) -> Iterable[Json]:
         text = in_reminder(c.text_of(message.content))
-        return [*self._next_step(), self._prompt([{"type": "text", "text": text, **_SYNTHETIC}])]
+        return [*self._finish_step(), self._prompt([{"type": "text", "text": text, **_SYNTHETIC}])]
 
     def reply(self, messages: list[AssistantMessage]) -> Iterable[Json]:
-        finished = self._next_step()
+        finished = self._finish_step()
         for message in messages:
-            self._hold(message)
+            self._add_to_step(message)
         return finished
 
     def closing(self) -> Iterable[Json]:
-        return self._next_step()
+        return self._finish_step()
 
-    def _given(self, message: UserMessage) -> list[JsonDict]:
+    def _prompt_parts(self, message: UserMessage) -> list[JsonDict]:
         """Synthetic text is not shown. A summary is, since it stands for all that came before."""
         mark: JsonDict = {}
         if message.injected is not None:
@@ -180,17 +180,17 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
         }
         return self._record(info, parts)
 
-    def _hold(self, message: AssistantMessage) -> None:
+    def _add_to_step(self, message: AssistantMessage) -> None:
         for index, block in enumerate(message.content):
             if type(block) is c.ToolUseContent:
                 state = self._calls[block.id] = {"status": "pending", "input": block.arguments()}
                 call = {"type": "tool", "tool": block.name, "callID": block.id, "state": state}
-                self._said.append(call)
+                self._parts.append(call)
             elif type(block) is c.ThinkingContent:
                 self.lowering.step(THINKING_TO_SCREEN, message.place.block(index))
                 self._thoughts.append({"type": "reasoning", "text": block.text, "time": self._span})
             else:
-                self._said.append({"type": "text", "text": block.as_text() or ""})
+                self._parts.append({"type": "text", "text": block.as_text() or ""})
 
     @property
     def _span(self) -> JsonDict:
@@ -224,19 +224,19 @@ class OpenCodeWriter(Writer[OpenCodeTimeline]):
             state["attachments"] = files
         return ()
 
-    def _next_step(self) -> list[JsonDict]:
+    def _finish_step(self) -> list[JsonDict]:
         """Move on to the next message's time. Gives the records of the step that was held back."""
         records = []
         if self._thoughts:
             records.append(self._reply(self._thoughts, "error", _SHOWN_ONLY))
             self._thoughts = []
-        if self._said:
-            reply = self._reply(self._said, "finish", "tool-calls" if self._calls else "stop")
+        if self._parts:
+            reply = self._reply(self._parts, "finish", "tool-calls" if self._calls else "stop")
             for state in self._calls.values():
                 for file in state.get("attachments", ()):
                     self.ids.claim(file, reply["info"]["id"])
             records.append(reply)
-            self._said, self._calls = [], {}
+            self._parts, self._calls = [], {}
         self._advance(to_milliseconds(self.time))
         return records
 

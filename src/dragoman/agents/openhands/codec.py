@@ -13,7 +13,7 @@ from dragoman.agents.actions import EditFile, ReadFile, Shell, WriteFile
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.openhands.events import PLAIN_REASONING, Events, is_thought
 from dragoman.agents.openhands.store import OpenHandsStore, working_folder
-from dragoman.agents.replay import Scalar, members_of, text_or_none
+from dragoman.agents.replay import elements_of, members_of, text_or_none
 from dragoman.agents.spec import Agent
 from dragoman.agents.storage.event_log import EventLog
 from dragoman.agents.summary import Facts
@@ -78,27 +78,27 @@ class _Event(Struct, gc=False):
 class OpenHandsTimeline(EventLog):
     """A condensation names the events to forget, and where its summary stands among the rest."""
 
-    outline = json.TypedDecoder(_Event | list[Any] | Scalar)
+    outline = json.TypedDecoder(_Event)
 
     def begin(self) -> None:
-        self._id_hashes = self.column()
+        self._ids: dict[int, str] = {}
 
-    def take(self, index: int, record: Any) -> None:
-        kind = record.kind if type(record) is _Event else None
+    def take(self, index: int, record: _Event) -> None:
+        kind = record.kind
         if kind in _SENT:
             self.describing.setdefault("first", index)
-            self._id_hashes[index] = hash(str(record.id))
+            self._ids[index] = str(record.id)
             self.live.append(index)
         elif kind == "Condensation":
-            self._id_hashes[index] = hash(f"{record.id}-summary")
+            self._ids[index] = f"{record.id}-summary"
             self._condense(index, self.record(index))
         else:
             self.withheld[text_or_none(kind)] += 1
 
     def _condense(self, index: int, event: JsonDict) -> None:
         ids, offset = event.get("forgotten_event_ids"), event.get("summary_offset")
-        forgotten = {hash(str(id)) for id in (ids if type(ids) is list else ())}
-        is_applied = self.compact(at for at in self.live if self._id_hashes[at] not in forgotten)
+        forgotten = set(map(str, elements_of(ids)))
+        is_applied = self.compact(at for at in self.live if self._ids[at] not in forgotten)
         if type(offset) is int and type(event.get("summary")) is str:
             end = len(self.live)
             self.live.insert(max(min(offset, end), 0) if is_applied else end, index)

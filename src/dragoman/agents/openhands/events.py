@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.replay import elements_of
 from dragoman.ir import content as c
 from dragoman.ir.content import Content
 from dragoman.ir.conversation import (
@@ -127,7 +128,7 @@ class Events:
             marked = Extensions(self._origin, {}, (PLAIN_REASONING,))
             before.append(c.ThinkingContent(holder.pop(PLAIN_REASONING), extensions=marked))
         stored = holder.get("thinking_blocks")
-        thoughts = self._thoughts.lift_all(stored) if type(stored) is list else ()
+        thoughts = self._thoughts.lift_all(elements_of(stored))
         if thoughts and all(map(is_thought, thoughts)):
             before += thoughts
             del holder["thinking_blocks"]

@@ -16,7 +16,7 @@ from dragoman.agents.actions import ReadFile, Shell, WriteFile
 from dragoman.agents.destination import Destination
 from dragoman.agents.pi.codec import PiCodec
 from dragoman.agents.pi.store import PiStore
-from dragoman.agents.pi.timeline import PiTimeline
+from dragoman.agents.pi.timeline import Entry, PiTimeline
 from dragoman.agents.pi.writer import PiWriter
 from dragoman.agents.replay import members_of, text_or_none
 from dragoman.agents.rules import UNDO_COMPACTION
@@ -81,8 +81,8 @@ class OhMyPiTimeline(PiTimeline):
         super().begin()
         self._clears: set[int] = set()
 
-    def take(self, index: int, record: Any) -> None:
-        kind = getattr(record, "type", None)
+    def take(self, index: int, record: Entry) -> None:
+        kind = record.type
         if kind == "title":  # It opens the file, and lies outside the tree.
             self.describing["title"] = index
             self.withheld[kind] += 1

@@ -16,7 +16,7 @@ from dragoman.agents.pi.openclaw_store import KEY, TITLE, OpenClawStore, session
 from dragoman.agents.pi.timeline import Entry, PiTimeline
 from dragoman.agents.pi.tools import TOOLSET as PI_TOOLSET
 from dragoman.agents.pi.writer import PiWriter
-from dragoman.agents.replay import Scalar, members_of
+from dragoman.agents.replay import members_of
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.summary import Facts
 from dragoman.agents.toolset import McpNames, ToolRow, Toolset
@@ -71,7 +71,7 @@ class OpenClawTimeline(PiTimeline):
     The next entry may name either as its parent, and then follows the live branch.
     """
 
-    outline = json.TypedDecoder(OpenClawEntry | list[Any] | Scalar)
+    outline = json.TypedDecoder(OpenClawEntry)
 
     def begin(self) -> None:
         super().begin()
@@ -80,7 +80,7 @@ class OpenClawTimeline(PiTimeline):
         self._last_stored_id: Json = None
 
     def take(self, index: int, record: Any) -> None:
-        if type(record) is not OpenClawEntry or record.type == "session":
+        if record.type == "session":
             super().take(index, record)
             return
         if record.type == "leaf":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 
 from dragoman.agents.destination import Destination
-from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.replay import elements_of, members_of, text_or_none
 from dragoman.agents.storage.session_tables import insert
 from dragoman.agents.times import to_milliseconds
 from dragoman.ir import json
@@ -82,7 +82,7 @@ def _index_entries(db: sqlite3.Connection, new: Destination, entries: list[JsonD
 
 def _words_in(message: JsonDict) -> str | None:
     blocks = as_blocks(message.get("content"))
-    texts = [members_of(block).get("text") for block in blocks] if type(blocks) is list else []
+    texts = [members_of(block).get("text") for block in elements_of(blocks)]
     return text_or_none("\n".join([text for text in texts if type(text) is str]).strip())
 
 

@@ -58,10 +58,10 @@ class Entries:
         self._origin, self._own = origin, Extensions(origin)
         self.blocks = blocks_of(origin, origin)
         self.content = content = TextOrBlocks(self.blocks, usual=list)
-        said = {"content": Field("content", content)}
+        has_content = {"content": Field("content", content)}
         self._by_role: dict[str, Shape[Any]] = {
-            "user": Shape(UserMessage, origin, {"role": "user", **said}, marked=True),
-            "system": Shape(SystemMessage, origin, {"role": "system", **said}, marked=True),
+            "user": Shape(UserMessage, origin, {"role": "user", **has_content}, marked=True),
+            "system": Shape(SystemMessage, origin, {"role": "system", **has_content}, marked=True),
         }
         self.add_role("bashExecution", "output", self.text, "notice")
         self.add_role("custom", "content", content, "notice")
@@ -69,19 +69,21 @@ class Entries:
         self.add_role("branchSummary", "summary", self.text, "summary")
         self.add_role("compactionSummary", "summary", self.text, "summary")
         self._result = Shape(
-            ToolResult, origin, {"role": "toolResult", **said, "isError": Field("is_error", bool)}
+            ToolResult,
+            origin,
+            {"role": "toolResult", **has_content, "isError": Field("is_error", bool)},
         )
         # What a vendor signs in a borrowed API goes back only to this agent.
         self._replies = {issuer: self._reply(issuer or origin) for issuer in (None, *ISSUERS)}
         message = Field("messages", Via(self._lift_message, self._lower_message))
-        summary = self._entry({"summary": self._bare(self.text, "summary")})
+        summary = self._entry({"summary": self._inline_content(self.text, "summary")})
         self._usual = self._entry({"message": message})
         self._by_kind: dict[str | None, Shape[Record]] = {
             "compaction": summary,
             "branch_summary": summary,
-            "custom_message": self._entry({"content": self._bare(content, "notice")}),
+            "custom_message": self._entry({"content": self._inline_content(content, "notice")}),
             "context_edit": self._entry(
-                {"replacement": {"content": self._bare(content, "notice")}}
+                {"replacement": {"content": self._inline_content(content, "notice")}}
             ),
         }
 
@@ -93,7 +95,7 @@ class Entries:
         return self._by_kind.get(record.kind, self._usual).lower(record)
 
     def add_role(self, role: str, key: str, kind: Spelling, injected: _Injected) -> None:
-        """Declare a message that the agent says on the user's side, with its content at `key`."""
+        """Declare a message that the agent adds on the user's side, with its content at `key`."""
         table: Table = {"role": role, key: Field("content", kind)}
         fixed = {"injected": injected}
         self._by_role[role] = Shape(UserMessage, self._origin, table, fixed=fixed, hint=role)
@@ -113,7 +115,7 @@ class Entries:
         }
         return Shape(AssistantMessage, self._origin, table, marked=True)
 
-    def _bare(self, kind: Spelling, injected: _Injected) -> Field:
+    def _inline_content(self, kind: Spelling, injected: _Injected) -> Field:
         """Content that stands in the entry itself, with no message around it."""
 
         def lift(wire: Json) -> tuple[Message] | None:

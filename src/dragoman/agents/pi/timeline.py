@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Final
 
 from msgspec import UNSET, Struct
 
-from dragoman.agents.replay import Scalar, text_or_none
+from dragoman.agents.replay import Scalar, elements_of, text_or_none
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.storage.parent_chain import ParentChain
@@ -34,7 +34,7 @@ class Entry(Struct, gc=False, rename="camel"):
 
 
 class PiTimeline(ParentChain):
-    outline = json.TypedDecoder(Entry | list[Any] | Scalar)
+    outline = json.TypedDecoder(Entry)
     sent_types: ClassVar[tuple[str, ...]] = ("custom_message", "branch_summary", "compaction")
     sent_roles: ClassVar[tuple[str, ...]] = (
         "assistant",
@@ -57,10 +57,8 @@ class PiTimeline(ParentChain):
         self._edits: set[int] = set()
         self._settings: set[int] = set()
 
-    def take(self, index: int, record: Any) -> None:
-        if not isinstance(record, Entry):
-            self.withheld[None] += 1
-        elif record.type == "session":
+    def take(self, index: int, record: Entry) -> None:
+        if record.type == "session":
             self._take_header(index)
         else:
             previous = self.last_linked
@@ -165,5 +163,4 @@ class PiTimeline(ParentChain):
 
 
 def _tool_names(tools: json.Json) -> set[str]:
-    listed = tools if type(tools) is list else ()
-    return {str(tool.get("name")) for tool in listed if type(tool) is dict}
+    return {str(tool.get("name")) for tool in elements_of(tools) if type(tool) is dict}

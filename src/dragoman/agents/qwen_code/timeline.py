@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from msgspec import UNSET, Struct
 
-from dragoman.agents.replay import Scalar, text_or_none
+from dragoman.agents.replay import text_or_none
 from dragoman.agents.storage.event_log import NONE
 from dragoman.agents.storage.parent_chain import ParentChain
 from dragoman.agents.timeline import REPEATED_RECORD, Correction, Replacements
@@ -28,7 +28,7 @@ class Link(Struct, gc=False, rename="camel"):
 
 class QwenTimeline(ParentChain):
     id_key, parent_key = "uuid", "parentUuid"
-    outline = json.TypedDecoder(Link | list[Any] | Scalar)
+    outline = json.TypedDecoder(Link)
 
     def begin(self) -> None:
         super().begin()
@@ -38,8 +38,8 @@ class QwenTimeline(ParentChain):
         self._continuations: dict[int, list[int]] = {}
         """The records that repeat an earlier one's id, and so add parts to its message."""
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not Link or type(record.uuid) is not str:
+    def take(self, index: int, record: Link) -> None:
+        if type(record.uuid) is not str:
             self.withheld[None] += 1
             return
         self.describing.setdefault("header", index)

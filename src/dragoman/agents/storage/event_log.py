@@ -51,7 +51,7 @@ class EventLog(Timeline):
         """Set up what `take` needs."""
 
     def take(self, index: int, record: Any) -> None:
-        """Take note of one line that is JSON, as `outline` decoded it."""
+        """Take note of one record, as `outline` decoded it."""
         self.describing.setdefault("header", index)
         self.live.append(index)
 
@@ -89,14 +89,21 @@ class EventLog(Timeline):
             try:
                 record = decode(line)
             except (ValueError, RecursionError):
-                try:
-                    record = self.outline.decode(line)
-                except json.JsonError as error:
-                    skip_damaged(number - self.inherited, self.lowering, error)
+                if (record := self._unusual_outline(number, line)) is None:
                     continue
             take(index, record)
         for numbers, _ in self._columns:
             del numbers[index + 1 :]
+
+    def _unusual_outline(self, number: int, line: bytes) -> Any:
+        """The outline of a line that msgspec refused. None, and reported, if it is no record."""
+        try:
+            if type(json.decode(line)) is dict:
+                return self.outline.decode(line)
+            self.withheld[None] += 1
+        except json.JsonError as error:
+            skip_damaged(number - self.inherited, self.lowering, error)
+        return None
 
     def _reserve(self, lines: int) -> None:
         for numbers, default in self._columns:

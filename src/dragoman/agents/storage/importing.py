@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
+from dragoman.agents.destination import Destination
 from dragoman.agents.spec import Agent
 from dragoman.errors import RefusedError
 from dragoman.files import make_private_folder, write_whole
@@ -117,6 +118,24 @@ def program_of(agent: Agent) -> str:
 def environment(cwd: str) -> dict[str, str]:
     """The variables for running an agent's program in a folder."""
     return {**os.environ, "PWD": cwd, "NO_COLOR": "1"}
+
+
+def working_folder(destination: Destination) -> str:
+    """The folder to run an agent in: the session's own, or the current one if that is gone."""
+    cwd = destination.cwd
+    return os.path.abspath(cwd if cwd and os.path.isdir(cwd) else ".")
+
+
+def output_of(command: list[str], cwd: str, timeout: float) -> bytes:
+    """What an agent's program prints when it is run in a folder, whatever its exit code."""
+    return subprocess.run(
+        command_line(command),
+        cwd=cwd,
+        env=environment(cwd),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=timeout,
+    ).stdout
 
 
 @contextmanager

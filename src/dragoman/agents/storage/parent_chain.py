@@ -34,28 +34,28 @@ class ParentChain(EventLog):
         self.bridged: set[int] = set()
         self.superseded: set[int] = set()
         """The records whose id a later one has taken."""
-        self._by_id: dict[int, int] = {}  # An id's hash takes less memory than the id.
+        self._by_id: dict[str, int] = {}
         self._unresolved: dict[int, object] = {}
 
     def link(self, index: int, id: object, parent_id: object, thread: int = MAIN_THREAD) -> int:
         """Add a record to the tree, as a root if `parent_id` is None. Gives its parent so far."""
         by_id = self._by_id
-        parent = by_id.get(hash(parent_id), NONE) if type(parent_id) is str else NONE
+        parent = by_id.get(parent_id, NONE) if type(parent_id) is str else NONE
         if parent == NONE and parent_id is not None:
             self._unresolved[index] = parent_id
-        if type(id) is str and (earlier := by_id.setdefault(hash(id), index)) != index:
+        if type(id) is str and (earlier := by_id.setdefault(id, index)) != index:
             self.lowering.step(r.REPEATED_RECORD_ID, f"/{index}", f"line {index + 1}")
             self.superseded.add(earlier)
-            by_id[hash(id)] = index
+            by_id[id] = index
         self.parents[index], self.threads[index], self.last_linked = parent, thread, index
         return parent
 
     def alias(self, id: str, index: int) -> None:
         """Let records that name `id` as their parent hang off the record at `index`."""
-        self._by_id[hash(id)] = index
+        self._by_id[id] = index
 
     def index_of(self, id: object) -> int:
-        return self._by_id.get(hash(id), NONE) if type(id) is str else NONE
+        return self._by_id.get(id, NONE) if type(id) is str else NONE
 
     def forget_ids(self) -> None:
         """Free most of the memory, once `index_of` is no longer needed."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 import subprocess
 import time
@@ -14,7 +13,7 @@ from typing import Final
 
 from dragoman.agents.destination import Destination
 from dragoman.agents.replay import members_of, text_or_none
-from dragoman.agents.storage.importing import environment, program_of
+from dragoman.agents.storage.importing import output_of, program_of, working_folder
 from dragoman.agents.storage.sqlite import SqliteStore, has_table
 from dragoman.agents.store import SessionRef, UnknownVersionError, folder_test
 from dragoman.agents.summary import SessionSummary, SummaryCache
@@ -22,7 +21,6 @@ from dragoman.errors import RefusedError
 from dragoman.ir import json
 from dragoman.ir.extensions import Frozen
 from dragoman.ir.json import Json, JsonDict
-from dragoman.programs import command_line
 
 _SECONDS_TO_START: Final = 120
 
@@ -110,36 +108,18 @@ class SessionTablesStore(SqliteStore):
         return SessionSummary(prompt=prompt)
 
     def _first_prompt(self, session_id: str, db: sqlite3.Connection) -> str | None:
-        records = map(json.replace_half_surrogates, self.prompts(db, session_id))
-        return self.codec.first_prompt(
-            message
-            for wire in records
-            for message in self.codec.messages_in(wire, 0, self.lowering)
-        )
+        return self.codec.first_prompt(self.messages_in(self.prompts(db, session_id)))
 
     def locate(self, destination: Destination) -> SessionRef:
         return SessionRef(self.agent.name, destination.id, str(self.database), 0)
 
     def create_database(self, destination: Destination, *arguments: str) -> None:
         """Run a harmless command of the agent, which creates its database on starting."""
-        cwd = working_folder(destination)
+        command = [program_of(self.agent), *arguments]
         try:
-            subprocess.run(
-                command_line([program_of(self.agent), *arguments]),
-                cwd=cwd,
-                env=environment(cwd),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_SECONDS_TO_START,
-            )
+            output_of(command, working_folder(destination), _SECONDS_TO_START)
         except subprocess.TimeoutExpired as error:
             raise RefusedError(f"{self.agent.title} did not create its database: {error}") from None
-
-
-def working_folder(destination: Destination) -> str:
-    """The folder to run an agent in: the session's own, or the current one if that is gone."""
-    cwd = destination.cwd
-    return os.path.abspath(cwd if cwd and os.path.isdir(cwd) else ".")
 
 
 def highest_version(db: sqlite3.Connection, table: str, column: str) -> int | None:

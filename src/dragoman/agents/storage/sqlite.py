@@ -14,6 +14,7 @@ from typing import ClassVar, Final, TypeVar
 from dragoman.agents.store import SessionRef, SessionStore, UnknownVersionError
 from dragoman.errors import InputError, RefusedError
 from dragoman.ir import json
+from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json, JsonDict
 from dragoman.wire.source import Source
 
@@ -61,6 +62,11 @@ class SqliteStore(SessionStore):
 
     def reading(self, work: Callable[[], T]) -> T:
         return self.query(lambda _: work()) if self.database.is_file() else work()
+
+    def messages_in(self, records: Iterable[Json]) -> Iterator[Message]:
+        """The messages of some records, each read alone."""
+        for wire in records:
+            yield from self.codec.messages_in(json.replace_half_surrogates(wire), 0, self.lowering)
 
     def open(self, session: SessionRef) -> Source:
         if not session.id:  # It is a file that the person named.

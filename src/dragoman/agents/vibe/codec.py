@@ -47,8 +47,8 @@ class Messages(EventLog):
 
     outline = json.TypedDecoder[Any](only("type"))
 
-    def take(self, index: int, record: Any) -> None:
-        if members_of(record).get("type") == FILES:
+    def take(self, index: int, record: JsonDict) -> None:
+        if record.get("type") == FILES:
             self.describing[FILES] = index
         else:
             self.live.append(index)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
+from dragoman.agents.replay import elements_of
 from dragoman.agents.settings import setting
 from dragoman.agents.storage.folder import read_object
 from dragoman.errors import InputError
@@ -43,7 +44,7 @@ class Generation:
             yield from setting([checkpoint], list, "context", "messages") or ()
         for digest in chunks or ():
             entries = _read(_below(self._folder / "chunks", f"{digest}.json"))
-            yield from entries if type(entries) is list else ()
+            yield from elements_of(entries)
 
     def runtime_state(self) -> JsonDict:
         return read_object(self._files / "runtime-state.json")

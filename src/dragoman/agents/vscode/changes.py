@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from dragoman.agents.lines import skip_damaged
-from dragoman.agents.replay import members_of
+from dragoman.agents.replay import elements_of, members_of
 from dragoman.agents.storage.decoded import Decoded
 from dragoman.ir import json
 from dragoman.ir.json import Json
@@ -46,7 +46,7 @@ class ChangeLog(Decoded):
 
 def _requests_of(state: Json) -> list[Json]:
     requests = members_of(state).get("requests")
-    return requests if type(requests) is list else []
+    return elements_of(requests)
 
 
 def _changed(state: Json, change: Json) -> Json:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from dragoman.agents.replay import members_of, text_or_none
+from dragoman.agents.replay import elements_of, members_of, text_or_none
 from dragoman.agents.storage.extracting import ExtractingCodec, items_of
 from dragoman.ir import json
 from dragoman.ir.content import Content, ImageContent, TextContent, ToolResult, ToolUseContent
@@ -92,7 +92,7 @@ class RequestReader:
 
     def _thinking(self, text: Json, at: str) -> Iterator[Content]:
         yield from self._codec.thinking_at(text, at)
-        for position, piece in enumerate(text if type(text) is list else ()):
+        for position, piece in enumerate(elements_of(text)):
             yield from self._codec.thinking_at(piece, f"{at}/{position}")
 
     def _calls(self, calls: Json, at: str) -> Iterator[ToolUseContent]:

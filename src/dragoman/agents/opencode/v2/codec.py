@@ -16,7 +16,7 @@ from dragoman.agents.opencode.tools import TOOLSET_2
 from dragoman.agents.opencode.v2.records import Records
 from dragoman.agents.opencode.v2.timeline import OpenCode2Timeline
 from dragoman.agents.opencode.v2.writer import IMPORTED, OpenCode2Writer
-from dragoman.agents.replay import members_of, text_or_none, without_failure_mark
+from dragoman.agents.replay import elements_of, members_of, text_or_none, without_failure_mark
 from dragoman.agents.rules import WITHHOLD_RECORD
 from dragoman.agents.spec import Agent
 from dragoman.history.limits import rules_for_writing
@@ -164,7 +164,7 @@ def _user_side(wire: JsonDict, stored: tuple[Content, ...]) -> Iterator[Content]
         folder = members_of(wire.get("location")).get("directory")
         yield TextContent(f"The working directory has been changed to {folder}.")
     else:
-        skills = map(members_of, wire["skills"] if type(wire.get("skills")) is list else ())
+        skills = map(members_of, elements_of(wire.get("skills")))
         yield from (
             TextContent(skill["text"]) for skill in skills if text_or_none(skill.get("text"))
         )

@@ -10,7 +10,7 @@ import pybase64
 
 from dragoman.agents.opencode.database import SESSION_COLUMNS, Tables, session_infos
 from dragoman.agents.peek import Finder
-from dragoman.agents.replay import members_of
+from dragoman.agents.replay import elements_of, members_of
 from dragoman.agents.storage.sqlite import has_table, json_or_text
 from dragoman.ir.json import Json, JsonDict
 
@@ -82,9 +82,7 @@ class BothTables(Tables):
             return super().calls_by_child(session_id)
         calls: dict[str, str] = {}
         for wire in self.messages_with(session_id, lambda data, at: data.find(b'"subagent"', at)):
-            for item in map(
-                members_of, wire["content"] if type(wire.get("content")) is list else ()
-            ):
+            for item in map(members_of, elements_of(wire.get("content"))):
                 child = members_of(members_of(item.get("state")).get("metadata")).get("sessionID")
                 calls.setdefault(str(child), str(item.get("id")))
         return calls

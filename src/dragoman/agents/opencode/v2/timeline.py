@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from dragoman.agents.replay import Scalar, members_of, text_or_none
+from dragoman.agents.replay import members_of, text_or_none
 from dragoman.agents.rules import UNDO_COMPACTION
 from dragoman.agents.state import Mode
 from dragoman.agents.storage.document import Document
@@ -23,7 +23,7 @@ class _Message(Struct, gc=False):
 
 
 class OpenCode2Timeline(Document):
-    outline = json.TypedDecoder(_Message | list[Any] | Scalar)
+    outline = json.TypedDecoder(_Message)
 
     def begin(self) -> None:
         self.kept: list[int] = []
@@ -31,8 +31,8 @@ class OpenCode2Timeline(Document):
         revert = members_of(members_of(self.head.get("info")).get("revert"))
         self._first_reverted, self._is_reverted = revert.get("messageID"), False
 
-    def take(self, index: int, record: Any) -> None:
-        if type(record) is not _Message or type(record.type) is not str:
+    def take(self, index: int, record: _Message) -> None:
+        if type(record.type) is not str:
             self.withheld[None] += 1
             return
         if self._is_reverted or (record.id and record.id == self._first_reverted):

@@ -11,7 +11,7 @@ from dragoman.agents.opencode.identity import Ids, session_id
 from dragoman.agents.opencode.v2.records import Records
 from dragoman.agents.opencode.v2.timeline import OpenCode2Timeline
 from dragoman.agents.opencode.writer import NO_TOKENS
-from dragoman.agents.replay import members_of
+from dragoman.agents.replay import elements_of, members_of
 from dragoman.agents.rules import THINKING_TO_SCREEN
 from dragoman.agents.times import to_milliseconds
 from dragoman.agents.writer import Writer
@@ -69,7 +69,7 @@ class OpenCode2Writer(Writer[OpenCode2Timeline]):
     def _adopt_reply(self, wire: JsonDict) -> None:
         time = members_of(wire.get("time"))
         time.setdefault("completed", time.get("created"))  # An import skips an unfinished reply.
-        for item in map(members_of, wire["content"] if type(wire.get("content")) is list else ()):
+        for item in map(members_of, elements_of(wire.get("content"))):
             link = members_of(members_of(item.get("state")).get("metadata"))
             if (
                 child := self.destination.subagents.get(str(item.get("id")))
