@@ -38,7 +38,7 @@ class Mutator:
         if len(data) > _REPEATED_BYTES:  # It has shown what it could, and is slow to run.
             data = chance.choice(self._seeds)
         lines = _split(data)
-        if chance.random() < 0.05:
+        if chance.random() < 0.05 or _is_binary(data):
             return atheris.Mutate(data, max_size)
         if not any(head is not None for head, _ in lines):
             return self._text(data.decode(errors="replace")).encode(errors="replace")[:max_size]
@@ -110,6 +110,10 @@ class Mutator:
         if chance.random() < 0.01:
             piece = (unit := piece or text[start:end] or " ") * (_REPEATED_BYTES // len(unit) + 1)
         return text[:start] + piece + text[end:]
+
+
+def _is_binary(data):
+    return b"\0" in data[:16]
 
 
 def _split(data):

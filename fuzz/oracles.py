@@ -1,6 +1,8 @@
 """What must hold for any bytes. Each check may raise `DragomanError`, and nothing else."""
 
 import json
+import os
+import struct
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
@@ -12,21 +14,24 @@ from zlib import crc32
 
 import dragoman
 from dragoman import api
+from dragoman.agents.table import AGENTS
 from dragoman.audit import Audit
 from dragoman.browse.listing import Scope, list_conversations
 from dragoman.browse.searching import search
 from dragoman.checking.check import check, repair
 from dragoman.formats import detect, format_names
+from dragoman.gateway.routes import Config, make_routes
 from dragoman.ir import json as exact
 from dragoman.ir.content import ToolUseContent
 from dragoman.lowering.lowering import Lowering
+from dragoman.providers.bedrock.event_stream import encode_frame
 from dragoman.redaction import redacted
 from dragoman.render.outline import outline_of
 from dragoman.render.terminal import Screen
 from dragoman.render.threads import thread_of
 from dragoman.streams import assemble, convert_stream
 from dragoman.wire.source import Source
-from fuzz.seeds import APIS, TOKEN
+from fuzz.seeds import APIS, TOKEN, WRITABLE_AGENTS
 from tests.support.history import events_of_messages
 from tests.support.recordings import TOOLS, lay_out
 from tests.support.transcripts import replayed
@@ -73,13 +78,13 @@ def _assert_paired(messages):
     assert not waiting, f"no result follows {waiting}"
 
 
-def _assert_sound(faults):
+def _assert_no_faults(faults):
     """A conversion does not decode images, so it cannot know that one is damaged."""
     faults = [each for each in faults if "image" not in each.reason]
     assert not faults, f"{faults[0].rule}: {faults[0].reason}"
 
 
-class Unrefused:
+class MustBeReadable:
     """What dragoman wrote, or has read once, it must be able to read."""
 
     def __enter__(self):
@@ -120,37 +125,54 @@ def detection(data):
 
 def round_trip(format, data):
     own = _converted(data, format, format)
-    if not (format in TOOLS and data.lstrip().startswith(b"[")):  # An array goes on lines.
+    if not (format in AGENTS and data.lstrip().startswith(b"[")):  # An array goes on lines.
         _assert_same(data, own)
-    with Unrefused():
+    with MustBeReadable():
         _assert_same(own, _converted(_converted(data, format, "ir"), "ir", format))
 
 
-def crossing(source, data):
-    target = one_of([name for name in (*TOOLS, *APIS) if name != source], data)
+def conversion(source, data):
+    """What is written for another format is a history that it accepts."""
+    target = one_of([name for name in (*WRITABLE_AGENTS, *APIS, "atif") if name != source], data)
     output = _converted(data, source, target)
-    assert not exact.holds_half_surrogate(_values(output)), "half of a surrogate pair crossed"
-    with Unrefused():
-        if target in TOOLS and output:
+    assert not exact.holds_half_surrogate(_values(output)), "half of a surrogate pair was written"
+    with MustBeReadable():
+        if target in AGENTS and output:
             _assert_paired(replayed(target, output)[0].messages)
-            _assert_sound(check(dragoman.codec_for(target), Source.of(output)).faults)
+            _assert_no_faults(check(dragoman.codec_for(target), Source.of(output)).faults)
         elif target in APIS:
             value = dragoman.lift(target, json.loads(output))
             if isinstance(value, dragoman.Conversation):
-                _assert_sound(api.check(target, value))
+                _assert_no_faults(api.check(target, value))
 
 
 def codec(format, data):
     round_trip(format, data)
-    crossing(format, data)
+    conversion(format, data)
+
+
+def transcript(agent, data):
+    codec(agent, data)
+    if one_of([True, False, False], data[1:]):
+        check_and_fix(data)
+
+
+def batch(data):
+    with Source.of(data) as source:
+        format = detect(source).name
+    if format in APIS:
+        round_trip(format, data)
+        output = _converted(data, format, target := one_of(APIS, data))
+        with MustBeReadable():
+            _converted(output, target, target)
 
 
 def ir_file(data):
     own = _converted(data, "ir", "ir")
-    with Unrefused():
+    with MustBeReadable():
         _assert_same(own, _converted(own, "ir", "ir"))
-    named = [name for name in (*TOOLS, *APIS) if f'"{name}"'.encode() in own]
-    for target in (*named[:1], one_of([*TOOLS, *APIS, *_REVISIONS, "html"], data)):
+    named = [name for name in (*AGENTS, *APIS) if f'"{name}"'.encode() in own]
+    for target in (*named[:1], one_of([*WRITABLE_AGENTS, *APIS, *_REVISIONS, "html"], data)):
         _converted(data, "ir", target)
 
 
@@ -162,14 +184,53 @@ def stream(source, data):
     target = one_of(APIS, data)
     dragoman.lower(target, response, policy=ANYTHING)
     output = list(convert_stream(data, source=source, target=target, policy=ANYTHING))
-    with Unrefused():
+    with MustBeReadable():
         assemble(target, output)
+
+
+def bedrock_stream(data):
+    """Each line is an event, as an object whose one key is the event's name."""
+    frames = []
+    for line in data.splitlines():
+        with suppress(ValueError, AttributeError):
+            ((name, payload),) = json.loads(line).items()
+            frames.append(encode_frame(name[:100], json.dumps(payload).encode()))
+    stream("bedrock", b"".join(frames))
+
+
+def bedrock_headers(data):
+    """The input is the headers of a frame whose lengths and checksums are right."""
+    frame = struct.pack(">II", len(data) + 16, len(data))
+    frame += crc32(frame).to_bytes(4) + data
+    assemble("bedrock", encode_frame("messageStart", b"{}") + frame + crc32(frame).to_bytes(4))
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(_toml_members(value)) + "}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def _toml_members(table):
+    return [f"{json.dumps(key)} = {_toml(value)}" for key, value in table.items()]
+
+
+def configuration(data):
+    """JSON is respelled as TOML, so that it can be changed member by member. Nothing is sent."""
+    with suppress(ValueError, AttributeError):
+        data = "\n".join(_toml_members(json.loads(data))).encode()
+    (path := Path.home() / "gateway.toml").write_bytes(data)
+    os.environ.update(ANTHROPIC_API_KEY="dummy", OPENAI_API_KEY="dummy", K="dummy")
+    routes = make_routes([], None, Config.read(path))
+    for name in routes.by_name():
+        for upstream in routes.candidates(name):
+            dragoman.lower("openai-chat", _conversation("Hi"), model=upstream.model)
 
 
 def mcp(data):
     source = one_of(_REVISIONS, data)
     round_trip(source, data)
-    for target in (*_REVISIONS, one_of([*APIS, *TOOLS, "html"], data[1:])):
+    for target in (*_REVISIONS, one_of([*APIS, *WRITABLE_AGENTS, "html"], data[1:])):
         with suppress(dragoman.LowerError):
             _converted(data, source, target)
 
@@ -181,7 +242,7 @@ def check_and_fix(data):
         assert all(0 < fault.line <= data.count(b"\n") + 1 for fault in faults), faults
         if faults:
             _, remaining = repair(format, source)
-            _assert_sound(remaining if format.name in TOOLS else [])
+            _assert_no_faults(remaining if format.name in AGENTS else [])
 
 
 @cache
@@ -192,7 +253,7 @@ def _stored(tool):
     return path
 
 
-def glances(data):
+def listing(data):
     with Source.of(data) as source:
         tool = detect(source).name
     if tool in TOOLS and tool != "opencode":

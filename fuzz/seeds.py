@@ -3,11 +3,25 @@
 import json
 
 import dragoman
+from dragoman.agents.table import AGENTS
+from dragoman.formats import format_names
+from dragoman.providers.bedrock.event_stream import Frames
+from dragoman.providers.codec import ApiCodec
 from dragoman.streams import convert_stream
-from tests.support.recordings import TOOLS, recordings
+from tests.support import read_only
+from tests.support.recordings import RECORDED, agent_of, recordings
 from tests.support.transcripts import dumped, parsed
 
-APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
+APIS = [name for name in format_names() if isinstance(dragoman.codec_for(name), ApiCodec)]
+WRITABLE_AGENTS = [name for name, agent in AGENTS.items() if not agent.read_only]
+
+_UNRECORDED = {
+    "aider": [read_only.aider_run("10:00:00", "Add a cart\nnow", "Done.").encode()],
+    "chatgpt": [dumped(read_only.chatgpt())],
+    "claude-ai": [dumped(read_only.claude_ai())],
+    "cursor": [dumped(read_only.cursor_editor()), dumped(read_only.cursor_command_line())],
+    "vscode": [dumped(read_only.vscode()), dumped(read_only.vscode_log())],
+}
 
 _PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
 _SCHEMA = {
@@ -111,6 +125,15 @@ SCRIPTS = (
     b'const p = "*** Begin Patch\\n*** Add File: a\\n+x"; text(await tools.apply_patch(p));',
     b'text(await tools.apply_patch("*** Begin Patch\\n*** Add File: a\\n+x\\n*** End Patch"))',
 )
+FRAME_HEADERS = (b"\x0b:event-type\x07\x00\x0bmessageStop\x01a\x04\xff\xff\xff\xff",)
+CONFIGURATION = {
+    "models": ["work/coder", "anthropic/claude-haiku-4-5"],
+    "routes": {"*haiku*": "ollama/qwen3:4b", "careful": ["gpt-4o", "work/coder"]},
+    "providers": {
+        "work": {"api": "openai-chat", "base_url": "http://127.0.0.1:9/v1", "key_variables": ["K"]}
+    },
+    "facts": {"coder": {"input_limit": 65536, "output_limit": 8192}},
+}
 JSON = (b'{"a":[1,1.0,true,null,"\\ud83d",1e999,123456789012345678901234567890],"a":{"":-0.0}}',)
 
 
@@ -122,15 +145,21 @@ def shortened(value):
     return value[:300] if isinstance(value, str) else value
 
 
-def transcripts(*tools):
+def transcripts(*agents):
     """Short runs of each recording's records, after its first: a whole one is slow to run."""
-    for recording in recordings(*tools):
-        if recording.scenario != "fork":
-            wire = shortened(parsed(recording.path.read_bytes()))
-            if recording.tool == "opencode":
-                yield from (dumped(wire | {"messages": run}) for run in _runs(wire["messages"], 2))
-            else:
-                yield from (dumped(wire[:1] + run) for run in _runs(wire[1:], 6))
+    agents = agents or AGENTS
+    for agent in agents:
+        yield from _UNRECORDED.get(agent, ())
+    programs = [program for program in RECORDED if agent_of(program) in agents]
+    for recording in recordings(*programs) if programs else ():
+        if recording.scenario == "fork":
+            continue
+        wire = shortened(parsed(recording.path.read_bytes()))
+        if isinstance(wire, dict):
+            key = next(key for key in ("messages", "conversation", "history") if key in wire)
+            yield from (dumped(wire | {key: run}) for run in _runs(wire[key], 4))
+        else:
+            yield from (dumped(wire[:1] + run) for run in _runs(wire[1:], 6))
 
 
 def _runs(items, length):
@@ -160,9 +189,29 @@ def streams(api):
         {"type": "message_stop"},
     ]
     data = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
-    yield (stream := b"".join(convert_stream(data, source="anthropic", target=api)))
+    stream = b"".join(convert_stream(data, source="anthropic", target=api))
+    if api == "bedrock":  # Its check frames each line, since a changed frame fails its checksum.
+        yield b"\n".join(event for _, event in Frames().feed(stream))
+        return
+    yield stream
     lines = [line[6:] for line in stream.splitlines() if line.startswith(b"data: {")]
     yield b"[\n%b\n]" % b"\n,\n".join(lines)
+
+
+def batches():
+    """Files of requests, of results, and of examples for fine-tuning, for each API."""
+    request = {"custom_id": "a", "params": _REQUEST}
+    answered = {"custom_id": "a", "result": {"type": "succeeded", "message": _RESPONSE}}
+    expired = {"custom_id": "b", "result": {"type": "expired"}}
+    for lines in ([request, request | {"custom_id": "b"}], [answered, expired], [_REQUEST] * 2):
+        for api in APIS:
+            yield dragoman.convert(dumped(lines), source="anthropic", target=api).data
+
+
+def trajectories():
+    for recording in recordings("pi", "gemini-cli"):
+        trajectory = dragoman.convert(recording.path.read_bytes(), target="atif").data
+        yield dumped(shortened(json.loads(trajectory)))
 
 
 def mcp_messages():
@@ -176,12 +225,12 @@ def mcp_messages():
 
 
 def one_of_each():
-    for tool in TOOLS:
-        yield next(transcripts(tool))
+    for agent in AGENTS:
+        yield next(transcripts(agent))
     for api in APIS:
         yield from list(documents(api))[:2]
 
 
 def ir_files():
-    for data in (*one_of_each(), *list(transcripts())[::4], *mcp_messages()):
+    for data in (*one_of_each(), *list(transcripts())[::12], *mcp_messages()):
         yield dragoman.convert(data, target="ir").data
