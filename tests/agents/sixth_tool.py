@@ -46,15 +46,13 @@ class Sixth(TranscriptCodec):
     toolset = Toolset("Sixth", "SIXTH.md")
     history_rules = HistoryRules(user=0, assistant=CALLS, result=CALLS, has_system_role=False)
     store_class = SixthStore
+    writer_class = SixthWriter
 
     def lift_record(self, wire):
         return Record(messages=MESSAGES.lift(wire["sixth"])) if self.recognises(wire) else None
 
     def lower_record(self, record):
         return {"sixth": MESSAGES.lower(record.messages)[0]}
-
-    def writer(self, destination, lowering):
-        return SixthWriter(destination, lowering)
 
 
 CODEC = Sixth(SIXTH)

@@ -6,7 +6,6 @@ conversation that its agent would send to the model.
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
@@ -44,6 +43,7 @@ from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import HistoryRules, Target
 from dragoman.wire.codec import Codec
 from dragoman.wire.records import FileRecords, encode_lines, report_damage
+from dragoman.wire.shape import Spelling
 from dragoman.wire.source import Source
 
 if TYPE_CHECKING:
@@ -59,13 +59,16 @@ _LINES_SAMPLED: Final = 200
 class TranscriptCodec(Codec):
     """A file format, as one `agent` uses it. By default it is JSON Lines, one record a line.
 
-    A format must give `lift_record` and `lower_record`. They serve `ir`, replay, `list`, `search`,
-    `check` and repair alike. To be written, it also gives a `writer`.
+    A format gives one decoder, as `records` or by overriding `lift_record` and `lower_record`. It
+    serves `ir`, replay, `list`, `search`, `check` and repair alike. To be written, a format also
+    gives a `writer_class`, or overrides `writer`.
     """
 
     suffix = ".jsonl"
     streams = True
 
+    records: Spelling
+    """Lifts a record to a `Record`, and lowers it again."""
     toolset: Toolset
     history_rules: ClassVar[HistoryRules]
     """What a history from elsewhere must obey, to be written in this format."""
@@ -77,6 +80,7 @@ class TranscriptCodec(Codec):
     markers: ClassVar[Markers] = Markers()
     store_class: ClassVar[type[SessionStore]]
     timeline_class: ClassVar[type[Timeline]] = EventLog
+    writer_class: ClassVar[type[Writer[Any]] | None] = None
     newest_version: ClassVar[int | None] = None
     """The last version of the format that is known, if its files name one."""
     needed_members: ClassVar[Any] = Any
@@ -104,12 +108,13 @@ class TranscriptCodec(Codec):
 
     # One record
 
-    @abstractmethod
     def lift_record(self, wire: Json) -> Record | None:
         """A record as a typed value, losing nothing. None keeps the JSON whole, as `Raw`."""
+        record: Record | None = self.records.lift(wire)
+        return record
 
-    @abstractmethod
-    def lower_record(self, record: Record) -> Json: ...
+    def lower_record(self, record: Record) -> Json:
+        return self.records.lower(record)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         """What a record says of its session, if anything."""
@@ -285,6 +290,8 @@ class TranscriptCodec(Codec):
     # Writing
 
     def writer(self, destination: Destination, lowering: Lowering) -> Writer[Any]:
+        if self.writer_class is not None:
+            return self.writer_class(destination, lowering)
         reason = self.agent.read_only or "its format has no writer"
         raise RefusedError(f"dragoman only reads {self.agent.title}'s sessions: {reason}")
 

@@ -1,4 +1,4 @@
-"""Shapes for the messages of agents that store something close to OpenAI's Chat messages."""
+"""Shapes that the records of several agents share, such as those like Chat's messages."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from dragoman.ir.content import Content, TextContent, text_of
 from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
 from dragoman.ir.extensions import Extensions
 from dragoman.ir.json import Json
+from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import prefixed
 from dragoman.lowering.policy import FieldNotRepresentable
 from dragoman.wire.shape import Shape, Spelling
@@ -72,6 +73,21 @@ def one_message(origin: str, message: Spelling) -> Via:
         return message.lower(messages[0])
 
     return Via(lift, lower)
+
+
+class ByType:
+    """A record, whose shape is chosen by its member `type`. One of any other type has `usual`."""
+
+    def __init__(self, shapes: Mapping[str, Spelling], usual: Spelling) -> None:
+        self._shapes, self._usual = shapes, usual
+
+    def lift(self, wire: Json) -> Any:
+        kind = wire.get("type") if type(wire) is dict else None
+        shape = self._shapes.get(kind, self._usual) if type(kind) is str else self._usual
+        return shape.lift(wire)
+
+    def lower(self, record: Record) -> Json:
+        return self._shapes.get(record.kind or "", self._usual).lower(record)
 
 
 class ByRole:

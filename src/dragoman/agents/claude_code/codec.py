@@ -89,13 +89,7 @@ class ClaudeCodec(TranscriptCodec):
         super().__init__(agent)
         self.messages = Messages(agent.name, replies=True)
         message = Field("messages", Via(self._lift_message, self._lower_message))
-        self._record = Shape(Record, agent.name, {**_RECORD, "message": message})
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self._record.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self._record.lower(record)
+        self.records = Shape(Record, agent.name, {**_RECORD, "message": message})
 
     def _lift_message(self, wire: Json) -> tuple[Message, ...] | None:
         return self.messages.lift(wire) if type(wire) is dict else None

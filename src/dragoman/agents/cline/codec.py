@@ -9,13 +9,12 @@ from typing import Final
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from dragoman.agents.cline import records
 from dragoman.agents.cline.files import members_beside
+from dragoman.agents.cline.records import BLOCKS, RECORDS, lift_message
 from dragoman.agents.cline.store import ClineStore
 from dragoman.agents.cline.timeline import ClineTimeline
 from dragoman.agents.cline.tools import TOOLSET
 from dragoman.agents.cline.writer import VERSION, ClineWriter
-from dragoman.agents.destination import Destination
 from dragoman.agents.injected import REMINDER, Markers, TextSource, split_by_source
 from dragoman.agents.replay import members_of, without_failure_mark
 from dragoman.agents.state import Mode
@@ -31,7 +30,6 @@ from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessag
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
 
@@ -55,16 +53,9 @@ class ClineCodec(DocumentCodec):
     markers = Markers(context=(REMINDER,))
     store_class = ClineStore
     timeline_class = ClineTimeline
+    writer_class = ClineWriter
+    records = RECORDS
     newest_version = VERSION
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
-
-    def writer(self, destination: Destination, lowering: Lowering) -> ClineWriter:
-        return ClineWriter(destination, lowering)
 
     def facts_in(self, wire: JsonDict) -> Facts:
         manifest = members_of(wire.get("manifest"))
@@ -106,7 +97,7 @@ class ClineCodec(DocumentCodec):
 
     def _said(self, wire: Json, place: Place, lowering: Lowering) -> list[Message]:
         time, messages = to_timestamp(members_of(wire).get("ts")), list[Message]()
-        for stored in records.lift_message(wire):
+        for stored in lift_message(wire):
             if type(stored) is AssistantMessage:
                 messages.append(
                     replace(stored, timestamp=time, place=place, extensions=NO_EXTENSIONS)
@@ -170,6 +161,6 @@ def _without_images(outcome: Json, images: list[Content]) -> Json:
     wires = members_of(outcome).get("result")
     if type(wires) is not list:
         return outcome
-    blocks = records.BLOCKS.lift_all(wires)
+    blocks = BLOCKS.lift_all(wires)
     images += [block for block in blocks if type(block) is ImageContent]
     return outcome | {"result": [b.as_text() for b in blocks if type(b) is not ImageContent]}

@@ -183,16 +183,19 @@ _HEAD: Final = Shape(
 )
 
 
-def lift_record(wire: Json) -> Record | None:
+def _lift_record(wire: Json) -> Record | None:
     if type(wire) is not dict:
         return None
     return Record("message", messages=lift_message(wire)) if "role" in wire else _HEAD.lift(wire)
 
 
-def lower_record(record: Record) -> Json:
+def _lower_record(record: Record) -> Json:
     if record.kind != "message":
         return _HEAD.lower(replace(record, kind="head"))
     first, *others = lower_messages(record.messages or ()) or [{"role": "user", "content": []}]
     if others:
         raise FieldNotRepresentable("a record holds the messages of one speaker", NAME)
     return first
+
+
+RECORDS: Final = Via(_lift_record, _lower_record)

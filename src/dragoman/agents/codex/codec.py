@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from dragoman.agents import rules as r
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.codex import forks, records, repair, spawns
+from dragoman.agents.codex import forks, repair, spawns
 from dragoman.agents.codex.items import is_instruction, item_messages
+from dragoman.agents.codex.records import RECORDS
 from dragoman.agents.codex.rollouts import is_subagent, thread_names
 from dragoman.agents.codex.store import CodexStore
 from dragoman.agents.codex.timeline import CodexTimeline
@@ -65,15 +66,8 @@ class CodexCodec(TranscriptCodec):
     appends_turns = True
     store_class = CodexStore
     timeline_class = CodexTimeline
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
-
-    def writer(self, destination: Destination, lowering: Lowering) -> CodexWriter:
-        return CodexWriter(destination, lowering)
+    writer_class = CodexWriter
+    records = RECORDS
 
     def adopted(self, base: Source, writer: Writer[Any]) -> Iterable[Json]:
         """New turns only follow the old ones in the file, so they need no timeline."""
@@ -116,7 +110,7 @@ class CodexCodec(TranscriptCodec):
             payload, time = wire["payload"], wire.get("timestamp")
             time = time if type(time) is str else None
             if wire["type"] != "response_item":
-                yield from _said_beside_items(wire, index, time, timeline)
+                yield from _messages_beside_items(wire, index, time, timeline)
                 continue
             place = _place(timeline, index, "/payload")
             for message in item_messages(payload, time, place, failed_calls, lowering):
@@ -163,7 +157,7 @@ class CodexCodec(TranscriptCodec):
         return [CodexWriter(identity, unreported()).header(known)]
 
 
-def _said_beside_items(
+def _messages_beside_items(
     wire: JsonDict, index: int, time: str | None, timeline: CodexTimeline
 ) -> Iterator[Message]:
     """The messages of a compaction, or the words of another agent."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from dragoman.agents.message_shapes import ByType
 from dragoman.ir.conversation import Message
 from dragoman.ir.json import Json
 from dragoman.ir.transcript import Record
@@ -38,7 +39,6 @@ def _shape(table: Table) -> Shape[Record]:
     )
 
 
-_ANY: Final = _shape({})
 _BY_KIND: Final = {
     "response_item": _shape(
         {"payload": Field("messages", Via(lambda wire: (ITEMS.lift(wire),), _lower_item))}
@@ -48,11 +48,4 @@ _BY_KIND: Final = {
     ),
 }
 
-
-def lift_record(wire: Json) -> Record | None:
-    kind = wire.get("type") if type(wire) is dict else None
-    return (_BY_KIND.get(kind, _ANY) if type(kind) is str else _ANY).lift(wire)
-
-
-def lower_record(record: Record) -> Json:
-    return _BY_KIND.get(record.kind or "", _ANY).lower(record)
+RECORDS: Final = ByType(_BY_KIND, _shape({}))

@@ -65,16 +65,10 @@ class ContinueCodec(DocumentCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._items = Items(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self._items.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self._items.lower(record)
+        self.records: Items = Items(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> ContinueWriter:
-        return ContinueWriter(destination, lowering, self._items)
+        return ContinueWriter(destination, lowering, self.records)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         title = None if wire.get("title") in (UNTITLED, "New Session") else wire.get("title")

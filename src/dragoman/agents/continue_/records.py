@@ -43,10 +43,12 @@ class Items:
             },
             {c.ToolUseContent: "toolCalls"},
         )
-        said = {"content": Field("content", content)}
+        content_member = {"content": Field("content", content)}
         shapes = {
-            "user": Shape(UserMessage, origin, {"role": "user", **said}, marked=True),
-            "system": Shape(SystemMessage, origin, {"role": "system", **said}, marked=True),
+            "user": Shape(UserMessage, origin, {"role": "user", **content_member}, marked=True),
+            "system": Shape(
+                SystemMessage, origin, {"role": "system", **content_member}, marked=True
+            ),
             "assistant": reply,
         }
         self._message = ByRole(origin, "role", shapes)

@@ -8,13 +8,11 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.codec import TranscriptCodec
-from dragoman.agents.copilot import records
-from dragoman.agents.copilot.records import ASSET, COMPACTION, PROMPT, lift_data
+from dragoman.agents.copilot.records import ASSET, COMPACTION, PROMPT, RECORDS, lift_data
 from dragoman.agents.copilot.store import CopilotStore, title_beside
 from dragoman.agents.copilot.timeline import CopilotTimeline
 from dragoman.agents.copilot.tools import TOOLSET
 from dragoman.agents.copilot.writer import VERSION, CopilotWriter
-from dragoman.agents.destination import Destination
 from dragoman.agents.injected import REMINDER, Markers, TextSource, split_by_source
 from dragoman.agents.lines import only
 from dragoman.agents.replay import elements_of, members_of, text_or_none, without_failure_mark
@@ -28,7 +26,6 @@ from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessag
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 
 _ATTACHED: Final = "The user attached"
@@ -54,6 +51,8 @@ class CopilotCodec(TranscriptCodec):
     markers = Markers(context=(REMINDER,), notices=(f"[{_ATTACHED}",))
     store_class = CopilotStore
     timeline_class = CopilotTimeline
+    writer_class = CopilotWriter
+    records = RECORDS
     newest_version = VERSION
     needed_members = only(
         "type timestamp agentId",
@@ -64,15 +63,6 @@ class CopilotCodec(TranscriptCodec):
             result=only("content binaryResultsForLlm"),
         ),
     )
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
-
-    def writer(self, destination: Destination, lowering: Lowering) -> CopilotWriter:
-        return CopilotWriter(destination, lowering)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         data = members_of(wire.get("data"))

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.agents.message_shapes import ByType
 from dragoman.agents.replay import elements_of
 from dragoman.ir.content import (
     Content,
@@ -218,13 +219,6 @@ def _event(kind: str | None) -> Shape[Record]:
 
 
 _ANY_EVENT: Final = _event(None)
-_EVENTS: Final[dict[object, Shape[Record]]] = {kind: _event(str(kind)) for kind in _DATA}
+_EVENTS: Final[dict[str, Shape[Record]]] = {kind: _event(kind) for kind in map(str, _DATA)}
 
-
-def lift_record(wire: Json) -> Record | None:
-    kind = wire.get("type") if type(wire) is dict else None
-    return _EVENTS.get(kind if type(kind) is str else None, _ANY_EVENT).lift(wire)
-
-
-def lower_record(record: Record) -> Json:
-    return _EVENTS.get(record.kind, _ANY_EVENT).lower(record)
+RECORDS: Final = ByType(_EVENTS, _ANY_EVENT)

@@ -8,11 +8,10 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.actions import EditFile, ReadFile, Shell, WriteFile
-from dragoman.agents.crush import records
+from dragoman.agents.crush.records import RECORDS
 from dragoman.agents.crush.store import CrushStore
 from dragoman.agents.crush.timeline import CrushTimeline
 from dragoman.agents.crush.writer import CrushWriter
-from dragoman.agents.destination import Destination
 from dragoman.agents.replay import text_or_none
 from dragoman.agents.storage.document import DocumentCodec
 from dragoman.agents.summary import Facts
@@ -23,9 +22,8 @@ from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import TextContent, ToolResult
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 from dragoman.ir.transcript import Record
-from dragoman.lowering.lowering import Lowering
 
 _EDIT: Final = {"old_string": "old", "new_string": "new", "replace_all": "replace_all"}
 _TOOLSET: Final = Toolset(
@@ -79,15 +77,8 @@ class CrushCodec(DocumentCodec):
     )
     store_class = CrushStore
     timeline_class = CrushTimeline
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
-
-    def writer(self, destination: Destination, lowering: Lowering) -> CrushWriter:
-        return CrushWriter(destination, lowering)
+    writer_class = CrushWriter
+    records = RECORDS
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         started = seconds_to_timestamp(wire.get("created_at"))

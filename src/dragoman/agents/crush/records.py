@@ -108,7 +108,7 @@ def _shape_for(role: Json, provider: Json) -> Shape[Record]:
     return _ANTHROPIC_REPLY if provider == "anthropic" else _REPLY
 
 
-def lift_record(wire: Json) -> Record | None:
+def _lift_record(wire: Json) -> Record | None:
     """The `finish` part that closes a message is no content. It stays in the extensions."""
     members = members_of(wire)
     shape = _shape_for(members.get("role"), members.get("provider"))
@@ -121,8 +121,11 @@ def lift_record(wire: Json) -> Record | None:
     return shape.lift(wire)
 
 
-def lower_record(record: Record) -> Json:
+def _lower_record(record: Record) -> Json:
     wire = _shape_for(record.kind, record.extensions.get("provider")).lower(record)
     if record.messages is not None:
         wire["parts"] += record.extensions.get("parts") or ()
     return wire
+
+
+RECORDS: Final = Via(_lift_record, _lower_record)

@@ -129,14 +129,8 @@ class DroidCodec(TranscriptCodec):
     markers = Markers(context=(REMINDER,), notices=("<system-notification>",))
     store_class = DroidStore
     timeline_class = DroidTimeline
+    records = _RECORD
     newest_version = 2
-
-    def lift_record(self, wire: Json) -> Record | None:
-        record: Record | None = _RECORD.lift(wire)
-        return record
-
-    def lower_record(self, record: Record) -> Json:
-        return _RECORD.lower(record)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         if wire.get("type") != "session_start":

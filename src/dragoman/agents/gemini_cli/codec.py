@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from dragoman.agents.codec import REMOVED, TranscriptCodec
 from dragoman.agents.destination import Destination
-from dragoman.agents.gemini_cli import records, repair
+from dragoman.agents.gemini_cli import repair
 from dragoman.agents.gemini_cli.documents import document_in, is_document, wires_in
 from dragoman.agents.gemini_cli.injected import REFERENCES, is_command
 from dragoman.agents.gemini_cli.messages import reply_messages, user_messages
 from dragoman.agents.gemini_cli.projects import project_of
 from dragoman.agents.gemini_cli.reader import Reader
-from dragoman.agents.gemini_cli.records import NAME, blocks_in, results_beside_calls
+from dragoman.agents.gemini_cli.records import NAME, RECORDS, blocks_in, results_beside_calls
 from dragoman.agents.gemini_cli.store import GeminiStore
 from dragoman.agents.gemini_cli.timeline import GeminiTimeline
 from dragoman.agents.gemini_cli.tools import TOOLSET
@@ -34,7 +34,7 @@ from dragoman.ir.conversation import Message, ToolResultMessage
 from dragoman.ir.extensions import Extensions, Value
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import NOWHERE
-from dragoman.ir.transcript import DamagedLine, Record, Transcript
+from dragoman.ir.transcript import DamagedLine, Transcript
 from dragoman.lowering.lowering import Lowering
 from dragoman.providers.gemini.parts import ISSUER
 from dragoman.wire.records import encode_lines
@@ -58,14 +58,13 @@ class GeminiCodec(TranscriptCodec):
     markers = Markers(in_prompts=re.compile(f"(?s){REFERENCES}.*"))
     store_class = GeminiStore
     timeline_class = GeminiTimeline
+    writer_class = GeminiWriter
+    records = RECORDS
     needed_members = only(
         "id type timestamp content thoughts model tokens"
         " sessionId startTime summary directories messages $set",
         toolCalls=list[only("id name args result")],  # type: ignore[misc]
     )
-
-    def writer(self, destination: Destination, lowering: Lowering) -> GeminiWriter:
-        return GeminiWriter(destination, lowering)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         header = wire.get("$set", wire)
@@ -116,12 +115,6 @@ class GeminiCodec(TranscriptCodec):
             (record,) = value.records
             return wires[0] if record.extensions.laid_out(NAME, _UNLISTED) else wires
         return wires
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
 
     def decode_records(self, source: Source) -> Iterator[Json]:
         return wires_in(source)

@@ -282,7 +282,7 @@ _CHANGES: Final[dict[str | None, Shape[Record]]] = {
 }
 
 
-def lift_record(wire: Json) -> Record | None:
+def _lift_record(wire: Json) -> Record | None:
     if type(wire) is not dict:
         return None
     if (record := _ENVELOPE.lift(wire)) is not None:
@@ -294,7 +294,7 @@ def lift_record(wire: Json) -> Record | None:
     return _HEADER.lift(wire)
 
 
-def lower_record(record: Record) -> Json:
+def _lower_record(record: Record) -> Json:
     if record.extensions != _MESSAGE:
         return _CHANGES.get(record.kind, _HEADER).lower(record)
     if (wire := _ENVELOPE.lower(record)) is None:
@@ -304,3 +304,6 @@ def lower_record(record: Record) -> Json:
             raise InputError(f"a message of a {NAME} record is {json.type_name(message)}")
         wire = with_extensions(wire, message)
     return wire
+
+
+RECORDS: Final = Via(_lift_record, _lower_record)

@@ -7,8 +7,8 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.actions import EditFile, Shell, WriteFile
-from dragoman.agents.destination import Destination, canonical_time
-from dragoman.agents.goose import records
+from dragoman.agents.destination import canonical_time
+from dragoman.agents.goose.records import RECORDS
 from dragoman.agents.goose.store import GooseStore
 from dragoman.agents.goose.timeline import IS_SUMMARY, GooseTimeline
 from dragoman.agents.goose.writer import GooseWriter
@@ -22,9 +22,8 @@ from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import Content, UnknownContent
 from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 from dragoman.ir.transcript import Record
-from dragoman.lowering.lowering import Lowering
 
 _TOOLSET: Final = Toolset(
     "Goose",
@@ -53,15 +52,8 @@ class GooseCodec(DocumentCodec):
     markers = Markers(context=("<turn-context>",))
     store_class = GooseStore
     timeline_class = GooseTimeline
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
-
-    def writer(self, destination: Destination, lowering: Lowering) -> GooseWriter:
-        return GooseWriter(destination, lowering)
+    writer_class = GooseWriter
+    records = RECORDS
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         started = canonical_time(wire.get("created_at"), "")

@@ -111,12 +111,12 @@ def _shape_for(role: Json, metadata: Json) -> Shape[Record]:
     return _ANTHROPIC_REPLY if provider == "anthropic" else _REPLY
 
 
-def lift_record(wire: Json) -> Record | None:
+def _lift_record(wire: Json) -> Record | None:
     members = members_of(wire)
     return _shape_for(members.get("role"), members.get("metadata")).lift(wire)
 
 
-def lower_record(record: Record) -> Json:
+def _lower_record(record: Record) -> Json:
     return _shape_for(record.kind, record.extensions.get("metadata")).lower(record)
 
 
@@ -126,3 +126,6 @@ def lower_result(message: ToolResultMessage) -> Json:
     if message.is_error:
         result = replace(result, extensions=FAILED)
     return RESULT.lower(ToolResultMessage(message.tool_call_id, result))
+
+
+RECORDS: Final = Via(_lift_record, _lower_record)

@@ -27,7 +27,7 @@ from dragoman.history.limits import rules_for_writing
 from dragoman.ir import features as f
 from dragoman.ir.content import Content, TextContent, text_of
 from dragoman.ir.conversation import Message, SystemMessage, ToolResultMessage, UserMessage
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 
@@ -55,16 +55,10 @@ class GrokCodec(FolderCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._items = Items(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self._items.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self._items.lower(record)
+        self.records: Items = Items(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> GrokWriter:
-        return GrokWriter(destination, lowering, self._items.parts)
+        return GrokWriter(destination, lowering, self.records.parts)
 
     def facts_in_metadata(self, metadata: JsonDict) -> Facts:
         info = members_of(metadata.get("info"))

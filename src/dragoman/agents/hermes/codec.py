@@ -7,8 +7,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from dragoman.agents.actions import EditFile, ReadFile, Shell, WriteFile
-from dragoman.agents.destination import Destination
-from dragoman.agents.hermes import records
+from dragoman.agents.hermes.records import RECORDS
 from dragoman.agents.hermes.store import HermesStore
 from dragoman.agents.hermes.timeline import SUMMARY_OPENINGS, HermesTimeline
 from dragoman.agents.hermes.writer import HermesWriter
@@ -25,9 +24,8 @@ from dragoman.ir import features as f
 from dragoman.ir import json
 from dragoman.ir.content import ToolResult
 from dragoman.ir.conversation import Message, ToolResultMessage
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 from dragoman.ir.transcript import Record
-from dragoman.lowering.lowering import Lowering
 
 
 def _update_todos(todos: Todos, arguments: JsonDict, output: str) -> None:
@@ -85,16 +83,9 @@ class HermesCodec(DocumentCodec):
     )
     store_class = HermesStore
     timeline_class = HermesTimeline
+    writer_class = HermesWriter
+    records = RECORDS
     needed_members = only("role content tool_call_id tool_calls tool_name reasoning timestamp")
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return records.lift_record(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return records.lower_record(record)
-
-    def writer(self, destination: Destination, lowering: Lowering) -> HermesWriter:
-        return HermesWriter(destination, lowering)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         started = seconds_to_timestamp(wire.get("started_at"))

@@ -65,7 +65,7 @@ _BY_ROLE: Final[dict[str, Shape[Any]]] = {
 _BY_TYPE: Final = {shape.kind: shape for shape in _BY_ROLE.values()}
 
 
-def lift_record(wire: Json) -> Record | None:
+def _lift_record(wire: Json) -> Record | None:
     """A row is one message. The session's own row is a record without any."""
     if type(wire) is not dict:
         return None
@@ -80,7 +80,7 @@ def lift_record(wire: Json) -> Record | None:
     return Record(role, messages=(message,), extensions=_OWN)
 
 
-def lower_record(record: Record) -> Json:
+def _lower_record(record: Record) -> Json:
     if record.messages is None:
         return record.extensions.fields
     if len(record.messages) != 1:
@@ -134,3 +134,6 @@ def _lower_reply(message: AssistantMessage) -> JsonDict:
     if calls:
         wire["tool_calls"] = calls
     return wire
+
+
+RECORDS: Final = Via(_lift_record, _lower_record)

@@ -36,7 +36,7 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.extensions import NO_EXTENSIONS
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.source import Source
@@ -67,16 +67,10 @@ class KimiCodec(FolderCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._records = Records(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self._records.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self._records.lower(record)
+        self.records: Records = Records(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> KimiWriter:
-        return KimiWriter(destination, lowering, self._records.parts)
+        return KimiWriter(destination, lowering, self.records.parts)
 
     def facts_in_metadata(self, metadata: JsonDict) -> Facts:
         # A "replaceable" title is only the first prompt, cut short.

@@ -12,6 +12,7 @@ from dragoman.agents.message_shapes import (
     JSON_TEXT,
     TEXT,
     ByRole,
+    ByType,
     ResultMessage,
     SplitContent,
     list_of,
@@ -61,7 +62,7 @@ def _parts(origin: str) -> Blocks:
     )
 
 
-class Records:
+class Records(ByType):
     def __init__(self, origin: str) -> None:
         self._origin, self._own = origin, Extensions(origin)
         self.parts = _parts(origin)
@@ -92,8 +93,7 @@ class Records:
         event = one_message(origin, Via(self._lift_event, self._lower_event))
         message = one_message(origin, self._messages())
         summary = one_message(origin, Via(self._lift_summary, lambda m: c.text_of(m.content)))
-        self._plain = Shape(Record, origin, _RECORD)
-        self._by_type = {
+        by_type = {
             kind: Shape(Record, origin, {**_RECORD, key: Field("messages", spelling)})
             for kind, key, spelling in (
                 (MESSAGE, "message", message),
@@ -101,16 +101,11 @@ class Records:
                 (COMPACTION, "contextSummary", summary),
             )
         }
-
-    def lift(self, wire: Json) -> Record | None:
-        kind = wire.get("type") if type(wire) is dict else None
-        return self._by_type.get(kind if type(kind) is str else "", self._plain).lift(wire)
-
-    def lower(self, record: Record) -> Json:
-        return self._by_type.get(record.kind or "", self._plain).lower(record)
+        super().__init__(by_type, Shape(Record, origin, _RECORD))
 
     def _messages(self) -> ByRole:
-        origin, said = self._origin, {"content": Field("content", self._content)}
+        origin = self._origin
+        content_member = {"content": Field("content", self._content)}
         call: Table = {
             "id": Field("id", str),
             "name": _NAME,
@@ -124,10 +119,14 @@ class Records:
             },
             {c.ToolUseContent: "toolCalls"},
         )
-        result = Shape(c.ToolResult, origin, {"role": "tool", **said, "isError": _IS_ERROR})
+        result = Shape(
+            c.ToolResult, origin, {"role": "tool", **content_member, "isError": _IS_ERROR}
+        )
         shapes = {
-            "user": Shape(UserMessage, origin, {"role": "user", **said}, marked=True),
-            "system": Shape(SystemMessage, origin, {"role": "system", **said}, marked=True),
+            "user": Shape(UserMessage, origin, {"role": "user", **content_member}, marked=True),
+            "system": Shape(
+                SystemMessage, origin, {"role": "system", **content_member}, marked=True
+            ),
             "assistant": reply,
             "tool": ResultMessage(origin, "toolCallId", result),
         }

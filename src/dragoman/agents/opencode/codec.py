@@ -30,7 +30,6 @@ from dragoman.ir import features as f
 from dragoman.ir.content import ToolUseContent, text_of
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, Usage
 from dragoman.ir.json import Json, JsonDict
-from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.signatures import ANTHROPIC
 from dragoman.wire.shape import Shape
@@ -135,13 +134,7 @@ class OpenCodeCodec(OpenCodeFormat):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.records = Records(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self.records.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self.records.lower(record)
+        self.records: Records = Records(agent.name)
 
     def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
         info, reader = wire["info"], MessageReader(self.records, index, lowering)

@@ -114,13 +114,7 @@ class OpenHandsCodec(TranscriptCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._events = Events(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self._events.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self._events.lower(record)
+        self.records = Events(agent.name)
 
     def facts_of(self, timeline: Timeline) -> Facts:
         """A session's folder gives its id, and the file of its state its working folder."""

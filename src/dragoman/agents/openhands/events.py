@@ -70,8 +70,8 @@ class Events:
         )
         call = {"id": Field("id", str), "name": required("name", str)}
         self._call = shape(c.ToolUseContent, {**call, "arguments": Field("input", str)})
-        said = {"content": required("content", content)}
-        observation = shape(c.ToolResult, {**said, "is_error": Field("is_error", bool)})
+        content_member = {"content": required("content", content)}
+        observation = shape(c.ToolResult, {**content_member, "is_error": Field("is_error", bool)})
         prompt = Via(lambda wire: (block,) if (block := text.lift(wire)) else None, _only(text))
 
         def result(key: str, kind: Spelling) -> Shape[Any]:
@@ -82,8 +82,8 @@ class Events:
                 shape(SystemMessage, {"system_prompt": required("content", prompt)})
             ],
             "MessageEvent": [
-                shape(UserMessage, {"llm_message": {"role": "user", **said}}),
-                shape(AssistantMessage, {"llm_message": {"role": "assistant", **said}}),
+                shape(UserMessage, {"llm_message": {"role": "user", **content_member}}),
+                shape(AssistantMessage, {"llm_message": {"role": "assistant", **content_member}}),
             ],
             "ActionEvent": [
                 shape(

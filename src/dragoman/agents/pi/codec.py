@@ -73,16 +73,10 @@ class PiCodec(TranscriptCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.entries = Entries(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self.entries.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self.entries.lower(record)
+        self.records: Entries = Entries(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> PiWriter:
-        return PiWriter(destination, lowering, self.entries.blocks)
+        return PiWriter(destination, lowering, self.records.blocks)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         if wire.get("type") == "session":

@@ -178,12 +178,12 @@ class OhMyPiCodec(PiCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.entries.add_role("developer", "content", self.entries.content, "notice")
-        self.entries.add_role("pythonExecution", "output", self.entries.text, "notice")
-        self.entries.add_role("fileMention", "content", self.entries.content, "notice")
+        self.records.add_role("developer", "content", self.records.content, "notice")
+        self.records.add_role("pythonExecution", "output", self.records.text, "notice")
+        self.records.add_role("fileMention", "content", self.records.content, "notice")
 
     def writer(self, destination: Destination, lowering: Lowering) -> PiWriter:
-        return OhMyPiWriter(destination, lowering, self.entries.blocks)
+        return OhMyPiWriter(destination, lowering, self.records.blocks)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         facts = super().facts_in(wire)
@@ -206,7 +206,7 @@ class OhMyPiCodec(PiCodec):
     def _mentioned(self, file: JsonDict) -> Iterator[Content]:
         yield TextContent(f'<file path="{file.get("path")}">\n{file.get("content") or ""}\n</file>')
         if file.get("image"):
-            yield self.entries.blocks.lift(file["image"])
+            yield self.records.blocks.lift(file["image"])
 
     def timeline(
         self, source: Source, lowering: Lowering, compactions: int | None = None

@@ -127,7 +127,7 @@ class OpenClawCodec(PiCodec):
     needed_members = Any
 
     def writer(self, destination: Destination, lowering: Lowering) -> PiWriter:
-        return OpenClawWriter(destination, lowering, self.entries.blocks)
+        return OpenClawWriter(destination, lowering, self.records.blocks)
 
     def facts_in(self, wire: JsonDict) -> Facts | None:
         facts = super().facts_in(wire)

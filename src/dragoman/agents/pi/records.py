@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final, Literal
 
+from dragoman.agents.message_shapes import ByType
 from dragoman.agents.pi.blocks import ISSUERS, blocks_of, issuer_of
 from dragoman.ir.content import Content, TextContent, ToolResult, text_of
 from dragoman.ir.conversation import (
@@ -49,7 +50,7 @@ _ENTRY: Final[Table] = {
 _Injected = Literal["summary", "notice"]
 
 
-class Entries:
+class Entries(ByType):
     """The entries of pi, or of the fork that is named `origin`."""
 
     text = Via(lambda wire: (TextContent(wire),) if type(wire) is str else None, text_of)
@@ -58,10 +59,12 @@ class Entries:
         self._origin, self._own = origin, Extensions(origin)
         self.blocks = blocks_of(origin, origin)
         self.content = content = TextOrBlocks(self.blocks, usual=list)
-        has_content = {"content": Field("content", content)}
+        content_member = {"content": Field("content", content)}
         self._by_role: dict[str, Shape[Any]] = {
-            "user": Shape(UserMessage, origin, {"role": "user", **has_content}, marked=True),
-            "system": Shape(SystemMessage, origin, {"role": "system", **has_content}, marked=True),
+            "user": Shape(UserMessage, origin, {"role": "user", **content_member}, marked=True),
+            "system": Shape(
+                SystemMessage, origin, {"role": "system", **content_member}, marked=True
+            ),
         }
         self.add_role("bashExecution", "output", self.text, "notice")
         self.add_role("custom", "content", content, "notice")
@@ -71,14 +74,13 @@ class Entries:
         self._result = Shape(
             ToolResult,
             origin,
-            {"role": "toolResult", **has_content, "isError": Field("is_error", bool)},
+            {"role": "toolResult", **content_member, "isError": Field("is_error", bool)},
         )
         # What a vendor signs in a borrowed API goes back only to this agent.
         self._replies = {issuer: self._reply(issuer or origin) for issuer in (None, *ISSUERS)}
         message = Field("messages", Via(self._lift_message, self._lower_message))
         summary = self._entry({"summary": self._inline_content(self.text, "summary")})
-        self._usual = self._entry({"message": message})
-        self._by_kind: dict[str | None, Shape[Record]] = {
+        by_type = {
             "compaction": summary,
             "branch_summary": summary,
             "custom_message": self._entry({"content": self._inline_content(content, "notice")}),
@@ -86,13 +88,7 @@ class Entries:
                 {"replacement": {"content": self._inline_content(content, "notice")}}
             ),
         }
-
-    def lift(self, wire: Json) -> Record | None:
-        kind = wire.get("type") if type(wire) is dict else None
-        return self._by_kind.get(kind if type(kind) is str else None, self._usual).lift(wire)
-
-    def lower(self, record: Record) -> Json:
-        return self._by_kind.get(record.kind, self._usual).lower(record)
+        super().__init__(by_type, self._entry({"message": message}))
 
     def add_role(self, role: str, key: str, kind: Spelling, injected: _Injected) -> None:
         """Declare a message that the agent adds on the user's side, with its content at `key`."""

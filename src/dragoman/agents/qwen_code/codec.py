@@ -35,7 +35,6 @@ from dragoman.ir.conversation import (
 )
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 
 _NOTICE_SUBTYPES: Final = ("notification", "cron", "goal_runtime")
@@ -67,13 +66,7 @@ class QwenCodec(TranscriptCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.records = Records(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self.records.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self.records.lower(record)
+        self.records: Records = Records(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> QwenWriter:
         return QwenWriter(destination, lowering, self.records)

@@ -32,9 +32,11 @@ class Records:
         listed = Via(
             lambda wire: parts.lift_all(wire) if type(wire) is list else None, parts.lower_all
         )
-        said = {"parts": required("content", listed)}
-        self._user = Shape(UserMessage, origin, {"role": "user", **said}, marked=True)
-        self._model = Shape(AssistantMessage, origin, {"role": "model", **said}, marked=True)
+        content_member = {"parts": required("content", listed)}
+        self._user = Shape(UserMessage, origin, {"role": "user", **content_member}, marked=True)
+        self._model = Shape(
+            AssistantMessage, origin, {"role": "model", **content_member}, marked=True
+        )
         envelope: Table = {
             "type": Field("kind", str),
             "uuid": Field("id", str),

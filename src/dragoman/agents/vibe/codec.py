@@ -32,7 +32,7 @@ from dragoman.ir import json
 from dragoman.ir.content import TextContent, ToolResult, text_of
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage, UserMessage
 from dragoman.ir.extensions import NO_EXTENSIONS, Value
-from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.json import JsonDict
 from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.target import Syntax
@@ -83,16 +83,10 @@ class VibeCodec(FolderCodec):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._records = Records(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self._records.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self._records.lower(record)
+        self.records: Records = Records(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> VibeWriter:
-        return VibeWriter(destination, lowering, self._records)
+        return VibeWriter(destination, lowering, self.records)
 
     def facts_in_metadata(self, metadata: JsonDict) -> Facts:
         return Facts(

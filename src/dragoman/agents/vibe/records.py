@@ -64,9 +64,9 @@ def _flat_messages(origin: str) -> ByRole:
     )
     call: Table = {"id": _CALL_ID, "function": {"name": _NAME, "arguments": _ARGUMENTS}}
     calls = list_of(Shape(c.ToolUseContent, origin, call))
-    said = {"content": Field("content", TEXT)}
+    content_member = {"content": Field("content", TEXT)}
     shapes = {
-        "system": Shape(SystemMessage, origin, {"role": "system", **said}, marked=True),
+        "system": Shape(SystemMessage, origin, {"role": "system", **content_member}, marked=True),
         "user": SplitContent(
             Shape(UserMessage, origin, {"role": "user"}, marked=True),
             {"content": TEXT, "images": list_of(images)},
@@ -78,7 +78,7 @@ def _flat_messages(origin: str) -> ByRole:
             {c.ThinkingContent: "reasoning_content", c.ToolUseContent: "tool_calls"},
         ),
         "tool": ResultMessage(
-            origin, "tool_call_id", Shape(c.ToolResult, origin, {"role": "tool", **said})
+            origin, "tool_call_id", Shape(c.ToolResult, origin, {"role": "tool", **content_member})
         ),
     }
     return ByRole(origin, "role", shapes)
@@ -94,13 +94,15 @@ def _messages_of_parts(origin: str) -> ByRole:
         Shape(c.ThinkingContent, origin, {"type": "reasoning", "content": Field("text", thought)}),
         Shape(c.ToolUseContent, origin, {"type": "tool_call", **call}),
     ]
-    said = {"content": Field("content", TextOrBlocks(Blocks(origin, parts), usual=list))}
+    content_member = {"content": Field("content", TextOrBlocks(Blocks(origin, parts), usual=list))}
     outcome = Field("is_error", words({"success": False, "failure": True}))
-    result = Shape(c.ToolResult, origin, {"role": "tool", **said, "outcome": outcome})
+    result = Shape(c.ToolResult, origin, {"role": "tool", **content_member, "outcome": outcome})
     shapes = {
-        "system": Shape(SystemMessage, origin, {"role": "system", **said}, marked=True),
-        "user": Shape(UserMessage, origin, {"role": "user", **said}, marked=True),
-        "assistant": Shape(AssistantMessage, origin, {"role": "assistant", **said}, marked=True),
+        "system": Shape(SystemMessage, origin, {"role": "system", **content_member}, marked=True),
+        "user": Shape(UserMessage, origin, {"role": "user", **content_member}, marked=True),
+        "assistant": Shape(
+            AssistantMessage, origin, {"role": "assistant", **content_member}, marked=True
+        ),
         "tool": ResultMessage(origin, "tool_call_id", result),
     }
     return ByRole(origin, "role", shapes)

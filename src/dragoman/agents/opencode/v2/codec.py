@@ -33,7 +33,6 @@ from dragoman.ir.conversation import (
 from dragoman.ir.extensions import NO_EXTENSIONS
 from dragoman.ir.json import Json, JsonDict
 from dragoman.ir.place import Place
-from dragoman.ir.transcript import Record
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.rules import ANSWER_OPEN_CALL
 from dragoman.lowering.signatures import ANTHROPIC
@@ -63,16 +62,10 @@ class OpenCode2Codec(OpenCodeFormat):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self.messages = Records(agent.name)
-
-    def lift_record(self, wire: Json) -> Record | None:
-        return self.messages.lift(wire)
-
-    def lower_record(self, record: Record) -> Json:
-        return self.messages.lower(record)
+        self.records: Records = Records(agent.name)
 
     def writer(self, destination: Destination, lowering: Lowering) -> OpenCode2Writer:
-        return OpenCode2Writer(destination, lowering, self.messages)
+        return OpenCode2Writer(destination, lowering, self.records)
 
     def messages_in(self, wire: Json, index: int, lowering: Lowering) -> Sequence[Message]:
         first, *results = self.stored_messages(wire) or (None,)
