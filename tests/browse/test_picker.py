@@ -4,9 +4,13 @@ import os
 
 import pytest
 
+from dragoman.browse.listing import Scope
+from dragoman.browse.table import columns_of
 from dragoman.launch import shell_command
 from dragoman.picker.choices import Choices
+from dragoman.picker.conversations import ConversationScreen
 from dragoman.picker.preview import Said, preview_lines
+from dragoman.picker.screen import hint_lines
 from tests.support.command import dragoman
 from tests.support.sharing import claude_lines
 from tests.support.terminal import Terminal
@@ -112,3 +116,23 @@ def test_the_preview_keeps_the_last_messages_that_fit():
     words = [Said("you", "first"), Said("agent", "long " * 99), Said("you", "last")]
     lines = ["".join(text for _, text in line) for line in preview_lines(words, 40, 4)]
     assert len(lines) == 4 and lines[2].endswith("…") and lines[3] == " You    last"
+
+
+def _text_of(line):
+    return "".join(text for _, text in line)
+
+
+def test_wide_characters_wrap_within_the_preview():
+    lines = [_text_of(line) for line in preview_lines([Said("you", "购物车" * 12)], 40, 9)]
+    assert "".join(lines).count("购") == 12
+    assert all(sum(map(columns_of, line)) <= 40 for line in lines)
+
+
+@pytest.mark.parametrize("width", [30, 44, 60, 80])
+def test_a_narrow_picker_keeps_the_title_the_count_and_every_key(picker, width):
+    screen = ConversationScreen(Scope(None), {"enter": "resume", "c-t": "hand off"})
+    lines = [screen.heading(width), screen.line_of(screen.choices.selected, width)]
+    heading, row, *hints = map(_text_of, lines + hint_lines(screen.hints, width))
+    assert heading.endswith("  2") and row.endswith("Second thoughts")
+    assert "Tab this folder" in hints[-1]
+    assert max(map(len, [heading, row, *hints])) <= width

@@ -60,11 +60,16 @@ def shortened(ids: set[str]) -> dict[str, str]:
     return {each: each[:length] for each, length in lengths.items()}
 
 
+def columns_of(character: str) -> int:
+    """How many columns of a terminal the character takes."""
+    return 2 if east_asian_width(character) in "WF" else not combining(character)
+
+
 def clipped(line: str, columns: int) -> str:
     """The line, cut to fit a terminal that is so many columns wide."""
     used = 0
     for index, character in enumerate(line):
-        used += 2 if east_asian_width(character) in "WF" else not combining(character)
+        used += columns_of(character)
         if used >= columns:
             return f"{line[:index]}…"
     return line

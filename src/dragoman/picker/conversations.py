@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dragoman.agents.spec import Agent
 from dragoman.agents.store import SessionRef
 from dragoman.browse.listing import Row, Scope, list_conversations
-from dragoman.browse.table import age_of, clipped, short_folder
+from dragoman.browse.table import age_of, clipped, columns_of, short_folder
 from dragoman.formats import agents
 from dragoman.picker.choices import Choices
 from dragoman.picker.preview import Said, last_words, preview_lines
@@ -20,6 +20,8 @@ from dragoman.render.text import visible
 
 _FIRST_SCREEN = 50
 """This many rows are read before the screen opens, and the rest while it is shown."""
+_WIDTH_FOR_COLUMN = {"tool": 40, "age": 60, "folder": 80}
+"""A narrower terminal leaves that column out, so that the title has room."""
 
 
 class ConversationScreen(Screen[Row]):
@@ -63,31 +65,34 @@ class ConversationScreen(Screen[Row]):
     def _name_other_scope(self) -> None:
         self.hints["Tab"] = "all folders" if self._scope.cwd else "this folder"
 
-    def heading(self) -> Line:
+    def heading(self, width: int) -> Line:
         where = visible(short_folder(self._scope.cwd)) if self._scope.cwd else "all folders"
         shown, total = len(self.choices.shown), self.choices.total
         count = f"{total:,}" if shown == total else f"{shown:,} of {total:,}"
-        more = "" if self._is_complete else " so far"
-        return [("class:title", f" Conversations in {where}"), ("class:faint", f"  {count}{more}")]
+        count = f"  {count}" if self._is_complete else f"  {count} so far"
+        title = clipped(f" Conversations in {where}", width - len(count))
+        return [("class:title", title), ("class:faint", count)]
 
     def when_empty(self) -> str:
         return "No conversation matches." if self.choices.total else "There is no conversation."
 
     def line_of(self, item: Row, width: int) -> Line:
-        line = [
-            ("class:faint", f" {age_of(item.stored.modified):>15}  "),
-            ("class:tool", f"{item.tool:<13}"),
-        ]
+        columns = {
+            "age": ("class:faint", f"{age_of(item.stored.modified):>14}  "),
+            "tool": ("class:tool", f"{item.tool:<13}"),
+        }
         if self._scope.cwd is None:
-            line.append(("class:faint", f"{clipped(_folder_name(item), 18):<20}"))
-        room = width - sum(len(text) for _, text in line)
+            folder = clipped(_folder_name(item), 18)
+            columns["folder"] = ("class:faint", folder + " " * (20 - _width_of(folder)))
+        line = [("", "  "), *(columns[it] for it in columns if width >= _WIDTH_FOR_COLUMN[it])]
+        room = width - sum(_width_of(text) for _, text in line)
         return [*line, ("", clipped(visible(item.title) or "(no prompt)", room))]
 
     def preview(self, item: Row, width: int, height: int) -> list[Line]:
         facts = [item.id, short_folder(item.cwd)]
         if item.copies:
             facts.append(f"also in {', '.join(dict.fromkeys(each.tool for each in item.copies))}")
-        about = [("class:faint", f" {visible('  ·  '.join(facts))}")]
+        about = [("class:faint", clipped(f" {visible('  ·  '.join(facts))}", width))]
         if item.stored not in self._previews:
             self._read_preview(item.stored)
         return [about, *preview_lines(self._previews.get(item.stored, []), width, height - 1)]
@@ -103,6 +108,10 @@ class ConversationScreen(Screen[Row]):
             self.in_background(partial(last_words, session), keep)
 
 
+def _width_of(text: str) -> int:
+    return sum(map(columns_of, text))
+
+
 def _words_of(row: Row) -> str:
     return f"{row.title} {row.tool} {_folder_name(row)} {row.id}"
 
@@ -114,6 +123,8 @@ def _folder_name(row: Row) -> str:
 class AgentScreen(Screen[Agent]):
     """The agents that a conversation can be handed to, with the installed ones first."""
 
+    escape_hint = "back"
+
     def __init__(self, row: Row) -> None:
         super().__init__(Choices(lambda it: f"{it.title} {it.name}"), {"enter": "hand off"})
         self._row = row
@@ -121,9 +132,10 @@ class AgentScreen(Screen[Agent]):
         self._missing = {each.name for each in targets if not find_program(each.program or "")}
         self.choices.offer(sorted(targets, key=lambda each: each.name in self._missing))
 
-    def heading(self) -> Line:
-        return [("class:title", f" Hand “{clipped(visible(self._row.title), 50)}” to")]
+    def heading(self, width: int) -> Line:
+        title = clipped(visible(self._row.title), width - len(" Hand “” to"))
+        return [("class:title", f" Hand “{title}” to")]
 
     def line_of(self, item: Agent, width: int) -> Line:
         note = "not installed" if item.name in self._missing else ""
-        return [("", f" {item.title:<18}"), ("class:faint", note)]
+        return [("", f"  {item.title:<18}"), ("class:faint", note)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dragoman import catalog
 from dragoman.agents.replay import unreported
 from dragoman.agents.store import SessionRef
+from dragoman.browse.table import columns_of
 from dragoman.errors import DragomanError
 from dragoman.ir.content import TextContent
 from dragoman.ir.conversation import AssistantMessage
@@ -48,8 +49,7 @@ def preview_lines(words: list[Said], width: int, height: int) -> list[list[tuple
     """As many of the last messages as fit, each line as pairs of a style and a text."""
     lines: list[list[tuple[str, str]]] = []
     for speaker, text in reversed(words):
-        room = max(width - _SPEAKER_WIDTH - 2, 10)
-        wrapped = textwrap.wrap(text, room, max_lines=_LINES_A_MESSAGE, placeholder=" …")
+        wrapped = _wrapped(text, max(width - _SPEAKER_WIDTH - 2, 10))
         if lines and len(lines) + len(wrapped) > height:
             break
         labels = [speaker.capitalize(), *[""] * len(wrapped)]
@@ -58,3 +58,10 @@ def preview_lines(words: list[Said], width: int, height: int) -> list[list[tuple
             for label, line in zip(labels, wrapped, strict=False)
         ]
     return lines[:height]
+
+
+def _wrapped(text: str, columns: int) -> list[str]:
+    """`textwrap` counts characters, so each wide one has a filler beside it meanwhile."""
+    padded = "".join(each.ljust(columns_of(each), "\0") for each in text)
+    lines = textwrap.wrap(padded, columns, max_lines=_LINES_A_MESSAGE, placeholder=" …")
+    return [line.replace("\0", "") for line in lines]

@@ -38,8 +38,8 @@ _STYLE = Style.from_dict(
         "error": "ansired",
     }
 )
-_FIXED_LINES = 4
-"""The heading, the filter, the rule above the preview, and the keys."""
+_FIXED_LINES = 3
+"""The heading, the filter, and the rule above the preview."""
 
 
 class Screen(Generic[T]):
@@ -47,6 +47,8 @@ class Screen(Generic[T]):
 
     `actions` has each key that ends the choice, in prompt_toolkit's spelling, and what it is for.
     """
+
+    escape_hint = "quit"
 
     def __init__(self, choices: Choices[T], actions: Mapping[str, str]) -> None:
         self.choices, self._actions = choices, actions
@@ -62,7 +64,7 @@ class Screen(Generic[T]):
         self._app.ttimeoutlen = 0.05  # Otherwise Esc waits half a second for a longer sequence.
         self._bind_keys()
 
-    def heading(self) -> Line:
+    def heading(self, width: int) -> Line:
         raise NotImplementedError
 
     def line_of(self, item: T, width: int) -> Line:
@@ -104,12 +106,12 @@ class Screen(Generic[T]):
         return Layout(
             HSplit(
                 [
-                    Window(FormattedTextControl(lambda: _joined([self.heading()])), height=1),
+                    Window(FormattedTextControl(self._heading), height=1),
                     Window(BufferControl(typed, input_processors=[prompt]), height=1),
                     Window(FormattedTextControl(self._list), height=self._list_height),
                     Window(char="─", height=1, style="class:faint"),
                     Window(FormattedTextControl(self._preview)),
-                    Window(FormattedTextControl(self._hints), height=1),
+                    Window(FormattedTextControl(self._hints), dont_extend_height=True),
                 ]
             )
         )
@@ -138,7 +140,11 @@ class Screen(Generic[T]):
 
     def _size(self) -> os.terminal_size:
         size = self._app.output.get_size()
-        return os.terminal_size((size.columns, max(size.rows - _FIXED_LINES, 2)))
+        rows = size.rows - _FIXED_LINES - len(self._lines_of_hints())
+        return os.terminal_size((size.columns, max(rows, 1)))
+
+    def _heading(self) -> StyleAndTextTuples:
+        return _joined([self.heading(self._size().columns)])
 
     def _list_height(self) -> int:
         return max(min(self._size().lines // 2, self.choices.total), 1)
@@ -162,12 +168,23 @@ class Screen(Generic[T]):
         return _joined(self.preview(selected, size.columns, size.lines - self._list_height()))
 
     def _hints(self) -> StyleAndTextTuples:
-        hints = {**self.hints, "Esc": "quit"}
-        return [
-            pair
-            for key, action in hints.items()
-            for pair in (("class:key", f" {key}"), ("class:faint", f" {action} "))
-        ]
+        return _joined(self._lines_of_hints())
+
+    def _lines_of_hints(self) -> list[Line]:
+        hints = {**self.hints, "Esc": self.escape_hint}
+        return hint_lines(hints, self._app.output.get_size().columns)
+
+
+def hint_lines(hints: Mapping[str, str], width: int) -> list[Line]:
+    """Each key with what it does, on as many lines as a terminal of that width needs."""
+    lines: list[Line] = []
+    for key, action in hints.items():
+        hint = [("class:key", f" {key}"), ("class:faint", f" {action} ")]
+        if lines and sum(len(text) for _, text in lines[-1] + hint) <= width:
+            lines[-1] += hint
+        else:
+            lines.append(hint)
+    return lines
 
 
 def _key_name(key: str) -> str:
