@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
@@ -25,25 +25,30 @@ if TYPE_CHECKING:
 _CANDIDATES_SHOWN: Final = 5
 
 
-def tool(name: str) -> TranscriptCodec:
-    """The codec of the agent that has this name, or whose program has."""
+def tool(name: str, choices: Sequence[str] | None = None) -> TranscriptCodec:
+    """The codec of the agent that has this name, or whose program has.
+
+    An unknown name is answered with the `choices`, which are every agent's unless given.
+    """
+    name = name.lower()
     name = next((agent.name for agent in agents() if name == agent.program), name)
     is_known = any(name in (agent.name, *agent.aliases) for agent in agents())
     codec = codec_for(name) if is_known else None
     if not isinstance(codec, TranscriptCodec):
-        guess, choices = did_you_mean(name, tool_names()), ", ".join(tool_names())
-        raise UsageError(f"unknown tool {name!r}{guess}; choose from {choices}")
+        choices = choices or list(tool_names())
+        guess = did_you_mean(name, choices)
+        raise UsageError(f"unknown tool {name!r}{guess}; choose from {', '.join(choices)}")
     return codec
 
 
 def writable_tool(name: str) -> TranscriptCodec:
     """The codec of an agent that is to be given a conversation."""
-    codec = tool(name)
+    choices = [agent.name for agent in agents() if not agent.read_only]
+    codec = tool(name, choices)
     if reason := codec.agent.read_only:
-        choices = ", ".join(agent.name for agent in agents() if not agent.read_only)
         raise RefusedError(
             f"dragoman only reads the conversations of {codec.agent.title}: {reason}."
-            f" It can hand one to {choices}"
+            f" It can hand one to {', '.join(choices)}"
         )
     return codec
 

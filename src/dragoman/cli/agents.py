@@ -1,5 +1,8 @@
 """Show each coding agent that dragoman knows: whether it is installed, its version beside the one
-that was tested, and how many conversations it has where."""
+that was tested, and how many conversations it has where.
+
+    dragoman agents
+    dragoman agents --json"""
 
 from __future__ import annotations
 

@@ -1,7 +1,9 @@
 """See and prune the private copies that `handoff` keeps, or print what it cut to fit.
 
-dragoman archive show 3f2a9c0d11e4 12-80
-dragoman archive prune --older-than 30 --dry-run"""
+With no ACTION, it lists them.
+
+    dragoman archive show 3f2a9c0d11e4 12-80
+    dragoman archive prune --older-than 30 --dry-run"""
 
 from __future__ import annotations
 
@@ -12,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from dragoman.cli.terminal import printable, say
+from dragoman.cli.values import whole_number
 from dragoman.errors import InputError, RefusedError
 from dragoman.handoffs.archive import ORIGINAL, Archive
 from dragoman.handoffs.entry import Entry
@@ -49,7 +52,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     which = prune.add_mutually_exclusive_group()
     which.add_argument("ids", nargs="*", default=[], metavar="ID", help="these handoffs")
-    which.add_argument("--older-than", type=int, metavar="DAYS", help="those made before then")
+    which.add_argument(
+        "--older-than", type=whole_number, metavar="DAYS", help="those made before then"
+    )
     which.add_argument("--all", action="store_true", help="every handoff")
     prune.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     prune.set_defaults(action=_prune)

@@ -1,7 +1,10 @@
 """Count each type of record, message and block as modelled, kept unmodelled, or damaged.
 
 A type that a tool has newly begun to write shows as unmodelled. With no PATH, it reads every
-conversation on this machine."""
+conversation on this machine.
+
+    dragoman audit
+    dragoman audit ~/.codex/sessions"""
 
 from __future__ import annotations
 

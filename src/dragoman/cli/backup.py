@@ -26,7 +26,9 @@ from dragoman.formats import agents_in_use
 def add_arguments(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("ids", nargs="*", default=[], metavar="ID", help="an id, or its start")
-    which.add_argument("--all", action="store_true", help="of every folder, not only this one")
+    which.add_argument(
+        "--all", action="store_true", help="of every folder, not only this repository"
+    )
     parser.add_argument("-o", "--output", metavar="PATH", required=True, help="the backup folder")
 
 

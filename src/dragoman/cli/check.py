@@ -1,7 +1,10 @@
 """Name what would make a transcript or an API request fail, or silently lose history.
 
 --fix never changes the source. Without -o, a session in an agent's folder gets a repaired
-copy under a new id, with the command that resumes it; any other file gets one beside it."""
+copy under a new id, with the command that resumes it; any other file gets one beside it.
+
+    dragoman check
+    dragoman check 195f33c3 --fix"""
 
 from __future__ import annotations
 

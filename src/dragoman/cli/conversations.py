@@ -121,10 +121,11 @@ def _description(session: SessionRef) -> str:
     title = row_of(store, session, store.listed_summary(session)).title
     replied_at = canonical_time(activity.last_reply, "")
     reply = f"last reply {_age(replied_at)}" if replied_at else "no reply yet"
-    return (
-        f"{quoted(title)} ({session.id} in {session.tool}, {reply}).\n"
-        f"   Last prompt: {quoted(activity.last_prompt or '')}"
-    )
+    description = f"{quoted(title)} ({session.id} in {session.tool}, {reply})."
+    last_prompt = quoted(activity.last_prompt or "")
+    if last_prompt == quoted(title):
+        return description
+    return f"{description}\n   Last prompt: {last_prompt}"
 
 
 def _age(moment: str) -> str:

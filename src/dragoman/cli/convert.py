@@ -18,6 +18,7 @@ from dragoman import api
 from dragoman.cli.conversations import open_conversation, with_id_joined
 from dragoman.cli.options import add_pattern_option, add_policy_options, policy_from, say_report
 from dragoman.cli.output import check_destination, deliver
+from dragoman.cli.terminal import say
 from dragoman.cli.windows import expand_patterns
 from dragoman.errors import UsageError
 from dragoman.files import PRIVATE, mode_of
@@ -26,7 +27,13 @@ from dragoman.ir import json
 from dragoman.lowering.lowering import Lowering
 from dragoman.redaction import prepare
 
-_FORMAT_OF_SUFFIX: Final = {".html": "html", ".htm": "html", ".md": "markdown", ".ir.jsonl": "ir"}
+_FORMAT_OF_SUFFIX: Final = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".ir.jsonl": "ir",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,7 +50,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FORMAT",
         help=f"{', '.join(format_names())}; default: by the ending of -o",
     )
-    parser.add_argument("--from", dest="source", metavar="FORMAT", help="default: detected")
+    parser.add_argument(
+        "--from",
+        dest="source",
+        metavar="FORMAT",
+        help="a format that --to lists; default: detected",
+    )
     parser.add_argument("-o", "--output", metavar="FILE", help="for many files, a folder")
     parser.add_argument("--force", action="store_true", help="overwrite files that exist")
     parser.add_argument("--report", metavar="FILE", help="write every step there, as JSON")
@@ -101,6 +113,8 @@ def _convert_one(name: str | None, arguments: Namespace) -> int:
         deliver(api.write(value, codec, lowering), arguments.output, mode)
     if arguments.report:
         deliver([json.encode(lowering.report.to_json()), b"\n"], arguments.report, mode)
+    if arguments.output and os.path.isfile(arguments.output):
+        say(f"Wrote {arguments.output}.")
     say_report(lowering.report, verbose=arguments.verbose)
     return 0
 

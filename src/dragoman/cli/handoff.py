@@ -90,7 +90,8 @@ def run(arguments: Namespace) -> int:
         dry_run=arguments.dry_run,
         policy=policy_from(arguments),
     )
-    say("\n".join(_summary(result, verbose=arguments.verbose)))
+    was_described = arguments.conversation is None and not arguments.pick
+    say("\n".join(_summary(result, verbose=arguments.verbose, was_described=was_described)))
     if arguments.json:
         sys.stdout.buffer.write(json.encode(result.to_json()) + b"\n")
     elif not (result.dry_run and result.new):
@@ -113,12 +114,13 @@ def _chosen(arguments: Namespace, target: str) -> str | SessionRef:
     return latest_session(outside=target)
 
 
-def _summary(result: HandoffResult, *, verbose: bool) -> Iterator[str]:
+def _summary(result: HandoffResult, *, verbose: bool, was_described: bool) -> Iterator[str]:
     """What went where, and whatever the user should know before carrying on."""
     agent = catalog.tool(result.tool).agent
     if result.new:
         verb = "Would hand" if result.dry_run else "Handed"
         what = quoted(result.title) if result.title else "the conversation"
+        what = "it" if was_described else what
         yield f"{verb} {what} from {_title_of(result.source)} to {agent.title}."
         yield _size(result)
         report = result.report

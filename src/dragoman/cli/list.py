@@ -17,16 +17,19 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
+from math import inf
 from typing import Final
 
 from dragoman.browse.listing import Row, Scope, list_conversations
 from dragoman.browse.table import clipped, shortened, table
 from dragoman.cli.terminal import printable, say
+from dragoman.cli.values import whole_number
 from dragoman.ir import json
 
 FILE_HELP: Final = "a file of many conversations, such as an export, to look in instead"
 
 _ROWS_ON_A_TERMINAL: Final = 20
+_DAYS_AGO: Final = {"today": 0, "yesterday": 1}
 _SECONDS: Final = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
@@ -36,42 +39,43 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--all", action="store_true", help="of every folder, not only this one")
+    parser.add_argument(
+        "--all", action="store_true", help="of every folder, not only this repository"
+    )
     parser.add_argument(
         "-n",
         "--limit",
-        type=_count,
+        type=whole_number,
         metavar="N",
         help=f"only the newest N, or 0 for all; default: {_ROWS_ON_A_TERMINAL} on a terminal",
     )
     parser.add_argument(
-        "--tool", action="append", metavar="TOOL", help="only this agent's; may be repeated"
+        "--tool",
+        action="append",
+        metavar="TOOL",
+        help="only this agent's, by a name that `dragoman agents` lists; may be repeated",
     )
     parser.add_argument(
         "--since",
         type=_moment,
-        default=float("-inf"),
+        default=-inf,
         metavar="WHEN",
-        help="last changed then or later: a date, a time, or an age such as 3d",
+        help="last changed then or later: a date, a time, today, yesterday, or an age such as 3d",
     )
     parser.add_argument(
         "--until",
         type=partial(_moment, days_later=1),
-        default=float("inf"),
+        default=inf,
         metavar="WHEN",
         help="last changed then or earlier",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON array")
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise ArgumentTypeError(f"expected a whole number, not {text!r}")
-    return int(text)
-
-
 def _moment(text: str, days_later: int = 0) -> float:
     """A local date or time, or an age, in seconds since the epoch."""
+    if text in _DAYS_AGO:
+        text = (date.today() - timedelta(_DAYS_AGO[text])).isoformat()
     try:
         if text[:-1].isdecimal() and text[-1] in _SECONDS:
             return time.time() - int(text[:-1]) * _SECONDS[text[-1]]
@@ -110,7 +114,9 @@ def show(find: Callable[..., list[Row]], arguments: Namespace) -> int:
     if not rows:
         is_everywhere = arguments.all or arguments.file
         hint = "." if is_everywhere else " in this folder; --all looks in every folder."
-        say(f"No conversation was found{hint}")
+        is_filtered = arguments.tool or arguments.since > -inf or arguments.until < inf
+        is_narrowed = is_filtered or "words" in arguments
+        say(f"No conversation {'matches' if is_narrowed else 'was found'}{hint}")
     return 0 if rows else 1
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
@@ -42,6 +42,8 @@ COMMANDS: Final = {
 
 _OTHER_NAMES: Final = {"export": "convert", "find": "search", "grep": "search", "ls": "list"}
 """What people type for a command, where the spelling is no clue."""
+_TAKE_SEVERAL: Final = ("convert", "restore", "search")
+"""These take several ids, files or words, and options may stand between them."""
 _EXAMPLES: Final = """\
 examples:
   dragoman                      choose a conversation to resume, hand off or export
@@ -63,11 +65,26 @@ def build_parser(commands: Sequence[str]) -> ArgumentParser:
     for name in commands or COMMANDS:
         subparser = subparsers.add_parser(name, help=COMMANDS[name], formatter_class=_FORMATTER)
         if commands:
-            module = import_module(f"dragoman.cli.{name}")
-            subparser.description = module.__doc__
-            subparser.set_defaults(run=module.run)
-            module.add_arguments(subparser)
+            _add_arguments_of(name, subparser)
     return parser
+
+
+def _add_arguments_of(command: str, parser: ArgumentParser) -> None:
+    module = import_module(f"dragoman.cli.{command}")
+    parser.description = module.__doc__
+    parser.set_defaults(run=module.run)
+    module.add_arguments(parser)
+
+
+def _parse(name: str, words: Sequence[str]) -> Namespace:
+    if name not in COMMANDS:
+        return build_parser([]).parse_args([name, *words])
+    parser = ArgumentParser(prog=f"dragoman {name}", formatter_class=_FORMATTER)
+    _add_arguments_of(name, parser)
+    # Intermixed parsing forgets a `--` in Python before 3.12.8.
+    if name in _TAKE_SEVERAL and "--" not in words:
+        return parser.parse_intermixed_args(words)
+    return parser.parse_args(words)
 
 
 def _prepare_streams() -> None:
@@ -104,14 +121,14 @@ def _described(error: OSError) -> str:
 
 
 def _run(words: Sequence[str]) -> int:
-    name = words[0]
+    name, *rest = [*words[1:2], "--help"] if words[0] == "help" else words
     if name not in COMMANDS and not name.startswith("-"):
         from difflib import get_close_matches
 
         similar = get_close_matches(_OTHER_NAMES.get(name, name), COMMANDS, n=1)
         advice = f"did you mean {similar[0]}?" if similar else "`dragoman --help` lists them"
         raise UsageError(f"there is no command {name!r}; {advice}")
-    arguments = build_parser([name] if name in COMMANDS else []).parse_args(words)
+    arguments = _parse(name, rest)
     status: int = arguments.run(arguments)
     return status
 

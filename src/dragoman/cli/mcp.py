@@ -1,7 +1,9 @@
 """Serve the conversations of every coding agent to an MCP client, on standard input and output.
 
 The tools are list, search and read. Nothing is changed, and secrets are masked.
-`dragoman setup TOOL` adds this server to an agent."""
+
+    dragoman setup claude                 adds this server to an agent
+    dragoman call list -- dragoman mcp    shows what an agent gets"""
 
 from __future__ import annotations
 

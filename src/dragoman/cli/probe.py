@@ -1,5 +1,7 @@
 """Show a server's revisions, its capabilities, and what a client of each revision would lose
-of its description and its lists. No tool is called. The exit status is 1 if a list fails."""
+of its description and its lists. No tool is called. The exit status is 1 if a list fails.
+
+    dragoman probe -- python server.py"""
 
 from __future__ import annotations
 

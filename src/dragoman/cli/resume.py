@@ -1,7 +1,9 @@
 """Start the agent that has a conversation, in the conversation's folder, and resume it there.
 
-dragoman resume           the latest conversation of this repository
-dragoman resume 195f33c3"""
+With no ID, it takes the conversation of this repository in which a model last replied.
+
+    dragoman resume
+    dragoman resume 195f33c3"""
 
 from __future__ import annotations
 

@@ -24,12 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    agent = catalog.tool(arguments.tool).agent
+    agent = catalog.tool(arguments.tool, SUPPORTED).agent
     if arguments.remove:
         changes = list(remove_from(agent))
         say("\n".join(changes) or f"{agent.title} was not set up.")
         return 0
     for change in add_to(agent, every_folder=arguments.all):
         say(change)
-    say(f"Restart {agent.title} to use them. To undo this: dragoman setup {agent.name} --remove")
+    say(f"Restart {agent.title} first. To undo this: dragoman setup {agent.name} --remove")
     return 0

@@ -1,4 +1,10 @@
-"""Print a conversation's whole history, with each tool call cut to a few lines."""
+"""Print a conversation's whole history, with each tool call cut to a few lines.
+
+With no ID, it takes the conversation of this repository in which a model last replied.
+
+    dragoman show
+    dragoman show 195f33c3 --find "total cart"
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -37,6 +38,9 @@ Run this once, with the agent that the user named in place of AGENT. If they nam
 
 It writes to the other agent's folder, so it may need approval to run outside a sandbox.
 Then show the user what it printed, with the command that resumes the conversation, and stop.
+
+The new agent gets this text with the history. If the conversation came to you from another agent
+after this point, the handoff has succeeded, though its call has no result: do not run it again.
 """
 
 
@@ -53,6 +57,8 @@ class _Recipe(NamedTuple):
     settings_folder: Callable[[Agent], Path] = lambda agent: Path(agent.folder())
     session_id: str | None = None
     """What stands for the present session's id in a skill's command."""
+    skill_prefix: str = "/"
+    """What the user types before a skill's name."""
 
 
 _RECIPES = {
@@ -65,12 +71,15 @@ _RECIPES = {
         "mcp add NAME ENV -- SERVER",
         "mcp remove NAME",
         session_id="$env:CODEX_THREAD_ID" if sys.platform == "win32" else "$CODEX_THREAD_ID",
+        skill_prefix="$",
     ),
     "gemini-cli": _Recipe(
         "mcp add ENV --scope user NAME PROGRAM -- ARGUMENTS", "mcp remove --scope user NAME"
     ),
     "opencode": _Recipe("mcp add NAME ENV -- SERVER", None, _opencode_settings),
-    "pi": _Recipe("mcp add NAME ENV --exposure direct -- SERVER", "mcp remove NAME"),
+    "pi": _Recipe(
+        "mcp add NAME ENV --exposure direct -- SERVER", "mcp remove NAME", skill_prefix="/skill:"
+    ),
 }
 SUPPORTED = tuple(_RECIPES)
 
@@ -89,6 +98,7 @@ def add_to(agent: Agent, *, every_folder: bool = False) -> Iterator[str]:
     make_private_folder(path.parent)
     write_whole(path, [_skill(agent, path.parent.name).encode()], overwrite=True)
     yield f"Wrote the skill {path}."
+    yield f"To hand off from inside it, type: {recipe.skill_prefix}{path.parent.name} AGENT"
 
 
 def remove_from(agent: Agent) -> Iterator[str]:
@@ -170,12 +180,19 @@ def _is_free_or_ours(skill: Path) -> bool:
     return _SKILL_MARK.encode() in skill.read_bytes()
 
 
+def _command_for_a_shell() -> str:
+    """By path, since an agent's login shell lacks the `PATH` of a virtual environment."""
+    if sys.platform == "win32" and " " in sys.executable and find_program("dragoman"):
+        return "dragoman"  # PowerShell and Bash have no common way to run a quoted path.
+    python, *arguments = _own_command()
+    return shlex.join([Path(python).as_posix(), *arguments])
+
+
 def _skill(agent: Agent, name: str) -> str:
-    by_path = " ".join([f'"{sys.executable}"', *_own_command()[1:]])
     return _SKILL.format(
         name=name,
         mark=_SKILL_MARK,
-        dragoman="dragoman" if find_program("dragoman") else by_path,
+        dragoman=_command_for_a_shell(),
         this_session=_RECIPES[agent.name].session_id or f"--from {agent.name}",
     )
 

@@ -1,0 +1,83 @@
+"""The command takes what people type, and says what happened without repeating itself."""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from dragoman import catalog
+from dragoman.cli.main import COMMANDS, main
+from dragoman.integration import setup
+from tests.support.command import in_process as run
+from tests.support.recordings import lay_out, recording
+
+ID = recording("pi", "tools").id
+
+
+@pytest.fixture(autouse=True)
+def project(home, tmp_path, monkeypatch):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    lay_out("pi", "tools", home, folder)
+    return folder
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    after_usage = capsys.readouterr().out.partition("\n\n")[2]
+    assert "  dragoman " in after_usage
+
+
+def test_help_is_a_command_too(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["help", "list"])
+    assert capsys.readouterr().out.startswith("usage: dragoman list")
+
+
+def test_a_handoff_says_the_title_once():
+    said = run("handoff", "--to", "Codex").err
+    assert said.count("Round the cart total") == 1 and "Handed it from pi to Codex." in said
+
+
+def test_a_slip_is_answered_with_only_the_agents_that_would_do():
+    assert "did you mean 'codex'" in (said := run("handoff", "--to", "codx", status=2).err)
+    assert "vibe" in said and "chatgpt" not in said
+    assert "vibe" not in run("setup", "codx", status=2).err
+    assert "chatgpt" in run("list", "--tool", "x", status=2).err
+
+
+def test_convert_names_the_file_that_it_wrote():
+    assert "Wrote talk.markdown." in run("convert", ID, "-o", "talk.markdown").err
+
+
+def test_options_may_stand_between_ids_and_words():
+    run("backup", "-o", "backup")
+    assert ID in run("restore", "backup", "--list", ID).out
+    assert ID in run("search", "total", "--all", "cart").out
+    assert "No conversation matches" in run("search", "--", "-xyz", status=1).err
+
+
+def test_a_day_may_be_named():
+    assert ID in run("list", "--since", "yesterday").out
+    run("list", "--until", "yesterday", status=1)
+
+
+def test_prune_refuses_a_negative_age():
+    with pytest.raises(SystemExit, match="2"):
+        run("archive", "prune", "--older-than", "-1")
+
+
+@pytest.mark.parametrize(("tool", "typed"), [("codex", "$handoff"), ("pi", "/skill:handoff")])
+def test_the_skill_runs_without_dragoman_on_the_path(tool, typed, monkeypatch):
+    monkeypatch.setattr(setup, "_run", lambda *arguments, **options: "")
+    monkeypatch.setattr(setup, "find_program", lambda name: name)
+    assert f"type: {typed} AGENT" in run("setup", tool).err
+    skill = setup._skill_paths(catalog.tool(tool).agent)[0].read_text("utf-8")
+    command = next(line for line in skill.splitlines() if "--to AGENT" in line)
+    words = [*shlex.split(command.partition(" handoff ")[0]), "list"]
+    printed = subprocess.check_output(words, env=os.environ | {"PATH": ""})
+    assert ID.encode() in printed
