@@ -108,6 +108,42 @@ curl -u «§:» https://shop.test
 htpasswd -bc .htpasswd me «§»
 keytool -list -storepass «§»
 openssl rsa -passin pass:«§»
+$pw = ConvertTo-SecureString "«§»" -AsPlainText -Force
+net user deploy «§» /add
+gh secret set DEPLOY_TOKEN -b "«§»"
+vault login «§»
+vault operator unseal «§»
+openssl enc -aes-256-cbc -k «§» -in a
+ssh-keygen -t ed25519 -N "«§»"
+security add-generic-password -a me -s app -w «§»
+http -a me:«§» shop.test/api
+lftp -u me,«§» ftp.shop.test
+unzip -P «§» a.zip
+rar a -hp«§» a.rar
+snmp-server community «§» RO
+SET PASSWORD FOR 'app'@'%' = '«§»';
+CREATE USER scott IDENTIFIED BY «§»;
+INSERT INTO users (id, name, password) VALUES (1, 'me', '«§»');
+DriverManager.getConnection(url, "app", "«§»");
+new PDO("mysql:host=db;dbname=a", "root", "«§»");
+WiFi.begin("Home", "«§»");
+jwt.sign({ id: 1, role: "admin" }, "«§»")
+Fernet(b"«§=»")
+<meta-data android:name="com.app.API_KEY" android:value="«§»"/>
+<input type="password" name="p" value="«§»">
+cy.get('[name=password]').type('«§»')
+variable "db_password" {¶  type = string¶  default = "«§»"¶}
+psk="«§»"
+DB_PW=«§»
+rootpw «§»
+TOTP_SEED=«§»
+Passwort: «§»
+数据库密码：«§»
+Пароль: «§»
+the password for the admin account is «§»
+here is my key: «§»
+log in with admin / «§»
+MNEMONIC="«crane velvet orbit lunar gospel tackle ribbon shallow mimic harvest pond wrist»"
 Set-Cookie: connect.sid=«s%3A§»; Path=/
 """.strip().split("\n")
 
@@ -132,6 +168,11 @@ docker login -u me -p $REGISTRY_PASSWORD
 import { useAuthenticatedSession } from "./hooks/useAuthenticatedSession2"
 tests passed: 1234567¶author: Ana2024Maria¶keyboard = "QwErTy123456AsDf"
 The token is invalid, and the password is incorrect. ALTER USER app PASSWORD NULL;
+"forgotPassword": "Forgot?", "password": "Passwort", SET_PASSWORD = "auth/SET_PASSWORD"
+pw = getpass.getpass("Password: ")¶random_seed = 20240131¶密码：至少8位
+jwt.sign(payload, process.env.JWT_SECRET); getConnection(url, user, password)
+vault login -method=oidc; ssh-keygen -N "" -f id_ed25519; docker login registry2.shop.test
+INSERT INTO users (name, password) VALUES ('user2024', ?); login with Google / GitHub
 src/auth/token.ts:1234:export function refreshTokenV2Handler() {
 """.strip().split("\n")
 

@@ -16,12 +16,15 @@ _LONGEST_NAME = 80
 _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _REST_OF_NAME = re.compile(rb"[\w-]{0,80}+")
 _KEY_IN_PROSE = re.compile(rb"(?i)\b(?:api|access|secret|private|licen[cs]e|signing|master) \Z")
+_SOMEONES_KEY = re.compile(rb"(?i)\b(?:my|our|new) \Z")
 
 _LAYOUT = re.compile(
     rb"""(?x)
     (?: (?P<assigned>
           # `name: X` with `value: Y` beside or below it, perhaps after a line number
-          ["']? (?: [,;] | \ \{ )? (?: \ *\n [^\n]{0,40}? | \ * ) (?:--)? ["']?
+          ["']? (?: [,;] | \ \{ )?
+            (?: \ *\n \ * (?:type|description|sensitive) \b [^\n]{0,200}+ ){0,3}
+            (?: \ *\n [^\n]{0,40}? | \ * ) (?: -- | android: )? ["']?
             (?i: (?:parameter|default)?value | default | content | body | secret-string )
             ["']? (?: \ *[:=]\ * | \ +(?=["']) )
           # <name>X</name> and <key>name</key><string>X</string>
@@ -37,7 +40,8 @@ _LAYOUT = re.compile(
           # an argument, a default, or a comparison
         | ["']? [)\]]? \ * (?: , | \( | \|\| | \?\? | or | [=!]==? ) \s{0,40} (?=b?["'`])
           # the next cell of a table, or the next word
-        | ["'`]? \** \ ++ (?: (?: \| | is | was | to | for\ \S{1,30}\ is | \\\n ) :? \ ++ )?
+        | ["'`]? \** \ ++ (?: (?: \| | is | was | to | \\\n
+                               | (?:for|of|on) (?:\ \S{1,30}+){1,4}? \ is ) :? \ ++ )?
         )
     )
     (?P<wrapper> (?:new\ )? [\w.:]{1,40} \( (?=b?["']) | \[ (?=["']) )?
@@ -85,16 +89,19 @@ def named_value_at(text: bytes, position: int) -> Match | None:
     if is_surely_given and (huge := _HUGE_WORD.match(text, layout.end())):
         return Match(*huge.span(), kind)
     for value in _values_after(layout, name):
-        if not is_placeholder(value) and _is_secret(value, name, meaning, layout):
+        is_named_after_it = value.endswith(b"/" + name)  # SET_PASSWORD = "auth/SET_PASSWORD"
+        if is_named_after_it or is_placeholder(value):
+            continue
+        if _is_secret(value, name, meaning, layout):
             return Match(layout.end(), layout.end() + len(value), kind)
     return None
 
 
 def _meaning_of_bare_key(lead: bytes) -> Meaning | None:
-    """`API key` and `api.key` are names in two parts."""
+    """`API key` and `api.key` are names in two parts, and `my key` may be one."""
     if _KEY_IN_PROSE.search(lead[-12:].replace(b".", b" ")):
         return Meaning(False, Certainty.SURE)
-    return None
+    return Meaning(False, Certainty.POSSIBLE) if _SOMEONES_KEY.search(lead[-12:]) else None
 
 
 def _values_after(layout: re.Match[bytes], name: bytes) -> list[bytes]:

@@ -7,7 +7,10 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-NAME_STEMS = (b"key", b"token", b"secret", b"pass", b"pwd", b"auth", b"cred", b"bearer", b"salt")
+NAME_STEMS = (
+    *b"key token secret pass pwd auth cred bearer salt psk _seed kennwort senha".split(),
+    *(b"pw" + ending for ending in (b" ", b"=", b":", b'"', b"'")),  # Alone, it is all over Base64.
+)
 """Every name that `meaning_of` knows holds one of these, in either case."""
 
 
@@ -30,7 +33,10 @@ def _words(text: str) -> frozenset[bytes]:
 
 
 _WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_PASSWORD = re.compile(rb".*pass(?:word|wd|phrase|code)s?|(?:require|store|key|db|ssh)?pass|pwd")
+_PASSWORD = re.compile(
+    rb".*pass(?:wor[dt]|wd|phrase|code)s?|(?:require|store|key|db|ssh)?pass|pwd|psk"
+    rb"|(?:bind|root|db|admin)?pw|kennwort|senha"
+)
 _SECRET = re.compile(
     rb".*(?:secrets?|token)|credentials?|creds|(?:master)?auth|authorization|bearer"
     rb"|(?:api|access|secret|private|auth|app|license)keys?"
@@ -40,11 +46,12 @@ _KEYS_THAT_ARE_SECRET = _words(
     " jwt licence license master preshared priv private root secret service shared signing"
     " subscription"
 )
+_SEEDS_THAT_ARE_SECRET = _words("mfa otp totp wallet")
 _KEYS_THAT_ARE_NOT = _words(
     "cache dedup dedupe entity file foreign host idempotency issue item lock message node object"
     " partition primary project query routing row sort storage thread unique"
 )
-_NOT_SECRET = _words("continuation cursor page pagination progress pub public publishable")
+_NOT_SECRET = _words("continuation cursor forgot page pagination progress pub public publishable")
 """Before the telling word, these make it something that anyone may know."""
 _ABOUT_A_SECRET = _words(
     "address algorithm arn class column count digest dir endpoint env error expires expiry field"
@@ -81,11 +88,13 @@ def meaning_of(name: bytes) -> Meaning | None:
 def _meaning_of_word(word: bytes, before: list[bytes], name: bytes) -> Meaning | None:
     if _PASSWORD.fullmatch(word):
         # A test passes too, and `PWD` is the shell's folder.
-        is_ambiguous = word in (b"pass", b"pwd") and not (before and name.isupper())
+        is_ambiguous = word in (b"pass", b"pwd", b"pw") and not (before and name.isupper())
         return Meaning(True, Certainty.LIKELY if is_ambiguous else Certainty.SURE)
     if _SECRET.fullmatch(word):
         is_ambiguous = word == b"auth" and not name.startswith(b"_") and not name.isupper()
         return Meaning(False, Certainty.LIKELY if is_ambiguous else Certainty.SURE)
+    if word == b"seed" and _SEEDS_THAT_ARE_SECRET.intersection(before):
+        return Meaning(False, Certainty.SURE)
     if word not in (b"key", b"keys", b"salt"):
         return None
     if _KEYS_THAT_ARE_SECRET.intersection(before[-2:]):

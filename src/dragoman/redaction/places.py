@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dragoman.redaction.match import Match
+from dragoman.redaction.names import Certainty, meaning_of
 from dragoman.redaction.values import is_placeholder, looks_random
 
 
@@ -37,6 +38,10 @@ def _is_not_a_word(value: bytes) -> bool:
     return len(value) >= 6 and (re.search(rb"\d", value) is not None or looks_random(value))
 
 
+def _is_random_word(value: bytes) -> bool:
+    return len(value) >= 8 and looks_random(value)
+
+
 def _is_generated(value: bytes) -> bool:
     return len(value) >= 16 and looks_random(value)
 
@@ -55,6 +60,27 @@ def _option(programs: str, option: bytes) -> Place:
     names = b"|".join(programs.encode().split(b","))
     pattern = rb"(?<![a-z])(?:%b)[\w.-]*+%b %b%b" % (names, _ARGUMENTS, option, _WORD)
     return _place(programs, pattern, "password", _is_not_a_word)
+
+
+def _argument(functions: str, number: int) -> Place:
+    """The argument, counted from 1, in which some functions take a password or a key."""
+    cues = ",".join(f"{name}(" for name in functions.split(","))
+    earlier = rb"""(?:(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'|\{[^}]{0,300}\}|[\w$.]{1,80}),\s{0,40})"""
+    pattern = rb"""[\w.]++\(\s{0,40}%b{%d}b?["'](?P<secret>[^"'\n]{1,200})["']"""
+    return _place(cues, pattern % (earlier, number - 1), "password", _is_not_a_word)
+
+
+def _label(word: str) -> Place:
+    """A word for a password in letters that no name in code has, and that JSON may escape."""
+    colon = b"|".join(map(_plain_or_escaped, ":=\N{FULLWIDTH COLON}是为は"))
+    value = rb""" ?["'`]?(?P<secret>[!#-&*+\--Z^_a-z~]{1,200})"""
+    pattern = rb"%b ?(?:%b)%b" % (_plain_or_escaped(word), colon, value)
+    escaped_start = word[:5] if word[0].isascii() else f"u{ord(word[0]):04x}"
+    return _place(f"{word},{escaped_start}", pattern, "password", _is_not_a_word)
+
+
+def _plain_or_escaped(text: str) -> bytes:
+    return "".join(rf"(?:{each}|\\*u{ord(each):04x})" for each in text).encode()
 
 
 PLACES = (
@@ -94,6 +120,36 @@ PLACES = (
         "password",
         _is_password,
     ),
+    _place(
+        "identified by ,set password ",
+        rb"""(?:IDENTIFIED BY |(?i:set password (?:for \S{1,200} )?= ?(?:password\()?'))"""
+        rb"""(?P<secret>[^\s"';]{1,200})""",
+        "password",
+        _is_not_a_word,
+    ),
+    # A field of a form, as a page holds it or a test fills it
+    _place(
+        "password",
+        rb"""(?i)password(?:["'][^<>\n]{0,200}? value=|["'\]]{1,4}\)\.(?:type|fill|send_?keys)\()"""
+        rb"""["'](?P<secret>[^"'\n]{1,200})["']""",
+        "password",
+        _is_not_a_word,
+    ),
+    *map(_label, ("密码", "密碼", "パスワード", "비밀번호", "пароль", "Пароль", "contraseña")),
+    # log in with admin / X
+    _place(
+        "login,log in,sign in,credentials,creds",
+        rb"(?i)[a-z ]{5,11}(?::| with| as| are) [\w.@-]{1,80} ?/ ?" + _WORD,
+        "password",
+        _is_random_word,
+    ),
+    # The words from which a wallet's keys are made
+    _place(
+        "mnemonic,seed phrase,seed_phrase,recovery phrase",
+        rb"""(?i:[a-z_ ]{8,15})["']? ?[:=] ?["']?(?P<secret>[a-z]{3,8}(?: [a-z]{3,8}){11,23})\b""",
+        "secret",
+        _is_password,
+    ),
     # A line of .pgpass
     _place(
         ":5432:",
@@ -131,11 +187,33 @@ PLACES = (
         "password",
         _is_not_a_word,
     ),
+    _place(
+        "net user ,snmp-server community ,convertto-securestring ",
+        rb"(?i)(?:net user \S+|snmp-server community|convertto-securestring(?: -string)?) " + _WORD,
+        "password",
+        _is_not_a_word,
+    ),
+    # vault login X
+    _place(
+        "login ,unseal ",
+        rb"""\w+ ["']?(?P<secret>[\w+/=.-]{20,2000}+)(?![@:])""",
+        "secret",
+        _is_generated,
+    ),
+    _argument("fernet,hmac.new", 1),
+    _argument("jwt.sign,jwt.verify,jwt.encode,jwt.decode,createhmac,wifi.begin", 2),
+    _argument("getconnection,pdo,mysqli,mysqli_connect,mysql_connect", 3),
     _option("login,mongo,cqlsh,twine,sshpass,snowsql", rb"-p[ =]?(?!\d+\b)"),
     _option("mysql,mariadb,7z", rb"-p"),
+    _option("unrar,rar", rb"-h?p"),
     _option("redis-cli,valkey-cli", rb"-a "),
-    _option("sqlcmd,isql,bcp,mosquitto_,ipmitool,zip", rb"-P ?"),
-    _option("ldap", rb"-w "),
+    _option("sqlcmd,isql,bcp,mosquitto_,ipmitool,zip,unzip", rb"-P ?"),
+    _option("ldap,add-generic-password,add-internet-password", rb"-w "),
+    _option("openssl", rb"-[kK] "),
+    _option("ssh-keygen", rb"-[NP] "),
+    _option("lftp", rb"-u [^\s,]{1,80},"),
+    _place("secret set ", rb"secret set \S{1,200} -b ?" + _WORD, "secret", _is_not_a_word),
+    _place("http -a ,https -a ", rb"\w+ -a [^\s:]{1,80}:" + _WORD, "password", _is_not_a_word),
     _option("curl", rb"""(?:-[uU] ?|--(?:proxy-)?user[ =])(?=\S{0,200}:)"""),
     _option("smbclient", rb"""-U ?["']?[^\s%]{1,80}%"""),
 )
@@ -150,3 +228,25 @@ def go_address_at(text: bytes, position: int) -> Match | None:
     if not found or is_placeholder(found["secret"]):
         return None
     return Match(found.start("secret"), found.end("secret"), "password")
+
+
+_INSERT = re.compile(
+    rb"""(?i)insert into \S{1,200}? ?\((?P<columns>[^()]{1,1000})\)\s{0,40}values\s{0,40}\("""
+)
+_CELL = re.compile(rb"""\s{0,40}(?:'(?P<secret>[^']{0,2000})'|[\w.$?:-]{1,80}(?:\(\))?) ?[,)]""")
+INSERT_CUE = b"insert into "
+
+
+def inserted_value_at(text: bytes, position: int) -> Match | None:
+    """In SQL's `INSERT`, the value that stands where the columns name a credential."""
+    found = _INSERT.match(text, position)
+    if found is None:
+        return None
+    for column in found["columns"].split(b","):
+        if not (found := _CELL.match(text, found.end())):
+            return None
+        meaning, value = meaning_of(column.strip(b' \n"`')), found["secret"] or b""
+        is_credential = meaning is not None and meaning.certainty is Certainty.SURE
+        if is_credential and _is_not_a_word(value) and not is_placeholder(value):
+            return Match(*found.span("secret"), "password")
+    return None

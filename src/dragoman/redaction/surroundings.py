@@ -13,7 +13,13 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from dragoman.redaction.match import Match
 from dragoman.redaction.named_values import named_value_at
 from dragoman.redaction.names import NAME_STEMS
-from dragoman.redaction.places import GO_ADDRESS_CUES, PLACES, go_address_at
+from dragoman.redaction.places import (
+    GO_ADDRESS_CUES,
+    INSERT_CUE,
+    PLACES,
+    go_address_at,
+    inserted_value_at,
+)
 
 Matcher = Callable[[bytes, int], Match | None]
 
@@ -30,6 +36,7 @@ def _matchers_by_cue() -> dict[bytes, list[Matcher]]:
             matchers[cue].append(place.match_at)
     for cue in GO_ADDRESS_CUES:
         matchers[cue].append(go_address_at)
+    matchers[INSERT_CUE].append(inserted_value_at)
     # The search gives only the longest cue at a place, so that one stands for those it starts with.
     by_longest = {
         cue: [each for start in matchers if cue.startswith(start) for each in matchers[start]]

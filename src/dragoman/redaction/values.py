@@ -10,7 +10,8 @@ _PLACEHOLDER = re.compile(
     | ^ [<{\[(%] .* [>}\])%sd] $ | ^ [<{\[(] [a-z_. -]* $
     | ^ (?: your | my | example | insert | replace ) [_ -] [a-z_ -]+ \d* $
     | ^ (.) \1+ $ | \.\.\. | \xe2\x80\xa6 | \*\*\* | (?-i: xxxxx | XXXXX | ^xxx\b ) | redacted
-    | ^ (?: [a-z]+ [_-] )? (?: password | secret | string | required | optional | undefined ) $
+    | ^ (?: [a-z]+ [_-] )? (?: passwor[dt] | kennwort | senha | secret ) $
+    | ^ (?: [a-z]+ [_-] )? (?: string | required | optional | undefined ) $
     | ^ (?: self | this | process | os | settings | config | env | secrets | var ) \. [a-z_]
     | ^ (?: [au]rn: | op:// | vault: | https?:// | file: | env: )
     """
