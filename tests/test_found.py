@@ -73,6 +73,14 @@ def test_endless_input_is_refused_before_it_fills_the_disk(monkeypatch):
     assert Source.piped(io.BytesIO(b"{}\n" * (1 << 19))).size == 3 << 19
 
 
+def test_an_apis_body_may_be_longer_than_the_limit_for_a_line(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 1 << 10)
+    body = {"messages": [{"role": "user", "content": "x" * (5 << 20)}]}
+    assert (
+        parsed(dragoman.convert(dumped(body), source="anthropic", target="anthropic").data) == body
+    )
+
+
 def test_a_zstd_file_is_unpacked_only_up_to_its_limit(monkeypatch):
     monkeypatch.setattr("dragoman.wire.zstd.MAX_UNPACKED_BYTES", 300)
     assert Source.of(b"".join(packed([b"{}\n" * 100]))).size == 300

@@ -62,7 +62,7 @@ def test_a_line_of_over_256_mib_is_refused_with_its_number(path):
 
 
 def test_a_document_of_over_1_gib_is_refused_before_it_is_read(path):
-    write_sparse(path, b'{\n"messages": [\n{\n"role":\n', (1 << 30) + 1)
+    write_sparse(path, b'{"messages": [', (1 << 30) + 1)
     assert "1 GiB" in refusal("convert", path, "--from", "anthropic", "--to", "gemini")
 
 

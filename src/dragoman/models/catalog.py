@@ -114,7 +114,7 @@ def model_facts(name: str | None, provider: str | None = None) -> ModelFacts:
     return row_from(_catalog().find(name, provider), ModelFacts, name) if name else UNKNOWN_MODEL
 
 
-def add_model(name: str, **facts: object) -> None:
+def add_model(name: str, /, **facts: object) -> None:
     """Adds a model for this process, or changes the given facts of a known one.
 
     The keywords are the attributes of `ModelFacts`. A `*` in `name` stands for any text.

@@ -29,7 +29,7 @@ def provider_named(name: str) -> Provider:
         raise UsageError(f"unknown provider {name!r}; choose from {choices}") from None
 
 
-def add_provider(name: str, **facts: object) -> Provider:
+def add_provider(name: str, /, **facts: object) -> Provider:
     """Adds a provider for this process, or changes the given facts of a known one.
 
     The keywords are the attributes of `Provider`. A new provider needs at least `api`.

@@ -36,8 +36,12 @@ _OK, _SERVER_ERROR = 200, 500
 
 def is_json_lines(source: Source) -> bool:
     """Whether there are several lines and one of the first is a whole body, or the name says so."""
-    lines = [line for _, _, line in islice(source.lines(), _LINES_SAMPLED)]
-    if len(lines) < 2 and not source.name.endswith(".jsonl"):
+    is_named_so = source.name.endswith(".jsonl")
+    try:
+        lines = [line for _, _, line in islice(source.lines(), _LINES_SAMPLED)]
+    except InputError:  # One document may be longer than the limit for a line.
+        return is_named_so
+    if len(lines) < 2 and not is_named_so:
         return False
     # In one document that is spread over lines, those within it are indented or follow a bracket.
     is_opened = bool(lines) and lines[0].rstrip().endswith((b"[", b"{", b","))
