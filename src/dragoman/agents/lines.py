@@ -64,3 +64,13 @@ def objects_in(lines: Iterable[bytes | str]) -> Iterator[JsonDict]:
 def first_object(lines: Iterable[bytes | str]) -> JsonDict:
     """The first line that is a JSON object, or an empty one."""
     return next(objects_in(lines), {})
+
+
+def objects_with(source: Source, marker: bytes = b"") -> Iterator[JsonDict]:
+    """The JSON objects on those lines of a file that hold `marker`."""
+    return objects_in(line for _, _, line in source.lines() if marker in line)
+
+
+def first_record(source: Source) -> JsonDict:
+    """The first JSON object in a file of lines, or an empty one."""
+    return next(objects_with(source), {})

@@ -144,23 +144,31 @@ class SplitContent:
 
 
 class ResultMessage:
-    """A result that names its call in the member `id_key`. `result` spells all the others."""
+    """A result that names its call in the member `id_key`, and perhaps its tool in `name_key`.
+
+    `result` spells all the other members.
+    """
 
     kind = ToolResultMessage
 
-    def __init__(self, origin: str, id_key: str, result: Spelling) -> None:
-        self._own, self._id_key, self._result = Extensions(origin), id_key, result
+    def __init__(self, origin: str, id_key: str, result: Spelling, name_key: str = "") -> None:
+        self._own, self._result = Extensions(origin), result
+        self._id_key, self._name_key = id_key, name_key
 
     def lift(self, wire: Json) -> ToolResultMessage | None:
         if type(wire) is not dict:
             return None
-        rest = wire.copy()
-        call_id = rest.pop(self._id_key) if type(rest.get(self._id_key)) is str else None
-        result = self._result.lift(rest)
-        return None if result is None else ToolResultMessage(call_id, result, extensions=self._own)
+        rest, id_key, name_key = wire.copy(), self._id_key, self._name_key
+        call_id = rest.pop(id_key) if type(rest.get(id_key)) is str else None
+        name = rest.pop(name_key) if name_key and type(rest.get(name_key)) is str else None
+        if (result := self._result.lift(rest)) is None:
+            return None
+        return ToolResultMessage(call_id, result, name, extensions=self._own)
 
     def lower(self, message: ToolResultMessage) -> Json:
         wire = self._result.lower(message.result)
         if message.tool_call_id is not None:
             wire[self._id_key] = message.tool_call_id
+        if self._name_key and message.tool_name is not None:
+            wire[self._name_key] = message.tool_name
         return wire

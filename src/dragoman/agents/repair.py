@@ -11,7 +11,7 @@ from typing import Final
 
 from dragoman.agents.codec import TranscriptCodec
 from dragoman.agents.destination import EPOCH, Destination, canonical_time, uuid_from
-from dragoman.agents.lines import first_object
+from dragoman.agents.lines import first_record
 from dragoman.agents.replay import unreported
 from dragoman.agents.timeline import REPEATED_RECORD, Correction, Replacements, Timeline
 from dragoman.ir import json
@@ -79,7 +79,7 @@ class Repairer:
         return self.codec.lost_header(self.identity(), self.timeline)
 
     def opening(self) -> JsonDict:
-        return first_object(line for _, _, line in self.source.lines())
+        return first_record(self.source)
 
     def identity(self) -> Destination:
         """What can still be told of a session without a header. Its file may name its id."""

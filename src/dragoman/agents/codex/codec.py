@@ -22,7 +22,7 @@ from dragoman.agents.codex.tools import TOOLSET
 from dragoman.agents.codex.writer import CodexWriter
 from dragoman.agents.destination import Destination
 from dragoman.agents.injected import Markers
-from dragoman.agents.lines import first_object
+from dragoman.agents.lines import first_record
 from dragoman.agents.replay import text_or_none, unreported
 from dragoman.agents.summary import Facts
 from dragoman.agents.timeline import Correction, Timeline
@@ -151,7 +151,7 @@ class CodexCodec(TranscriptCodec):
 
     def lost_header(self, identity: Destination, timeline: Timeline) -> list[Json]:
         assert isinstance(timeline, CodexTimeline)
-        opening = first_object(line for _, _, line in timeline.source.lines())
+        opening = first_record(timeline.source)
         mode = "paginated" if "ordinal" in opening else "legacy"
         known = {"cwd": timeline.last_turn_context().get("cwd") or "/", "history_mode": mode}
         return [CodexWriter(identity, unreported()).header(known)]

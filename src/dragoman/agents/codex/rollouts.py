@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from dragoman.agents.codex.records import NAME
-from dragoman.agents.lines import objects_in
+from dragoman.agents.lines import objects_with
 from dragoman.agents.peek import Peek
 from dragoman.agents.replay import text_or_none
 from dragoman.agents.store import SessionRef
@@ -65,8 +65,7 @@ def thread_names(root: Path) -> dict[str | None, str | None]:
     if not (root / NAME_INDEX).is_file():
         return {}
     with Source.open(root / NAME_INDEX) as source:
-        entries = objects_in(line for _, _, line in source.lines())
-        named = (entry for entry in entries if "thread_name" in entry)
+        named = (entry for entry in objects_with(source) if "thread_name" in entry)
         return {text_or_none(each.get("id")): text_or_none(each["thread_name"]) for each in named}
 
 

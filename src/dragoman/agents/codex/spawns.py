@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dragoman.agents.lines import objects_in
+from dragoman.agents.lines import objects_with
 from dragoman.ir.json import Json
 from dragoman.wire.source import Source
 
@@ -21,5 +21,5 @@ def spawn_in(event: Json) -> tuple[str, str] | None:
 
 
 def calls_by_thread(source: Source) -> dict[str, str]:
-    lines = (line for _, _, line in source.lines() if b"_thread_id" in line)
-    return dict(filter(None, (spawn_in(wire.get("payload")) for wire in objects_in(lines))))
+    events = (wire.get("payload") for wire in objects_with(source, b"_thread_id"))
+    return dict(filter(None, map(spawn_in, events)))

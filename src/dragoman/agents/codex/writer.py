@@ -84,8 +84,9 @@ class CodexWriter(Writer[CodexTimeline]):
 
     def _with_new_subagents(self, event: JsonDict) -> JsonDict:
         threads, children = self._new_threads, self.destination.subagents
-        if (spawn := spawn_in(event)) and spawn[1] in children:
-            threads[spawn[0]] = children[spawn[1]].id
+        match spawn_in(event):
+            case (thread, call_id) if call_id in children:
+                threads[thread] = children[call_id].id
         return json.map_text(event, lambda text: threads.get(text, text))
 
     def prompt(self, message: UserMessage) -> list[Json]:

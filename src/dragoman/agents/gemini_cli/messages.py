@@ -43,7 +43,7 @@ _EXIT_FAILURE: Final = re.compile(
     r"(?:\n</untrusted_context>)?\Z"
 ).search
 _TOOL_USE, _COMPLETED = StopReason.TOOL_USE.value, StopReason.COMPLETED.value
-_TAIL: Final = 300
+_CLOSING_LENGTH: Final = 300
 _COUNTS: Final = ("input", "output", "cached", "thoughts")
 
 
@@ -120,9 +120,8 @@ def _result(block: ToolResultContent, time: str | None, place: Place) -> ToolRes
     result, name = block.result, block.tool_name
     if result.is_error:
         result = _with_partial_output(result)
-    first = result.content[0] if result.content else None
     # A command's exit code is only in the closing lines of its output.
-    if name == SHELL and type(first) is TextContent and _EXIT_FAILURE(first.text[-_TAIL:]):
+    if name == SHELL and _EXIT_FAILURE(opening_text(result.content)[-_CLOSING_LENGTH:]):
         result = replace(result, is_error=True)
     call_id = id_on_wire(block.tool_use_id, name)
     return ToolResultMessage(call_id, result, name, timestamp=time, place=place)

@@ -56,14 +56,31 @@ _PATCHED: Final = "patched result"
 _MESSAGE: Final = _layout("message")
 
 
+def blocks_in(content: Json) -> tuple[Content, ...]:
+    """Content as Gemini CLI loads it: one part or a list of them, where a string is a text part."""
+    if not content:
+        return ()
+    if type(content) is str:
+        return (TextContent(content),)
+    parts = content if type(content) is list else [content]
+    for part in parts:
+        if type(part) is str:
+            return PARTS.lift_all([{"text": p} if type(p) is str else p for p in parts])
+    return PARTS.lift_all(parts)
+
+
 def _lift_content(wire: Json) -> tuple[Content, ...] | None:
+    """The `blocks_in` some content, with a note on each that came as a bare string."""
     if type(wire) is str:
         return (TextContent(wire, extensions=_BARE),)
     if type(wire) is not list:
         return None
-    lift = PARTS.lift
+    blocks = blocks_in(wire)
+    if str not in map(type, wire):
+        return blocks
     return tuple(
-        [TextContent(p, extensions=_BARE_PART) if type(p) is str else lift(p) for p in wire]
+        replace(block, extensions=_BARE_PART) if type(part) is str else block
+        for part, block in zip(wire, blocks, strict=True)
     )
 
 
@@ -80,7 +97,7 @@ _MEMBERS: Final[Table] = {
     "timestamp": Field("timestamp", str),
     "content": Field("content", _CONTENT),
 }
-_HEADS: Final[dict[type, Shape[Any]]] = {
+_MESSAGE_SHAPES: Final[dict[type, Shape[Any]]] = {
     UserMessage: Shape(UserMessage, NAME, _MEMBERS),
     AssistantMessage: Shape(AssistantMessage, NAME, {**_MEMBERS, "model": Field("model", str)}),
     SystemMessage: Shape(SystemMessage, NAME, _MEMBERS),
@@ -99,19 +116,6 @@ _PATCHED_RESULT: Final = Shape(
     {"id": Field("id", str), "result": required("content", _CONTENT)},
     hint=_PATCHED,
 )
-
-
-def blocks_in(content: Json) -> tuple[Content, ...]:
-    """Content as Gemini CLI loads it: one part or a list of them, where a string is a text part."""
-    if not content:
-        return ()
-    if type(content) is str:
-        return (TextContent(content),)
-    parts = content if type(content) is list else [content]
-    for part in parts:
-        if type(part) is str:
-            return PARTS.lift_all([{"text": p} if type(p) is str else p for p in parts])
-    return PARTS.lift_all(parts)
 
 
 def answers_in(blocks: Iterable[Content]) -> list[Answer]:
@@ -199,7 +203,7 @@ def _lift_message(wire: Json, kind: object = None) -> list[Message]:
         del rest["toolCalls"]
         for call in calls:
             beside += _lift_call(call)
-    head: Any = _HEADS[_message_class(kind or wire.get("type"), wire)].lift(rest)
+    head: Any = _MESSAGE_SHAPES[_message_class(kind or wire.get("type"), wire)].lift(rest)
     return [head, *beside]
 
 
@@ -232,7 +236,7 @@ def _lower_messages(messages: Iterable[Message]) -> list[Json]:
             if not wires or type(wires[-1]) is not dict:
                 wires.append({})
             wires[-1] = _with_beside(wires[-1], message)
-        elif (head := _HEADS.get(type(message))) is not None:
+        elif (head := _MESSAGE_SHAPES.get(type(message))) is not None:
             wires.append(head.lower(message))
         else:
             raise InputError(f"in a {NAME} record, a result is a block of a user message")

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Final
 
-from dragoman.agents.lines import first_object
+from dragoman.agents.settings import read_layers, setting
 
 _MACOS_SANDBOX: Final = "sandbox-exec"
 
@@ -24,16 +24,15 @@ def is_sandboxed() -> bool:
         return inside == _MACOS_SANDBOX
     if sys.platform != "darwin":
         return False
-    choice = os.environ.get("GEMINI_SANDBOX", "").strip().lower() or _setting()
+    choice = os.environ.get("GEMINI_SANDBOX", "").strip().lower() or _configured_sandbox()
     return choice in (True, "1", "true", _MACOS_SANDBOX)
 
 
-def _setting() -> object:
+def _configured_sandbox() -> object:
     usual, _ = roots()
-    path = usual / "settings.json"
-    match first_object([path.read_bytes()] if path.is_file() else []):
-        case {"tools": {"sandbox": {"enabled": True} as sandbox}}:
+    match setting(read_layers(usual / "settings.json"), dict, "tools"):
+        case {"sandbox": {"enabled": True} as sandbox}:
             return sandbox.get("command", True)
-        case {"tools": {"sandbox": choice}}:
+        case {"sandbox": choice}:
             return choice
     return None

@@ -20,7 +20,7 @@ from dragoman.agents.gemini_cli.model import configured_model
 from dragoman.agents.gemini_cli.records import NAME, stored_calls
 from dragoman.agents.gemini_cli.sandbox import is_sandboxed, roots
 from dragoman.agents.gemini_cli.tools import id_on_wire
-from dragoman.agents.lines import objects_in
+from dragoman.agents.lines import objects_with
 from dragoman.agents.peek import Finder, Peek, files_in
 from dragoman.agents.replay import elements_of
 from dragoman.agents.storage.files import JsonLinesStore
@@ -158,11 +158,10 @@ def _file_name(session: str) -> str:
 def _calls_by_agent(path: str) -> dict[str, str | None]:
     with Source.open(path) as source:
         document = document_in(source)
-        lines = (line for _, _, line in source.lines() if b'"agentId"' in line)
-        messages = elements_of(document.get("messages")) if document else objects_in(lines)
+        messages = document.get("messages") if document else [*objects_with(source, b'"agentId"')]
         return {
             str(call["agentId"]): id_on_wire(call.get("id"), call.get("name"))
-            for message in messages
+            for message in elements_of(messages)
             for call in stored_calls(message)
             if "agentId" in call
         }

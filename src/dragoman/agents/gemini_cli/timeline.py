@@ -15,7 +15,7 @@ from msgspec import UNSET, Struct, field
 
 from dragoman.agents.gemini_cli.documents import document_in
 from dragoman.agents.gemini_cli.records import Answer, answers_in, blocks_in, stored_calls
-from dragoman.agents.lines import first_object
+from dragoman.agents.lines import first_record
 from dragoman.agents.replay import elements_of, text_or_none
 from dragoman.agents.rules import KEEP_DROPPED_TURN
 from dragoman.agents.state import Mode
@@ -128,8 +128,7 @@ class GeminiTimeline(EventLog):
         self.live.extend(entry.index for entry in sent)
         self.summaries = {entry.index for entry in sent if entry.is_summary}
         self.withheld["replaced, rewound or compacted"] = self._added - len(sent)
-        opening = self.document or first_object(line for _, _, line in self.source.lines())
-        self.lacks_header = "sessionId" not in opening
+        self.lacks_header = "sessionId" not in (self.document or first_record(self.source))
         self.state.mode = None if self.plan_switch == NONE else Mode.PLAN
 
     # Folding

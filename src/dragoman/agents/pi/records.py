@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final, Literal
 
-from dragoman.agents.message_shapes import ByType
+from dragoman.agents.message_shapes import ByType, ResultMessage
 from dragoman.agents.pi.blocks import ISSUERS, blocks_of, issuer_of
 from dragoman.ir.content import Content, TextContent, ToolResult, text_of
 from dragoman.ir.conversation import (
@@ -71,11 +71,9 @@ class Entries(ByType):
         self.add_role("hookMessage", "content", content, "notice")
         self.add_role("branchSummary", "summary", self.text, "summary")
         self.add_role("compactionSummary", "summary", self.text, "summary")
-        self._result = Shape(
-            ToolResult,
-            origin,
-            {"role": "toolResult", **content_member, "isError": Field("is_error", bool)},
-        )
+        outcome: Table = {"isError": Field("is_error", bool)}
+        result = Shape(ToolResult, origin, {"role": "toolResult", **content_member, **outcome})
+        self._result = ResultMessage(origin, "toolCallId", result, "toolName")
         # What a vendor signs in a borrowed API goes back only to this agent.
         self._replies = {issuer: self._reply(issuer or origin) for issuer in (None, *ISSUERS)}
         message = Field("messages", Via(self._lift_message, self._lower_message))
@@ -132,11 +130,7 @@ class Entries(ByType):
         if role == "assistant":
             message = self._replies[issuer_of(wire.get("provider"), wire.get("api"))].lift(wire)
         elif role == "toolResult":
-            rest = wire.copy()
-            call_id = rest.pop("toolCallId") if type(rest.get("toolCallId")) is str else None
-            name = rest.pop("toolName") if type(rest.get("toolName")) is str else None
-            if (result := self._result.lift(rest)) is not None:
-                message = ToolResultMessage(call_id, result, name, extensions=self._own)
+            message = self._result.lift(wire)
         elif type(role) is str and role in self._by_role:
             message = self._by_role[role].lift(wire)
         return (message or UnknownMessage(Raw(self._origin, wire), extensions=self._own),)
@@ -148,9 +142,7 @@ class Entries(ByType):
             issuer = issuer_of(extensions.get("provider"), extensions.get("api"))
             return self._replies[issuer].lower(message)
         if type(message) is ToolResultMessage:
-            call = {"toolCallId": message.tool_call_id, "toolName": message.tool_name}
-            known = {key: value for key, value in call.items() if value is not None}
-            return self._result.lower(message.result) | known
+            return self._result.lower(message)
         if type(message) is UnknownMessage:
             return message.raw.value
         roles = self._by_role
