@@ -35,6 +35,7 @@ from dragoman.ir.conversation import (
     UserMessage,
 )
 from dragoman.ir.json import JsonDict
+from dragoman.ir.place import Place
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.names import joined_name
 
@@ -155,13 +156,18 @@ class AgentAdapter:
         content = message.content
         for index, block in enumerate(content):
             if type(block) is ToolUseContent:
-                call = self._call(block, replay, message.place.block(index))
+                call = self._call(block, replay, message.place, index)
                 if call is not block:
                     content = (*content[:index], call, *content[index + 1 :])
         return message if content is message.content else replace(message, content=content)
 
-    def _call(self, call: ToolUseContent, replay: Replay, path: str) -> ToolUseContent:
-        """A call as the target's own tool takes it, or else under a name that misleads nobody."""
+    def _call(
+        self, call: ToolUseContent, replay: Replay, place: Place, index: int
+    ) -> ToolUseContent:
+        """A call as the target's own tool takes it, or else under a name that misleads nobody.
+
+        It is block `index` of the message at `place`.
+        """
         source, state, cwd = replay.toolset or _NO_AGENT, replay.state, replay.head.cwd
         action = source.action_of(call, cwd, state.on_windows)
         if type(action) is ReadFile:
@@ -176,16 +182,18 @@ class AgentAdapter:
         on_windows = is_windows_folder(self._cwd or cwd)
         native = None if action is None else self._target.call_for(action, call.id, on_windows)
         if native is not None:
-            self._lowering.step(r.USE_NATIVE_TOOL, path, call.name)
+            self._lowering.step(r.USE_NATIVE_TOOL, place.block(index), call.name)
             if call.signature is None and not call.extensions.fields:
                 return native
             return replace(native, extensions=call.extensions, signature=call.signature)
         if folder and any(row.action is Shell for row in source.rows_of(call.name)):
-            self._lowering.step(r.NAME_FOLDER, path, folder)
+            self._lowering.step(r.NAME_FOLDER, place.block(index), folder)
             call = replace(call, input={**(call.arguments() or {}), "workdir": folder})
         if action is None:
             self._await_todos(call, source)
-        return self._foreign_call(call, source, path)
+        if call.namespace is None and call.name in self._note.missing_tools:
+            return call
+        return self._foreign_call(call, source, place.block(index))
 
     def _await_todos(self, call: ToolUseContent, source: Toolset) -> None:
         """Remember a call that updates the task list, unless the target has the same tool."""
@@ -209,8 +217,6 @@ class AgentAdapter:
             self._note.restriction = None
 
     def _foreign_call(self, call: ToolUseContent, source: Toolset, path: str) -> ToolUseContent:
-        if call.namespace is None and call.name in self._note.missing_tools:
-            return call
         namespace = call.namespace and call.namespace.removesuffix("__")
         name = joined_name(namespace, call.name)
         if self._clashes(name, call, source):

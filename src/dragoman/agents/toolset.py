@@ -15,7 +15,7 @@ import ntpath
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Final, TypeAlias, get_args
 
 from msgspec import Struct, ValidationError, convert, to_builtins
@@ -46,7 +46,7 @@ _SHELL_PROGRAMS: Final[dict[str, ShellLanguage]] = {
     "powershell": "powershell",
     "pwsh": "powershell",
 }
-_BACKGROUND_JOB: Final = re.compile(r"(?<![&>|])&(?![&>])")
+_BACKGROUND_JOB: Final = re.compile(r"&(?<![&>|]&)(?![&>])")
 
 
 class ToolRow(Struct, frozen=True, dict=True):
@@ -106,8 +106,8 @@ class ToolRow(Struct, frozen=True, dict=True):
         if self.action is Shell:
             program = fields.get("shell")
             fields["shell"] = _language_of(program) if program else self._language(on_windows)
-            if "folder" in fields:
-                fields["folder"] = _other_folder(fields["folder"], cwd)
+            if type(folder := fields.get("folder")) is str:
+                fields["folder"] = _other_folder(folder, cwd)
         elif type(path := fields.get("path")) is str:
             fields["path"] = absolute(path, cwd)
         try:
@@ -117,11 +117,10 @@ class ToolRow(Struct, frozen=True, dict=True):
 
     def write(self, action: Action, on_windows: bool) -> JsonDict | None:
         """The arguments for an action, or None if the tool cannot express all of it."""
+        if type(action) is Shell and not self._can_run(action, on_windows):
+            return None
         fields: JsonDict = to_builtins(action)  # without those that have their default
         if type(action) is Shell:
-            is_installed = on_windows or action.shell == "bash"
-            if action.shell != self._language(on_windows) or not is_installed:
-                return None
             fields.pop("shell", None)
             if "description" not in self.argument_for:
                 fields.pop("description", None)
@@ -131,6 +130,12 @@ class ToolRow(Struct, frozen=True, dict=True):
         for key in self.required:
             arguments.setdefault(key, self.required[key])
         return self.mode | arguments if self.mode else arguments
+
+    def _can_run(self, command: Shell, on_windows: bool) -> bool:
+        if command.folder is not None and "folder" not in self.argument_for:
+            return False
+        is_installed = on_windows or command.shell == "bash"
+        return is_installed and command.shell == self._language(on_windows)
 
     def _language(self, on_windows: bool) -> ShellLanguage | None:
         return self.shell or (self.windows_shell if on_windows else "bash")
@@ -210,7 +215,7 @@ class Toolset(Struct, frozen=True, dict=True):
         self, call: ToolUseContent, cwd: str | None, on_windows: bool = False
     ) -> Action | None:
         """What a call does in a session whose folder is `cwd`. A Windows folder implies Windows."""
-        if call.name not in self.names:
+        if call.name not in (self.names if call.freeform else self._rows_by_name):
             return None
         name, arguments = self.unwrap(call)
         for row in self._rows_by_name.get(name, ()):
@@ -248,10 +253,9 @@ def _language_of(program: Json) -> ShellLanguage | None:
     return _SHELL_PROGRAMS.get(ntpath.basename(str(program)).lower().removesuffix(".exe"))
 
 
-def _other_folder(folder: Json, cwd: str | None) -> Json:
+@lru_cache
+def _other_folder(folder: str, cwd: str | None) -> str | None:
     """A command's folder as an absolute path, or None if it is the session's own."""
-    if type(folder) is not str:
-        return folder
     if folder in ("", ".", "./", cwd) or is_same_folder(folder := absolute(folder, cwd), cwd):
         return None
     return folder

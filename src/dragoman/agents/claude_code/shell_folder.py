@@ -59,4 +59,9 @@ def noting_folders(
 
 def _may_change_folder(call: ToolUseContent) -> bool:
     command = call.input.get("command") if type(call.input) is dict else None
-    return type(command) is str and _CHANGES_FOLDER.search(command) is not None
+    # Few commands hold any of these letters, and a search for whole words is many times slower.
+    return (
+        type(command) is str
+        and ("cd" in command or "pushd" in command or "popd" in command or "Set-" in command)
+        and _CHANGES_FOLDER.search(command) is not None
+    )
