@@ -20,9 +20,15 @@ from tests.support.samples import SHARED
 
 _PUBLIC = SHARED / "transcripts/public"
 _SEEDS = {
-    "claude-code": "claude-code/claude-code-log/coderabbit-review-helper/cb2e607c-*.jsonl",
-    "codex": "codex/toolpath/sample-codex-python.jsonl",
+    "claude-code": ("cb2e607c-*", "9e953218-*", "fe869ecb-*", "4379d1bf-*", "37f83ec9-*"),
+    "codex": (
+        "sample-codex-python",
+        "rollout-2025-09-24T20-12-23-*",
+        "rollout-2025-09-25T15-12-14-*",
+        "convo",
+    ),
 }
+"""The names of long public conversations. None has a compaction, so all of it stays live."""
 _OTHER = {"claude-code": "codex", "codex": "claude-code"}
 _CALL = {
     "claude-code": rb'"type": ?"tool_use"',
@@ -44,9 +50,26 @@ def install():
     return venv("harness-convert", "harness-convert==0.6.0")
 
 
+def seeds(tool):
+    """Several public conversations where the samples are at hand, or else a recording."""
+    found = [path for name in _SEEDS[tool] for path in (_PUBLIC / tool).rglob(f"{name}.jsonl")]
+    return found or [recording(tool, "tools").path]
+
+
 def seed(tool):
-    """A long public conversation where the samples are at hand, or else a recording."""
-    return next(_PUBLIC.glob(_SEEDS[tool]), recording(tool, "tools").path)
+    return seeds(tool)[0]
+
+
+def _worst_of_seeds(folder, measure, tool, *arguments):
+    """Each row of a measurement, from the conversation on which it comes out worst."""
+    runs = []
+    for origin in seeds(tool):
+        with tempfile.TemporaryDirectory(dir=folder) as own_folder:
+            runs.append(list(measure(Path(own_folder), tool, origin, *arguments)))
+    for rows in zip(*runs, strict=True):
+        # Most rows are costs. Of calls written, more is better.
+        worst = (min if rows[0].unit == "calls" else max)(rows, key=lambda row: row.ratio)
+        yield worst._replace(case=f"{worst.case} (worst of {len(runs)})")
 
 
 def _calls(tool, path):
@@ -103,8 +126,11 @@ def _reshaped(folder, shape):
     return path
 
 
-def _beside_peer(folder, tool, megabytes, rounds, limit, shape=None):
-    origin = seed(tool) if shape is None else _reshaped(folder, shape)
+def _shape_beside_peer(folder, shape):
+    return _beside_peer(folder, "claude-code", _reshaped(folder, shape), 100, 3, None, shape)
+
+
+def _beside_peer(folder, tool, origin, megabytes, rounds, limit, shape=None):
     source, out = grow(origin, folder / "in.jsonl", megabytes), folder / "out.jsonl"
     peer, peer_output = _peer(tool, source, folder / "home")
     costs = interleaved({"ours": _ours(source, _OTHER[tool], out), "peer": peer}, rounds)
@@ -119,9 +145,9 @@ def _beside_peer(folder, tool, megabytes, rounds, limit, shape=None):
         yield Row(f"{case}: memory", "MB", ours.megabytes, "the limit", 100, 1)
 
 
-def _handoff_beside_peer(folder, tool, rounds):
+def _handoff_beside_peer(folder, tool, origin, rounds):
     """Out, which is fitted, and back after a turn, which restores the original's records."""
-    source, home = grow(seed(tool), folder / "in.jsonl", 100), folder / "ours"
+    source, home = grow(origin, folder / "in.jsonl", 100), folder / "ours"
     peer, _ = _peer(tool, source, folder / "home")
     env = {"HOME": str(home)}
 
@@ -212,13 +238,10 @@ def _other_commands(folder):
 
 def run():
     cases = [
-        *(
-            (_beside_peer, tool, *size)
-            for size in ((1, 21, 1.25), (100, 11, 0.5))
-            for tool in _OTHER
-        ),
-        *((_beside_peer, "claude-code", 100, 3, None, shape) for shape in _SHAPES),
-        *((_handoff_beside_peer, tool, 5) for tool in _OTHER),
+        *((_beside_peer, tool, seed(tool), 1, 21, 1.25) for tool in _OTHER),
+        *((_worst_of_seeds, _beside_peer, tool, 100, 5, 0.5) for tool in _OTHER),
+        *((_shape_beside_peer, shape) for shape in _SHAPES),
+        *((_worst_of_seeds, _handoff_beside_peer, tool, 3) for tool in _OTHER),
         (_other_commands,),
         *((_beside_floor, tool) for tool in _CALL),
         *((_at_a_gigabyte, tool, "usual records", seed(tool)) for tool in _OTHER),
