@@ -36,15 +36,17 @@ def apply_plan(
     gaps = _gaps(plan)
     for index, message in enumerate(messages):
         dialogue, work = plan.dialogue[index], plan.work[index]
-        if dialogue.is_left_out or work.is_left_out:
-            is_trimmed = _is_kept(dialogue) or _is_kept(work)
-        elif not (is_trimmed := _is_shortened(dialogue) or _is_shortened(work)):
-            yield index, message
-        if is_trimmed:
-            if _is_shortened(dialogue) or _is_shortened(work):
+        if _is_kept(dialogue) or _is_kept(work):
+            is_shortened = _is_shortened(dialogue) or _is_shortened(work)
+            if is_shortened:
                 lowering.step(SHORTEN_TO_FIT, message.place.pointer)
-            marker = f"\n[Shortened to fit. To read it whole: {command(index, index)}]"
-            yield index, _trimmed(message, dialogue, work, marker)
+            if is_shortened or dialogue.is_left_out or work.is_left_out:
+                marker = f"\n[Shortened to fit. To read it whole: {command(index, index)}]"
+                yield index, _trimmed(message, dialogue, work, marker)
+            else:
+                yield index, message
+        elif not (dialogue.is_left_out or work.is_left_out):
+            yield index, message  # It takes no room, as with reasoning for the screen.
         if index in gaps:
             count, last = len(gaps[index]), gaps[index][-1]
             lowering.step(CUT_TO_FIT, message.place.pointer, "from here on", count)
