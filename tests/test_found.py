@@ -11,11 +11,14 @@ from msgspec.structs import replace
 import dragoman
 from dragoman.checking.check import check, repair
 from dragoman.checking.lines import SoundLines
+from dragoman.providers.bedrock.event_stream import encode_event
 from dragoman.providers.openai_chat.stream import ChunkReader
 from dragoman.render.calls import diff
+from dragoman.streams import assemble, convert_stream
 from dragoman.wire import source as limits
 from dragoman.wire.source import Source
 from dragoman.wire.zstd import packed
+from tests.support import read_only
 from tests.support.command import DRAGOMAN
 from tests.support.command import dragoman as run
 from tests.support.recordings import recording
@@ -79,6 +82,22 @@ def test_an_apis_body_may_be_longer_than_the_limit_for_a_line(monkeypatch):
     assert (
         parsed(dragoman.convert(dumped(body), source="anthropic", target="anthropic").data) == body
     )
+
+
+def test_a_bedrock_stream_that_opens_with_its_usage_is_converted():
+    delta = {"contentBlockIndex": 0, "delta": {"text": "Hi"}}
+    opening = [{"metadata": {"usage": {"inputTokens": 9}}}, {"contentBlockDelta": delta}]
+    frames = map(encode_event, [*opening, {"messageStop": {"stopReason": "end_turn"}}])
+    first, *_ = converted = list(convert_stream(frames, source="bedrock", target="anthropic"))
+    assert b"message_start" in first
+    assert [block.text for block in assemble("anthropic", converted).content] == ["Hi"]
+
+
+def test_a_vscode_log_keeps_its_lines_when_the_first_is_damaged():
+    rest = dumped(read_only.vscode_log())
+    data = b'{"kind":0,"v":"\xff"}\n' + rest
+    first, others = dragoman.convert(data, source="vscode", target="vscode").data.split(b"\n", 1)
+    assert data.startswith(first) and parsed(others) == parsed(rest)
 
 
 def test_a_zstd_file_is_unpacked_only_up_to_its_limit(monkeypatch):

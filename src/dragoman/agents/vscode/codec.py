@@ -27,6 +27,7 @@ from dragoman.ir.content import Content, TextContent, ToolUseContent
 from dragoman.ir.conversation import AssistantMessage, Message, ToolResultMessage
 from dragoman.ir.extensions import Value
 from dragoman.ir.json import Json, JsonDict
+from dragoman.ir.transcript import DamagedLine
 from dragoman.lowering.lowering import Lowering
 from dragoman.wire.records import encode_lines
 from dragoman.wire.source import Source
@@ -163,11 +164,18 @@ class VsCodeCodec(DecodedDocumentCodec):
 
     def lower(self, value: Value, lowering: Lowering) -> Json:
         records = list(self.records_for(value, lowering))
-        return records if any(map(_is_change, records[:1])) else self.joined(records)
+        if not _is_log(records):
+            return self.joined(records)
+        return [each.as_text() if type(each) is DamagedLine else each for each in records]
 
     def encode(self, records: Iterable[Json]) -> Iterator[bytes]:
         wires = list(records)
-        return encode_lines(wires) if any(map(_is_change, wires[:1])) else super().encode(wires)
+        return encode_lines(wires) if _is_log(wires) else super().encode(wires)
+
+
+def _is_log(records: list[Json]) -> bool:
+    """Only a log has lines, and so only a log can open with a damaged one."""
+    return any(_is_change(first) or type(first) is DamagedLine for first in records[:1])
 
 
 def _is_change(record: Json) -> bool:

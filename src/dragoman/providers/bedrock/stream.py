@@ -67,6 +67,8 @@ class ConverseReader(Reader):
         elif name == "messageStart":
             self._begin({})
         elif name in ("messageStop", "metadata"):
+            if not self.body:
+                self._begin({})
             update(self.body, payload, _PADDING)
             self.ended = self.ended or name == "messageStop"
         elif name.endswith("Exception"):
