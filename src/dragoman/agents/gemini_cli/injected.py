@@ -7,7 +7,6 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from dragoman.agents.gemini_cli.modes import MANUAL_EXIT
 from dragoman.agents.injected import TextSource, split_by_source
 from dragoman.ir.content import Content, TextContent
 from dragoman.ir.conversation import UserMessage
@@ -15,6 +14,9 @@ from dragoman.lowering.lowering import Lowering
 
 REFERENCES: Final = "--- Content from referenced files ---"
 """The part that separates the person's words from the files that they name with `@`."""
+
+MANUAL_EXIT: Final = "User has manually exited Plan Mode."
+"""Opens the message that tells the model when the user leaves plan mode."""
 
 FILLERS: Final = (
     "[The previous response was interrupted before it completed.]",

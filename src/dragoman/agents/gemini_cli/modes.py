@@ -5,29 +5,27 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from dragoman.agents.gemini_cli.injected import MANUAL_EXIT, opening_text
 from dragoman.agents.gemini_cli.tools import SHELL
-from dragoman.ir.content import text_of
 from dragoman.ir.conversation import Message, ToolResultMessage, UserMessage
-
-MANUAL_EXIT: Final = "User has manually exited Plan Mode."
-"""Opens the message that tells the model when the user leaves plan mode."""
 
 _OPENING: Final = 500
 _PLAN_FILE: Final = re.compile(r"[\\/]\.gemini[\\/]tmp[\\/]\S*[\\/]plans[\\/]\S*\.md")
-_TELLING_TOOLS: Final = ("enter_plan_mode", "exit_plan_mode", "write_file", "replace", SHELL)
+_TOOLS_THAT_SHOW_IT: Final = ("enter_plan_mode", "exit_plan_mode", "write_file", "replace", SHELL)
 
 
 def shows_plan_mode(message: Message) -> bool | None:
     """Whether a message shows that plan mode is on or off. None if it shows neither."""
     if type(message) is not ToolResultMessage:
         is_notice = type(message) is UserMessage and message.injected == "notice"
-        return False if is_notice and text_of(message.content[:1]).startswith(MANUAL_EXIT) else None
-    if (tool := message.tool_name) not in _TELLING_TOOLS:
+        is_exit = is_notice and opening_text(message.content).startswith(MANUAL_EXIT)
+        return False if is_exit else None
+    if (tool := message.tool_name) not in _TOOLS_THAT_SHOW_IT:
         return None
-    if tool == SHELL and not message.is_error:
+    if tool == SHELL and not message.result.is_error:
         return False  # In plan mode no command runs.
-    text = text_of(message.content[:1])[:_OPENING]
-    if message.is_error:
+    text = opening_text(message.result.content)[:_OPENING]
+    if message.result.is_error:
         return True if "denied by policy. You are in Plan Mode" in text else None
     if tool == "exit_plan_mode":
         return "Plan approved." not in text

@@ -11,6 +11,7 @@ from dragoman.agents.gemini_cli.modes import shows_plan_mode
 from dragoman.agents.gemini_cli.records import Answer, answers_in, blocks_in, results_beside_calls
 from dragoman.agents.gemini_cli.timeline import GeminiTimeline
 from dragoman.agents.injected import TextSource
+from dragoman.agents.replay import elements_of, members_of
 from dragoman.agents.state import Mode
 from dragoman.ir.content import Content
 from dragoman.ir.conversation import Message
@@ -24,7 +25,8 @@ class Reader:
         self._container = "" if timeline.document is None else "/messages"
         self._reply: JsonDict = {}
         self._reply_line = 0
-        self._awaits_results = False
+        self._open_ids: set[str] = set()
+        """The ids of the reply's stored calls that no result has named."""
         self._answers: list[Answer] = []
         """The results that have come since the reply."""
         self._answered_ids: set[str | None] = set()
@@ -37,16 +39,17 @@ class Reader:
             if blocks and (answers := answers_in(blocks)):
                 yield from self._results(wire, blocks, line, answers)
                 continue
-            if self._awaits_results:
+            if self._open_ids:
                 yield from self._results_beside_calls()
             if is_reply:
                 self._reply, self._reply_line, self._answers = wire, line, []
                 self._answered_ids.clear()
-                self._awaits_results = "toolCalls" in wire
+                for call in elements_of(wire.get("toolCalls")):
+                    self._open_ids.add(str(members_of(call).get("id")))
                 yield from reply_messages(wire, Place(self._container, line), self._lowering)
             else:
                 yield from self._prompt(wire, blocks, index, self._content_place(wire, line))
-        if self._awaits_results:
+        if self._open_ids:
             yield from self._results_beside_calls()
 
     def _prompt(
@@ -68,17 +71,22 @@ class Reader:
         if wire["id"] == f"{self._reply.get('id')}_response":
             line = self._reply_line
         messages = self._user_messages(blocks, wire, self._content_place(wire, line), "person")
-        repeated = set()
-        for position, (call_id, _) in enumerate(answers):
+        position = 0
+        for call_id, _ in answers:
             if call_id and call_id in self._answered_ids:
                 self._lowering.step(r.WITHHOLD_RECORD, "", "repeated result")
-                repeated.add(position)
-            self._answered_ids.add(call_id)
+                del messages[position]
+                continue
+            position += 1
+            if call_id:
+                self._answered_ids.add(call_id)
+                self._open_ids.discard(call_id)
         self._answers += answers
-        return [m for n, m in enumerate(messages) if n not in repeated] if repeated else messages
+        return messages
 
     def _results_beside_calls(self) -> list[Message]:
-        self._awaits_results, messages = False, []
+        self._open_ids.clear()
+        messages = []
         for blocks in results_beside_calls(self._reply, self._answers):
             self._answered_ids.update(call_id for call_id, _ in answers_in(blocks))
             place = Place(self._container, self._reply_line, "/toolCalls")
