@@ -12,7 +12,7 @@ import pytest
 from interop import cluster, toolbox
 from interop.manual import pipx_bin, servers, wheels
 from tests.docs.desk import Desk
-from tests.docs.pages import PAGES, examples
+from tests.docs.pages import PAGES, example_with, examples
 from tests.docs.running import run_examples
 from tests.mcp.listening import listening
 
@@ -53,7 +53,7 @@ def clone(desk, monkeypatch):
 
 def test_every_such_page_is_taken_below():
     names = {page.name for page in PAGES if outside(page)}
-    assert names == {"README.md", "bulk.md", "limits.md", "mcp-http.md", "mcp.md"}
+    assert names == {"README.md", "bulk.md", "gateway.md", "limits.md", "mcp-http.md", "mcp.md"}
 
 
 def test_a_new_user_installs_it_and_does_the_three_jobs(desk, clone, monkeypatch):
@@ -77,6 +77,11 @@ def test_the_fuzzers_run(desk, clone):
 @pytest.mark.parametrize("page", ["docs/mcp.md", "docs/mcp-http.md"])
 def test_the_bridges_serve(page, desk):
     run_examples(outside(page), desk)
+
+
+def test_a_replica_of_the_gateway_serves(desk):
+    (replica,) = outside("docs/gateway.md")
+    run_examples([example_with("[routes]", "docs/gateway.md"), replica], desk)
 
 
 def test_a_cluster_converts_the_corpus(desk, monkeypatch):

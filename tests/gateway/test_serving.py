@@ -299,7 +299,7 @@ async def test_many_streams_at_once_are_never_mixed_doubled_or_left_hanging():
                 await pause(None)
         got = dragoman.assemble(api, chunks)
         whole = "".join(f"{number}.{count} " for count in range(5))
-        # A connection that is reset takes its unread bytes with it.
+        # A connection that is reset may take bytes with it that the kernel had not yet delivered.
         assert whole.startswith(got.text) if fate == "dies" else got.text == whole
         assert (got.error is not None) == (fate == "dies")
 
