@@ -11,7 +11,7 @@ from dragoman.agents.spec import Agent
 from dragoman.errors import InputError
 from dragoman.formats import agents
 from dragoman.ir.extensions import Frozen
-from dragoman.programs import find_program
+from dragoman.programs import command_line, find_program
 
 _SECONDS_FOR_A_VERSION = 20
 _VERSION = re.compile(r"\d+(?:\.\d+)+(?:-[\w.]+)?")
@@ -70,7 +70,7 @@ def _conversations_of(agent: Agent) -> tuple[int | None, str | None]:
 def _version_of(program: str) -> str | None:
     try:
         done = subprocess.run(
-            [program, "--version"],
+            command_line([program, "--version"]),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_SECONDS_FOR_A_VERSION,
