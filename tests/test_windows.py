@@ -10,7 +10,9 @@ import pytest
 
 import dragoman as library
 from dragoman import files
+from dragoman.agents.storage.importing import Importer
 from dragoman.agents.storage.sqlite import _uri
+from dragoman.agents.table import AGENTS
 from dragoman.programs import find_program
 from tests.support.command import DRAGOMAN, dragoman
 from tests.support.recordings import lay_out, recording
@@ -69,6 +71,15 @@ def test_a_worktree_as_git_for_windows_spells_it_is_part_of_the_repository(shop,
     for path, text in pointers.items():
         path.write_bytes(f"{text}\n".encode())
     assert [each.id for each in library.sessions(cwd=main)] == [RECORDED.id]
+
+
+def test_an_import_through_a_shim_gets_its_path_as_text(tmp_path, monkeypatch):
+    source = "import sys; print('imported', open(sys.argv[2]).read())"
+    install_program(tmp_path / "bin", "opencode", source)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    importer = Importer(AGENTS["opencode"], ("import",), "imported", ("delete",))
+    said = importer.run(tmp_path / "R&D", "id", [b"it"], str(tmp_path), lambda _: None)
+    assert said.strip() == "imported it"
 
 
 def test_a_pipe_gets_utf8(shop):

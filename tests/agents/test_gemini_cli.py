@@ -224,14 +224,19 @@ def test_a_project_does_not_take_the_folder_of_its_namesake(home):
     lay_out(TOOL, "plain", home, "/old/shop")
     path = install()
     assert path.parents[1] == home / ".gemini/tmp/shop-1"
-    assert replayed(TOOL, path)[0].cwd == NEW.cwd
+    assert Path(replayed(TOOL, path)[0].cwd) == Path(NEW.cwd).absolute()
     assert [each.id for each in CODEC.store().conversations(NEW.cwd)] == [NEW.id]
     assert len(list(CODEC.store().conversations())) == 2
 
 
 def test_a_folder_of_an_older_version_is_listed_and_can_still_migrate(home, monkeypatch):
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "other"))
-    chats = home / "other/.gemini/tmp" / hashlib.sha256(NEW.cwd.encode()).hexdigest() / "chats"
+    chats = (
+        home
+        / "other/.gemini/tmp"
+        / hashlib.sha256(bytes(Path(NEW.cwd).absolute())).hexdigest()
+        / "chats"
+    )
     chats.mkdir(parents=True)
     (chats / "session-1.json").write_text(json.dumps(DOCUMENT, indent=2))
     child = DOCUMENT | {"sessionId": "child", "kind": "subagent"}

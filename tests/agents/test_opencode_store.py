@@ -13,6 +13,7 @@ from dragoman.formats import codec_for
 from dragoman.ir.json import equal
 from tests.support.opencode import build_database, database_in
 from tests.support.recordings import RECORDINGS, SHOP
+from tests.support.systems import posix_only
 
 CODEC = codec_for("opencode")
 HOME = CODEC.store()
@@ -55,6 +56,7 @@ def test_a_subagent_is_found_by_its_call_and_not_listed(home):
     )
 
 
+@posix_only("links that anyone may make")
 def test_a_folder_is_matched_through_links(home, tmp_path):
     build_database(home, "plain", project=tmp_path)
     (home / "link").symlink_to(tmp_path)
@@ -86,11 +88,12 @@ def test_a_damaged_row_costs_only_itself(home):
 
 def test_the_variables_move_the_database(home, monkeypatch):
     build_database(home, "plain")
-    database_in(home).rename(database_in(home).with_name("a b?.db"))
+    database_in(home).rename(database_in(home).with_name("a b#%41.db"))
     monkeypatch.setenv("HOME", str(home / "elsewhere"))
+    monkeypatch.setenv("USERPROFILE", str(home / "elsewhere"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / ".local/share"))
     assert not list(HOME.conversations())
-    monkeypatch.setenv("OPENCODE_DB", "a b?.db")
+    monkeypatch.setenv("OPENCODE_DB", "a b#%41.db")
     assert len(list(HOME.conversations())) == 1
 
 

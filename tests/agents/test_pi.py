@@ -13,11 +13,13 @@ from dragoman.wire.source import Source
 from tests.support.history import before_resuming, events_of_request
 from tests.support.mutation import mutations
 from tests.support.recordings import lay_out, recording, recordings
+from tests.support.systems import IS_WINDOWS
 from tests.support.transcripts import dumped, events, parsed, replayed, texts
 
 TOOL = "pi"
 CODEC = dragoman.codec_for(TOOL)
 HEADER = {"type": "session", "version": 3, "id": "s", "cwd": "/shop"}
+DRIVE = "C--" if IS_WINDOWS else ""
 NEW = Destination("00000000-0000-4000-8000-000000000000", "2027-02-01T00:00:00.000Z", "/new")
 
 
@@ -191,7 +193,7 @@ def test_injected_messages_read_back_as_injected():
 
 
 def test_folders_that_share_a_name_keep_their_own_conversations(home):
-    assert folder_name("/a/b c:é") == "--a-b c-é--"
+    assert folder_name("/a/b c:é") == f"--{DRIVE}a-b c-é--"
     lay_out(TOOL, "plain", home, "/demo/a-b")
     assert [each.id for each in CODEC.store().conversations("/demo/a-b")] == [
         recording(TOOL, "plain").id
@@ -201,7 +203,7 @@ def test_folders_that_share_a_name_keep_their_own_conversations(home):
 
 @pytest.mark.parametrize(
     ("variable", "below"),
-    [("PI_CODING_AGENT_DIR", "sessions/--new--"), ("PI_CODING_AGENT_SESSION_DIR", ".")],
+    [("PI_CODING_AGENT_DIR", f"sessions/--{DRIVE}new--"), ("PI_CODING_AGENT_SESSION_DIR", ".")],
 )
 def test_its_variables_are_honoured(home, monkeypatch, variable, below):
     monkeypatch.setenv(variable, "~/elsewhere")
