@@ -311,3 +311,17 @@ def test_the_library_masks_where_asked_and_by_default_only_for_sharing():
 
     assert [shows("gemini"), shows("gemini", redact=True)] == [True, False]
     assert [shows("markdown"), shows("markdown", redact=False)] == [False, True]
+
+
+def test_masked_reasoning_is_not_sent_with_its_old_signature():
+    def turn(thought, signature):
+        thinking = {"type": "thinking", "thinking": thought, "signature": signature}
+        return [
+            {"role": "assistant", "content": [thinking, {"type": "text", "text": "Done."}]},
+            {"role": "user", "content": "Go on."},
+        ]
+
+    messages = [{"role": "user", "content": "Hi"}, *turn(TOKEN, "Eq1A"), *turn("Plain.", "Eq2B")]
+    request = json.dumps({"model": "claude-opus-4-5", "max_tokens": 9, "messages": messages})
+    sent = dragoman.convert(request, source="anthropic", target="anthropic", redact=True).data
+    assert b"Eq1A" not in sent and b"REDACTED" not in sent and b"Eq2B" in sent

@@ -140,6 +140,7 @@ TOTP_SEED=«§»
 Passwort: «§»
 数据库密码：«§»
 Пароль: «§»
+Пароль: «QxvvLrbpUXSxGF»
 the password for the admin account is «§»
 here is my key: «§»
 log in with admin / «§»

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
 from msgspec.structs import replace
 
-from dragoman.ir.conversation import Conversation
+from dragoman.ir.content import ThinkingContent
+from dragoman.ir.conversation import AssistantMessage, Conversation, Message
 from dragoman.ir.extensions import NO_EXTENSIONS, Raw, Value
 from dragoman.ir.json import JsonDict, pointer
 from dragoman.ir.place import NOWHERE
 from dragoman.ir.transcript import Record, Transcript
 from dragoman.lowering.lowering import Lowering
 from dragoman.lowering.report import TranslationReport
-from dragoman.lowering.rules import MASK_SECRET
+from dragoman.lowering.rules import MASK_SECRET, WITHHOLD_THINKING
 from dragoman.wire.codec import Codec
 
 if TYPE_CHECKING:
@@ -61,8 +62,29 @@ def redacted(value: Value, lowering: Lowering, patterns: Sequence[str] = ()) -> 
         records = _MaskedRecords(value.records, masks, lowering)
         return replace(value, records=records) if masks else value
     if isinstance(value, Conversation):
-        return masked_conversation(value, Masks(parts_of(value), patterns), lowering)
+        copy = masked_conversation(value, Masks(parts_of(value), patterns), lowering)
+        pairs = zip(value.messages, copy.messages, strict=True)
+        kept = (_without_broken_reasoning(before, after, lowering) for before, after in pairs)
+        return replace(copy, messages=tuple(filter(None, kept)))
     return masked(value, Masks([value], patterns), lowering, "")
+
+
+def _without_broken_reasoning(
+    before: Message, after: Message, lowering: Lowering
+) -> Message | None:
+    """An API refuses reasoning that masking has left unsigned. None if the reply held no more."""
+    if after is before or type(before) is not AssistantMessage:
+        return after
+    assert type(after) is AssistantMessage
+    kept = []
+    for index, (old, new) in enumerate(zip(before.content, after.content, strict=True)):
+        if type(old) is type(new) is ThinkingContent and old.signature and not new.signature:
+            lowering.report.add(
+                WITHHOLD_THINKING, after.place.block(index), "", lowering.target.name
+            )
+        else:
+            kept.append(new)
+    return replace(after, content=tuple(kept)) if kept or not after.content else None
 
 
 def parts_of(conversation: Conversation) -> Iterator[Value]:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dragoman.ir import json
+from dragoman.ir.content import ThinkingContent
 from dragoman.ir.extensions import Raw
 from dragoman.redaction.detector import MARKER_START, Secret, last_word, secrets_in
 from dragoman.redaction.match import Match
@@ -88,7 +89,8 @@ class Masks:
             return type(item)([self._masked(member, key, on_mask) for member in item])
         if isinstance(item, Struct):
             names = item.__struct_fields__
-            return replace(item, **{n: self._masked(getattr(item, n), n, on_mask) for n in names})
+            copy = replace(item, **{n: self._masked(getattr(item, n), n, on_mask) for n in names})
+            return replace(copy, signature=None) if _breaks_signature(item, copy) else copy
         return item
 
     def _masked_bytes(self, data: bytes, key: str, on_mask: OnMask) -> bytes:
@@ -119,6 +121,14 @@ def masked_line(line: str, patterns: Sequence[str] = ()) -> str:
     if line.endswith("…"):
         line = f"{line.rpartition(' ')[0]} …"
     return Masks([line], patterns).apply(line, lambda kind: None)
+
+
+def _breaks_signature(before: Struct, after: Struct) -> bool:
+    """Anthropic signs the very text of its reasoning, and refuses it once that has changed."""
+    if type(before) is not ThinkingContent or type(after) is not ThinkingContent:
+        return False
+    is_signed = before.signature is not None and before.signature.issuer == "anthropic"
+    return is_signed and after.text != before.text
 
 
 def _document(value: object) -> bytes:

@@ -35,7 +35,8 @@ def _is_password(value: bytes) -> bool:
 
 def _is_not_a_word(value: bytes) -> bool:
     """For places where a file or a database could stand as well."""
-    return len(value) >= 6 and (re.search(rb"\d", value) is not None or looks_random(value))
+    is_mixed = re.search(rb"\d|[a-z][A-Z]{2}", value) is not None
+    return len(value) >= 6 and (is_mixed or looks_random(value))
 
 
 def _is_random_word(value: bytes) -> bool:
