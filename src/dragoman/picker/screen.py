@@ -111,7 +111,7 @@ class Screen(Generic[T]):
                     Window(FormattedTextControl(self._list), height=self._list_height),
                     Window(char="─", height=1, style="class:faint"),
                     Window(FormattedTextControl(self._preview)),
-                    Window(FormattedTextControl(self._hints), dont_extend_height=True),
+                    Window(FormattedTextControl(self._hints), height=self._hints_height),
                 ]
             )
         )
@@ -140,7 +140,7 @@ class Screen(Generic[T]):
 
     def _size(self) -> os.terminal_size:
         size = self._app.output.get_size()
-        rows = size.rows - _FIXED_LINES - len(self._lines_of_hints())
+        rows = size.rows - _FIXED_LINES - self._hints_height()
         return os.terminal_size((size.columns, max(rows, 1)))
 
     def _heading(self) -> StyleAndTextTuples:
@@ -169,6 +169,11 @@ class Screen(Generic[T]):
 
     def _hints(self) -> StyleAndTextTuples:
         return _joined(self._lines_of_hints())
+
+    def _hints_height(self) -> int:
+        """The lowest of terminals gives the keys one line, and the rest to the list."""
+        spare_rows = self._app.output.get_size().rows - _FIXED_LINES - 2
+        return max(min(len(self._lines_of_hints()), spare_rows), 1)
 
     def _lines_of_hints(self) -> list[Line]:
         hints = {**self.hints, "Esc": self.escape_hint}
