@@ -50,3 +50,17 @@ def test_a_subagent_is_restored_with_its_session(machine, tmp_path, tool):
         machine.enter(monkeypatch)
         ((_, subagent),) = mishaps.listed(tool).values()
     assert scenarios.TASK in subagent[0]
+
+
+def test_goose_gets_a_backup_once_although_another_conversation_has_its_id(machine, tmp_path):
+    goose = machine.program("goose")
+    original = scenarios.plain(machine, goose)
+    machine.dragoman("backup", original, "-o", tmp_path / "backup")
+    machine.close()
+    shutil.rmtree(machine.home)
+    (machine.home / "tmp").mkdir(parents=True)
+    assert machine.start("goose", "Something else.") == original  # The day's first again.
+    for _ in range(2):
+        machine.dragoman("restore", tmp_path / "backup")
+    _, restored = goose.conversations(machine)
+    assert scenarios.FIRST_ANSWER in machine.dragoman("show", restored)

@@ -79,3 +79,5 @@ def test_the_library_takes_an_id_or_a_path(desk):
     assert dragoman.handoff(Path(original.path), to="codex").id == by_id.id
     with pytest.raises(dragoman.UsageError, match="unknown tool"):
         dragoman.handoff(original.id, to="emacs")
+    with pytest.raises(dragoman.UsageError, match="a policy is"):
+        dragoman.handoff(original.id, to="codex", policy="strict")

@@ -59,6 +59,9 @@ class SessionStore(ABC):
     to decode fewer records.
     """
 
+    picks_ids: ClassVar[bool] = False
+    """True if the agent numbers its sessions itself, so that an id is unique only in one home."""
+
     installs_what_it_opens: ClassVar[bool] = True
     """False if a transcript from `open` must pass through the writer before `install` takes it."""
 

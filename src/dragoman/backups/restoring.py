@@ -47,7 +47,7 @@ def restore(snapshot: Snapshot, backup: BackupFolder, cwd: str | None = None) ->
         for _ in backup.read(blocks):
             pass
     restoration = _Restoration(snapshot, backup, store, cwd)
-    existing = catalog.find_session(snapshot.agent, snapshot.id)
+    existing = restoration.find_existing()
     return restoration.install() if existing is None else restoration.update(existing)
 
 
@@ -62,6 +62,20 @@ class _Restoration:
         self._cwd = cwd or (own if own and is_usable else os.getcwd())
         self._moves = own is not None and not is_same_file(own, self._cwd)
 
+    def find_existing(self) -> SessionRef | None:
+        """The agent's own state of the conversation, if it has one."""
+        agent, saved_id = self._snapshot.agent, self._snapshot.id
+        if not self._store.picks_ids:
+            return catalog.find_session(agent, saved_id)
+        # Such an agent may have given the id to another conversation, and another id to this one.
+        imported_id = self._store.locate(Destination(saved_id, EPOCH, self._cwd)).id
+        found = (catalog.find_session(agent, id) for id in (saved_id, imported_id))
+        return next((each for each in found if each and self._begins_alike(each)), None)
+
+    def _begins_alike(self, session: SessionRef) -> bool:
+        with self._store.open(session) as present, self._open(self._snapshot.transcript) as saved:
+            return self._messages(present)[:1] == self._messages(saved)[:1]
+
     def install(self) -> Restored:
         """The session comes last if it can, so that it never shows without its sidecars."""
         snapshot, store = self._snapshot, self._store
@@ -72,6 +86,8 @@ class _Restoration:
                 self._install_sidecars(session, destination, source)
             chunks = self._chunks(snapshot.transcript, source, destination, self._note_of_move())
             remarks = store.install(destination, chunks)
+            if store.picks_ids:
+                session = store.locate(destination)
             if store.needs_parent_first:
                 self._install_sidecars(session, destination, source)
         if not os.path.isdir(self._cwd):

@@ -17,6 +17,7 @@ import dragoman
 from dragoman import catalog
 from dragoman.agents.destination import Destination, canonical_time
 from dragoman.agents.store import SessionRef
+from dragoman.arguments import checked_policy
 from dragoman.errors import RefusedError, UsageError
 from dragoman.files import real_folder
 from dragoman.handoffs.archive import CHECKSUMS, Archive, CannotRestoreError
@@ -63,7 +64,7 @@ def handoff(
     options of `dragoman handoff`, with `source` for `--from`. The copy gets a random UUID and the
     present time, unless `new_id` and `now` are given.
     """
-    codec = catalog.tool(to)
+    codec, policy = catalog.tool(to), checked_policy(policy)
     if cwd is not None and not os.path.isdir(cwd):
         raise UsageError(f"cannot move the conversation to {os.fspath(cwd)}: it is not a folder")
     if max_tokens is not None and max_tokens < LEAST_MAX_TOKENS:

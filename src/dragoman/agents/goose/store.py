@@ -48,6 +48,7 @@ _IS_HIDDEN: Final = """instr(ifnull(metadata_json, ''), '"userVisible":false')""
 
 class GooseStore(SessionTablesStore):
     tested_schemas = (16,)
+    picks_ids = True
 
     @property
     def database(self) -> Path:
