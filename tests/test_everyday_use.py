@@ -81,3 +81,17 @@ def test_the_skill_runs_without_dragoman_on_the_path(tool, typed, monkeypatch):
     words = [*shlex.split(command.partition(" handoff ")[0]), "list"]
     printed = subprocess.check_output(words, env=os.environ | {"PATH": ""})
     assert ID.encode() in printed
+
+
+def test_resume_names_the_way_back_from_the_archive(home):
+    run("handoff", ID, "--to", "codex")
+    next(home.glob(".pi/**/*.jsonl")).unlink()
+    assert f"dragoman handoff {ID} --to pi" in run("resume", ID, status=1).err
+    new_id = run("handoff", ID, "--to", "pi").out.split()[-1]
+    assert new_id in run("resume", new_id, "--dry-run").out
+
+
+def test_resume_names_the_way_out_of_a_missing_folder(home, project, monkeypatch):
+    monkeypatch.chdir(home)
+    project.rename(home / "moved")
+    assert f"{ID} --to pi --cwd DIR" in run("resume", ID, "--dry-run", status=1).err

@@ -11,9 +11,11 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from dragoman import catalog
+from dragoman.agents.store import SessionRef
 from dragoman.cli.conversations import latest_session
 from dragoman.cli.terminal import printable, say
 from dragoman.errors import RefusedError
+from dragoman.handoffs.archive import Archive
 from dragoman.launch import launch, shell_command
 
 
@@ -28,7 +30,7 @@ def run(arguments: Namespace) -> int:
     elif catalog.split_reference(reference):
         session = catalog.resolve(reference)
     else:
-        session = catalog.by_id(reference)
+        session = _by_id(reference)
     store = catalog.tool(session.tool).store()
     command = store.resume_command(session)
     if not command:
@@ -37,8 +39,26 @@ def run(arguments: Namespace) -> int:
             f" agent: dragoman handoff {reference or session.id} --to TOOL"
         )
     cwd = store.listed_summary(session).cwd or os.getcwd()
+    if not os.path.isdir(cwd):
+        raise RefusedError(
+            f"its folder {cwd} does not exist. To carry on in another:"
+            f" dragoman handoff {session.id} --to {session.tool} --cwd DIR"
+        )
     if arguments.dry_run:
         print(printable(shell_command(command, cwd)))
         return 0
     say(f"Resuming {session.id} in {store.agent.title}.")
     return launch(command, cwd)
+
+
+def _by_id(prefix: str) -> SessionRef:
+    try:
+        return catalog.by_id(prefix)
+    except RefusedError:
+        if (entry := Archive().holding(prefix)) is None:
+            raise
+    tool = entry.original.session.tool
+    raise RefusedError(
+        f"{tool} no longer has that conversation, but the archive does. To bring it back:"
+        f" dragoman handoff {prefix} --to {tool} --launch"
+    )
