@@ -51,7 +51,7 @@ def fuzz(target, seconds, folder):
     for fault in faults:
         print(f"  {fault}: {fault.read_text().splitlines()[-1][:160]}")
     if process.exitcode:
-        print(f"  it broke off; see {folder / 'log'}")
+        print(f"  it stopped early; see {folder / 'log'}")
     return not faults and not process.exitcode
 
 

@@ -27,7 +27,7 @@ def instrument():
                 import_module(module.name)
 
 
-class Judge:
+class FaultRecorder:
     """Keeps the smallest input for each place at which something unexpected is raised."""
 
     def __init__(self, check, folder):
@@ -58,8 +58,8 @@ class Judge:
                 "".join(traceback.format_exception(error)), errors="backslashreplace"
             )
 
-    def try_again(self):
-        """Forget the faults of earlier runs that have been mended since."""
+    def retry_known_faults(self):
+        """Forget the faults of earlier runs that have been fixed since."""
         for note in list(self._folder.glob("*.txt")):
             data = note.with_suffix("").read_bytes()
             note.with_suffix("").unlink()
@@ -80,8 +80,8 @@ def run(target, seconds, folder):
         (corpus / f"seed-{number}").write_bytes(seed)
     with suppress(AssertionError):  # That is noted below.
         target.check(seeds[0])  # A target that refuses even its seed tests nothing.
-    judge = Judge(target.check, faults)
-    judge.try_again()
+    recorder = FaultRecorder(target.check, faults)
+    recorder.retry_known_faults()
     options = {
         "max_total_time": seconds,
         "max_len": _MAX_BYTES,
@@ -92,5 +92,5 @@ def run(target, seconds, folder):
         "artifact_prefix": f"{faults}/",
     }
     words = [folder.name, str(corpus), *(f"-{key}={value}" for key, value in options.items())]
-    atheris.Setup(words, judge, custom_mutator=Mutator(seeds, target.sources))
+    atheris.Setup(words, recorder, custom_mutator=Mutator(seeds, target.sources))
     atheris.Fuzz()

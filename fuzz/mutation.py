@@ -11,7 +11,7 @@ import atheris
 
 import dragoman
 
-_ODD = (
+_EDGE_VALUES = (
     *(None, True, False, 0, -1, 1, 2, 1.5, 1e308, 2**31, 2**63, -(10**30), 10**400),
     *("", " ", "\n", "\0", "\ud83d", "é价🛒", "/", "../x", "{", "{}", "[]", '"\\ud83d"', "a" * 300),
     *("data:,", "data:image/png;base64,AAAA", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59"),
@@ -79,7 +79,7 @@ class Mutator:
             case 0:
                 del container[key]
             case 1 | 2:
-                container[key] = chance.choice(_ODD)
+                container[key] = chance.choice(_EDGE_VALUES)
             case 3:
                 container[key] = self._value_for(key)
             case _ if isinstance(old, dict):
@@ -97,8 +97,10 @@ class Mutator:
                 container[key] = chance.choice(self._words)
 
     def _value_for(self, key):
-        pool = self._seen.get(key) or self._random.choice([_ODD, self._words, self._seen[""]])
-        return self._random.choice(pool or _ODD)
+        pool = self._seen.get(key) or self._random.choice(
+            [_EDGE_VALUES, self._words, self._seen[""]]
+        )
+        return self._random.choice(pool or _EDGE_VALUES)
 
     def _text(self, text):
         """Repeating a short piece is what shows that a regular expression is quadratic."""

@@ -163,7 +163,7 @@ def _records(format, turns):
     return list(SPELLINGS[format]([(USER, ["Hi"]), *turns]))
 
 
-def _talk(tool, n):
+def _plain_conversation(tool, n):
     return _records(tool, [(MODEL, ["Yes"]), (USER, ["Go on"])] * (n // 2))
 
 
@@ -203,7 +203,7 @@ _EDITS = {
         r | {"type": "compaction", "summary": "So far", "firstKeptEntryId": "e0"} if at % 2 else r
     ],
 }
-"""What stands for each record of a plain talk, after its first two."""
+"""What stands for each record of a plain conversation, after its first two."""
 
 _RUNS = (
     *" \n\ta1_*`[(<>|\\\"'#-!&é\x1b",
@@ -223,12 +223,12 @@ _OPENINGS = {
 
 
 def _edited(tool, edit, n):
-    records = _talk(tool, n)
+    records = _plain_conversation(tool, n)
     return records[:2] + [new for at, old in enumerate(records[2:], 2) for new in edit(at, old)]
 
 
 def _torn(tool, n):
-    head, *lines = dumped(_talk(tool, n)).splitlines()
+    head, *lines = dumped(_plain_conversation(tool, n)).splitlines()
     return b"\n".join([head, *(line[:-9] for line in lines)]) + b"\n"
 
 
@@ -272,7 +272,11 @@ def shapes():
     for tool in TOOLS:
         if tool != "opencode":
             yield "torn-lines", tool, lambda n, tool=tool: _torn(tool, n)
-            yield "one-line", tool, lambda n, tool=tool: dumped(_talk(tool, 0)) + _joined(tool, n)
+            yield (
+                "one-line",
+                tool,
+                lambda n, tool=tool: dumped(_plain_conversation(tool, 0)) + _joined(tool, n),
+            )
         yield "long-texts", tool, lambda n, tool=tool: _long_texts(tool, "", n)
         yield "first-prompt", tool, lambda n, tool=tool: _first_prompt(tool, n)
     for name, make in (
@@ -288,4 +292,4 @@ def shapes():
 
 
 def _joined(tool, n):
-    return "".join(map(json.dumps, _talk(tool, n))).encode() + b"\n"
+    return "".join(map(json.dumps, _plain_conversation(tool, n))).encode() + b"\n"
