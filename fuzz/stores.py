@@ -85,6 +85,7 @@ def _cell(value):
 def _insert_lines(path, data):
     with closing(sqlite3.connect(path)) as db, db:
         db.execute("PRAGMA synchronous = OFF")
+        db.create_function("octet_length", 1, len, deterministic=True)  # New in SQLite 3.43.
         for line in data.splitlines():
             # A row that SQLite would not store can never be read.
             with suppress(ValueError, TypeError, AttributeError, OverflowError, sqlite3.Error):

@@ -12,6 +12,7 @@ from dragoman.agents.destination import Destination
 from dragoman.agents.replay import unreported
 from dragoman.wire.source import Source
 from dragoman.wire.zstd import zstd
+from tests.support.command import in_process
 from tests.support.recordings import SHOP, lay_out, recording
 from tests.support.systems import install_program
 from tests.support.transcripts import dumped, events, parsed, texts
@@ -39,6 +40,15 @@ def execute(database, statement, *values):
 def stored(session_id):
     with catalog.open_stored(catalog.by_id(session_id)) as source:
         return source.read()
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["UPDATE messages SET timestamp = 'noon'", "INSERT INTO schema_version VALUES ('next')"],
+)
+def test_text_in_a_column_of_numbers_hides_no_session(home, change):
+    execute(database_of("hermes", "tools", home), change)
+    assert recording("hermes", "tools").id in in_process("list", "--all", "--json").out
 
 
 @pytest.mark.parametrize("tool", NEWER_SCHEMA)

@@ -62,8 +62,10 @@ class SessionTablesStore(SqliteStore):
         is_wanted = folder_test(cwd)
         for path in self.databases():
             for row in self._rows_in(path):
-                if is_wanted(row.cwd):
-                    yield SessionRef(self.agent.name, row.id, str(path), row.modified or 0)
+                # SQLite lets any column hold a value of any type.
+                if type(row.id) is str and is_wanted(text_or_none(row.cwd)):
+                    modified = row.modified if isinstance(row.modified, int | float) else 0
+                    yield SessionRef(self.agent.name, row.id, str(path), modified)
 
     def exists(self, session: SessionRef) -> bool:
         path = Path(session.path)
@@ -126,7 +128,8 @@ def highest_version(db: sqlite3.Connection, table: str, column: str) -> int | No
     """The last migration that a table of them names, if the database has that table."""
     if not has_table(db, table):
         return None
-    version: int | None = db.execute(f"SELECT max({column}) FROM {table}").fetchone()[0]
+    query = f"SELECT max({column}) FROM {table} WHERE typeof({column}) = 'integer'"
+    version: int | None = db.execute(query).fetchone()[0]
     return version
 
 
