@@ -51,6 +51,17 @@ def test_a_copy_that_has_moved_on_is_said_to_have(desk, handed):
     )
 
 
+def test_a_copy_of_the_last_prompt_does_not_stand_for_the_whole(desk, monkeypatch):
+    original = desk.restore("claude-code", "tools")
+    desk.turn(original, "one")
+    monkeypatch.chdir(desk.project)
+    cut, whole = (
+        json.loads(run("handoff", "--to", "codex", "--json", *words).out)
+        for words in (("--last", "1"), ())
+    )
+    assert whole["new"] and len(texts("codex", whole["path"])) > len(texts("codex", cut["path"]))
+
+
 def test_a_renamed_folder_is_warned_of_even_if_nothing_is_new(desk, handed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # Windows renames no folder that a process is in.
     monkeypatch.chdir(desk.project.rename(tmp_path / "renamed"))

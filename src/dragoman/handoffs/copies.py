@@ -126,6 +126,8 @@ def latest_conversation(
         times = [min(_seconds(activities[each].last_reply), each.modified) for each in prompted]
         if prompted and max(times) > latest_time:
             latest, latest_time = prompted, max(times)
+    # Of copies that are level, the one in that agent comes last: it may have been cut short.
+    latest.sort(key=lambda session: session.tool == outside)
     return [group[0] for group in copies.branches(latest)] if latest else []
 
 
