@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 
 import pytest
 from aiohttp import web
@@ -208,8 +209,8 @@ def test_calls_that_a_restarted_server_turns_away_run_once_in_a_new_session(labe
 
 
 def test_probe_and_bridge_take_a_url_and_its_headers(tmp_path):
-    (tmp_path / "token").write_text("\ufeffhunter2\r\n")
-    (tmp_path / "headers").write_text("\ufeffAuthorization: Bearer hunter2\r\n\r\n")
+    (tmp_path / "token").write_text("\ufeffhunter2\r\n", "utf-8")
+    (tmp_path / "headers").write_text("\ufeffAuthorization: Bearer hunter2\r\n\r\n", "utf-8")
     command = [*DRAGOMAN, "bridge", "--listen", "{port}", "--token-file", tmp_path / "token"]
     with listening(*command, "--", *SERVER) as listener:
         arguments = ["--headers-file", str(tmp_path / "headers"), listener.url]
@@ -229,5 +230,5 @@ def test_a_server_that_is_not_there_is_named_without_its_secrets():
     done = dragoman(
         "probe", f"http://user:hunter2@127.0.0.1:{(port := free_port())}/hunter2?hunter2", status=1
     )
-    assert f"cannot connect to http://127.0.0.1:{port}: Connection refused" in str(done.stderr)
+    assert re.search(rf"cannot connect to http://127.0.0.1:{port}: .*refused", str(done.stderr))
     assert "hunter2" not in str(done.stderr)

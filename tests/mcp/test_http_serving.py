@@ -31,6 +31,7 @@ from tests.mcp.visitors import (
     until,
 )
 from tests.support.command import DRAGOMAN, dragoman
+from tests.support.systems import posix_only
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("crowd_server.py"))]
 LATEST = "2025-11-25"
@@ -279,6 +280,7 @@ async def test_a_slow_reader_is_dropped_and_holds_up_no_one(http, url):
             await unread.read()
 
 
+@posix_only("signal that one process can send another to catch")
 def test_the_command_keeps_its_token_and_ends_cleanly():
     async def visit(bridge):
         async with aiohttp.ClientSession(headers={"Authorization": "Bearer hunter2"}) as http:

@@ -75,7 +75,9 @@ class Endpoint:
         if isinstance(error, aiohttp.ClientConnectorError):
             number = error.errno or 0
             is_system_error = number > 0 and not isinstance(error, aiohttp.ClientSSLError)
-            cause = os.strerror(number) if is_system_error else error.strerror
+            # Elsewhere the loop rewords the system's message. On Windows only that tells the cause.
+            is_reworded = is_system_error and not getattr(error.os_error, "winerror", None)
+            cause = os.strerror(number) if is_reworded else error.strerror
             return f"cannot connect to {name}: {cause}"
         return f"the connection to {name} failed ({type(error).__name__})"
 
