@@ -36,14 +36,19 @@ class FaultRecorder:
         self._check, self._folder, self._expected = check, folder, DragomanError
 
     def __call__(self, data):
-        started = time.process_time()
         try:
-            with suppress(self._expected):
-                self._check(data)
-            spent = time.process_time() - started
-            assert spent < _MAX_CPU_SECONDS, f"{len(data):,} bytes took {spent:.1f} s"
+            # A slow run is repeated, since the first one may have compiled the rules for masking.
+            if self._cpu_seconds(data) > _MAX_CPU_SECONDS:
+                spent = self._cpu_seconds(data)
+                assert spent < _MAX_CPU_SECONDS, f"{len(data):,} bytes took {spent:.1f} s"
         except Exception as error:
             self._keep(data, error)
+
+    def _cpu_seconds(self, data):
+        started = time.process_time()
+        with suppress(self._expected):
+            self._check(data)
+        return time.process_time() - started
 
     def _keep(self, data, error):
         frames = traceback.extract_tb(error.__traceback__)

@@ -297,7 +297,7 @@ class _Page(HTMLParser):
 
 def _render(value):
     for name in ("markdown", "html"):
-        format = dragoman.codec_for(name).unmasked()
+        format = dragoman.codec_for(name).with_masking(False, ())
         lowering = Lowering(format.target)
         page = b"".join(api.write(value, format, lowering)).decode()
     _Page().feed(page)

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from dragoman.handoffs import deltas
 from dragoman.handoffs.archive import ORIGINAL, Archive
@@ -45,6 +46,14 @@ def test_an_archive_from_a_later_release_is_refused_not_misread(fitted):
     entry = entry_folders()[0] / "entry.json"
     entry.write_bytes(entry.read_bytes().replace(b'"version":2', b'"version":3'))
     assert "upgrade dragoman" in run("archive", status=2).err
+
+
+@pytest.mark.parametrize("name", ["../elsewhere", "\ud83d"])
+def test_an_entry_whose_base_is_no_file_name_is_unreadable(fitted, name):
+    (entry,) = Archive().entries.values()
+    original = replace(entry.files[ORIGINAL], base=(entry.id, name))
+    Archive().update(replace(entry, files={ORIGINAL: original}))
+    assert Archive().unreadable == [entry.id]
 
 
 # Pruning

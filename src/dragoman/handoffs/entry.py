@@ -5,10 +5,10 @@ This is a stored format. Version 2 only added members, so these types read versi
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Annotated, Final
 from zlib import crc32
 
-from msgspec import field
+from msgspec import Meta, field
 
 from dragoman.agents.store import SessionRef
 from dragoman.errors import InputError
@@ -22,6 +22,8 @@ NO_DIGEST: Final = "unknown"
 
 _CHECKSUM: Final = b'{"checksum":"%08x",'
 """Opens the file, and covers the bytes that follow it."""
+
+_PathPart = Annotated[str, Meta(pattern=r"\A[\w-]+\Z")]
 
 
 class Boundary(Frozen, frozen=True, array_like=True):
@@ -133,7 +135,7 @@ class StoredFile(Frozen, frozen=True):
     checksum: int
     checksum_on_disk: int
     """That of the compressed bytes, which shows damage without unpacking them."""
-    base: tuple[str, str] | None = None
+    base: tuple[_PathPart, _PathPart] | None = None
 
 
 class Entry(Frozen, frozen=True):
