@@ -100,6 +100,14 @@ def test_a_vscode_log_keeps_its_lines_when_the_first_is_damaged():
     assert data.startswith(first) and parsed(others) == parsed(rest)
 
 
+def test_an_edited_record_with_a_reply_in_the_place_of_a_result_is_named():
+    transcript = dragoman.lift("continue", parsed(recording("continue", "tools").path.read_bytes()))
+    record = next(each for each in transcript.records if len(each.messages or ()) > 1)
+    edited = replace(record, messages=record.messages[:1] * 2)
+    with pytest.raises(dragoman.InputError, match="only a tool's result"):
+        dragoman.lower("continue", replace(transcript, records=(transcript.records[0], edited)))
+
+
 def test_a_zstd_file_is_unpacked_only_up_to_its_limit(monkeypatch):
     monkeypatch.setattr("dragoman.wire.zstd.MAX_UNPACKED_BYTES", 300)
     assert Source.of(b"".join(packed([b"{}\n" * 100]))).size == 300

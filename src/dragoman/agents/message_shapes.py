@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from msgspec.structs import replace
 
+from dragoman.errors import InputError
 from dragoman.history.labels import INJECTED_LABEL, SYSTEM_LABEL
 from dragoman.ir import json
 from dragoman.ir.content import Content, TextContent, text_of
@@ -165,7 +166,9 @@ class ResultMessage:
             return None
         return ToolResultMessage(call_id, result, name, extensions=self._own)
 
-    def lower(self, message: ToolResultMessage) -> Json:
+    def lower(self, message: Message) -> Json:
+        if type(message) is not ToolResultMessage:  # The record has been edited.
+            raise InputError(f"only a tool's result can stand where {self._own.origin} keeps one")
         wire = self._result.lower(message.result)
         if message.tool_call_id is not None:
             wire[self._id_key] = message.tool_call_id
