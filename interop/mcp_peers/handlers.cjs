@@ -32,7 +32,7 @@ async function plainTool({ name, arguments: given, _meta }, notify, signal) {
     });
   if (name === "count") {
     for (const step of [1, 2, 3]) await report(step);
-    await pause(500); // The SDK drops a progress report that it reads together with the result.
+    await pause(200);
   } else if (name === "hang") {
     await report(1);
     await new Promise((done) => signal.addEventListener("abort", done));

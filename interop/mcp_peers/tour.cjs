@@ -63,7 +63,9 @@ async function main() {
     progress: [],
   };
   for (const name of ["rich", "sample", "elicit", "roots"]) seen[name] = await call(name);
-  await call("count", {}, { onprogress: ({ progress }) => seen.progress.push(progress) });
+  // SDK 2 reports each `input_required` result as progress too. Only the server's has a total.
+  const fromServer = (act) => (report) => report.total && act(report.progress);
+  await call("count", {}, { onprogress: fromServer((step) => seen.progress.push(step)) });
 
   if (isStateless) await client.listen({ toolsListChanged: true, resourceSubscriptions: [uri] });
   else await client.subscribeResource({ uri });
@@ -73,7 +75,7 @@ async function main() {
   seen.errors = [...errors];
 
   const patience = new AbortController();
-  await call("hang", {}, { signal: patience.signal, onprogress: () => patience.abort() });
+  await call("hang", {}, { signal: patience.signal, onprogress: fromServer(() => patience.abort()) });
   await pause(300);
   seen.cancelled = await call("cancelled");
 

@@ -60,7 +60,7 @@ def check_fixture_tour(seen, client, server):
     assert text_of(seen["echo"]) == "héllo"
     assert text_of(seen["sample"]) == "four"
     assert text_of(seen["roots"]) == "file:///project"
-    assert seen["progress"] == [1, 2, 3]
+    assert seen["progress"] == [1, 2, 3], seen["progress"]
     assert len(seen["changes"]) == 2
     assert text_of(seen["cancelled"]) == "1"
     if since(client, WITH_FORMS) and since(server, WITH_FORMS):

@@ -90,7 +90,7 @@ def test_recordings_and_their_requests_fit_a_phone(page_of):
     chosen = [each for each in recordings(*tool_names()) if each.scenario in ("tools", "subagent")]
     inputs = [*(each.path for each in chosen), json.dumps(chosen[0].request)]
     for told in surveyed(list(map(page_of, inputs)), width=380):
-        assert "cart.py" in told["text"] or "note.txt" in told["text"]
+        assert "cart" in told["text"]
 
 
 def test_images_show(page_of):
