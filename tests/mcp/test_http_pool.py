@@ -71,6 +71,31 @@ async def test_one_clients_roots_never_serve_another(http, url):
 
 
 @endpoint(server=BLOCKING)
+async def test_a_server_that_wants_roots_at_once_runs_all_of_a_clients_calls(http, url):
+    visitor = WithRoots(http, url, "file:///a")
+    _, pid = text_of(await visitor.call("roots")).split()
+    assert text_of(await visitor.call("pid")) == pid
+
+
+@endpoint(server=BLOCKING)
+async def test_a_tool_that_has_not_needed_roots_runs_without_any(http, url):
+    first, second = (WithRoots(http, url, f"file:///{name}") for name in "ab")
+    pid = text_of(await first.call("pid"))
+    assert text_of(await first.call("roots")).split() == [first.root, pid]
+    assert text_of(await first.call("pid")) != pid
+    assert text_of(await second.call("roots")).split()[0] == second.root
+    assert text_of(await first.call("roots")).split() == [first.root, pid]
+
+
+@endpoint(server=BLOCKING, pool_size=1)
+async def test_a_pool_of_one_keeps_its_server_once_it_has_roots(http, url):
+    visitor = WithRoots(http, url, "file:///a")
+    pid = text_of(await visitor.call("pid"))
+    await visitor.call("roots")
+    assert text_of(await visitor.call("pid")) == pid
+
+
+@endpoint(server=BLOCKING)
 async def test_a_list_is_not_made_under_a_clients_roots(http, url):
     _, pid = text_of(await WithRoots(http, url, "file:///a").call("roots")).split()
     listed = (await page(WithRoots(http, url, "file:///b")))["result"]

@@ -129,7 +129,7 @@ class Pool:
 
     def _place(self, request: PoolRequest, *, may_overtake: bool) -> bool:
         """Returns False if the request has to wait."""
-        if request.roots_are_unknown and self._has_given_roots():
+        if request.roots_are_unknown and self._needs_roots_first(request):
             _ask_for_roots(request)
             return True
         server = self._server_for(request, may_overtake=may_overtake)
@@ -140,8 +140,16 @@ class Pool:
         server.run(request)
         return True
 
-    def _has_given_roots(self) -> bool:
-        return any(server.connection.roots is not None for server in self._servers)
+    def _needs_roots_first(self, request: PoolRequest) -> bool:
+        """Asking costs the client a round, so a call that may do without gets another server."""
+        with_roots = [each for each in self._servers if each.connection.roots is not None]
+        if not with_roots:
+            return False
+        return (
+            len(self._servers) >= self._limits.pool_size
+            or all(each.got_roots_in_first_call for each in with_roots)
+            or any(each.got_roots_in_call_like(request) for each in with_roots)
+        )
 
     def _server_for(self, request: PoolRequest, *, may_overtake: bool) -> PooledServer | None:
         found: dict[PooledServer, Availability] = {}

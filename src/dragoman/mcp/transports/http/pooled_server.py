@@ -61,6 +61,11 @@ class PoolRequest:
         self.may_give_roots = self.may_be_asked and "roots" in client.capabilities
         self.roots_are_unknown = self.may_give_roots and "requestState" not in self.params
 
+    @property
+    def subject(self) -> tuple[str, Json]:
+        """Which tool, prompt or resource it is for."""
+        return self.method, self.params.get("name", self.params.get("uri"))
+
     def replace_params(self, params: JsonDict) -> None:
         self.wire, self.params = self.wire | {"params": params}, params
 
@@ -93,6 +98,9 @@ class PooledServer:
         self._tool_headers = routing_headers.ToolHeaders()
         self._last_used, self._paging_until = monotonic(), 0.0
         self._is_reserved = self._was_stateless = False
+        self._calls_until_roots = 0
+        self._last_call_until_roots: tuple[str, Json] | None = None
+        """If the session has roots, the subject of the call in which it asked for them."""
         self._handle_hashes: dict[int, None] = {}
         """Of the handles that a stateless server has given out, oldest first."""
 
@@ -114,6 +122,14 @@ class PooledServer:
     def has_cancelled_calls(self) -> bool:
         """Such a call may run on, and put its question to whoever comes next."""
         return bool(self.connection.requests.cancelled)
+
+    @property
+    def got_roots_in_first_call(self) -> bool:
+        """Such a server is likely to want them whatever is called."""
+        return self._calls_until_roots == 1
+
+    def got_roots_in_call_like(self, request: PoolRequest) -> bool:
+        return self._last_call_until_roots == request.subject
 
     def has_given_out(self, handle: str) -> bool:
         return handle in self.client.suspended or hash(handle) in self._handle_hashes
@@ -146,6 +162,9 @@ class PooledServer:
         if request.method != LISTEN:
             self._is_reserved = self.must_be_alone(request)
             self._was_stateless = self.connection.is_stateless
+        if request.may_give_roots and self.connection.roots is None:
+            self._calls_until_roots += 1
+            self._last_call_until_roots = request.subject
         self._send(request)
 
     def run_continuation(self, request: PoolRequest) -> None:
