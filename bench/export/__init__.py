@@ -42,7 +42,8 @@ def _beside_peer(folder, megabytes, rounds, with_secret=False):
     assert TOKEN.encode() not in html and (b"[REDACTED:" in html) == with_secret
     assert theirs.stat().st_size > len(html) / 2
     case = f"html, masking on, {megabytes} MB{' with a secret' * with_secret}"
-    yield Row(f"{case}: CPU", "s", costs["ours"].cpu, _PEER, costs["peer"].cpu, 1 / 5)
+    limit = 1 / 5 if megabytes == 100 else None  # A smaller page is mostly start-up.
+    yield Row(f"{case}: CPU", "s", costs["ours"].cpu, _PEER, costs["peer"].cpu, limit)
     if megabytes == 100 and not with_secret:
         yield Row(f"{case}: memory", "MB", costs["ours"].megabytes, _PEER, costs["peer"].megabytes)
         yield Row(f"{case}: page", "MB", len(html) / 1e6, _PEER, theirs.stat().st_size / 1e6)

@@ -43,7 +43,7 @@ def test_a_summary_agrees_with_a_replay(everything, tool):
 def test_a_pi_skill_stays_in_the_title_but_not_its_text(home, project, rows):
     (path,) = lay_out("pi", "tools", home, project)
     skill = '<skill name="tidy" location="/a">\n<file>Be neat.</file>\n</skill>\n\nRound the'
-    path.write_text(path.read_text("utf-8").replace("Round the", json.dumps(skill)[1:-1]))
+    path.write_bytes(path.read_bytes().replace(b"Round the", json.dumps(skill)[1:-1].encode()))
     assert rows("list")[0]["title"] == "tidy Round the cart total to cents."
 
 

@@ -13,6 +13,7 @@ from dragoman.picker.preview import Said, preview_lines
 from dragoman.picker.screen import hint_lines
 from tests.support.command import dragoman
 from tests.support.sharing import claude_lines
+from tests.support.systems import posix_only
 from tests.support.terminal import Terminal
 
 DOWN, CTRL_E, CTRL_T, ESCAPE = "\x1b[B", "\x05", "\x14", "\x1b"
@@ -128,6 +129,7 @@ def test_wide_characters_wrap_within_the_preview():
     assert all(sum(map(columns_of, line)) <= 40 for line in lines)
 
 
+@posix_only("console under pytest")
 @pytest.mark.parametrize("width", [30, 44, 60, 80])
 def test_a_narrow_picker_keeps_the_title_the_count_and_every_key(picker, width):
     screen = ConversationScreen(Scope(None), {"enter": "resume", "c-t": "hand off"})
