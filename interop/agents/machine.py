@@ -5,11 +5,11 @@ import json
 import os
 import shlex
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 from interop.agents.mock_model import Mock
+from interop.agents.process import run_to_end
 from interop.agents.programs import PROGRAMS
 from interop.agents.screen import Screen, wait_until
 from interop.isolation import is_isolated
@@ -90,22 +90,9 @@ class Machine:
     def run(self, *command, script=(), status=0, **mock_options):
         """Run a command beside a mock that plays `script`. Gives its output and its requests."""
         with self._mock_for(command, script, mock_options) as mock:
-            child = subprocess.Popen(
-                list(map(str, command)),
-                cwd=self.project,
-                env=self.environment(mock.url),
-                text=True,
-                start_new_session=True,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-            )
-            try:
-                out, err = child.communicate(timeout=240)
-            finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(child.pid, signal.SIGKILL)
-        assert child.returncode == status, f"{command} exited {child.returncode}:\n{out}{err}"
+            env = self.environment(mock.url)
+            exited, out, err = run_to_end(command, self.project, env, seconds=240)
+        assert exited == status, f"{command} exited {exited}:\n{out}{err}"
         return out, _turns(mock)
 
     @contextlib.contextmanager

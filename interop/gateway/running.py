@@ -1,12 +1,9 @@
 """Running a real agent under `dragoman run`."""
 
-import contextlib
-import os
-import signal
-import subprocess
 import sys
 from typing import NamedTuple
 
+from interop.agents.process import run_to_end
 from interop.agents.programs import PROGRAMS
 
 KEY = "the-providers-own-key"
@@ -36,20 +33,7 @@ def run_agent(machine, agent, model, base_url, arguments, *options):
         path.write_text(
             path.read_text().replace('"enabled_providers": [', '"enabled_providers": ["dragoman",')
         )
-    child = subprocess.Popen(
-        [*command, "--", *arguments],
-        cwd=machine.project,
-        env=env,
-        text=True,
-        start_new_session=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
     try:
-        out, err = child.communicate(timeout=150)
+        return Outcome(*run_to_end([*command, "--", *arguments], machine.project, env, seconds=150))
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
         print((machine.home / "gateway.log").read_text())
-    return Outcome(child.returncode, out, err)
